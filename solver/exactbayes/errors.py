@@ -1,0 +1,155 @@
+"""What can go wrong, where in the user's text it happened, and how to cure it."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, NamedTuple, Self
+
+_QUOTED_WIDTH = 100
+_MISTAKES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Source:
+    """A text that the user wrote, and the name that they know it by."""
+
+    name: str
+    text: str = field(default="", repr=False)
+
+    def span(self, start: int, end: int) -> "Span":
+        """The place of `text[start:end]`."""
+        line_start = self.text.rfind("\n", 0, start) + 1
+        return Span(self, self.text.count("\n", 0, start) + 1, start - line_start + 1, end - start)
+
+
+class Span(NamedTuple):
+    """A place in a source. Lines and columns count from 1; line 0 is the source as a whole."""
+
+    source: Source
+    line: int = 0
+    column: int = 1
+    width: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}" if self.line else self.source.name
+
+    def underlined(self) -> list[str]:
+        """The source line, and carets under this place. Empty when the text is not at hand."""
+        lines = self.source.text.split("\n", self.line)
+        if not self.source.text or not 0 < self.line <= len(lines):
+            return []
+        skipped = max(0, self.column - _QUOTED_WIDTH // 2) if len(lines[self.line - 1]) > _QUOTED_WIDTH else 0
+        shown = lines[self.line - 1][skipped : skipped + _QUOTED_WIDTH].rstrip()
+        indent = self.column - 1 - skipped
+        return [_printable(shown), " " * indent + "^" * max(1, min(self.width, len(shown) - indent))]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """One thing that is wrong: its cause, its place and its cure."""
+
+    cause: str
+    span: Span | None = None
+    cure: str | None = None
+
+    def __str__(self) -> str:
+        gutter = " " * len(str(self.span.line if self.span else 0))
+        lines = [f"error: {_printable(self.cause)}"]
+        if self.span:
+            lines.append(f"{gutter}--> {self.span}")
+            if quoted := self.span.underlined():
+                lines += [f"{gutter} |", f"{self.span.line} | {quoted[0]}", f"{gutter} | {quoted[1]}"]
+        if self.cure:
+            lines.append(f"{gutter} = help: {_printable(self.cure)}")
+        return "\n".join(lines)
+
+
+class ExactBayesError(Exception):
+    """One or more mistakes. `status` is the exit status of the command that meets them."""
+
+    status: ClassVar[int]
+
+    def __init__(self, cause: str, span: Span | None = None, cure: str | None = None) -> None:
+        super().__init__(cause)
+        self.mistakes: tuple[Mistake, ...] = (Mistake(cause, span, cure),)
+
+    def __str__(self) -> str:
+        shown = [str(mistake) for mistake in self.mistakes[:_MISTAKES_SHOWN]]
+        if len(self.mistakes) > len(shown):
+            shown.append(f"... and {len(self.mistakes) - len(shown)} more")
+        return "\n\n".join(shown)
+
+    def at(self, span: Span | None) -> Self:
+        """Give a place to the mistakes that have none."""
+        self.mistakes = tuple(replace(mistake, span=mistake.span or span) for mistake in self.mistakes)
+        return self
+
+
+class NoAnswerError(ExactBayesError):
+    """The question is well put but has no answer: impossible evidence, an improper posterior, no mean."""
+
+    status = 1
+
+
+class InputError(ExactBayesError):
+    """The spec, a file or an option is wrong."""
+
+    status = 2
+
+
+class LimitError(ExactBayesError):
+    """The work is past a stated limit."""
+
+    status = 3
+
+
+class Mistakes:
+    """Gathers input errors, so that one run reports them all."""
+
+    def __init__(self) -> None:
+        self._found: list[Mistake] = []
+
+    def add(self, cause: str, span: Span | None = None, cure: str | None = None) -> None:
+        self._found.append(Mistake(cause, span, cure))
+
+    @contextmanager
+    def gather(self, span: Span | None = None) -> Iterator[None]:
+        """Note an input error of the block and go on. Errors with no place get `span`."""
+        try:
+            yield
+        except InputError as error:
+            self._found += error.at(span).mistakes
+        except ExactBayesError as error:
+            self.raise_any()
+            raise error.at(span) from None
+
+    def raise_any(self) -> None:
+        """Raise what was gathered, in the order of the text and once for each place."""
+        if not self._found:
+            return
+        by_place = {mistake.span or mistake: mistake for mistake in reversed(self._found)}
+        error = InputError(self._found[0].cause)
+        error.mistakes = tuple(sorted(by_place.values(), key=lambda mistake: mistake.span[1:] if mistake.span else ()))
+        raise error from None
+
+
+def suggest(word: str, choices: Iterable[str], noun: str) -> str:
+    """A cure for an unknown word: the nearest of `choices`, or else a list of them, called `noun`."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if near := difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.66):
+        return f"did you mean `{by_folded[near[0]]}`?"
+    return f"the {noun} are {listing(by_folded.values())}" if by_folded else f"there are no {noun}"
+
+
+def listing(items: Iterable[str], most: int = 12) -> str:
+    """`a, b and c`, cut short after `most` items."""
+    words = list(items)
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _printable(text: str) -> str:
+    # Control characters from a file must not reach the terminal.
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,43 @@
+"""Every stated limit. Past one, the work is refused with a `LimitError` before it starts."""
+
+FILE_BYTES = 64 * 2**20
+"""A spec or a network file, after gunzip."""
+
+NESTING = 60
+"""Levels of YAML, and of brackets in a formula."""
+
+ALIAS_NODES = 1_000_000
+"""YAML nodes that aliases may add to a spec."""
+
+NUMBER_DIGITS = 2_000_000
+"""Digits of one number that a formula makes."""
+
+DIGITS = 1_000
+"""Significant digits of a decimal answer."""
+
+RANGE_LENGTH = 5_000_000
+"""Values of one variable, or items of one list, that are written out."""
+
+VARIABLES = 250_000
+"""Variables in a model, counting each element of an indexed one."""
+
+TABLE_CELLS = 10_000_000
+"""Cells of one table that is made from a law."""
+
+ANSWER_ROWS = 1_000_000
+"""Rows of a table that is an answer."""
+
+TIES = 10_000
+"""Tied answers of `mode`, `mle` or `best`."""
+
+SWEEP_SETTINGS = 10_000
+"""Combinations in a sweep."""
+
+FORMULA_TERMS = 20_000
+"""Terms of one formula, in the answer or on the way to it."""
+
+EXACT_TABLE_BYTES = 10_000_000
+"""Text of the fractions of one table. Past it the table is given in decimals."""
+
+MEMORY_BYTES = 4 * 2**30
+"""The default of `--max-memory`."""

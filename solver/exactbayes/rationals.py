@@ -1,0 +1,93 @@
+"""Exact rational numbers of any length, and their text."""
+
+import numbers
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from flint import fmpq, fmpz
+
+from exactbayes import limits
+from exactbayes.errors import LimitError
+
+Rational: TypeAlias = int | fmpq
+RATIONAL = (int, fmpq)
+"""For `isinstance`. True and False are the rationals 1 and 0."""
+
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+UNSIGNED_NUMBER = rf"(?:{_DIGITS}(?:\.(?!\.)(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?%?"
+_NUMBER = re.compile(rf"([-+]?)({UNSIGNED_NUMBER})(?:\s*/\s*({UNSIGNED_NUMBER}))?")
+
+_Addable = TypeVar("_Addable", bound=Any)
+
+
+def parse_number(text: str) -> Rational | None:
+    """The number that `0.1`, `-1e-4`, `2/3`, `30%` or `1_000` spells, or None for any other text."""
+    if text.isascii() and text.isdigit() and len(text) < 100:
+        return int(text)
+    match = _NUMBER.fullmatch(text)
+    if not match:
+        return None
+    sign, above, below = match.groups()
+    value, divisor = _parse_unsigned(above), _parse_unsigned(below) if below else 1
+    return whole_as_int((-value if sign == "-" else value) / divisor) if divisor else None
+
+
+def _parse_unsigned(text: str) -> fmpq:
+    mantissa, _, exponent = text.removesuffix("%").replace("_", "").lower().partition("e")
+    whole, _, decimals = mantissa.partition(".")
+    shift = fmpz(exponent.removeprefix("+") or 0) - len(decimals) - 2 * text.endswith("%")
+    require_digits(abs(shift) + len(whole))
+    return fmpz(whole + decimals) * fmpq(10) ** int(shift)
+
+
+def require_digits(digits: float) -> None:
+    """Refuse to make a number that would have this many digits."""
+    if digits > limits.NUMBER_DIGITS:
+        raise LimitError(f"this number would have more than {limits.NUMBER_DIGITS:,} digits")
+
+
+def whole_as_int(value: Rational) -> Rational:
+    """Whole numbers are kept as `int`, which hashes and compares fastest."""
+    return int(value.numerator) if value.denominator == 1 else value
+
+
+def bit_size(value: Rational) -> int:
+    """The bits of the numerator or of the denominator, whichever is longer."""
+    return int(max(value.numerator.bit_length(), value.denominator.bit_length()))
+
+
+def pairwise_sum(values: Sequence[_Addable]) -> _Addable | int:
+    """A sum whose operands stay alike in size, which is far quicker for long fractions."""
+    while len(values) > 1:
+        values = [*map(lambda a, b: a + b, values[::2], values[1::2]), *values[len(values) // 2 * 2 :]]  # noqa: C417
+    return values[0] if values else 0
+
+
+def fraction_text(value: Rational) -> str:
+    """`3/5`, of any length: Python's own `str` stops at 4,300 digits."""
+    return str(fmpq(value))
+
+
+def terminating_text(value: Rational) -> str | None:
+    """`0.125`, or None when the decimal never ends."""
+    places = int(value.denominator.bit_length())
+    scaled = fmpq(abs(value)) * fmpz(10) ** places
+    if scaled.denominator != 1:
+        return None
+    digits = str(scaled).rjust(places + 1, "0")
+    return "-" * (value < 0) + f"{digits[:-places]}.{digits[-places:]}".rstrip("0").removesuffix(".")
+
+
+class _LowestTerms(NamedTuple):
+    numerator: int
+    denominator: int
+
+
+numbers.Rational.register(_LowestTerms)
+
+
+def to_fraction(value: Rational) -> Fraction:
+    """The standard library's fraction, made without the slow gcd that two integers would cost."""
+    return Fraction(_LowestTerms(int(value.numerator), int(value.denominator)))  # type: ignore[call-overload,no-any-return]
