@@ -61,7 +61,7 @@ def bit_size(value: Rational) -> int:
 def pairwise_sum(values: Sequence[_Addable]) -> _Addable | int:
     """A sum whose operands stay alike in size, which is far quicker for long fractions."""
     while len(values) > 1:
-        values = [*map(lambda a, b: a + b, values[::2], values[1::2]), *values[len(values) // 2 * 2 :]]  # noqa: C417
+        values = [*map(lambda a, b: a + b, values[::2], values[1::2]), *values[len(values) // 2 * 2 :]]
     return values[0] if values else 0
 
 

@@ -1,0 +1,141 @@
+"""Numbers with no closed form, enclosed as tightly as is asked for."""
+
+import operator
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from flint import arb, ctx
+
+from exactbayes.algebra.atoms import Atom, Call, Point, Unknown, fresh_key
+from exactbayes.algebra.ratio import Ratio, ball_power
+from exactbayes.rationals import RATIONAL
+
+GUARD_BITS = 32
+"""Working precision beyond what is asked for, so that rounding seldom costs a second attempt."""
+
+
+class Approximate:
+    """A real number that a computation encloses in a ball.
+
+    `enclose(bits, *balls of the operands)` runs at a working precision of `bits + GUARD_BITS` and aims at `bits`
+    right bits. It may fall short, but its ball must hold the number. Where the radius is only an estimate,
+    `estimated` is set, at the latest by `enclose` itself. Arithmetic gives further approximates, and costs nothing
+    until a ball is wanted.
+    """
+
+    unknowns: frozenset[Unknown] = frozenset()
+    random = False
+
+    def __init__(self, enclose: Callable[..., arb], *operands: Any, estimated: bool = False) -> None:
+        self._enclose = enclose
+        self._operands = operands
+        self._bits = 0
+        self._ball = None
+        self.estimated = estimated
+
+    @cached_property
+    def boxed(self) -> Ratio:
+        """This number as an atom, in which form it can stand in a formula."""
+        return Ratio.of(Boxed(self))
+
+    def ball(self, bits: int, point: Point | None = None) -> arb:
+        """The tightest ball so far, computed anew if fewer than `bits` were asked for before."""
+        if self._bits >= bits:
+            return self._ball
+        # A product of thousands of factors is a deep chain, so no recursion.
+        pending = [self]
+        with ctx.workprec(bits + GUARD_BITS):
+            while pending:
+                node = pending.pop()
+                if stale := [part for part in node._operands if isinstance(part, Approximate) and part._bits < bits]:
+                    pending += [node, *stale]
+                elif node._bits < bits:
+                    balls = [
+                        arb(part) if isinstance(part, RATIONAL) else part.ball(bits, {}) for part in node._operands
+                    ]
+                    node._ball, node._bits = node._enclose(bits, *balls), bits
+                    node.estimated = node.estimated or any(map(is_estimated, node._operands))
+        return self._ball
+
+    def __repr__(self) -> str:
+        return f"~{self.ball(32).str(6, radius=False)}"
+
+    def _combined(self, operation: Callable[[Any, Any], Any], other: Any) -> Any:
+        if not isinstance(other, (*RATIONAL, Ratio, Approximate)):
+            return NotImplemented
+        if isinstance(other, Ratio) and not has_value(other):
+            return operation(self.boxed, other)
+        return Approximate(lambda _, left, right: operation(left, right), self, other)
+
+    def __neg__(self) -> "Approximate":
+        return Approximate(lambda _, ball: -ball, self)
+
+    def __add__(self, other: Any) -> Any:
+        return self if other == 0 else self._combined(operator.add, other)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Any) -> Any:
+        return 0 if other is self else self + -other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    def __mul__(self, other: Any) -> Any:
+        return 0 if other == 0 else self if other == 1 else self._combined(operator.mul, other)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Any) -> Any:
+        if other == 0:
+            raise ZeroDivisionError
+        return 1 if other is self else self._combined(operator.truediv, other)
+
+    def __rtruediv__(self, other: Any) -> Any:
+        return 0 if other == 0 else self._combined(lambda own, above: above / own, other)
+
+    def __pow__(self, exponent: int) -> Any:
+        return Approximate(lambda _, ball: ball_power(ball, exponent), self) if exponent else 1
+
+
+class Boxed(Atom):
+    """An approximate number inside a formula."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, number: Approximate) -> None:
+        super().__init__(fresh_key("n"), frozenset())
+        self.number = number
+
+    def __repr__(self) -> str:
+        return repr(self.number)
+
+    def ball(self, bits: int, point: Point) -> arb:
+        return self.number.ball(bits)
+
+
+def all_atoms(value: Any) -> list[Atom]:
+    """The atoms of a scalar, with those inside the arguments of its calls."""
+    found = list(value.atoms) if isinstance(value, Ratio) else []
+    for atom in found:
+        if isinstance(atom, Call):
+            found += [inner for part in atom.arguments if isinstance(part, Ratio) for inner in part.atoms]
+    return found
+
+
+def has_value(value: Any) -> bool:
+    """Whether a scalar is one definite number, with no unknown or marker in it."""
+    return all(isinstance(atom, Call | Boxed) for atom in all_atoms(value))
+
+
+def is_exact(value: Any) -> bool:
+    """Whether a scalar is a closed form."""
+    return not isinstance(value, Approximate) and not any(isinstance(atom, Boxed) for atom in all_atoms(value))
+
+
+def is_estimated(value: Any) -> bool:
+    """Whether the last ball of a scalar rests on an error estimate and not on a proof."""
+    if isinstance(value, Approximate):
+        return value.estimated
+    return any(isinstance(atom, Boxed) and atom.number.estimated for atom in all_atoms(value))

@@ -1,0 +1,160 @@
+"""The indivisible parts of a formula: what its polynomials are polynomials in."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
+
+from flint import arb
+
+from exactbayes.rationals import RATIONAL, Rational, fraction_text
+
+Point = Mapping["Unknown", arb]
+"""A ball for each unknown."""
+
+
+class Range(NamedTuple):
+    """Where a value lies. None is no bound; the ends can be reached only when `closed`."""
+
+    low: Rational | None = None
+    high: Rational | None = None
+    closed: bool = False
+
+
+EVERYWHERE = Range()
+POSITIVE = Range(0)
+NONNEGATIVE = Range(0, closed=True)
+PROBABILITY = Range(0, 1)
+ZERO_TO_ONE = Range(0, 1, closed=True)
+
+_serials = count()
+
+
+def fresh_key(prefix: str) -> str:
+    """A key that no other atom has. Keys sort in the order of their making."""
+    return f"{prefix}{next(_serials):012}"
+
+
+class Atom:
+    """Atoms are equal when their keys are, and are ordered by them."""
+
+    __slots__ = ("key", "random", "range", "unknowns", "whole")
+
+    def __init__(self, key: str, unknowns: frozenset["Unknown"], within: Range = EVERYWHERE, whole: bool = False):
+        self.key = key
+        self.unknowns = unknowns
+        self.random: bool = any(unknown.random for unknown in unknowns)
+        self.range = within
+        self.whole = whole
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Atom) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __lt__(self, other: "Atom") -> bool:
+        return self.key < other.key
+
+    def __repr__(self) -> str:
+        return self.key
+
+    def ball(self, bits: int, point: Point) -> arb:
+        """An enclosure at the working precision. Parts that are found numerically aim at `bits` right bits."""
+        raise TypeError(f"{self!r} has no value")
+
+
+class Unknown(Atom):
+    """A symbol of the spec or, when `random`, a variable that is integrated or summed over its range.
+
+    Each one made is distinct, whatever its name.
+    """
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str, within: Range = EVERYWHERE, *, whole: bool = False, random: bool = False) -> None:
+        super().__init__(fresh_key("a"), frozenset(), within, whole)
+        self.name = name
+        self.random = random
+        self.unknowns = frozenset([self])
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def ball(self, bits: int, point: Point) -> arb:
+        return point[self]
+
+    def written(self, sympy: Any) -> Any:
+        """How SymPy writes it: a plain symbol, so that users can substitute for it by name."""
+        return sympy.Symbol(self.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """All that is known of one function, such as `exp`.
+
+    `build` makes its value from scalars, simplified. `ball` takes and gives balls. `slope(position, *arguments)` is
+    the partial derivative, or None. `sympy(module, *arguments)` writes it for SymPy. A `costly` one is slow at
+    thousands of bits.
+    """
+
+    name: str
+    build: Callable[..., Any]
+    ball: Callable[..., arb]
+    sympy: Callable[..., Any]
+    slope: Callable[..., Any] = lambda *_: None
+    costly: bool = False
+
+
+class Call(Atom):
+    """A function of scalars that does not simplify further."""
+
+    __slots__ = ("arguments", "function")
+
+    def __init__(self, function: Function, arguments: tuple[Any, ...], within: Range, whole: bool = False) -> None:
+        keys = ",".join(fraction_text(part) if isinstance(part, RATIONAL) else part.key for part in arguments)
+        unknowns = frozenset().union(*(part.unknowns for part in arguments if not isinstance(part, RATIONAL)))
+        super().__init__(f"f{function.name}({keys})", unknowns, within, whole)
+        self.function = function
+        self.arguments = arguments
+
+    def __repr__(self) -> str:
+        return f"{self.function.name}({', '.join(map(repr, self.arguments))})"
+
+    def ball(self, bits: int, point: Point) -> arb:
+        return self.function.ball(
+            *(arb(part) if isinstance(part, RATIONAL) else part.ball(bits, point) for part in self.arguments)
+        )
+
+
+class Marker(Atom):
+    """A factor with no value, which rides through the elimination and is read off at its end."""
+
+    __slots__ = ("subject",)
+
+    def __init__(self, subject: str = "") -> None:
+        super().__init__(f"m{type(self).__name__}({subject})", frozenset(), POSITIVE)
+        self.subject = subject
+
+
+class Infinitesimal(Marker):
+    """The width of a point. Its power tells a density from a mass, so that the mass can win."""
+
+
+class Divergent(Marker):
+    """An integral or sum over the variable `subject` that is infinite."""
+
+
+class Arbitrary(Marker):
+    """A constant that the problem does not fix, such as the scale of an improper prior. `subject` says why."""
+
+
+class Requirement(Marker):
+    """A condition on the symbols, without which the answer does not hold: `positive` > 0, or >= 0 unless `strict`."""
+
+    __slots__ = ("positive", "strict")
+
+    def __init__(self, positive: Any, strict: bool) -> None:
+        super().__init__(f"{positive.key}{'>' if strict else '>='}0")
+        self.positive = positive
+        self.strict = strict

@@ -1,0 +1,82 @@
+"""Where a term of a kernel is not zero: an interval for each of some formulas."""
+
+from typing import NamedTuple
+
+from flint import fmpq, fmpz
+
+from exactbayes.algebra.logic import at_most, equal, floor, less
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, constant_term, is_whole, product, settled
+from exactbayes.algebra.signs import Signs, possible_signs, sign
+from exactbayes.rationals import Rational, whole_as_int
+
+
+class Interval(NamedTuple):
+    """Rational ends, where None is no bound. A single point has `low == high`, both closed."""
+
+    low: Rational | None = None
+    high: Rational | None = None
+    low_closed: bool = False
+    high_closed: bool = False
+
+    @property
+    def is_point(self) -> bool:
+        return self.low is not None and self.low == self.high
+
+    def meet(self, other: "Interval") -> "Interval | None":
+        """The common part, or None when there is none."""
+        lows = [(each.low, not each.low_closed) for each in (self, other) if each.low is not None]
+        highs = [(each.high, each.high_closed) for each in (self, other) if each.high is not None]
+        (low, low_open), (high, high_closed) = max(lows, default=(None, True)), min(highs, default=(None, False))
+        if low is not None and high is not None and (low > high or (low == high and (low_open or not high_closed))):
+            return None
+        return Interval(low, high, not low_open, high_closed)
+
+    def holds(self, value: Scalar) -> list[Scalar]:
+        """The tests, each 1 or 0, that together say that a scalar lies in the interval."""
+        if self.is_point:
+            return [equal(value, self.low)]
+        tests = [] if self.low is None else [(at_most if self.low_closed else less)(self.low, value)]
+        return tests if self.high is None else [*tests, (at_most if self.high_closed else less)(value, self.high)]
+
+
+Bound = tuple[Ratio, Interval]
+"""A formula and its interval. A polynomial has whole coprime coefficients, a positive first one and no constant."""
+
+
+def bound_by_signs(value: Scalar, passing: Signs) -> Bound | bool:
+    """The bound that says that a scalar has one of the signs `passing`, or whether it does if that is known.
+
+    The signs must be adjacent, so not just -1 and 1.
+    """
+    signs = possible_signs(value)
+    if signs <= passing or signs.isdisjoint(passing):
+        return signs <= passing
+    value = _without_definite_factors(settled(value))
+    if not isinstance(value, Ratio):
+        return sign(value) in passing
+    scale = _content(value - constant_term(value))
+    form, edge = (value - constant_term(value)) / scale, whole_as_int(-constant_term(value) / scale)
+    above, below = (1 in passing, -1 in passing) if scale > 0 else (-1 in passing, 1 in passing)
+    low, high, closed = None if below else edge, None if above else edge, 0 in passing
+    if not is_whole(form):
+        return form, Interval(low, high, closed and not below, closed and not above)
+    low = None if low is None else -floor(-low) if closed else floor(low) + 1
+    high = None if high is None else floor(high) if closed else -floor(-high) - 1
+    interval = Interval(low, high, not below, not above).meet(Interval())
+    return False if interval is None else (form, interval)
+
+
+def _without_definite_factors(value: Ratio) -> Scalar:
+    """A simpler scalar with the same sign."""
+    if value.bottom.is_one() and value.top.total_degree() == 1:
+        return value
+    constant, factors = value.factors()
+    return constant * product([(sign(factor) or factor) ** (n % 2 or 2) for factor, n in factors])
+
+
+def _content(polynomial: Ratio) -> fmpq:
+    above, below = fmpz(0), fmpz(1)
+    for coefficient in polynomial.top.coeffs():
+        above, below = above.gcd(coefficient.p), below.lcm(coefficient.q)
+    return fmpq(above if polynomial.top.leading_coefficient() > 0 else -above, below)

@@ -1,0 +1,72 @@
+"""Decimal text whose every digit is right to one unit in the last place."""
+
+from math import ceil, log2, log10
+
+from flint import arb, ctx, fmpq, fmpz
+
+from exactbayes.algebra.scalars import Scalar, enclosures
+from exactbayes.errors import LimitError
+from exactbayes.rationals import RATIONAL, Rational
+
+_PLAIN_EXPONENTS = range(-5, 16)
+_SPARE_BITS = 4
+
+
+def bits_for(digits: int) -> int:
+    """How many right bits a ball needs for this many digits."""
+    return ceil(digits * log2(10)) + _SPARE_BITS
+
+
+def proved_ball(value: Scalar, digits: int) -> arb:
+    """A ball around a constant that is tight enough for `digits`, or else the tightest that can be had."""
+    bits = bits_for(digits)
+    for ball in enclosures(value, bits + _SPARE_BITS):
+        if ball.rel_accuracy_bits() >= bits:
+            break
+    if not ball.is_finite():
+        raise LimitError("no digit of this number could be established", cure="a sampler such as PyMC or Stan may help")
+    return ball
+
+
+def decimal_text(value: Rational | arb, digits: int) -> str:
+    """A rational rounded to `digits` significant digits, or as many of them as a ball supports.
+
+    Trailing zeros are dropped only when the text is then exact. A ball that holds 0 is written like `0e-40`.
+    """
+    if not isinstance(value, RATIONAL):
+        return _ball_text(value, digits)
+    if not value:
+        return "0"
+    size = abs(fmpq(value))
+    exponent = int((size.p.bit_length() - size.q.bit_length()) * log10(2)) - 2
+    while size >= fmpq(10) ** (exponent + 1):
+        exponent += 1
+    scaled = size * fmpq(10) ** (digits - 1 - exponent)
+    figures = str((scaled + fmpq(1, 2)).floor())
+    exponent += len(figures) - digits
+    return _placed(value < 0, figures.rstrip("0") if scaled.q == 1 else figures[:digits], exponent, scaled.q == 1)
+
+
+def _ball_text(ball: arb, digits: int) -> str:
+    if ball.is_zero():
+        return "0"
+    digits = min(digits, int((ball.rel_accuracy_bits() - 2) * log10(2))) if not ball.is_exact() else digits
+    with ctx.workprec(bits_for(max(digits, 1)) + 64 + abs(ball.abs_upper().man_exp()[1]).bit_length()):
+        exponent = int(ball.abs_upper().log_base(10).mid().floor().unique_fmpz())
+        if digits < 1:
+            return f"0e{exponent + 1}"
+        figures = str(
+            ((abs(ball.mid()) * arb(10) ** fmpz(digits - 1 - exponent)).mid() + 0.5).mid().floor().unique_fmpz()
+        )
+    return _placed(ball < 0, figures[:digits], exponent + len(figures) - digits, exact=False)
+
+
+def _placed(negative: bool, figures: str, exponent: int, exact: bool) -> str:
+    """Text for `figures`, the first of which stands for a multiple of 10^exponent."""
+    if exponent not in _PLAIN_EXPONENTS or (exponent >= len(figures) and not exact):
+        text = f"{figures[0]}.{figures[1:]}".removesuffix(".") + f"e{exponent}"
+    elif exponent < 0:
+        text = "0." + "0" * (-exponent - 1) + figures
+    else:
+        text = f"{figures[: exponent + 1].ljust(exponent + 1, '0')}.{figures[exponent + 1 :]}".removesuffix(".")
+    return "-" * negative + text

@@ -1,0 +1,323 @@
+"""Sums of products of powers: the form in which densities are multiplied, recognised and integrated."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from flint import fmpq
+
+from exactbayes import limits
+from exactbayes.algebra.atoms import Atom, Call, Marker, Requirement, Unknown
+from exactbayes.algebra.bounds import Bound, bound_by_signs
+from exactbayes.algebra.functions import EXPANDED_POWER, E, UndefinedError, power, prime_powers
+from exactbayes.algebra.logic import TESTS, absolute, equal
+from exactbayes.algebra.ratio import FormulaTooLongError, Ratio
+from exactbayes.algebra.scalars import (
+    Scalar,
+    call_of,
+    constant_term,
+    is_whole,
+    product,
+    settled,
+    substitute,
+    total,
+    unknowns_of,
+)
+from exactbayes.algebra.signs import Signs, is_nonnegative
+from exactbayes.rationals import RATIONAL
+
+Power = tuple[Scalar, Scalar]
+
+_OPENED = ("exp", "power", "root", "gamma")
+_PAIRS_PER_TERM = 10
+
+
+class Term(NamedTuple):
+    """A product of powers, which is zero outside its bounds. Both are in a fixed order.
+
+    A base is a prime, `E`, a single atom (a variable, `gamma(a)`, a delta, a marker) or an irreducible polynomial,
+    turned so as to be positive where its sign is known. A base of unknown sign under a fractional exponent is kept
+    whole. An exponent is any scalar. So exp(-x^2) is the power `(E, -x^2)`, and a Beta kernel is `(t, a - 1)` and
+    `(1 - t, b - 1)`.
+    """
+
+    powers: tuple[Power, ...] = ()
+    bounds: tuple[Bound, ...] = ()
+
+    @property
+    def unknowns(self) -> frozenset[Unknown]:
+        parts = [*(part for pair in self.powers for part in pair), *(form for form, _ in self.bounds)]
+        return frozenset().union(*map(unknowns_of, parts))
+
+
+class Kernel:
+    """A sum of terms, each with a coefficient that holds no variable. It is never changed once made.
+
+    `+`, `-` and `*` take kernels and scalars. The empty sum is false.
+    """
+
+    def __init__(self, terms: Mapping[Term, Scalar]) -> None:
+        if len(terms) > limits.FORMULA_TERMS:
+            raise FormulaTooLongError
+        self.terms = terms
+
+    @staticmethod
+    def of(value: Scalar, exponent: Scalar = 1) -> "Kernel":
+        """`value ^ exponent` for a kernel, or for a scalar, which is taken apart into its factors and cases."""
+        if isinstance(value, Kernel):
+            return value.__pow__(exponent)
+        if exponent == 1 and not isinstance(value, Ratio):
+            return Kernel({Term(): value} if value != 0 else {})
+        return _factored(settled(value), settled(exponent))
+
+    @staticmethod
+    def term(coefficient: Scalar = 1, powers: Iterable[Power] = (), bounds: Iterable[Bound] = ()) -> "Kernel":
+        """One term from parts of other terms, with like bases collected."""
+        return Kernel.sum([_collected(coefficient, powers, bounds)])
+
+    @staticmethod
+    def sum(parts: "Iterable[Kernel | tuple[Term, Scalar] | None]") -> "Kernel":
+        """The sum of kernels, or of terms with their coefficients."""
+        alike: dict[Term, list[Scalar]] = {}
+        for part in parts:
+            for term, coefficient in part.terms.items() if isinstance(part, Kernel) else [part] if part else []:
+                alike.setdefault(term, []).append(coefficient)
+        sums = ((term, each[0] if len(each) == 1 else total(each)) for term, each in alike.items())
+        return Kernel({term: coefficient for term, coefficient in sums if coefficient != 0})
+
+    @staticmethod
+    def product(factors: Iterable[Scalar]) -> "Kernel":
+        """The product. All factors of a single term are collected in one pass."""
+        kernels = [Kernel.of(factor) for factor in factors]
+        single = [next(iter(kernel.terms.items())) for kernel in kernels if len(kernel.terms) == 1]
+        result = Kernel.term(
+            product([coefficient for _, coefficient in single]),
+            (pair for term, _ in single for pair in term.powers),
+            (bound for term, _ in single for bound in term.bounds),
+        )
+        for kernel in kernels:
+            if len(kernel.terms) != 1:
+                result *= kernel
+        return result
+
+    @cached_property
+    def unknowns(self) -> frozenset[Unknown]:
+        return frozenset().union(*(term.unknowns | unknowns_of(c) for term, c in self.terms.items()))
+
+    @cached_property
+    def variables(self) -> tuple[Unknown, ...]:
+        """The random unknowns, in the order of their making."""
+        return tuple(sorted(unknown for unknown in self.unknowns if unknown.random))
+
+    def summands(self) -> Iterator["Kernel"]:
+        return (Kernel({term: coefficient}) for term, coefficient in self.terms.items())
+
+    def scalar(self) -> Scalar:
+        """The same value as one scalar. Bounds become tests."""
+        return total(
+            [
+                product(
+                    [
+                        coefficient,
+                        *(power(base, exponent) for base, exponent in term.powers),
+                        *(test for form, interval in term.bounds for test in interval.holds(form)),
+                    ]
+                )
+                for term, coefficient in self.terms.items()
+            ]
+        )
+
+    def substitute(self, replacements: Mapping[Any, Scalar]) -> "Kernel":
+        """Put scalars in place of atoms. A term whose bounds then fail is dropped before it is evaluated."""
+        return Kernel.sum(_substituted(term, coefficient, replacements) for term, coefficient in self.terms.items())
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, RATIONAL):
+            return self.terms == ({Term(): other} if other else {})
+        return isinstance(other, Kernel) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.terms))
+
+    def __repr__(self) -> str:
+        return (
+            " + ".join(
+                " ".join(
+                    [repr(c), *(f"{b!r}^{e!r}" for b, e in term.powers), *(f"[{f!r} in {i}]" for f, i in term.bounds)]
+                )
+                for term, c in self.terms.items()
+            )
+            or "0"
+        )
+
+    def __add__(self, other: Scalar) -> "Kernel":
+        return Kernel.sum([self, Kernel.of(other)]) if other else self
+
+    __radd__ = __add__
+
+    def __neg__(self) -> "Kernel":
+        return self * -1
+
+    def __sub__(self, other: Scalar) -> "Kernel":
+        return self + -Kernel.of(other)
+
+    def __rsub__(self, other: Scalar) -> "Kernel":
+        return -self + Kernel.of(other)
+
+    def __mul__(self, other: Scalar) -> "Kernel":
+        if isinstance(other, RATIONAL):
+            return Kernel({term: coefficient * other for term, coefficient in self.terms.items()} if other else {})
+        other = Kernel.of(other)
+        if len(self.terms) * len(other.terms) > _PAIRS_PER_TERM * limits.FORMULA_TERMS:
+            raise FormulaTooLongError
+        return Kernel.sum(
+            _collected(a * b, left.powers + right.powers, left.bounds + right.bounds)
+            for left, a in self.terms.items()
+            for right, b in other.terms.items()
+        )
+
+    __rmul__ = __mul__
+
+    def __pow__(self, exponent: Scalar) -> "Kernel":
+        """A power. One term keeps its bounds, so it stays zero outside them whatever the exponent."""
+        if exponent == 1:
+            return self
+        if exponent == 0 or not self.terms:
+            return Kernel.of(0, exponent)
+        if len(self.terms) == 1:
+            [(term, coefficient)] = self.terms.items()
+            if is_whole(exponent) or all(is_nonnegative(base) or not is_whole(n) for base, n in term.powers):
+                raised = Kernel.term(1, ((base, n * exponent) for base, n in term.powers), term.bounds)
+                return raised * Kernel.of(coefficient, exponent)
+        elif isinstance(exponent, int) and 0 < exponent <= EXPANDED_POWER:
+            return Kernel.product([self] * exponent)
+        return Kernel.of(self.scalar(), exponent)
+
+
+def where(value: Scalar, passing: Signs) -> Kernel:
+    """1 where a scalar has one of the signs `passing`, and 0 elsewhere."""
+    if passing == {-1, 1}:
+        return where(value, frozenset([-1])) + where(value, frozenset([1]))
+    bound = bound_by_signs(value, passing)
+    return Kernel.of(int(bound)) if isinstance(bound, bool) else Kernel.term(bounds=[bound])
+
+
+def marked(marker: Marker) -> Kernel:
+    """A marker as a factor."""
+    return Kernel.term(powers=[(Ratio.of(marker), 1)])
+
+
+def _collected(coefficient: Scalar, powers: Iterable[Power], bounds: Iterable[Bound]) -> tuple[Term, Scalar] | None:
+    """A term in its one normal form, or None if it is zero."""
+    intervals: dict[Ratio, Any] = {}
+    for form, interval in bounds:
+        intervals[form] = intervals[form].meet(interval) if form in intervals else interval
+        if intervals[form] is None:
+            return None
+    exponents: dict[Scalar, list[Scalar]] = {}
+    for base, exponent in powers:
+        exponents.setdefault(base, []).append(exponent)
+    kept = []
+    for base, parts in exponents.items():
+        exponent = settled(parts[0] if len(parts) == 1 else total(parts))
+        if isinstance(base, Ratio) and isinstance(base.atom, Requirement):
+            exponent = 1
+        elif _is_plain(base):
+            shift = constant_term(exponent)
+            steps = int(shift.numerator // shift.denominator)
+            if steps and (isinstance(base, int) or abs(steps) <= EXPANDED_POWER):
+                coefficient, exponent = coefficient * power(base, steps), settled(exponent - steps)
+        if exponent != 0:
+            kept.append((base, exponent))
+    kept.sort(key=lambda pair: (True, pair[0].key) if isinstance(pair[0], Ratio) else (False, pair[0]))
+    return Term(tuple(kept), tuple(sorted(intervals.items(), key=lambda bound: bound[0].key))), coefficient
+
+
+def _is_special(atom: Atom) -> bool:
+    return isinstance(atom, Marker) or (isinstance(atom, Call) and atom.function.name in (*_OPENED, *TESTS))
+
+
+def _is_plain(value: Scalar) -> bool:
+    """Whether whole powers of a scalar belong in the coefficient."""
+    return not isinstance(value, Ratio) or not (value.random or any(map(_is_special, value.atoms)))
+
+
+@lru_cache(maxsize=4096)
+def _factored(value: Scalar, exponent: Scalar) -> Kernel:
+    if value == 1 or exponent == 0:
+        return Kernel.of(1)
+    if value == 0:
+        return Kernel.of(equal(exponent, 0) if isinstance(exponent, Ratio) else power(0, exponent))
+    if (
+        _is_plain(value)
+        and isinstance(exponent, int)
+        and (abs(exponent) <= EXPANDED_POWER or not isinstance(value, Ratio))
+    ):
+        return Kernel({Term(): power(value, exponent)})
+    if isinstance(value, RATIONAL):
+        if value < 0 and not is_whole(exponent):
+            raise UndefinedError("a negative number has no fractional power")
+        primes = [(-1, 1)] * (value < 0) + prime_powers(abs(value))
+        return Kernel.term(powers=((prime, n * exponent) for prime, n in primes))
+    if test := next((atom for atom in value.atoms if isinstance(atom, Call) and atom.function.name in TESTS), None):
+        passing = TESTS[test.function.name]
+        cases = [(where(test.arguments[0], passing), 1), (where(test.arguments[0], frozenset([-1, 0, 1]) - passing), 0)]
+        return Kernel.sum(case * Kernel.of(substitute(value, {test: truth}), exponent) for case, truth in cases if case)
+    constant, factors = _positive_factors(value, exponent)
+    return Kernel.product([Kernel.of(constant, exponent), *(_opened(base, n * exponent) for base, n in factors)])
+
+
+def _positive_factors(value: Ratio, exponent: Scalar) -> tuple[Scalar, list[tuple[Ratio, int]]]:
+    """A constant and factors that can each be raised to `exponent` on its own."""
+    constant, factors = value.factors()
+    turned, doubtful = [], []
+    for factor, n in factors:
+        if is_nonnegative(-factor) or (not is_nonnegative(factor) and constant_term(factor) < 0):
+            constant, factor = constant * (-1) ** (n % 2), -factor
+        if is_nonnegative(factor) or isinstance(exponent, int):
+            turned.append((factor, n))
+        elif n % 2:
+            doubtful.append((factor, n))
+        else:
+            turned.append((absolute(factor), n))
+    if len(doubtful) == 1:
+        turned.append((doubtful[0][0] * (1 if constant > 0 else -1), doubtful[0][1]))
+    elif doubtful:
+        turned.append((product([factor**n for factor, n in doubtful]) * (1 if constant > 0 else -1), 1))
+    return abs(constant) if doubtful else constant, turned
+
+
+def _opened(base: Ratio, exponent: Scalar) -> Kernel:
+    """The power of one irreducible factor. Exponentials and roots give up their own base and exponent."""
+    if call := call_of(base, "exp"):
+        return Kernel.term(powers=[(E, call.arguments[0] * exponent)])
+    if call := call_of(base, "power", "root"):
+        inner, order = call.arguments
+        return Kernel.of(inner, exponent * (order if call.function.name == "power" else fmpq(1, order)))
+    if len(base.top) > 1 and not base.random and not _is_plain(base) and exponent == 1 and base.bottom.is_one():
+        return Kernel.sum(
+            Kernel.product([coefficient, *(Kernel.of(Ratio.of(atom), n) for atom, n in atoms)])
+            for coefficient, atoms in base.terms()
+        )
+    return Kernel.term(powers=[(base, exponent)])
+
+
+def _substituted(term: Term, coefficient: Scalar, replacements: Mapping[Any, Scalar]) -> Kernel:
+    factors, kept_bounds, kept_powers = [], [], []
+    for form, interval in term.bounds:
+        if (image := substitute(form, replacements)) is form:
+            kept_bounds.append((form, interval))
+        else:
+            factors += [Kernel.of(test) for test in interval.holds(image)]
+    if not all(factors):
+        return Kernel({})
+    for base, exponent in term.powers:
+        new_base, new_exponent = substitute(base, replacements), substitute(exponent, replacements)
+        if new_base is base:
+            kept_powers.append((base, new_exponent))
+        else:
+            factors.append(Kernel.of(new_base, new_exponent))
+    return Kernel.product([substitute(coefficient, replacements), Kernel.term(1, kept_powers, kept_bounds), *factors])

@@ -1,0 +1,233 @@
+"""Quotients of polynomials in atoms, always in lowest terms."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from math import comb, log10, prod
+from typing import Any
+
+from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+
+from exactbayes import limits
+from exactbayes.algebra.atoms import Atom, Call, Point, Unknown
+from exactbayes.errors import LimitError
+from exactbayes.rationals import RATIONAL, Rational, bit_size, require_digits, whole_as_int
+
+Atoms = tuple[Atom, ...]
+
+# A product may have many more pairs of terms than it has terms once like ones are collected.
+_PAIRS_PER_TERM = 500
+
+
+class FormulaTooLongError(LimitError):
+    """A formula has grown past the stated size."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            f"the formula would have more than {limits.FORMULA_TERMS:,} terms",
+            cure="put numbers in place of some symbols, or ask about a smaller part of the model",
+        )
+
+
+class Ratio:
+    """`top / bottom`, polynomials in `atoms`, with a monic bottom. It uses every one of its atoms.
+
+    Arithmetic mixes freely with rationals, and gives a rational when no atom is left. Equality is that of formulas.
+    """
+
+    def __init__(self, atoms: Atoms, top: fmpq_mpoly, bottom: fmpq_mpoly) -> None:
+        self.atoms = atoms
+        self.top = top
+        self.bottom = bottom
+
+    @staticmethod
+    def of(atom: Atom) -> "Ratio":
+        ring = polynomials(1)
+        return Ratio((atom,), ring.gen(0), ring.constant(1))
+
+    @cached_property
+    def atom(self) -> Atom | None:
+        """The atom that this is, if it is just one."""
+        return self.atoms[0] if self.bottom.is_one() and self.top == self.top.context().gen(0) else None
+
+    @cached_property
+    def unknowns(self) -> frozenset[Unknown]:
+        return frozenset().union(*(atom.unknowns for atom in self.atoms))
+
+    @cached_property
+    def random(self) -> bool:
+        return any(atom.random for atom in self.atoms)
+
+    @cached_property
+    def key(self) -> str:
+        return f"[{self.top}/{self.bottom}@{';'.join(atom.key for atom in self.atoms)}]"
+
+    @property
+    def numerator(self) -> Any:
+        return self if self.bottom.is_one() else reduced(self.atoms, self.top)
+
+    @property
+    def denominator(self) -> Any:
+        return reduced(self.atoms, self.bottom)
+
+    def terms(self) -> Iterator[tuple[Rational, list[tuple[Atom, int]]]]:
+        """Each term of the top: its coefficient, and its atoms with their powers."""
+        return _terms(self.atoms, self.top)
+
+    def factors(self) -> tuple[Rational, list[tuple["Ratio", int]]]:
+        """A constant and the irreducible polynomials with their powers, those of the bottom negative."""
+        if self.atom:
+            return 1, [(self, 1)]
+        (above, top), (below, bottom) = self.top.factor(), self.bottom.factor()
+        powers = [*top, *((factor, -power) for factor, power in bottom)]
+        return whole_as_int(above / below), [(reduced(self.atoms, factor), int(power)) for factor, power in powers]
+
+    def ball(self, bits: int, point: Point) -> arb:
+        balls = {atom: atom.ball(bits, point) for atom in self.atoms}
+        top, bottom = (
+            sum((prod((ball_power(balls[atom], n) for atom, n in powers), start=arb(c)) for c, powers in terms), arb(0))
+            for terms in (self.terms(), _terms(self.atoms, self.bottom))
+        )
+        return top / bottom
+
+    def lifted(self, atoms: Atoms) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+        """The top and bottom as polynomials in `atoms`, which hold all of this one's."""
+        if len(atoms) == len(self.atoms):
+            return self.top, self.bottom
+        ring = polynomials(len(atoms))
+        places = {old: atoms.index(atom) for old, atom in enumerate(self.atoms)}
+        bottom = ring.constant(1) if self.bottom.is_one() else self.bottom.project_to_context(ring, mapping=places)
+        return self.top.project_to_context(ring, mapping=places), bottom
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ratio) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        top = " + ".join(
+            "*".join([str(c)] * (c != 1 or not powers) + [f"{atom!r}" + f"^{n}" * (n > 1) for atom, n in powers])
+            for c, powers in self.terms()
+        )
+        return top if self.atom else f"({top})" if self.bottom.is_one() else f"({top})/{self.denominator!r}"
+
+    def __neg__(self) -> "Ratio":
+        return Ratio(self.atoms, -self.top, self.bottom)
+
+    def __add__(self, other: Any) -> Any:
+        if isinstance(other, RATIONAL):
+            return Ratio(self.atoms, self.top + self.bottom * other, self.bottom) if other else self
+        if not isinstance(other, Ratio):
+            return NotImplemented
+        atoms = merged_atoms([self, other])
+        (a, b), (c, d) = self.lifted(atoms), other.lifted(atoms)
+        if b == d:
+            return reduced(atoms, a + c, b)
+        common = b.gcd(d)
+        return reduced(atoms, _times(a, d / common) + _times(c, b / common), _times(b, d / common))
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    def __mul__(self, other: Any) -> Any:
+        if isinstance(other, RATIONAL):
+            return self if other == 1 else Ratio(self.atoms, self.top * other, self.bottom) if other else 0
+        if not isinstance(other, Ratio):
+            return NotImplemented
+        atoms = merged_atoms([self, other])
+        (a, b), (c, d) = self.lifted(atoms), other.lifted(atoms)
+        return _without_whole_roots(reduced(atoms, _times(a, c), _times(b, d)))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Any) -> Any:
+        return self * (1 / (fmpq(other) if isinstance(other, RATIONAL) else other))
+
+    def __rtruediv__(self, other: Any) -> Any:
+        lead = self.top.leading_coefficient()
+        return Ratio(self.atoms, self.bottom / lead, self.top / lead) * other
+
+    def __pow__(self, exponent: int) -> Any:
+        if exponent <= 0:
+            return (1 / self) ** -exponent if exponent else 1
+        for side in (self.top, self.bottom):
+            most = min(comb(exponent + len(side) - 1, exponent), prod(int(d) * exponent + 1 for d in side.degrees()))
+            if most > limits.FORMULA_TERMS:
+                raise FormulaTooLongError
+            require_digits(exponent * log10(2) * (max(map(bit_size, side.coeffs())) - 1))
+        return _without_whole_roots(Ratio(self.atoms, self.top**exponent, self.bottom**exponent))
+
+
+@cache
+def polynomials(size: int) -> fmpq_mpoly_ctx:
+    """The ring of polynomials in so many atoms."""
+    return fmpq_mpoly_ctx.get(("x", size), "lex")
+
+
+def merged_atoms(ratios: Sequence[Ratio]) -> Atoms:
+    """The atoms of all of `ratios`, in order."""
+    if len(ratios) == 2 and ratios[0].atoms == ratios[1].atoms:
+        return ratios[0].atoms
+    by_key = {atom.key: atom for ratio in ratios for atom in ratio.atoms}
+    return tuple(by_key[key] for key in sorted(by_key))
+
+
+def reduced(atoms: Atoms, top: fmpq_mpoly, bottom: fmpq_mpoly | None = None) -> Any:
+    """`top / bottom` in lowest terms: a `Ratio`, or a rational when no atom is left."""
+    if top.is_zero():
+        return 0
+    if bottom is None:
+        bottom = top.context().constant(1)
+    elif not bottom.is_one():
+        common = top.gcd(bottom) * bottom.leading_coefficient()
+        top, bottom = top / common, bottom / common
+    if len(top) + len(bottom) > limits.FORMULA_TERMS:
+        raise FormulaTooLongError
+    used = [place for place, degrees in enumerate(zip(top.degrees(), bottom.degrees(), strict=True)) if any(degrees)]
+    if not used:
+        return whole_as_int(top.leading_coefficient())
+    if len(used) < len(atoms):
+        ring, places = polynomials(len(used)), {old: new for new, old in enumerate(used)}
+        top, bottom = (side.project_to_context(ring, mapping=places) for side in (top, bottom))
+        atoms = tuple(atoms[place] for place in used)
+    return Ratio(atoms, top, bottom)
+
+
+def ball_power(ball: arb, exponent: int) -> arb:
+    """A whole power, also of a ball that holds 0, where Arb's own gives NaN."""
+    if exponent == 1:
+        return ball
+    return arb(0, ball.abs_upper() ** exponent) if ball.contains(0) and exponent > 0 else ball**exponent
+
+
+def _terms(atoms: Atoms, polynomial: fmpq_mpoly) -> Iterator[tuple[Rational, list[tuple[Atom, int]]]]:
+    for powers, coefficient in polynomial.terms():
+        yield whole_as_int(coefficient), [(atom, int(n)) for atom, n in zip(atoms, powers, strict=True) if n]
+
+
+def _times(left: fmpq_mpoly, right: fmpq_mpoly) -> fmpq_mpoly:
+    if len(left) * len(right) > _PAIRS_PER_TERM * limits.FORMULA_TERMS:
+        raise FormulaTooLongError
+    return left * right
+
+
+def _without_whole_roots(value: Any) -> Any:
+    """Replace sqrt(2)^2 by 2, and so for every root."""
+    if not isinstance(value, Ratio):
+        return value
+    for place, atom in enumerate(value.atoms):
+        if isinstance(atom, Call) and atom.function.name == "root":
+            radicand, order = atom.arguments
+            if max(value.top.degrees()[place], value.bottom.degrees()[place]) >= order:
+                whole_power = value.top.context().gen(place) ** order
+                top, bottom = (reduced(value.atoms, side // whole_power) for side in (value.top, value.bottom))
+                rests = [reduced(value.atoms, side % whole_power) for side in (value.top, value.bottom)]
+                above = _without_whole_roots(top) * radicand + _without_whole_roots(rests[0])
+                below = _without_whole_roots(bottom) * radicand + _without_whole_roots(rests[1])
+                return above * (fmpq(1) / below)
+    return value

@@ -1,0 +1,205 @@
+"""What can be done with any scalar: a rational, a `Ratio` or an `Approximate`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from flint import arb, ctx, fmpq, fmpq_mpoly
+
+from exactbayes.algebra.approximate import GUARD_BITS, Approximate, all_atoms, has_value, is_exact
+from exactbayes.algebra.atoms import Atom, Call, Point, Unknown
+from exactbayes.algebra.ratio import Ratio, merged_atoms, polynomials, reduced
+from exactbayes.errors import LimitError
+from exactbayes.rationals import RATIONAL, Rational, bit_size, pairwise_sum, whole_as_int
+
+Scalar: TypeAlias = Any
+"""A rational, a `Ratio` or an `Approximate`. All have `+ - *`; use `divide`, since `int / int` is a float."""
+
+CLOSED_FORM_ATOMS = 48
+"""A constant with more distinct irrational parts than this is no longer worth a closed form."""
+
+_MOST_BITS = 2**15
+
+
+def divide(above: Scalar, below: Scalar) -> Scalar:
+    """The exact quotient."""
+    return fmpq(above, below) if isinstance(above, int) and isinstance(below, int) else above / below
+
+
+def total(values: Sequence[Scalar]) -> Scalar:
+    """The sum, which is approximate if it is a constant with too many irrational parts."""
+    kinds = set(map(type, values))
+    if Ratio in kinds or Approximate in kinds:
+        atoms = {atom for value in values if isinstance(value, Ratio) for atom in value.atoms}
+        if (Approximate in kinds or len(atoms) > CLOSED_FORM_ATOMS) and all(map(has_value, values)):
+            return Approximate(lambda _, *balls: pairwise_sum(balls), *values)
+    return pairwise_sum(values)
+
+
+def product(values: Sequence[Scalar]) -> Scalar:
+    """The product, of operands that are kept alike in size."""
+    half = len(values) // 2
+    return product(values[:half]) * product(values[half:]) if half else values[0] if values else 1
+
+
+def unknowns_of(value: Scalar) -> frozenset[Unknown]:
+    """The symbols and variables in a scalar, at any depth."""
+    return frozenset() if isinstance(value, RATIONAL) else value.unknowns
+
+
+def is_random(value: Scalar) -> bool:
+    """Whether a scalar holds a variable, and not only symbols."""
+    return not isinstance(value, RATIONAL) and value.random
+
+
+def is_whole(value: Scalar) -> bool:
+    """Whether a scalar is plainly a whole number, such as `3` or `n + 1` for a count `n`."""
+    if isinstance(value, Ratio):
+        whole_coefficients = all(coefficient.denominator == 1 for coefficient in value.top.coeffs())
+        return whole_coefficients and value.bottom.is_one() and all(atom.whole for atom in value.atoms)
+    return isinstance(value, RATIONAL) and value.denominator == 1
+
+
+def settled(value: Scalar) -> Scalar:
+    """A scalar in the form in which it can be part of a key: hashable, and quick to hash."""
+    return whole_as_int(value) if isinstance(value, RATIONAL) else getattr(value, "boxed", value)
+
+
+def call_of(value: Scalar, *names: str) -> Call | None:
+    """The call that a scalar is, if it is one of the functions `names`."""
+    atom = value.atom if isinstance(value, Ratio) else None
+    return atom if isinstance(atom, Call) and atom.function.name in names else None
+
+
+def constant_term(value: Scalar) -> Rational:
+    """The 1 of `n + 1`. It is 0 for what is not a polynomial."""
+    if not isinstance(value, Ratio):
+        return value if isinstance(value, RATIONAL) else 0
+    return value.top[(0,) * len(value.atoms)] if value.bottom.is_one() else 0
+
+
+def collect(value: Scalar, atoms: Sequence[Atom]) -> dict[tuple[int, ...], Scalar] | None:
+    """A scalar as a polynomial in `atoms`: the coefficient of each tuple of their powers.
+
+    A power is negative where an atom divides the whole. None when the atoms stand below the line in any other way.
+    Atoms inside the arguments of calls are not seen.
+    """
+    places = (
+        [value.atoms.index(atom) if atom in value.atoms else None for atom in atoms] if isinstance(value, Ratio) else []
+    )
+    if not any(place is not None for place in places):
+        return {(0,) * len(atoms): value} if value != 0 else {}
+    above, below = _grouped(value.top, places), _grouped(value.bottom, places)
+    if len(below) > 1:
+        return None
+    [(shift, bottom)] = below.items()
+    return {
+        tuple(up - down for up, down in zip(powers, shift, strict=True)): reduced(value.atoms, top, bottom)
+        for powers, top in above.items()
+    }
+
+
+def _grouped(polynomial: fmpq_mpoly, places: list[int | None]) -> dict[tuple[int, ...], fmpq_mpoly]:
+    groups: dict[tuple[int, ...], dict[tuple[int, ...], fmpq]] = {}
+    for powers, coefficient in polynomial.terms():
+        rest = tuple(0 if place in places else power for place, power in enumerate(powers))
+        groups.setdefault(tuple(0 if place is None else int(powers[place]) for place in places), {})[rest] = coefficient
+    return {powers: polynomial.context().from_dict(terms) for powers, terms in groups.items()}
+
+
+def powers_of(value: Scalar, unknown: Unknown) -> dict[int, Scalar] | None:
+    """The coefficient of each power of `unknown`, or None if the scalar depends on it in any other way."""
+    if isinstance(value, Ratio) and any(unknown in atom.unknowns for atom in value.atoms if atom != unknown):
+        return None
+    collected = collect(value, [unknown])
+    return None if collected is None else {power: coefficient for (power,), coefficient in collected.items()}
+
+
+def substitute(value: Scalar, replacements: Mapping[Any, Scalar]) -> Scalar:
+    """Put scalars in place of atoms, inside calls too."""
+    if not isinstance(value, Ratio):
+        return value
+    images = [_image(atom, replacements) for atom in value.atoms]
+    if all(image is None for image in images):
+        return value
+    images = [Ratio.of(atom) if new is None else settled(new) for atom, new in zip(value.atoms, images, strict=True)]
+    return divide(_evaluate(value.top, images), _evaluate(value.bottom, images))
+
+
+def _image(atom: Atom, replacements: Mapping[Any, Scalar]) -> Scalar | None:
+    if atom in replacements:
+        return replacements[atom]
+    if isinstance(atom, Call):
+        arguments = [substitute(argument, replacements) for argument in atom.arguments]
+        if any(new is not old for new, old in zip(arguments, atom.arguments, strict=True)):
+            return atom.function.build(*arguments)
+    return None
+
+
+def _evaluate(polynomial: fmpq_mpoly, images: list[Scalar]) -> Scalar:
+    if polynomial.is_one():
+        return 1
+    ratios = [image for image in images if isinstance(image, Ratio)]
+    if not ratios:
+        return whole_as_int(polynomial(*map(fmpq, images)))
+    atoms = merged_atoms(ratios)
+    if all(ratio.bottom.is_one() for ratio in ratios) and not any(isinstance(atom, Call) for atom in atoms):
+        ring = polynomials(len(atoms))
+        lifted = [image.lifted(atoms)[0] if isinstance(image, Ratio) else ring.constant(image) for image in images]
+        return reduced(atoms, polynomial.compose(*lifted, ctx=ring))
+    return pairwise_sum(
+        [
+            coefficient * product([image ** int(n) for image, n in zip(images, powers, strict=True) if n])
+            for powers, coefficient in polynomial.terms()
+        ]
+    )
+
+
+def derivative(value: Scalar, unknown: Unknown) -> Scalar:
+    """The exact derivative."""
+    if unknown not in unknowns_of(value):
+        return 0
+    top, bottom = value.top, value.bottom
+    return pairwise_sum(
+        [
+            reduced(value.atoms, top.derivative(place) * bottom - top * bottom.derivative(place), bottom * bottom)
+            * (1 if atom == unknown else _inner_derivative(atom, unknown))
+            for place, atom in enumerate(value.atoms)
+            if unknown in atom.unknowns
+        ]
+    )
+
+
+def _inner_derivative(call: Call, unknown: Unknown) -> Scalar:
+    result = 0
+    for position, argument in enumerate(call.arguments):
+        if unknown in unknowns_of(argument):
+            slope = call.function.slope(position, *call.arguments)
+            if slope is None:
+                raise LimitError(f"the derivative of `{call.function.name}` in `{unknown.name}` has no closed form")
+            result += slope * derivative(argument, unknown)
+    return result
+
+
+def enclose(value: Scalar, bits: int, point: Point | None = None) -> arb:
+    """A ball around a scalar, with its unknowns in the balls of `point`. Cancellation may leave it wide."""
+    with ctx.workprec(bits + GUARD_BITS):
+        return arb(value) if isinstance(value, RATIONAL) else value.ball(bits, point or {})
+
+
+def enclosures(value: Scalar, bits: int) -> Iterator[arb]:
+    """Ever tighter balls around a constant, from `bits` on, for as long as tightening works and is affordable."""
+    ball = enclose(value, bits)
+    yield ball
+    most = 4 * bits + 256
+    if isinstance(value, Ratio):
+        # Long coefficients can cancel over all their length.
+        most += 2 * max(map(bit_size, [*value.top.coeffs(), *value.bottom.coeffs()]))
+    if is_exact(value) and not any(isinstance(atom, Call) and atom.function.costly for atom in all_atoms(value)):
+        most += _MOST_BITS
+    while bits < most:
+        bits *= 2
+        tighter = enclose(value, bits)
+        if ball.is_finite() and not tighter.rad() * 2 < ball.rad():
+            return
+        ball = tighter
+        yield ball

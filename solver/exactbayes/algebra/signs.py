@@ -1,0 +1,142 @@
+"""What can be proved about the sign of a scalar from the ranges of its atoms."""
+
+from functools import lru_cache
+from math import comb
+
+from exactbayes.algebra.approximate import has_value
+from exactbayes.algebra.atoms import Atom, Range
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, collect, divide, enclosures, substitute
+from exactbayes.rationals import RATIONAL, pairwise_sum
+
+Signs = frozenset[int]
+_ANY: Signs = frozenset([-1, 0, 1])
+
+# The proof branches at each atom, so it is not tried on large formulas.
+_MOST_ATOMS = 40
+_MOST_BOUNDED_ATOMS = 8
+_MOST_DEGREE = 40
+
+
+def sign(value: Scalar) -> int | None:
+    """-1, 0 or 1 where that holds for every value of the unknowns, or else None.
+
+    A constant that no affordable precision can tell from 0 counts as 0.
+    """
+    signs = possible_signs(value)
+    return next(iter(signs)) if len(signs) == 1 else None
+
+
+def is_positive(value: Scalar) -> bool:
+    return sign(value) == 1
+
+
+def is_nonnegative(value: Scalar) -> bool:
+    return -1 not in possible_signs(value)
+
+
+def range_of(value: Scalar) -> Range:
+    """A range that holds a scalar, with ends at 0, 1 or -1 unless it is a number or an atom."""
+    if isinstance(value, RATIONAL):
+        return Range(value, value, closed=True)
+    if isinstance(value, Ratio) and value.atom:
+        return value.atom.range
+    low = next((end for end in (1, 0, -1) if is_nonnegative(value - end)), None)
+    high = next((end for end in (-1, 0, 1) if is_nonnegative(end - value)), None)
+    return Range(low, high, any(0 in possible_signs(value - end) for end in (low, high) if end is not None))
+
+
+def possible_signs(value: Scalar) -> Signs:
+    """The signs that a scalar has not been proved never to take."""
+    if isinstance(value, RATIONAL):
+        return frozenset([(value > 0) - (value < 0)])
+    return _signs_of_formula(value) if isinstance(value, Ratio) else _signs_of_constant(value)
+
+
+def _signs_of_constant(value: Scalar) -> Signs:
+    for ball in enclosures(value, 24):
+        if ball > 0 or ball < 0:
+            return frozenset([1 if ball > 0 else -1])
+    return frozenset([0]) if ball.is_finite() else _ANY
+
+
+@lru_cache(maxsize=4096)
+def _signs_of_formula(value: Ratio) -> Signs:
+    if has_value(value):
+        return _signs_of_constant(value)
+    if not value.bottom.is_one():
+        return _times(possible_signs(value.numerator), possible_signs(value.denominator) - {0})
+    if len(value.atoms) > _MOST_ATOMS or (value.top.total_degree() > _MOST_DEGREE and len(value.top) > 1):
+        return _ANY
+    signs = _signs_by_one_atom(value)
+    if len(signs) > 1 and value.top.total_degree() > 1:
+        constant, factors = value.factors()
+        if len(factors) > 1 or factors[0][1] > 1:
+            by_factors = possible_signs(constant)
+            for factor, power in factors:
+                by_factors = _times(by_factors, _to_the(possible_signs(factor), power))
+            signs &= by_factors
+    return signs
+
+
+def _signs_by_one_atom(polynomial: Ratio) -> Signs:
+    varying = [atom for atom in polynomial.atoms if not has_value(Ratio.of(atom))]
+    if sum(None not in atom.range for atom in varying) > _MOST_BOUNDED_ATOMS and polynomial.top.total_degree() > 1:
+        return _ANY
+    atom = min(varying, key=lambda atom: atom.range.low is not None or atom.range.high is not None)
+    low, high, closed = atom.range
+    if low is None and high is None:
+        return _signs_on_the_line(_coefficients(polynomial, atom))
+    if low is not None and high is not None:
+        # In Bernstein's basis each term keeps its sign over the whole interval.
+        plain = _coefficients(_moved(polynomial, atom, low, high - low), atom)
+        degree = max(plain, default=0)
+        weights = [
+            pairwise_sum([plain[k] * comb(degree - k, j - k) for k in plain if k <= j]) for j in range(degree + 1)
+        ]
+        ends = [weights[0], weights[-1]]
+    else:
+        plain = _coefficients(_moved(polynomial, atom, *((high, -1) if low is None else (low, 1))), atom)
+        weights, ends = list(plain.values()), [plain.get(0, 0)]
+    signs = _signs_of_sum(weights)
+    return signs.union(*map(possible_signs, ends)) if closed and signs != _ANY else signs
+
+
+def _moved(polynomial: Ratio, atom: Atom, start: Scalar, step: Scalar) -> Scalar:
+    """The polynomial with `start + step * atom` for the atom, leaving the arguments of calls as they are."""
+    kept = {other: Ratio.of(other) for other in polynomial.atoms}
+    return substitute(polynomial, kept | {atom: start + step * Ratio.of(atom)})
+
+
+def _coefficients(polynomial: Scalar, atom: Atom) -> dict[int, Scalar]:
+    return {power: coefficient for (power,), coefficient in (collect(polynomial, [atom]) or {}).items()}
+
+
+def _signs_on_the_line(coefficients: dict[int, Scalar]) -> Signs:
+    if max(coefficients) == 2 and 1 in coefficients and sign(coefficients[2]):
+        at_vertex = coefficients.get(0, 0) - divide(coefficients[1] ** 2, 4 * coefficients[2])
+        coefficients = {2: coefficients[2], 0: at_vertex}
+    if any(power % 2 for power in coefficients):
+        return _ANY
+    signs = _signs_of_sum(list(coefficients.values()))
+    return signs if signs == _ANY else signs | possible_signs(coefficients.get(0, 0))
+
+
+def _signs_of_sum(terms: list[Scalar]) -> Signs:
+    seen: Signs = frozenset()
+    strict = False
+    for term in terms:
+        signs = possible_signs(term)
+        seen |= signs
+        strict = strict or 0 not in signs
+        if {-1, 1} <= seen:
+            return _ANY
+    return seen - {0} if strict else seen
+
+
+def _times(left: Signs, right: Signs) -> Signs:
+    return frozenset(a * b for a in left for b in right)
+
+
+def _to_the(signs: Signs, power: int) -> Signs:
+    return signs if power % 2 else frozenset(map(abs, signs))

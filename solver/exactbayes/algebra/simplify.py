@@ -1,0 +1,38 @@
+"""Cancelling what polynomial arithmetic cannot see: exp(a) against exp(b), gamma(a + 1) against gamma(a)."""
+
+from exactbayes.algebra.approximate import is_exact
+from exactbayes.algebra.atoms import Call
+from exactbayes.algebra.functions import EXPANDED_POWER, gamma, rising
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, constant_term, divide, substitute
+
+
+def simplify(value: Scalar) -> Scalar:
+    """An equal scalar in which like powers are merged and common ones cancelled."""
+    if not isinstance(value, Ratio) or not any(isinstance(atom, Call) for atom in value.atoms) or not is_exact(value):
+        return value
+    value = _with_shifted_gammas(value)
+    if not isinstance(value, Ratio) or any(isinstance(atom, Call) and atom.whole for atom in value.atoms):
+        return value
+    above, below = Kernel.of(value.numerator), Kernel.of(value.denominator)
+    if not below:
+        raise ZeroDivisionError
+    unit = Kernel.term(powers=next(iter(below.terms)).powers) ** -1
+    return divide((above * unit).scalar(), (below * unit).scalar())
+
+
+def _with_shifted_gammas(value: Ratio) -> Scalar:
+    """Write gamma functions whose arguments differ by a whole number through the lowest of them."""
+    families: dict[Scalar, list[Call]] = {}
+    for atom in value.atoms:
+        if isinstance(atom, Call) and atom.function.name == "gamma":
+            shift = constant_term(atom.arguments[0])
+            families.setdefault(atom.arguments[0] - int(shift.numerator // shift.denominator), []).append(atom)
+    shifted = {}
+    for family in families.values():
+        lowest = min((atom.arguments[0] for atom in family), key=constant_term)
+        for atom in family:
+            if 0 < (steps := int(atom.arguments[0] - lowest)) <= EXPANDED_POWER:
+                shifted[atom] = gamma(lowest) * rising(lowest, steps)
+    return substitute(value, shifted)

@@ -1,0 +1,104 @@
+"""The distribution functions that have no elementary form. Each is left as a call unless its value is plain."""
+
+from flint import arb, fmpq
+
+from exactbayes.algebra.atoms import PROBABILITY, ZERO_TO_ONE, Function, Range
+from exactbayes.algebra.functions import PI, exp, gamma, power, sqrt
+from exactbayes.algebra.logic import applied
+from exactbayes.algebra.scalars import Scalar, divide
+from exactbayes.algebra.signs import is_positive
+
+
+def normal_cdf(z: Scalar) -> Scalar:
+    """P(Z <= z) for a standard normal Z. The upper tail is `normal_cdf(-z)`."""
+    return fmpq(1, 2) if z == 0 else applied(_NORMAL_CDF, z, within=PROBABILITY)
+
+
+def normal_quantile(q: Scalar) -> Scalar:
+    """The inverse of `normal_cdf`."""
+    return 0 if 2 * q == 1 else applied(_NORMAL_QUANTILE, q)
+
+
+def gamma_cdf(shape: Scalar, x: Scalar) -> Scalar:
+    """The regularised lower incomplete gamma function."""
+    return 0 if x == 0 else applied(_GAMMA_CDF, shape, x, within=PROBABILITY if is_positive(x) else ZERO_TO_ONE)
+
+
+def gamma_tail(shape: Scalar, x: Scalar) -> Scalar:
+    """One minus `gamma_cdf`, without the cancellation."""
+    return 1 if x == 0 else applied(_GAMMA_TAIL, shape, x, within=PROBABILITY if is_positive(x) else ZERO_TO_ONE)
+
+
+def beta_cdf(a: Scalar, b: Scalar, x: Scalar) -> Scalar:
+    """The regularised incomplete beta function. The upper tail is `beta_cdf(b, a, 1 - x)`."""
+    if x in (0, 1) or (a == b and 2 * x == 1):
+        return x
+    return applied(_BETA_CDF, a, b, x, within=PROBABILITY if is_positive(x * (1 - x)) else ZERO_TO_ONE)
+
+
+def atan(x: Scalar) -> Scalar:
+    """The inverse tangent."""
+    return x * PI / 4 if x in (-1, 0, 1) else applied(_ATAN, x, within=Range(-2, 2))
+
+
+def tan_pi(x: Scalar) -> Scalar:
+    """tan(pi x), for x between -1/2 and 1/2."""
+    return 4 * x if 4 * x in (-1, 0, 1) else applied(_TAN_PI, x)
+
+
+def zeta(s: Scalar, start: Scalar) -> Scalar:
+    """Hurwitz's zeta function: the sum of (start + k)^-s over k = 0, 1, ..."""
+    return applied(_ZETA, s, start, within=Range(0))
+
+
+def _gamma_density(position: int, shape: Scalar, x: Scalar) -> Scalar | None:
+    return divide(power(x, shape - 1) * exp(-x), gamma(shape)) if position == 1 else None
+
+
+def _beta_density(position: int, a: Scalar, b: Scalar, x: Scalar) -> Scalar | None:
+    return divide(power(x, a - 1) * power(1 - x, b - 1) * gamma(a + b), gamma(a) * gamma(b)) if position == 2 else None
+
+
+_NORMAL_CDF = Function(
+    "normal_cdf",
+    build=normal_cdf,
+    ball=lambda z: (-z / arb(2).sqrt()).erfc() / 2,
+    sympy=lambda sympy, z: sympy.erfc(-z / sympy.sqrt(2)) / 2,
+    slope=lambda _, z: exp(-z * z / 2) / sqrt(2 * PI),
+)
+_NORMAL_QUANTILE = Function(
+    "normal_quantile",
+    build=normal_quantile,
+    ball=lambda q: -(2 * q).erfcinv() * arb(2).sqrt(),
+    sympy=lambda sympy, q: sympy.sqrt(2) * sympy.erfinv(2 * q - 1),
+    slope=lambda _, q: sqrt(2 * PI) * exp(normal_quantile(q) ** 2 / 2),
+)
+_GAMMA_CDF = Function(
+    "gamma_cdf",
+    build=gamma_cdf,
+    ball=lambda shape, x: x.gamma_lower(shape, regularized=1),
+    sympy=lambda sympy, shape, x: sympy.lowergamma(shape, x, evaluate=False) / sympy.gamma(shape),
+    slope=_gamma_density,
+    costly=True,
+)
+_GAMMA_TAIL = Function(
+    "gamma_tail",
+    build=gamma_tail,
+    ball=lambda shape, x: x.gamma_upper(shape, regularized=1),
+    sympy=lambda sympy, shape, x: sympy.uppergamma(shape, x, evaluate=False) / sympy.gamma(shape),
+    slope=lambda position, shape, x: -_gamma_density(position, shape, x) if position else None,  # type: ignore[operator]
+    costly=True,
+)
+_BETA_CDF = Function(
+    "beta_cdf",
+    build=beta_cdf,
+    ball=lambda a, b, x: x.beta_lower(a, b, regularized=1),
+    sympy=lambda sympy, a, b, x: sympy.functions.special.beta_functions.betainc_regularized(a, b, 0, x),
+    slope=_beta_density,
+    costly=True,
+)
+_ATAN = Function("atan", atan, lambda x: x.atan(), lambda sympy, x: sympy.atan(x), lambda _, x: 1 / (1 + x * x))
+_TAN_PI = Function("tan_pi", tan_pi, lambda x: x.tan_pi(), lambda sympy, x: sympy.tan(sympy.pi * x))
+_ZETA = Function(
+    "zeta", zeta, lambda s, start: s.zeta(start), lambda sympy, s, start: sympy.zeta(s, start), costly=True
+)
