@@ -92,6 +92,13 @@ class NoAnswerError(ExactBayesError):
     status = 1
 
 
+class ImpossibleError(NoAnswerError):
+    """The evidence has probability 0."""
+
+    def __init__(self, cause: str = "the evidence is impossible", span: Span | None = None, cure: str | None = None):
+        super().__init__(cause, span, cure)
+
+
 class InputError(ExactBayesError):
     """The spec, a file or an option is wrong."""
 
