@@ -1,0 +1,44 @@
+"""What every distribution of one numeric quantity offers."""
+
+from abc import ABC, abstractmethod
+
+from exactbayes.algebra.scalars import Scalar, divide
+from exactbayes.algebra.signs import is_nonnegative, is_positive
+from exactbayes.errors import InputError
+
+
+class Distribution(ABC):
+    """The distribution of one numeric quantity X. Probabilities lie between 0 and 1, which the caller checks."""
+
+    @abstractmethod
+    def cdf(self, x: Scalar) -> Scalar:
+        """P(X <= x)."""
+
+    @abstractmethod
+    def quantile(self, q: Scalar) -> Scalar:
+        """The least x whose CDF reaches q. For q = 0 it is the lower end of the support."""
+
+    def interval(self, mass: Scalar) -> tuple[Scalar, Scalar]:
+        """The interval that leaves equal tails on its two sides."""
+        return self.quantile(divide(1 - mass, 2)), self.quantile(divide(1 + mass, 2))
+
+    @abstractmethod
+    def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
+        """The shortest interval that holds `mass`, and the lowest of equals."""
+
+    @abstractmethod
+    def entropy(self) -> Scalar:
+        """The entropy in bits. That of a density is its differential entropy."""
+
+
+def reaches(value: Scalar, level: Scalar) -> bool:
+    """Whether `value >= level`, which must not depend on what the symbols stand for."""
+    gap = value - level
+    if is_nonnegative(gap):
+        return True
+    if is_positive(-gap):
+        return False
+    raise InputError(
+        "the answer depends on the values of the symbols in a way that no one formula gives",
+        cure="put numbers in their place, under `constants` or `sweep`",
+    )
