@@ -64,6 +64,11 @@ def as_text(data: bytes, name: str) -> CharsetMatch:
     return reading
 
 
+def unix_lines(text: str) -> str:
+    """The text with `\\n` for each line end of Windows and of old Macs."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def suffix_of(name: str) -> str:
     """The suffix that tells a file's format: `.bif` for `Asia.BIF.gz`."""
     return Path(name.lower().removesuffix(".gz")).suffix
@@ -111,7 +116,7 @@ def _read(stream: BinaryIO, name: str) -> Source:
     data = stream.read(limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES:
         raise LimitError(f"this file holds more than the limit of {limits.FILE_BYTES >> 20} MB", Span(Source(name)))
-    return Source(name, str(as_text(data, name)).replace("\r\n", "\n").replace("\r", "\n"))
+    return Source(name, unix_lines(str(as_text(data, name))))
 
 
 def _nearest_file(path: Path) -> str | None:

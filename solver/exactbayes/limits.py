@@ -41,3 +41,12 @@ EXACT_TABLE_BYTES = 10_000_000
 
 MEMORY_BYTES = 4 * 2**30
 """The default of `--max-memory`."""
+
+NETWORK_CELLS = 20_000_000
+"""Cells of all the tables of a network file, read or written."""
+
+NETWORK_PLACES = 1_100
+"""Decimal places of a number in a network file: enough to write out any double."""
+
+NETWORK_PARENTS = 31
+"""Parents of a full table in a network file."""

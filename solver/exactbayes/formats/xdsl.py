@@ -1,0 +1,136 @@
+"""GeNIe's XDSL: tables, deterministic nodes and noisy-MAX gates."""
+
+import graphlib
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+from flint import fmpq
+
+from exactbayes.errors import InputError, Source, listing, suggest
+from exactbayes.formats import xml_tree
+from exactbayes.formats.draft import Draft, Heading, require_count, unsupported
+from exactbayes.formats.export import DecimalTables, identifier, respelt, whole_numbers
+from exactbayes.formats.network import Cpt, Network, Node, NoisyMax
+from exactbayes.formats.xml_tree import Element
+from exactbayes.rationals import whole_as_int
+
+
+def read(source: Source) -> Network:
+    root, draft = xml_tree.parse(source, "smile"), Draft(source)
+    nodes = root.one("nodes").children
+    for node in nodes:
+        name = node.attributes.get("id", "")
+        if node.tag not in _KINDS or "dynamic" in node.attributes:
+            raise unsupported(name, "dynamic" if node.tag in _KINDS else node.tag, node.span)
+        draft.declare(name, [state.attributes.get("id", "") for state in node.all("state")], node.span)
+    for node in nodes:
+        heading = draft.heading(node.attributes["id"], node.optional("parents").text.split(), node.span)
+        _KINDS[node.tag](draft, heading, node)
+    return draft.finish(root.attributes.get("id", ""))
+
+
+def _read_table(draft: Draft, heading: Heading, node: Element) -> None:
+    draft.flat_table(heading, node.one("probabilities").cells())
+
+
+def _read_deterministic(draft: Draft, heading: Heading, node: Element) -> None:
+    results, rows = node.one("resultingstates").cells(), draft.reserve(heading)
+    require_count(heading, results, rows)
+    positions = {state: at for at, state in enumerate(heading.states[-1])}
+    if unknown := next((state for state in results.words if state not in positions), None):
+        cure = suggest(unknown, positions, "states")
+        raise InputError(f"`{heading.name}` has no state `{unknown}`", results.place(0), cure)
+    weights = np.zeros((rows, len(positions)), np.int64)
+    weights[np.arange(rows), [positions[state] for state in results.words]] = 1
+    draft.define(heading, Cpt(weights.reshape(heading.shape)))
+
+
+def _read_gate(draft: Draft, heading: Heading, node: Element) -> None:
+    """`strengths` orders each parent's states, and `parameters` holds a row for each in that order, then the leak."""
+    *sizes, width = heading.shape
+    strengths = node.optional("strengths")
+    words = iter(strengths.text.split())
+    orders = [list(islice(words, size)) for size in sizes]
+    if next(words, None) or any(set(order) != set(map(str, range(n))) for order, n in zip(orders, sizes, strict=True)):
+        raise InputError(f"the strengths of `{heading.name}` must list each parent's states once", strengths.span)
+    causes = [
+        f"{parent} = {states[int(at)]}"
+        for parent, states, order in zip(heading.parents, heading.states, orders, strict=False)
+        for at in order
+    ] + ["the leak"]
+    cells = node.one("parameters").cells()
+    require_count(heading, cells, len(causes) * width)
+    layout = np.arange(len(causes) * width).reshape(-1, width)
+    weights = draft.rows(cells, layout, lambda row: f"the row of `{heading.name}` for {causes[row]}")
+    # GeNIe lists the node's states from strongest to absent.
+    rows = (
+        tuple(whole_as_int(fmpq(cell, total)) for cell in reversed(row))
+        for row, total in zip(weights.tolist(), weights.sum(axis=1).tolist(), strict=True)
+    )
+    by_state = [{int(at): next(rows) for at in order} for order in orders]
+    effects = tuple(tuple(effect[at] for at in range(len(effect))) for effect in by_state)
+    draft.define(heading, NoisyMax(tuple(reversed(range(width))), effects, next(rows)))
+
+
+_KINDS: dict[str, Callable[[Draft, Heading, Element], None]] = {
+    "cpt": _read_table,
+    "deterministic": _read_deterministic,
+    "noisymax": _read_gate,
+}
+
+
+def write(network: Network, notes: list[str]) -> str:
+    network, tables = respelt(network, identifier, identifier, notes), DecimalTables()
+    nodes = _strongest_first({node.name: node for node in network.nodes}, notes)
+    lines = ['<?xml version="1.0" encoding="UTF-8"?>']
+    lines += [f'<smile version="1.0" id="{identifier(network.name or "unknown")}" numsamples="10000">', "  <nodes>"]
+    # GeNIe needs each parent before its children.
+    for name in graphlib.TopologicalSorter({name: node.parents for name, node in nodes.items()}).static_order():
+        node = nodes[name]
+        tag, parts = _law(node, tables)
+        lines += [f'    <{tag} id="{name}">', *(f'      <state id="{state}" />' for state in node.states)]
+        parts = {"parents": list(node.parents), **parts}
+        lines += [f"      <{part}>{' '.join(words)}</{part}>" for part, words in parts.items() if words]
+        lines.append(f"    </{tag}>")
+    notes += tables.notes()
+    return "\n".join([*lines, "  </nodes>", "</smile>", ""])
+
+
+def _fits_genie(gate: NoisyMax) -> bool:
+    """GeNIe's gate needs each parent to have a state in which it produces nothing."""
+    return all(any(row[0] == 1 for row in effect) for effect in gate.effects)
+
+
+def _strongest_first(nodes: dict[str, Node], notes: list[str]) -> dict[str, Node]:
+    """The same network, with the states of each gate in GeNIe's order."""
+    orders = {name: list(range(len(node.states))) for name, node in nodes.items()}
+    gates = {name: node.law for name, node in nodes.items() if isinstance(node.law, NoisyMax) and _fits_genie(node.law)}
+    moved = {name: order for name, gate in gates.items() if (order := list(gate.levels[::-1])) != orders[name]}
+    if moved:
+        notes.append(f"reordered states from strongest to absent: {listing(f'`{name}`' for name in moved)}")
+    orders |= moved
+    return {name: _reordered(node, orders) for name, node in nodes.items()}
+
+
+def _reordered(node: Node, orders: dict[str, list[int]]) -> Node:
+    own, given = orders[node.name], [orders[parent] for parent in node.parents]
+    law = node.law
+    if isinstance(law, Cpt):
+        law = Cpt(law.weights[np.ix_(*given, own)])
+    else:
+        effects = tuple(tuple(effect[at] for at in order) for effect, order in zip(law.effects, given, strict=True))
+        law = NoisyMax(tuple(map(own.index, law.levels)), effects, law.leak)
+    return replace(node, states=tuple(node.states[at] for at in own), law=law)
+
+
+def _law(node: Node, tables: DecimalTables) -> tuple[str, dict[str, list[str]]]:
+    """The tag of a node, and the words of the elements that hold its law."""
+    gate = node.law
+    if isinstance(gate, NoisyMax) and _fits_genie(gate):
+        orders = [sorted(range(len(effect)), key=[row[0] for row in effect].__getitem__) for effect in gate.effects]
+        rows = [effect[at] for effect, order in zip(gate.effects, orders, strict=True) for at in order]
+        parameters = [word for row in (*rows, gate.leak) for word in tables.row(whole_numbers(row[::-1]))]
+        return "noisymax", {"strengths": list(map(str, chain(*orders))), "parameters": parameters}
+    return "cpt", {"probabilities": list(chain.from_iterable(tables.rows(node)))}
