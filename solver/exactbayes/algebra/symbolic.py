@@ -66,7 +66,29 @@ def formula_text(expression: sympy.Basic) -> str:
     return str(_Printer().doprint(expression))
 
 
+def terms_in_order(total: sympy.Add) -> list[sympy.Expr]:
+    """The terms of a sum as people write them: `1 - p*s`, never `-p*s + 1`."""
+    terms = total.as_ordered_terms() if len(total.args) <= _TIDIED_TERMS else total.args
+    return sorted(terms, key=lambda term: bool(term.as_coeff_Mul()[0] < 0))
+
+
+def factors_in_order(formula: sympy.Expr) -> tuple[sympy.Rational, list[sympy.Expr]]:
+    """The rational factor of a product, and the others: constants, symbols, brackets and then functions."""
+    factors = sympy.Mul.make_args(formula)
+    constant = sympy.Mul(*(factor for factor in factors if factor.is_Rational))
+    return constant, sorted((factor for factor in factors if not factor.is_Rational), key=_place_in_product)
+
+
+def _place_in_product(factor: sympy.Expr) -> tuple[Any, ...]:
+    base = factor.base if factor.is_Pow else factor
+    rank = 0 if factor.is_Float else 4 if base.is_Function else 3 if base.is_Add else 1 if factor.is_number else 2
+    return rank, base.sort_key()
+
+
 class _Printer(StrPrinter):  # type: ignore[misc]
+    def _as_ordered_terms(self, total: sympy.Add, order: str | None = None) -> list[sympy.Expr]:
+        return terms_in_order(total)
+
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:  # noqa: N802
         plain = symbol.name.isidentifier() and symbol.name not in _reserved_names()
         return str(symbol.name) if plain else f"Symbol({symbol.name!r})"

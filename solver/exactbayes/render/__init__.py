@@ -1,0 +1,106 @@
+"""Reports as text, data, documents and pictures. Each format is imported only when it is used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from exactbayes.errors import InputError, suggest
+from exactbayes.results.report import Entry, Report
+from exactbayes.results.steps import Step
+
+_PAGE_WIDTH = 100
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+@dataclass(frozen=True)
+class Options:
+    """`whole` shortens nothing. `colour` and `width` are for the terminal."""
+
+    steps: bool = False
+    whole: bool = False
+    colour: bool = False
+    width: int = _PAGE_WIDTH
+
+
+class Format(NamedTuple):
+    """The module whose `write(report, options)` makes a format, and the suffixes of its files."""
+
+    module: str
+    suffixes: tuple[str, ...]
+
+
+FORMATS = {
+    "text": Format("text", (".txt",)),
+    "json": Format("as_json", (".json",)),
+    "csv": Format("as_csv", (".csv",)),
+    "markdown": Format("markdown", (".md",)),
+    "latex": Format("latex", (".tex",)),
+    "html": Format("page", (".html", ".htm")),
+}
+
+
+def render(
+    report: Report,
+    format: str = "text",
+    *,
+    steps: bool = False,
+    whole: bool = False,
+    colour: bool = False,
+    width: int = _PAGE_WIDTH,
+) -> str:
+    """A report in one of `FORMATS`, ending in a newline."""
+    if format not in FORMATS:
+        raise InputError(f"there is no format `{format}`", cure=suggest(format, FORMATS, "formats"))
+    writer = import_module(f"{__name__}.{FORMATS[format].module}")
+    return str(writer.write(report, Options(steps, whole, colour, width)))
+
+
+def steps_text(steps: Sequence[Step], *, whole: bool = False, width: int = _PAGE_WIDTH) -> str:
+    """The working alone, as plain text."""
+    from exactbayes.render import text
+
+    return text.write_steps(steps, Options(whole=whole, width=width))
+
+
+def html_fragment(report: Report, steps: bool = False) -> str:
+    """One element for a notebook, whose styles touch nothing outside it."""
+    from exactbayes.render import page
+
+    return page.fragment(report, Options(steps=steps))
+
+
+def result_schema() -> dict[str, Any]:
+    """The JSON Schema, draft 7, of the JSON format."""
+    from exactbayes.render import schema
+
+    return schema.result_schema()
+
+
+def figure(report: Report) -> Any:
+    """A Matplotlib `Figure` of every picture in a report."""
+    from exactbayes.render import plots
+
+    return plots.figure(report)
+
+
+def plot_bytes(report: Report, suffix: str) -> bytes:
+    """That figure as the contents of a .png, .svg or .pdf file."""
+    from exactbayes.render import plots
+
+    return plots.plot_bytes(report, suffix)
+
+
+def to_pandas(entry: Entry) -> Any:
+    """One answer as a pandas `DataFrame`."""
+    from exactbayes.render import frames
+
+    return frames.to_pandas(entry)
+
+
+def csv_cell(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula. A plain negative number stays a number."""
+    if not text.lstrip(" ").startswith(_FORMULA_STARTS):
+        return text
+    is_number = text[1:].replace("e-", "", 1).replace("e", "", 1).replace(".", "", 1).isdigit() and text[1] != "e"
+    return text if is_number and text[0] in "+-" else f"'{text}"

@@ -1,0 +1,176 @@
+"""Each kind of result as equations, grids and prose."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nlargest
+from itertools import islice
+from math import fsum, isclose
+from typing import Any, NamedTuple, assert_never
+
+from exactbayes.results import kinds
+from exactbayes.results import notation as n
+from exactbayes.results.maths import Math
+from exactbayes.results.number import Number
+from exactbayes.results.steps import Bar, Code, Equation, Grid, Part, Prose, forms_of
+
+ROWS_IN_FULL = 40
+ROWS_KEPT = 20
+_REMARKS = {"exact": "", "proved": "digits proved", "estimated": "estimated, not proved"}
+
+
+class Shown(NamedTuple):
+    """The parts that show an answer, and whether rows were left out of them."""
+
+    parts: list[Part]
+    is_cut: bool = False
+
+
+def shown(query: str, result: kinds.Result, whole: bool) -> Shown:
+    asked, remark = Code(query), remark_on(numbers_in(result))
+    match result:
+        case kinds.Single(number):
+            return Shown([Equation(asked, number, remark=remark)])
+        case kinds.Tabulation():
+            table = tabulated(result, whole)
+            return Shown([Prose(asked), *table.parts], table.is_cut)
+        case kinds.Density():
+            return Shown([Prose(asked), density(result)])
+        case kinds.Family():
+            law = Equation(n.name(result.variable), "∼", summary(result), *_decimal_side(result), remark=remark)
+            return Shown([Prose(asked), law, *([density(result.density)] if result.density else [])])
+        case kinds.States(ties) if len(ties) > 1:
+            rows = [list(tie.values()) for tie in (ties if whole or len(ties) <= ROWS_IN_FULL else ties[:ROWS_KEPT])]
+            is_cut = len(rows) < len(ties)
+            heading = Prose(asked, f" has {len(ties):,} ties", f" ({remark}):" if remark else ":")
+            return Shown([heading, Grid(list(ties[0]), [*rows, *[None] * is_cut])], is_cut)
+        case kinds.States():
+            return Shown([Prose(asked, ": ", summary(result), f" ({remark})" if remark else "")])
+        case kinds.Truth(_, reasons):
+            return Shown([Prose(asked, ": ", summary(result)), *(Prose(reason) for reason in reasons)])
+        case kinds.Names():
+            return Shown([Prose(asked, ": ", summary(result))])
+        case kinds.Several() | kinds.Interval():
+            sign = "≈" if remark else "="
+            return Shown([Equation(asked, sign, summary(result), *_decimal_side(result), remark=remark)])
+    assert_never(result)
+
+
+def summary(result: kinds.Result, decimals: bool = False) -> Math:
+    """A result as one formula, in exact numbers where it has them unless `decimals` are wanted."""
+
+    def written(part: kinds.Nested) -> Any:
+        if isinstance(part, Number):
+            return forms_of(part)[-1 if decimals else 0][1]
+        return [written(item) for item in part]
+
+    match result:
+        case kinds.Single(number):
+            return n.maths(written(number))
+        case kinds.Several(numbers):
+            return n.bracketed(n.listed(written(numbers)), "{}") if numbers else n.maths("none")
+        case kinds.Interval(low, high):
+            return n.maths(written((low, high)))
+        case kinds.Tabulation(_, rows):
+            return n.listed(n.worded(f"{', '.join(states)}: ", written(number)) for states, number in rows.items())
+        case kinds.Density():
+            return n.maths(result.formula)
+        case kinds.Family(_, name, parameters):
+            return n.call(name, *(n.related(key, "=", written(part)) for key, part in parameters.items()))
+        case kinds.States(ties):
+            each = [n.listed(_assigned(name, state) for name, state in tie.items()) for tie in ties]
+            return n.worded(*[part for tie in each for part in (" or ", tie)][1:] or ["none"])
+        case kinds.Truth(value):
+            return n.maths("yes" if value else "no")
+        case kinds.Names(names):
+            return n.maths("there is none") if names is None else n.bracketed(n.listed(names), "{}")
+    assert_never(result)
+
+
+def density(result: kinds.Density) -> Equation:
+    variable = n.name(result.variable)
+    left = n.call(n.name("f" if any(s.name == "p" for s in result.formula.free_symbols) else "p"), variable)
+    ends = [
+        *([] if result.low is None else [result.low, "≤"]),
+        variable,
+        *([] if result.high is None else ["≤", result.high]),
+    ]
+    if result.high is None and result.low is not None:
+        ends = [variable, "≥", result.low]
+    right = n.worded(result.formula, "  for ", n.related(*ends)) if len(ends) > 1 else n.maths(result.formula)
+    return Equation(left, "=" if result.is_exact else "≈", right)
+
+
+def tabulated(table: kinds.Tabulation, whole: bool) -> Shown:
+    """A grid with exact values, decimals and bars. Of a long distribution it keeps the most probable rows."""
+    rows = list(table.rows.items())
+    sizes = [] if any(number.is_symbolic for _, number in rows) else [float(number) for _, number in rows]
+    kept: Sequence[int] = range(len(rows))
+    remarks = []
+    if len(rows) > ROWS_IN_FULL and not whole:
+        kept, words = _rows_that_matter(len(rows), sizes)
+        remarks.append(words)
+    numbers = [rows[position][1] for position in kept]
+    has_exact = any(number.is_exact or number.is_symbolic for number in numbers)
+    has_decimals = not has_exact or any(
+        len(forms_of(number)) > 1 or not number.is_exact for number in numbers if not number.is_symbolic
+    )
+    tallest = max(sizes, default=0) if table.heading == "probability" else 0
+    lines: list[list[Any] | None] = []
+    for previous, position in zip([-1, *kept], kept, strict=False):
+        states, number = rows[position]
+        lines += [None] * (position > previous + 1)
+        exact = [number if number.is_exact or number.is_symbolic else ""] * has_exact
+        bar = [Bar(sizes[position] / tallest)] if tallest else []
+        lines.append([*states, *exact, *[number.decimal or ""] * has_decimals, *bar])
+    lines += [None] * (bool(rows) and kept[-1] < len(rows) - 1)
+    headings = [table.heading, "decimal"][: has_exact + has_decimals] + [""] * bool(tallest)
+    if remark := remark_on(numbers):
+        remarks.append(f"Decimals: {remark}.")
+    footer = [Prose(" ".join(remarks))] if remarks else []
+    return Shown([Grid([*table.columns, *headings], lines), *footer], len(kept) < len(rows))
+
+
+def remark_on(numbers: Iterable[Number]) -> str:
+    """What is known of the least certain of some numbers."""
+    found = {number.accuracy for number in numbers}
+    return _REMARKS["estimated" if "estimated" in found else "proved" if "proved" in found else "exact"]
+
+
+def numbers_in(result: kinds.Result) -> Iterator[Number]:
+    """The numbers of a result, or the first few of a table."""
+    match result:
+        case kinds.Single(number):
+            yield number
+        case kinds.Several(numbers):
+            yield from numbers
+        case kinds.Interval(low, high):
+            yield from (low, high)
+        case kinds.Tabulation(_, rows):
+            yield from islice(rows.values(), ROWS_IN_FULL)
+        case kinds.Family(_, _, parameters):
+            yield from _leaves(tuple(parameters.values()))
+        case kinds.States(ties):
+            yield from (state for tie in ties for state in tie.values() if isinstance(state, Number))
+
+
+def _leaves(part: kinds.Nested) -> Iterator[Number]:
+    return iter([part]) if isinstance(part, Number) else (leaf for item in part for leaf in _leaves(item))
+
+
+def _assigned(name: str, state: str | Number) -> Math:
+    forms = [("=", state)] if isinstance(state, str) else forms_of(state)
+    return n.related(n.name(name), *(part for form in forms for part in form))
+
+
+def _decimal_side(result: kinds.Result) -> list[Any]:
+    """The same again in decimals, where some exact value is not a short decimal."""
+    is_rounded = any(number.is_exact and forms_of(number)[-1][0] == "≈" for number in numbers_in(result))
+    return ["≈", summary(result, decimals=True)] if is_rounded else []
+
+
+def _rows_that_matter(count: int, sizes: list[float]) -> tuple[Sequence[int], str]:
+    if not isclose(fsum(sizes), 1, abs_tol=1e-3):
+        return range(ROWS_KEPT), f"The first {ROWS_KEPT} of {count:,} rows."
+    kept = sorted(position for position in nlargest(ROWS_KEPT, range(count), key=sizes.__getitem__) if sizes[position])
+    share = fsum(sizes[position] for position in kept)
+    held = "over 99.9%" if share > 0.999 else f"about {100 * share:.3g}%"
+    return kept, f"The {len(kept)} most probable of {count:,} rows, which hold {held} of the probability."

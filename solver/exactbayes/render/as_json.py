@@ -1,0 +1,83 @@
+"""The JSON format. `schema` describes it."""
+
+import json
+from typing import Any, assert_never
+
+from exactbayes.render import Options, steps_text
+from exactbayes.results import kinds
+from exactbayes.results.number import Number
+from exactbayes.results.report import Entry, Report
+
+VERSION = 1
+
+
+def write(report: Report, options: Options) -> str:
+    answers = [_answer(entry, options) for entry in report.entries]
+    head = {"format": VERSION, "title": report.title, "description": report.description}
+    # One answer to a line: `indent` would turn off the C encoder, which long tables need.
+    lines = ",\n".join(f"  {_encoded(answer)}" for answer in answers)
+    return f'{_encoded(head)[:-1]}, "answers": [\n{lines}\n], "notes": {_encoded(report.notes)}}}\n'
+
+
+def formula_text(formula: Any) -> str:
+    """A SymPy expression as text that SymPy reads."""
+    from exactbayes.algebra import symbolic
+
+    return symbolic.formula_text(formula)
+
+
+def _encoded(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _answer(entry: Entry, options: Options) -> dict[str, Any]:
+    result = entry.result
+    extras = {
+        "label": entry.label,
+        "settings": dict(entry.settings),
+        "given": entry.given,
+        "conditions": [formula_text(condition) for condition in entry.conditions],
+        "columns": isinstance(result, kinds.Tabulation) and result.columns,
+        "density": isinstance(result, kinds.Family) and result.density and _value(result.density),
+        "reasons": isinstance(result, kinds.Truth) and result.reasons,
+        "steps": options.steps and [steps_text([step], whole=options.whole).rstrip() for step in entry.steps],
+    }
+    return {"query": entry.query, "kind": entry.kind, "value": _value(result)} | {k: v for k, v in extras.items() if v}
+
+
+def _value(result: kinds.Result) -> Any:
+    match result:
+        case kinds.Single():
+            return _number(result.number)
+        case kinds.Several():
+            return _nested(result.numbers)
+        case kinds.Interval():
+            return _nested((result.low, result.high))
+        case kinds.Tabulation():
+            return _table(result)
+        case kinds.Density():
+            support = [_end(result.low, "-oo"), _end(result.high, "oo")]
+            return {"variable": result.variable, "formula": formula_text(result.formula), "support": support}
+        case kinds.Family():
+            return {"name": result.name, "parameters": {key: _nested(part) for key, part in result.parameters.items()}}
+        case kinds.States():
+            return [{k: v if isinstance(v, str) else _number(v) for k, v in tie.items()} for tie in result.ties]
+        case kinds.Truth() | kinds.Names():
+            return result.value
+    assert_never(result)
+
+
+def _table(table: kinds.Tabulation) -> dict[str, Any]:
+    return {", ".join(states): _number(number) for states, number in table.rows.items()}
+
+
+def _number(number: Number) -> dict[str, str | None]:
+    return {"exact": number.exact, "decimal": number.decimal, "accuracy": number.accuracy}
+
+
+def _nested(part: kinds.Nested) -> Any:
+    return _number(part) if isinstance(part, Number) else [_nested(item) for item in part]
+
+
+def _end(end: Number | None, infinity: str) -> dict[str, str | None]:
+    return {"exact": infinity, "decimal": None, "accuracy": "exact"} if end is None else _number(end)

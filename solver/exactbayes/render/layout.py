@@ -1,0 +1,211 @@
+"""A report as the blocks of a document. Text, Markdown, LaTeX and HTML differ only in how they write these."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from exactbayes.errors import listing
+from exactbayes.render import Options, answers
+from exactbayes.render.fitting import shortened
+from exactbayes.render.linear import plain, width_of
+from exactbayes.results import kinds
+from exactbayes.results import notation as n
+from exactbayes.results.maths import Math
+from exactbayes.results.report import Entry, Report
+from exactbayes.results.steps import Bar, Code, Grid, Inline, Part, Prose, Step, forms_of
+
+Role: TypeAlias = Literal["title", "preface", "answer", "step", "note"]
+
+COLUMN_GAP = 2
+_GIVEN_SHOWN = 12
+_SHORTENED = "Long numbers, formulas and tables are shortened here (…); --full gives them whole."
+
+
+@dataclass(frozen=True)
+class Block:
+    """Parts that belong together, under an optional heading. An answer's block knows its `entries`."""
+
+    role: Role
+    parts: Sequence[Part] = ()
+    heading: str | None = None
+    entries: Sequence[Entry] = ()
+
+
+def lay_out(report: Report, options: Options) -> list[Block]:
+    page = _Page(options)
+    if report.title:
+        page.add("title", heading=report.title)
+    for paragraph in filter(str.strip, (report.description or "").split("\n\n")):
+        page.add("preface", [Prose(paragraph.strip())])
+    first, *others = [entry.given for entry in report.entries] or [()]
+    seen = [set(given) for given in others]
+    page.common = dict.fromkeys(fact for fact in first if all(fact in given for given in seen))
+    if page.common:
+        page.add("preface", [page.given(list(page.common))])
+    if any(entry.settings for entry in report.entries):
+        page.add_sweep(report.entries)
+    else:
+        for entry in report.entries:
+            page.add_entry(entry)
+    return page.finished(report.notes)
+
+
+def lay_out_steps(steps: Sequence[Step], options: Options) -> list[Block]:
+    page = _Page(options)
+    page.add_steps(steps)
+    return page.finished([])
+
+
+def by_query(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """The entries of a sweep, gathered query by query."""
+    series: dict[tuple[Any, ...], list[Entry]] = {}
+    for entry in entries:
+        series.setdefault((entry.query, entry.label), []).append(entry)
+    return list(series.values())
+
+
+def setting_text(entry: Entry) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in entry.settings.items())
+
+
+def all_rows(grid: Grid) -> list[tuple[Inline, ...]]:
+    return [row for row in (grid.header, *grid.rows, grid.total) if row is not None]
+
+
+def flush_right(grid: Grid) -> list[bool]:
+    """For each column, whether it holds mathematics."""
+    body = [row for row in grid.rows if row is not None]
+    return [any(isinstance(row[column], Math) for row in body) for column in range(len(grid.header))]
+
+
+class _Page:
+    """Gathers blocks, and shortens and refits their parts on the way."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.common: dict[str, None] = {}
+        self._blocks: list[Block] = []
+        self._is_cut = False
+
+    def add(
+        self, role: Role, parts: Sequence[Part] = (), heading: str | None = None, entries: Sequence[Entry] = ()
+    ) -> None:
+        fitted = [piece for part in parts for piece in self._fitted(self._shortened(part))]
+        self._blocks.append(Block(role, fitted, heading, entries))
+
+    def finished(self, notes: list[str]) -> list[Block]:
+        lines = [f"Note: {note}" for note in notes] + [_SHORTENED] * self._is_cut
+        return self._blocks + [Block("note", [Prose(line) for line in lines])] * bool(lines)
+
+    def given(self, facts: list[str]) -> Prose:
+        most = len(facts) if self.options.whole else _GIVEN_SHOWN
+        self._is_cut |= len(facts) > most
+        return Prose(f"Given {listing(facts, most)}.")
+
+    def add_entry(self, entry: Entry) -> None:
+        parts, is_cut = answers.shown(entry.query, entry.result, self.options.whole)
+        self._is_cut |= is_cut
+        if own := [fact for fact in entry.given if fact not in self.common]:
+            parts.append(self.given(own))
+        heading = ", ".join(filter(None, [entry.label, setting_text(entry)])) or None
+        self.add("answer", parts + _provisos([entry]), heading, [entry])
+        if self.options.steps:
+            self.add_steps(entry.steps)
+
+    def add_steps(self, steps: Sequence[Step]) -> None:
+        for position, step in enumerate(steps, 1):
+            self.add("step", step.parts, f"{position}. {step.title}" if len(steps) > 1 else step.title)
+
+    def add_sweep(self, entries: Sequence[Entry]) -> None:
+        """One table with a row for each setting, continued in others where it would be too wide."""
+        by_setting = {tuple(entry.settings.values()): entry for entry in entries}
+        settings: list[tuple[str, ...] | None] = list(by_setting)
+        if len(settings) > answers.ROWS_IN_FULL and not self.options.whole:
+            settings[answers.ROWS_KEPT // 2 : -answers.ROWS_KEPT // 2] = [None]
+            self._is_cut = True
+        kept = (
+            [entry for entry in entries if tuple(entry.settings.values()) in dict.fromkeys(settings)]
+            if None in settings
+            else entries
+        )
+        keys = Grid(list(entries[0].settings), settings)
+        grids, apart = [keys], []
+        for series in by_query(kept):
+            if any(isinstance(e.result, kinds.Tabulation) and len(e.result.rows) > _GIVEN_SHOWN for e in series):
+                apart += series
+                continue
+            for column in _columns(series, settings):
+                wider = _beside(grids[-1], column)
+                if grids[-1] is keys or self._fits(self._shortened(wider)):
+                    grids[-1] = wider
+                else:
+                    grids.append(_beside(keys, column))
+        if grids[0] is not keys:
+            remark = answers.remark_on(number for entry in kept for number in answers.numbers_in(entry.result))
+            remarks = [Prose(f"Decimals with no exact value: {remark}.")] * bool(remark)
+            self.add("answer", [*grids, *remarks, *_provisos(kept)], entries=entries)
+        for entry in kept if self.options.steps else apart:
+            self.add_entry(entry)
+
+    def _shortened(self, part: Any) -> Any:
+        if self.options.whole or part is None or isinstance(part, str | Code | Bar):
+            return part
+        if isinstance(part, Math):
+            short = shortened(part)
+            self._is_cut |= short != part
+            return short
+        if isinstance(part, list | tuple):
+            return type(part)(map(self._shortened, part))
+        twin = copy(part)
+        vars(twin).update({field: self._shortened(value) for field, value in vars(part).items()})
+        return twin
+
+    def _fits(self, grid: Grid) -> bool:
+        columns = zip(*all_rows(grid), strict=True)
+        widths = [max(width_of(plain(cell)) for cell in column) + COLUMN_GAP for column in columns]
+        return sum(widths) + COLUMN_GAP <= self.options.width
+
+    def _fitted(self, part: Part) -> Iterator[Part]:
+        """A grid that is too wide loses its bars, and then becomes a line for each row."""
+        if not isinstance(part, Grid) or self._fits(part):
+            yield part
+        elif isinstance(all_rows(part)[-1][-1], Bar):
+            yield from self._fitted(
+                Grid(part.header[:-1], [row and row[:-1] for row in part.rows], part.total and part.total[:-1])
+            )
+        else:
+            for row in [*part.rows, *[part.total] * bool(part.total)]:
+                cells = [(heading, cell) for heading, cell in zip(part.header, row or (), strict=False) if cell != ""]
+                words = [word for heading, cell in cells for word in (";  ", heading, ": " * (heading != ""), cell)]
+                yield Prose(*words[1:] or ["…"])
+
+
+def _provisos(entries: Sequence[Entry]) -> list[Part]:
+    conditions = dict.fromkeys(condition for entry in entries for condition in entry.conditions)
+    return [Prose("This holds when ", n.listed(conditions), ".")] if conditions else []
+
+
+def _columns(series: list[Entry], settings: list[tuple[str, ...] | None]) -> list[Grid]:
+    """One query's columns in the table of a sweep: one, or one for each state of a table."""
+    title: Inline = series[0].label or Code(series[0].query)
+    cells: dict[Inline, dict[tuple[str, ...], Math]] = {}
+    for entry in series:
+        results = {title: entry.result}
+        if isinstance(entry.result, kinds.Tabulation):
+            rows = entry.result.rows.items()
+            results = {Code(f"{plain(title)}: {', '.join(key)}"): kinds.Single(number) for key, number in rows}
+        for heading, result in results.items():
+            cells.setdefault(heading, {})[tuple(entry.settings.values())] = _cell(result)
+    return [Grid([heading], [key and [found.get(key, "")] for key in settings]) for heading, found in cells.items()]
+
+
+def _cell(result: kinds.Result) -> Math:
+    if not isinstance(result, kinds.Single):
+        return answers.summary(result)
+    return n.related(*[part for form in forms_of(result.number) for part in form][1:])
+
+
+def _beside(left: Grid, right: Grid) -> Grid:
+    rows = [None if a is None or b is None else a + b for a, b in zip(left.rows, right.rows, strict=True)]
+    return Grid(left.header + right.header, rows)

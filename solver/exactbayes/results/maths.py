@@ -1,0 +1,110 @@
+"""The tree of a formula as it stands on the page. `notation` builds it, and each output format writes it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TypeAlias
+
+JUXTAPOSED = "\u2062"
+"""The multiplication sign that print leaves out."""
+
+
+class Binding(IntEnum):
+    """How firmly a row holds together, which decides where it needs brackets."""
+
+    LIST = 0
+    RELATION = 1
+    SUM = 2
+    PRODUCT = 3
+    CALL = 4
+
+
+@dataclass(frozen=True)
+class Digits:
+    """A whole number or decimal with no sign or exponent."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Letter:
+    """A variable in italics, perhaps under a combining `accent`. It may be a whole word."""
+
+    text: str
+    accent: str = ""
+
+
+@dataclass(frozen=True)
+class Words:
+    """Upright text, which is never read as markup: a state, or the name of a function."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Sign:
+    """An operator, relation or mark of punctuation, as one Unicode character."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Row:
+    items: tuple["Math", ...]
+    binding: Binding
+
+
+@dataclass(frozen=True)
+class Quotient:
+    above: "Math"
+    below: "Math"
+
+
+@dataclass(frozen=True)
+class Scripted:
+    """A base with a subscript or a superscript. On the signs ∑, ∏ and ∫ they are the limits."""
+
+    base: "Math"
+    below: "Math | None" = None
+    above: "Math | None" = None
+
+
+@dataclass(frozen=True)
+class Root:
+    inside: "Math"
+
+
+@dataclass(frozen=True)
+class Fenced:
+    inside: "Math"
+    left: str = "("
+    right: str = ")"
+
+
+@dataclass(frozen=True)
+class Array:
+    """A matrix, or else cases: rows of a value and its condition."""
+
+    rows: tuple[tuple["Math", ...], ...]
+    is_cases: bool = False
+
+
+Math: TypeAlias = Digits | Letter | Words | Sign | Row | Quotient | Scripted | Root | Fenced | Array
+
+
+def binding_of(math: Math) -> Binding:
+    return math.binding if isinstance(math, Row) else Binding.CALL
+
+
+def first_of(math: Math) -> Math:
+    """The leftmost part that stands on the line."""
+    return (
+        first_of(math.items[0])
+        if isinstance(math, Row)
+        else first_of(math.base)
+        if isinstance(math, Scripted)
+        else math
+    )
+
+
+def is_negative(math: Math) -> bool:
+    return first_of(math) == Sign("-")

@@ -1,0 +1,114 @@
+"""The working behind an answer, as plain values that every format can show.
+
+    Step("Bayes' theorem", [
+        Prose("The prior of ", name("H"), " is uniform."),
+        Equation(chance(h, given=[x]), over(times(prior, likelihood), total), number),
+        Grid(["H", "prior", "product"], [["bowl 1", prior, product], ...], total=["total", 1, total]),
+    ], value=Single(number))
+
+A `str` is always plain text and never markup. Anything else goes through `notation.maths`. Very long numbers and
+formulas are shortened when shown, but every row of a `Grid` is kept, so keep grids small.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from exactbayes.rationals import parse_number
+from exactbayes.results.kinds import Result
+from exactbayes.results.maths import Math
+from exactbayes.results.notation import figures, maths
+from exactbayes.results.number import Number
+
+
+@dataclass(frozen=True)
+class Code:
+    """Text in the spec's own language, such as a query."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A bar in a cell of a grid. `share` runs from 0 to 1."""
+
+    share: float
+
+
+Inline: TypeAlias = str | Code | Bar | Math
+
+
+class Prose:
+    """A paragraph of text and inline mathematics. The text brings its own spaces."""
+
+    def __init__(self, *parts: Any) -> None:
+        self.parts = tuple(map(_inline, parts))
+
+
+class Equation:
+    """A displayed chain of sides, on one line where it fits and otherwise one side to a line.
+
+    Sides are joined by `=`, unless a `str` between two names another relation: `Equation(a, "∝", b, c)`. A `Number` as
+    the last side gives both its forms, as in `= 2/3 ≈ 0.666667`. A side that repeats the one before is left out.
+    `remark` follows in words.
+    """
+
+    def __init__(self, first: Any, *rest: Any, remark: str = "") -> None:
+        self.first = _inline(first)
+        self.remark = remark
+        self.links: list[tuple[str, Math]] = []
+        relation = "="
+        for position, side in enumerate(rest, 1):
+            if isinstance(side, str):
+                relation = side
+                continue
+            forms = forms_of(side) if isinstance(side, Number) else [("=", maths(side))]
+            for sign, form in forms if position == len(rest) else forms[:1]:
+                if form != (self.links[-1][1] if self.links else self.first):
+                    self.links.append((sign if relation == "=" else relation, form))
+                relation = "="
+
+
+class Grid:
+    """A table. A row of None stands for rows left out, and `total` is a last row under a rule.
+
+    Columns of mathematics are set flush right, and columns of text flush left. An empty cell is "".
+    """
+
+    def __init__(
+        self, header: Sequence[Any], rows: Iterable[Sequence[Any] | None], total: Sequence[Any] | None = None
+    ) -> None:
+        self.header = tuple(map(_inline, header))
+        self.rows = [None if row is None else tuple(map(_inline, row)) for row in rows]
+        self.total = None if total is None else tuple(map(_inline, total))
+
+
+Part: TypeAlias = Prose | Equation | Grid
+
+
+@dataclass(frozen=True)
+class Step:
+    """One titled piece of working. `value` is the result that it arrives at; the last step's is the answer."""
+
+    title: str
+    parts: Sequence[Part] = ()
+    value: Result | None = None
+
+
+def forms_of(number: Number) -> list[tuple[str, Math]]:
+    """The exact form and the decimal, as far as they exist, each with the sign that leads to it: = or ≈."""
+    forms = [("=", maths(number))] if number.is_exact or number.is_symbolic else []
+    if number.decimal is not None and not (
+        number.is_rational and number.decimal.lstrip("-").isdigit() and _ends(number)
+    ):
+        forms.append(("=" if _ends(number) else "≈", figures(number.decimal)))
+    return forms
+
+
+def _ends(number: Number) -> bool:
+    """Whether the decimal is the whole value."""
+    return number.is_rational and parse_number(number.decimal or "") == number.scalar
+
+
+def _inline(value: Any) -> Inline:
+    return value if isinstance(value, str | Code | Bar) else maths(value)
