@@ -50,3 +50,9 @@ NETWORK_PLACES = 1_100
 
 NETWORK_PARENTS = 31
 """Parents of a full table in a network file."""
+
+PICTURES = 24
+"""Pictures of one report. Later ones are not drawn."""
+
+DRAWN_NODES = 120
+"""Nodes of a network that is drawn."""

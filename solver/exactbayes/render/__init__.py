@@ -1,16 +1,19 @@
 """Reports as text, data, documents and pictures. Each format is imported only when it is used."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from exactbayes.errors import InputError, suggest
+from exactbayes.rationals import UNSIGNED_NUMBER
 from exactbayes.results.report import Entry, Report
 from exactbayes.results.steps import Step
 
 _PAGE_WIDTH = 100
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_FORMULA_START = re.compile(r"\s*[-=+@]|[\t\r\n]")
+_SIGNED_NUMBER = re.compile(rf"[-+]{UNSIGNED_NUMBER}(?:/{UNSIGNED_NUMBER})?")
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Format(NamedTuple):
 FORMATS = {
     "text": Format("text", (".txt",)),
     "json": Format("as_json", (".json",)),
-    "csv": Format("as_csv", (".csv",)),
+    "csv": Format("records", (".csv",)),
     "markdown": Format("markdown", (".md",)),
     "latex": Format("latex", (".tex",)),
     "html": Format("page", (".html", ".htm")),
@@ -93,14 +96,11 @@ def plot_bytes(report: Report, suffix: str) -> bytes:
 
 def to_pandas(entry: Entry) -> Any:
     """One answer as a pandas `DataFrame`."""
-    from exactbayes.render import frames
+    from exactbayes.render import records
 
-    return frames.to_pandas(entry)
+    return records.to_pandas(entry)
 
 
 def csv_cell(text: str) -> str:
     """Text that a spreadsheet will not run as a formula. A plain negative number stays a number."""
-    if not text.lstrip(" ").startswith(_FORMULA_STARTS):
-        return text
-    is_number = text[1:].replace("e-", "", 1).replace("e", "", 1).replace(".", "", 1).isdigit() and text[1] != "e"
-    return text if is_number and text[0] in "+-" else f"'{text}"
+    return f"'{text}" if _FORMULA_START.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text

@@ -3,6 +3,7 @@
 import json
 from typing import Any, assert_never
 
+from exactbayes.errors import InputError, listing
 from exactbayes.render import Options, steps_text
 from exactbayes.results import kinds
 from exactbayes.results.number import Number
@@ -68,7 +69,11 @@ def _value(result: kinds.Result) -> Any:
 
 
 def _table(table: kinds.Tabulation) -> dict[str, Any]:
-    return {", ".join(states): _number(number) for states, number in table.rows.items()}
+    rows = {", ".join(states): _number(number) for states, number in table.rows.items()}
+    if len(rows) < len(table.rows):
+        cause = f"two rows of {listing(table.columns)} would share a key in JSON, because states hold commas"
+        raise InputError(cause, cure="rename those states, or use another format")
+    return rows
 
 
 def _number(number: Number) -> dict[str, str | None]:

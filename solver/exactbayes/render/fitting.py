@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
-from exactbayes.render.linear import linear, width_of
+from exactbayes.render.linear import linear, plain, width_of
 from exactbayes.results import maths as m
 from exactbayes.results.notation import ELLIPSIS
+from exactbayes.results.steps import Equation, Inline
+
+LINE_WIDTH = 76
+"""Characters of typeset mathematics that fit a line of a document."""
 
 _LONGEST_NUMBER = 24
 _END_DIGITS = 6
 _LONGEST_ROW = 61
-_LARGEST_MATRIX = 12
 _BREAKS_BEFORE = frozenset(map(m.Sign, "+-×=≈<>≤≥∝|·/" + m.JUXTAPOSED))
 
 
@@ -38,7 +41,7 @@ def typeset_width(math: m.Math) -> int:
     """About how many characters wide a formula is when its fractions are stacked."""
     match math:
         case m.Row(items):
-            return sum(map(typeset_width, items))
+            return sum(typeset_width(item) for item in items if item != m.Sign(m.JUXTAPOSED))
         case m.Quotient(above, below):
             return max(typeset_width(above), typeset_width(below)) + 1
         case m.Scripted(base, below, above):
@@ -50,7 +53,21 @@ def typeset_width(math: m.Math) -> int:
     return width_of(linear(math))
 
 
-def pieces(math: m.Math, width: int) -> list[m.Math]:
+def lines_of(equation: Equation) -> list[list[Inline]]:
+    """The lines of a typeset equation: one where it fits, and otherwise one for each side."""
+    first = equation.first
+    links = [m.Row((m.Words(""), m.Sign(sign), side), m.Binding.RELATION) for sign, side in equation.links]
+    start = typeset_width(first) if isinstance(first, m.Math) else width_of(plain(first))
+    remark: list[Inline] = [f" ({equation.remark})"] if equation.remark else []
+    if start + sum(map(typeset_width, links)) <= LINE_WIDTH:
+        return [[first, *links, *remark]]
+    lines: list[list[Inline]] = [[side] for side in (first, *links)]
+    if links and start <= LINE_WIDTH // 8:
+        lines[:2] = [[first, links[0]]]
+    return [*lines[:-1], lines[-1] + remark]
+
+
+def pieces(math: m.Math, width: int = LINE_WIDTH) -> list[m.Math]:
     """Typeset pieces of at most about `width` characters, which read as the formula when set side by side."""
     if typeset_width(math) <= width:
         return [math]
@@ -69,7 +86,7 @@ def pieces(math: m.Math, width: int) -> list[m.Math]:
 
 def _opened(math: m.Math, width: int) -> list[m.Math]:
     """The formula on one level, with whatever is too wide written on the line."""
-    if typeset_width(math) <= width and not (isinstance(math, m.Array) and len(math.rows) > 3 * _LARGEST_MATRIX):
+    if typeset_width(math) <= width:
         return [math]
     match math:
         case m.Digits(text) | m.Words(text):

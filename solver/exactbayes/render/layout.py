@@ -19,6 +19,7 @@ Role: TypeAlias = Literal["title", "preface", "answer", "step", "note"]
 
 COLUMN_GAP = 2
 _GIVEN_SHOWN = 12
+_STATES_ACROSS = 12
 _SHORTENED = "Long numbers, formulas and tables are shortened here (…); --full gives them whole."
 
 
@@ -132,7 +133,7 @@ class _Page:
         keys = Grid(list(entries[0].settings), settings)
         grids, apart = [keys], []
         for series in by_query(kept):
-            if any(isinstance(e.result, kinds.Tabulation) and len(e.result.rows) > _GIVEN_SHOWN for e in series):
+            if any(isinstance(e.result, kinds.Tabulation) and len(e.result.rows) > _STATES_ACROSS for e in series):
                 apart += series
                 continue
             for column in _columns(series, settings):
@@ -145,8 +146,11 @@ class _Page:
             remark = answers.remark_on(number for entry in kept for number in answers.numbers_in(entry.result))
             remarks = [Prose(f"Decimals with no exact value: {remark}.")] * bool(remark)
             self.add("answer", [*grids, *remarks, *_provisos(kept)], entries=entries)
-        for entry in kept if self.options.steps else apart:
+        for entry in apart:
             self.add_entry(entry)
+        for entry in kept if self.options.steps else ():
+            if entry.steps and not any(entry is other for other in apart):
+                self.add_entry(entry)
 
     def _shortened(self, part: Any) -> Any:
         if self.options.whole or part is None or isinstance(part, str | Code | Bar):

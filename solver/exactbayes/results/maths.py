@@ -108,3 +108,37 @@ def first_of(math: Math) -> Math:
 
 def is_negative(math: Math) -> bool:
     return first_of(math) == Sign("-")
+
+
+def parts_of(math: Math) -> tuple[Math, ...]:
+    """What a formula is directly made of."""
+    match math:
+        case Row(items):
+            return items
+        case Quotient(above, below):
+            return above, below
+        case Scripted(base, below, above):
+            return tuple(part for part in (base, below, above) if part)
+        case Root(inside) | Fenced(inside):
+            return (inside,)
+        case Array(rows):
+            return tuple(cell for row in rows for cell in row)
+    return ()
+
+
+def is_tall(math: Math) -> bool:
+    """Whether brackets around it have to grow."""
+    if isinstance(math, Scripted):
+        return isinstance(math.base, Sign) or is_tall(math.base)
+    return isinstance(math, Quotient | Array) or any(map(is_tall, parts_of(math)))
+
+
+def slashed(math: Math) -> Math:
+    """`n/2` on the line, since a stacked fraction is too small to read in an exponent."""
+    if isinstance(math, Row) and math.binding <= Binding.SUM:
+        return Row(tuple(map(slashed, math.items)), math.binding)
+    if not isinstance(math, Quotient) or is_tall(math.above) or is_tall(math.below):
+        return math
+    above = Fenced(math.above) if binding_of(math.above) < Binding.PRODUCT else math.above
+    below = Fenced(math.below) if binding_of(math.below) < Binding.CALL else math.below
+    return Row((above, Sign("/"), below), Binding.PRODUCT)

@@ -1,0 +1,94 @@
+"""Answers as flat records, one to a value: the CSV format and pandas frames."""
+
+import csv
+import io
+from collections.abc import Iterator
+from importlib.util import find_spec
+from math import nan
+from typing import Any, assert_never
+
+from exactbayes.errors import InputError
+from exactbayes.render import Options, csv_cell
+from exactbayes.render.as_json import formula_text
+from exactbayes.results import kinds
+from exactbayes.results.number import Number
+from exactbayes.results.report import Entry, Report
+
+
+def write(report: Report, options: Options) -> str:
+    """Swept constants, labels, conditions and notes have columns only where some answer has them."""
+    contexts = [_context(entry) for entry in report.entries]
+    constants = list(dict.fromkeys(name for entry in report.entries for name in entry.settings))
+    extras = [name for name in ("label", "conditions", "notes") if any(context[name] for context in contexts)]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(csv_cell, [*constants, "query", "item", "value", "decimal", "accuracy", *extras]))
+    for entry, context in zip(report.entries, contexts, strict=True):
+        start = [csv_cell(cell) for cell in (*(entry.settings.get(name, "") for name in constants), entry.query)]
+        end = [csv_cell(context[name]) for name in extras]
+        for item, value in _records(entry.result):
+            cells = (value.exact, value.decimal, value.accuracy) if isinstance(value, Number) else (value, "", "")
+            writer.writerow([*start, csv_cell(item), csv_cell(cells[0] or ""), *cells[1:], *end])
+    return text.getvalue()
+
+
+def to_pandas(entry: Entry) -> Any:
+    """A table keeps its columns and tied states are rows; any other answer has a row for each of its items."""
+    if not find_spec("pandas"):
+        raise InputError("a data frame needs pandas, which is not installed", cure="pip install pandas")
+    import pandas
+
+    result = entry.result
+    if isinstance(result, kinds.States):
+        return pandas.DataFrame(result.value)
+    if isinstance(result, kinds.Tabulation):
+        rows = [(*states, *_value_and_float(number)) for states, number in result.rows.items()]
+        return pandas.DataFrame(rows, columns=[*result.columns, result.heading, "decimal"])
+    rows = [(item or entry.query, *_value_and_float(value)) for item, value in _records(result)]
+    return pandas.DataFrame(rows, columns=["item", "value", "decimal"])
+
+
+def _context(entry: Entry) -> dict[str, str]:
+    conditions = "; ".join(map(formula_text, entry.conditions))
+    return {"label": entry.label or "", "conditions": conditions, "notes": " ".join(entry.notes)}
+
+
+def _value_and_float(value: Number | str) -> tuple[Any, float]:
+    return (value, nan) if isinstance(value, str) else (value.value, nan if value.is_symbolic else float(value))
+
+
+def _records(result: kinds.Result) -> Iterator[tuple[str, Number | str]]:
+    match result:
+        case kinds.Single(number):
+            yield "", number
+        case kinds.Several(numbers):
+            yield from ((str(position), number) for position, number in enumerate(numbers, 1))
+            yield from [("", "none")] * (not numbers)
+        case kinds.Interval(low, high):
+            yield from (("low", low), ("high", high))
+        case kinds.Tabulation(_, rows):
+            yield from ((", ".join(states), number) for states, number in rows.items())
+        case kinds.Density(_, formula, low, high):
+            yield from (("density", formula_text(formula)), ("low", low or "-oo"), ("high", high or "oo"))
+        case kinds.Family(_, name, parameters):
+            yield "family", name
+            yield from (record for key, part in parameters.items() for record in _elements(key, part))
+        case kinds.States(ties):
+            for position, tie in enumerate(ties, 1):
+                yield from ((name if len(ties) == 1 else f"tie {position}: {name}", tie[name]) for name in tie)
+        case kinds.Truth(value):
+            yield "", "true" if value else "false"
+        case kinds.Names(names):
+            listed = [(str(position), name) for position, name in enumerate(names or (), 1)]
+            yield from listed or [("", "none" if names is None else "empty")]
+        case _:
+            assert_never(result)
+
+
+def _elements(name: str, part: kinds.Nested) -> Iterator[tuple[str, Number]]:
+    if isinstance(part, Number):
+        yield name, part
+    else:
+        yield from (
+            record for position, item in enumerate(part, 1) for record in _elements(f"{name}[{position}]", item)
+        )
