@@ -2,6 +2,7 @@
 
 import numbers
 import re
+import unicodedata
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -15,15 +16,17 @@ Rational: TypeAlias = int | fmpq
 RATIONAL = (int, fmpq)
 """For `isinstance`. True and False are the rationals 1 and 0."""
 
+VULGAR_FRACTIONS = "¼½¾⅐⅑⅒⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
+
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 UNSIGNED_NUMBER = rf"(?:{_DIGITS}(?:\.(?!\.)(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?%?"
-_NUMBER = re.compile(rf"([-+]?)({UNSIGNED_NUMBER})(?:\s*/\s*({UNSIGNED_NUMBER}))?")
+_NUMBER = re.compile(rf"([-+−]?)([0-9]*[{VULGAR_FRACTIONS}]|{UNSIGNED_NUMBER})(?:\s*/\s*({UNSIGNED_NUMBER}))?")
 
 _Addable = TypeVar("_Addable", bound=Any)
 
 
 def parse_number(text: str) -> Rational | None:
-    """The number that `0.1`, `-1e-4`, `2/3`, `30%` or `1_000` spells, or None for any other text."""
+    """The number that `0.1`, `-1e-4`, `2/3`, `30%`, `½` or `1_000` spells, or None for any other text."""
     if text.isascii() and text.isdigit() and len(text) < 100:
         return int(text)
     match = _NUMBER.fullmatch(text)
@@ -31,10 +34,12 @@ def parse_number(text: str) -> Rational | None:
         return None
     sign, above, below = match.groups()
     value, divisor = _parse_unsigned(above), _parse_unsigned(below) if below else 1
-    return whole_as_int((-value if sign == "-" else value) / divisor) if divisor else None
+    return whole_as_int((-value if sign in ("-", "−") else value) / divisor) if divisor else None
 
 
 def _parse_unsigned(text: str) -> fmpq:
+    if text[-1] in VULGAR_FRACTIONS:
+        return fmpz(text[:-1] or 0) + fmpq(unicodedata.normalize("NFKC", text[-1]).replace("⁄", "/"))
     mantissa, _, exponent = text.removesuffix("%").replace("_", "").lower().partition("e")
     whole, _, decimals = mantissa.partition(".")
     shift = fmpz(exponent.removeprefix("+") or 0) - len(decimals) - 2 * text.endswith("%")

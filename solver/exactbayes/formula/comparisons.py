@@ -1,0 +1,131 @@
+"""Comparisons, in which a word beside a variable may be one of its states."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from math import inf
+from typing import Any
+
+from exactbayes.errors import InputError
+from exactbayes.formula import operations as op
+from exactbayes.formula import syntax
+from exactbayes.formula.reader import TRUTHS, Reader
+from exactbayes.formula.syntax import Node
+from exactbayes.formula.tree import FALSE, ONE, TRUE, Const, Expr, Ref, apply, holds, items_of, walk
+from exactbayes.formula.values import BOOLEAN, INFINITY, NUMBER, STATE, TRUTH, TRUTH_SPELLINGS, States
+
+
+def comparisons(reader: Reader, node: syntax.Chain) -> Expr:
+    if all(operator[0] in "<>" for operator in node.operators):
+        # Each operand is resolved once, since a draw in the middle is one draw.
+        pairs = pairwise(_comparable(reader, operand) for operand in node.operands)
+        return holds(op.AND, *[_ordered(sign, *pair) for sign, pair in zip(node.operators, pairs, strict=True)])
+    tests = []
+    for operator, (left, right) in zip(node.operators, pairwise(node.operands), strict=True):
+        if operator[0] in "<>":
+            test = _ordered(operator, _comparable(reader, left), _comparable(reader, right))
+        else:
+            test = _membership(reader, left, right) if operator.endswith("in") else _equality(reader, node, left, right)
+        tests.append(holds(op.NOT, test) if operator in ("!=", "not in") else test)
+    return holds(op.AND, *tests)
+
+
+def _comparable(reader: Reader, node: Node) -> Expr:
+    infinite = reader.spelling(node).lstrip("+-−") in ("inf", "∞")
+    return reader.expression(node) if infinite else reader.number(node)
+
+
+def _equality(reader: Reader, node: Node, left: Node, right: Node) -> Expr:
+    if (reader.is_state(left) or isinstance(left, syntax.Numeral)) and not reader.is_state(right):
+        left, right = right, left
+    anchor = reader.expression(left)
+    if anchor.sort.depth and isinstance(right, syntax.Listing):
+        values = [beside(reader, item, anchor, reader.spelling(left)) for item in right.items]
+        other = apply(op.LIST, *values, sort=reader.common_sort(right, values).listed)
+    else:
+        other = beside(reader, right, anchor, reader.spelling(left))
+    reader.common_sort(node, [anchor, other])
+    if anchor.sort.depth and (ours := items_of(anchor)) and (theirs := items_of(other)):
+        if len(ours) != len(theirs):
+            raise reader.error(node, f"a list of {len(ours)} items is compared with one of {len(theirs)}")
+        return holds(op.AND, *[holds(op.EQUAL, *pair) for pair in zip(ours, theirs, strict=True)])
+    return holds(op.EQUAL, anchor, other)
+
+
+def _membership(reader: Reader, left: Node, right: Node) -> Expr:
+    anchor = reader.expression(left)
+    real = any(getattr(part.target, "is_real", False) for part in walk(anchor) if type(part) is Ref)
+    if real and isinstance(right, syntax.Series | syntax.Listing):
+        cure = "for an interval write `low <= x <= high`; for single points write `x = a or x = b`"
+        raise reader.error(
+            right, f"`{reader.spelling(left)}` is real, and `{reader.spelling(right)}` is a few points", cure
+        )
+    if isinstance(right, syntax.Series) and right.step is None:
+        reader.common_sort(left, [anchor, ONE])
+        low, high = reader.bounds(right)
+        ends = [holds(op.AT_MOST, a, b) for a, b in ((low, anchor), (anchor, high)) if a and b]
+        return holds(op.AND, holds(op.IS_WHOLE, anchor), *ends)
+    if isinstance(right, syntax.Listing):
+        values: Sequence[Expr] = [beside(reader, item, anchor, reader.spelling(left)) for item in right.items]
+    else:
+        values = [_checked_state(item, anchor, reader.spelling(left)) for item in reader.items(right)]
+    return holds(op.MEMBER, anchor, apply(op.LIST, *values, sort=reader.common_sort(right, [anchor, *values]).listed))
+
+
+def _checked_state(value: Expr, anchor: Expr, owner: str) -> Expr:
+    """A state that a constant holds, as `anchor` spells it."""
+    states = _states_of(anchor)
+    if type(value) is Const and value.sort == STATE and states is not None:
+        return Const(states.match(value.value, owner), states.sort)
+    return value
+
+
+def beside(reader: Reader, node: Node, anchor: Expr, owner: str) -> Expr:
+    """A value that is compared with `anchor`, whose states it may name."""
+    states = _states_of(anchor)
+    word = node.name if isinstance(node, syntax.Word) and not node.backticked else None
+    if states is None or (isinstance(node, syntax.Word) and node.backticked):
+        return reader.expression(node)
+    spelling = node.state if isinstance(node, syntax.Quoted) else reader.spelling(node)
+    if word is not None and reader.knows(word):
+        if word in states.labels if states.sort == STATE else states.sort == TRUTH and word.lower() in TRUTH_SPELLINGS:
+            cure = f"write '{word}' in quotes for the state, or in backticks for the name"
+            raise reader.error(node, f"`{word}` is both a state of `{owner}` and a name", cure)
+        named = reader.expression(node)
+        if type(named) is not Const or named.sort != STATE:
+            return named
+        spelling = named.value
+    elif (states.sort == NUMBER and (word or "").lower() not in TRUTHS and not isinstance(node, syntax.Quoted)) or (
+        not isinstance(node, syntax.Word | syntax.Quoted | syntax.Numeral) and states.find(spelling) is None
+    ):
+        return reader.expression(node)
+    try:
+        return Const(states.match(spelling, owner), states.sort)
+    except InputError as error:
+        raise error.at(reader.text.place(node.start, node.end)) from None
+
+
+def _ordered(operator: str, left: Expr, right: Expr) -> Expr:
+    if operator[0] == ">":
+        left, right = right, left
+    if INFINITY in (left.sort, right.sort):
+        return TRUE if left[0] == -inf or right[0] == inf else FALSE
+    return holds(op.AT_MOST if operator.endswith("=") else op.LESS, left, right)
+
+
+def _states_of(expr: Expr) -> States | None:
+    """The states that a word beside an expression may name."""
+    if type(expr) is Ref:
+        return expr.target.states  # type: ignore[no-any-return]
+    if expr.sort.base == TRUTH.base:
+        return BOOLEAN
+    names: dict[str, None] = {}
+    for part in walk(expr) if expr.sort.base == STATE.base else ():
+        if type(part) is Ref and part.sort == STATE:
+            names |= dict.fromkeys(part.target.states.values)
+        elif type(part) is Const and part.sort.base == STATE.base:
+            names |= dict.fromkeys(_flattened(part.value))
+    return States(list(names), STATE) if names and type(expr) is not Const else None
+
+
+def _flattened(value: Any) -> list[str]:
+    return [value] if isinstance(value, str) else [name for item in value for name in _flattened(item)]

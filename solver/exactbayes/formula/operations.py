@@ -1,0 +1,148 @@
+"""What each operator and function does to values."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from exactbayes.algebra import functions, logic
+from exactbayes.algebra.functions import UndefinedError
+from exactbayes.algebra.scalars import Scalar, divide, is_whole, product, total
+from exactbayes.formula.values import Undefined, Value, value_text
+from exactbayes.rationals import RATIONAL
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """`function` takes single values. `bulk` is a quicker way over whole arrays, which may raise to decline.
+
+    One with a `neutral` value is associative and takes any number of operands. One that is `lazy` sees undefined
+    operands itself; any other passes them on. Only one that `can_fail` makes an undefined value.
+    """
+
+    name: str
+    function: Callable[..., Value]
+    bulk: Callable[..., Any] | None = None
+    neutral: Value = None
+    associative: bool = False
+    lazy: bool = False
+    can_fail: bool = False
+
+    def __call__(self, *operands: Value) -> Value:
+        if not self.lazy:
+            for operand in operands:
+                if type(operand) is Undefined:
+                    return operand
+        try:
+            return self.function(*operands)
+        except ZeroDivisionError:
+            return Undefined("it divides by zero")
+        except UndefinedError as error:
+            return Undefined(str(error))
+
+
+class Simplex(tuple[Scalar, ...]):
+    """Probabilities that are known to sum to 1, although the ranges of their unknowns do not show it."""
+
+
+def same(left: Value, right: Value) -> Scalar:
+    """Equality of numbers, states or lists."""
+    if isinstance(left, str) or isinstance(right, str):
+        return left == right
+    if isinstance(left, Sequence):
+        return len(left) == len(right) and product([same(*pair) for pair in zip(left, right, strict=True)])
+    return logic.equal(left, right)
+
+
+def _choose(test: Value, then: Value, otherwise: Value) -> Value:
+    if isinstance(test, RATIONAL):
+        return then if test else otherwise
+    for operand in (test, then, otherwise):
+        if isinstance(operand, Undefined):
+            return operand
+    if isinstance(then, Sequence) and not isinstance(then, str) and len(then) == len(otherwise):
+        return tuple(_choose(test, *pair) for pair in zip(then, otherwise, strict=True))
+    if isinstance(then, Sequence):
+        raise UndefinedError("a choice of states by a real variable or a symbol needs a variable of its own")
+    return test * then + (1 - test) * otherwise
+
+
+def _index(items: Sequence[Value], position: Scalar, first: int, name: str) -> Value:
+    if not isinstance(position, RATIONAL):
+        if isinstance(items[0], Sequence):
+            raise UndefinedError(f"the index of `{name}` must be finite")
+        return total([logic.equal(position, first + place) * item for place, item in enumerate(items)])
+    if position.denominator != 1 or not first <= position < first + len(items):
+        last = first + len(items) - 1
+        raise UndefinedError(f"`{name}` has no item {value_text(position)}: it counts from {first} to {last}")
+    return items[int(position) - first]
+
+
+def _member(value: Value, items: Sequence[Value]) -> Scalar:
+    return 1 - product([1 - same(value, item) for item in items])
+
+
+def _is_simplex(chances: Sequence[Scalar]) -> Scalar:
+    if isinstance(chances, Simplex):
+        return True
+    return product([logic.equal(total(chances), 1), *(logic.at_most(0, chance) for chance in chances)])
+
+
+def _is_whole(value: Scalar) -> Scalar:
+    return is_whole(value) or (not isinstance(value, RATIONAL) and logic.equal(value - logic.floor(value), 0))
+
+
+def _compared(comparison: np.ufunc) -> Callable[..., Any]:
+    return lambda left, right: comparison(left, right, dtype=object)
+
+
+ADD = Operation("+", operator.add, np.add, neutral=0, associative=True)
+MULTIPLY = Operation("*", operator.mul, np.multiply, neutral=1, associative=True)
+NEGATE = Operation("-", operator.neg, np.negative)
+DIVIDE = Operation("/", divide, lambda above, below: above * fmpq(1) / below, can_fail=True)
+POWER = Operation("^", functions.power, can_fail=True)
+AND = Operation("and", lambda a, b: _choose(a, b, False), np.multiply, neutral=True, associative=True, lazy=True)
+OR = Operation("or", lambda a, b: _choose(a, True, b), neutral=False, associative=True, lazy=True)
+NOT = Operation("not", lambda a: not a if isinstance(a, RATIONAL) else 1 - a)
+IF = Operation("if", _choose, lazy=True)
+EQUAL = Operation("=", same)
+LESS = Operation("<", logic.less, _compared(np.less))
+AT_MOST = Operation("<=", logic.at_most, _compared(np.less_equal))
+MEMBER = Operation("in", _member)
+LIST = Operation("list", lambda *items: items)
+SIMPLEX = Operation("list", lambda *items: Simplex(items))
+INDEX = Operation("index", _index, can_fail=True)
+LENGTH = Operation("len", len)
+MIN = Operation("min", logic.minimum, associative=True)
+MAX = Operation("max", logic.maximum, associative=True)
+FLOOR = Operation("floor", logic.floor)
+EXP = Operation("exp", functions.exp)
+SQRT = Operation("sqrt", functions.sqrt, can_fail=True)
+GAMMA = Operation("gamma", functions.gamma, can_fail=True)
+CHOOSE = Operation("choose", functions.choose, can_fail=True)
+IS_WHOLE = Operation("whole", _is_whole)
+IS_SIMPLEX = Operation("probabilities", _is_simplex)
+MOD = Operation("mod", lambda a, b: a - b * logic.floor(divide(a, b)), can_fail=True)
+
+NUMERIC_FUNCTIONS: dict[str, tuple[Operation, int]] = {
+    operation.name: (operation, operands)
+    for operation, operands in [
+        (Operation("abs", logic.absolute), 1),
+        (SQRT, 1),
+        (EXP, 1),
+        (Operation("log", functions.log, can_fail=True), 1),
+        (FLOOR, 1),
+        (Operation("ceil", lambda x: -logic.floor(-x)), 1),
+        (MOD, 2),
+        (Operation("logistic", functions.logistic), 1),
+        (Operation("factorial", lambda n: functions.gamma(n + 1), can_fail=True), 1),
+        (GAMMA, 1),
+        (CHOOSE, 2),
+    ]
+}
+"""The functions from numbers to a number, with how many each takes."""
+
+REDUCERS = {"sum": ADD, "prod": MULTIPLY, "any": OR, "all": AND, "min": MIN, "max": MAX}

@@ -1,0 +1,206 @@
+"""The grammar of formulas, by precedence climbing. Precedence is Python's, with `..` just below `+`."""
+
+from collections.abc import Callable, Container
+from functools import lru_cache
+from typing import NoReturn
+
+from exactbayes import limits
+from exactbayes.errors import ExactBayesError, InputError, LimitError
+from exactbayes.formula import syntax
+from exactbayes.formula.syntax import Node
+from exactbayes.formula.text import Text
+from exactbayes.formula.tokens import KEYWORDS, Token, tokenise
+from exactbayes.rationals import parse_number
+
+COMPARISONS = ("=", "!=", "<", "<=", ">", ">=", "in", "not in")
+
+_IF, _OR, _AND, _NOT, _COMPARE, _SERIES, _SUM, _PRODUCT, _SIGN, _POWER = range(10)
+_LEVELS = {
+    "if": _IF, "or": _OR, "and": _AND, **dict.fromkeys([*COMPARISONS, "not"], _COMPARE), "..": _SERIES,
+    "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "//": _PRODUCT, "^": _POWER,
+}  # fmt: skip
+_OPERANDS = ("number", "word", "name", "state", "(")
+_CURES = {
+    "!": "write `not`",
+    "~": "write `not`; a law is written `X: Normal(0, 1)`",
+    "&": "write `and`",
+    "|": "`|` stands once in a query, as in `P(A | B, C)`; for alternatives write `or`",
+    "%": "a remainder is `mod(a, b)`",
+    ",": "a number has a decimal point and no thousands separator: `0.5`, `1200` or `1_200`",
+    "'": "close the quote",
+    '"': "close the quote",
+    "`": "close the backtick",
+    "{": "a list is written `[a, b]`",
+    "=": "the comparisons are `=`, `!=`, `<`, `<=`, `>` and `>=`",
+}
+
+
+class _RefusalError(Exception):
+    """An error at a token. The trees are cached by text alone, so its place in a file is added afterwards."""
+
+    def __init__(self, token: Token, cause: str, cure: str | None, kind: type[ExactBayesError] = InputError) -> None:
+        self.token, self.cause, self.cure, self.kind = token, cause, cure, kind
+
+
+def parse(text: Text, takes_keywords: frozenset[str] = frozenset()) -> Node:
+    """The syntax tree. In a call of one of `takes_keywords`, `name = value` is a named argument, not a comparison."""
+    try:
+        return _parse(str(text), takes_keywords)
+    except _RefusalError as refusal:
+        raise refusal.kind(refusal.cause, text.place(refusal.token.start, refusal.token.end), refusal.cure) from None
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str, takes_keywords: frozenset[str]) -> Node:
+    parser = _Parser(tokenise(text), takes_keywords)
+    tree = parser.expression()
+    parser.expect("end")
+    return tree
+
+
+class _Parser:
+    def __init__(self, tokens: list[Token], takes_keywords: Container[str]) -> None:
+        self._tokens = tokens
+        self._takes_keywords = takes_keywords
+        self._position = 0
+        self._depth = 0
+        self._next = tokens[0]
+
+    def _advance(self) -> Token:
+        token = self._next
+        self._position += token.kind != "end"
+        self._next = self._tokens[self._position]
+        return token
+
+    def _accept(self, kind: str) -> bool:
+        return self._next.kind == kind and bool(self._advance())
+
+    def _end(self) -> int:
+        return self._tokens[self._position - 1].end
+
+    def expect(self, kind: str) -> Token:
+        if self._next.kind != kind:
+            self._refuse({"end": "an operator", "word": "a name"}.get(kind, f"`{kind}`"))
+        return self._advance()
+
+    def _refuse(self, wanted: str) -> NoReturn:
+        token = self._next
+        if token.kind == "end":
+            raise _RefusalError(token, f"the formula ends where {wanted} should follow", None)
+        cure = _CURES.get(token.kind)
+        if token.kind in _OPERANDS and self._position:
+            cure = "write `*` for a product; a name with spaces goes in backticks, and such a state in quotes"
+        elif token.kind in KEYWORDS and cure is None:
+            cure = f"`{token.text}` is a word of the language; put it in quotes as a state, or in backticks as a name"
+        raise _RefusalError(token, f"`{token.text}` stands where {wanted} should", cure)
+
+    def _descend(self) -> None:
+        # One level of brackets is commonly two of the parser's: the bracket and an operand inside it.
+        self._depth += 1
+        if self._depth > 2 * limits.NESTING:
+            cause = f"the formula is nested more than {limits.NESTING} levels deep"
+            raise _RefusalError(self._next, cause, "give its parts names of their own", LimitError)
+
+    def expression(self, lowest: int = _IF) -> Node:
+        self._descend()
+        start, left = self._next.start, self._prefixed(lowest)
+        while (level := _LEVELS.get(self._next.kind, -1)) >= lowest:
+            left = self._continued(start, left, level)
+        self._depth -= 1
+        return left
+
+    def _prefixed(self, lowest: int) -> Node:
+        token = self._next
+        if token.kind in ("-", "+") or (token.kind == "not" and lowest <= _NOT):
+            self._advance()
+            operand = self.expression(_NOT if token.kind == "not" else _SIGN)
+            return syntax.Prefix(token.start, self._end(), token.kind, operand)
+        node = self._operand()
+        depth = self._depth
+        while self._accept("["):
+            indices = self._separated(self.expression, "]") or self._refuse("an index")
+            self.expect("]")
+            for index in indices:
+                self._descend()
+                node = syntax.Subscript(token.start, self._end(), node, index)
+        self._depth = depth
+        return node
+
+    def _continued(self, start: int, left: Node, level: int) -> Node:
+        if level == _IF:
+            self._advance()
+            test = self.expression(_OR)
+            self.expect("else")
+            otherwise = self.expression()
+            return syntax.Conditional(start, self._end(), left, test, otherwise)
+        if level == _SERIES:
+            self._advance()
+            high = self.expression(_SUM)
+            step = self.expression(_SUM) if self._accept("by") else None
+            if self._next.kind == "..":
+                self._refuse("the end of the range")
+            return syntax.Series(start, self._end(), left, high, step)
+        operands, operators = [left], []
+        while _LEVELS.get(self._next.kind) == level:
+            operator = self._advance().kind
+            operators.append(f"not {self.expect('in').kind}" if operator == "not" else operator)
+            operands.append(self.expression(_SIGN if level == _POWER else level + 1))
+        return syntax.Chain(start, self._end(), tuple(operands), tuple(operators))
+
+    def _operand(self) -> Node:
+        if self._next.kind not in (*_OPERANDS, "["):
+            self._refuse("a number or a name")
+        token = self._advance()
+        if token.kind == "number":
+            try:
+                return syntax.Numeral(token.start, token.end, parse_number(token.text))
+            except LimitError as error:
+                raise _RefusalError(token, error.mistakes[0].cause, None, LimitError) from None
+        if token.kind == "state":
+            return syntax.Quoted(token.start, token.end, token.text)
+        if token.kind == "(":
+            inner = self.expression()
+            self.expect(")")
+            return inner
+        if token.kind == "[":
+            items = self._separated(self._item, "]")
+            self.expect("]")
+            if len(items) == 1 and isinstance(items[0], syntax.Comprehension):
+                return items[0]
+            return syntax.Listing(token.start, self._end(), items)
+        if token.kind == "word" and self._accept("("):
+            return self._invocation(token)
+        return syntax.Word(token.start, token.end, token.text, token.kind == "name")
+
+    def _separated(self, item: Callable[[], Node], *closers: str) -> tuple[Node, ...]:
+        items = []
+        while self._next.kind not in closers:
+            items.append(item())
+            if not self._accept(","):
+                break
+        return tuple(items)
+
+    def _item(self) -> Node:
+        start, item = self._next.start, self.expression()
+        if not self._accept("for"):
+            return item
+        name = self.expect("word").text
+        self.expect("in")
+        source = self.expression(_OR)
+        test = self.expression(_OR) if self._accept("if") else None
+        return syntax.Comprehension(start, self._end(), item, name, source, test)
+
+    def _argument(self) -> Node:
+        if self._next.kind not in ("word", "state", "number") or self._tokens[self._position + 1].kind != "=":
+            return self._item()
+        name, _ = self._advance(), self._advance()
+        value = self.expression()
+        return syntax.Keyword(name.start, self._end(), name.text, value)
+
+    def _invocation(self, name: Token) -> Node:
+        items = self._separated(self._argument if name.text in self._takes_keywords else self._item, ")", "|")
+        given = (self._separated(self._item, ")") or self._refuse("an event")) if self._accept("|") else ()
+        self.expect(")")
+        arguments = tuple(item for item in items if not isinstance(item, syntax.Keyword))
+        keywords = tuple(item for item in items if isinstance(item, syntax.Keyword))
+        return syntax.Invocation(name.start, self._end(), name.text, arguments, keywords, given)

@@ -1,0 +1,146 @@
+"""One formula being read: its text, the names in scope, and the checks on the sorts of its parts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from math import inf
+from typing import ClassVar, NamedTuple, Protocol
+
+from exactbayes.algebra.functions import PI
+from exactbayes.errors import InputError
+from exactbayes.formula import operations as op
+from exactbayes.formula import syntax
+from exactbayes.formula.parser import parse
+from exactbayes.formula.syntax import Node
+from exactbayes.formula.text import Text
+from exactbayes.formula.tree import FALSE, TRUE, Const, Expr, Ref, holds, items_of
+from exactbayes.formula.values import (
+    INFINITY,
+    NUMBER,
+    STATE,
+    TRUTH,
+    Progression,
+    Sort,
+)
+from exactbayes.rationals import RATIONAL
+
+BUILT_IN = {"pi": Const(PI), "π": Const(PI), "inf": Const(inf, INFINITY), "∞": Const(inf, INFINITY)}
+TRUTHS = {"true": TRUE, "false": FALSE}
+
+
+class Indexed(NamedTuple):
+    """An indexed variable. Its elements are looked up one at a time, since each may refer to the others."""
+
+    name: str
+    indices: Sequence[int]
+    element: Callable[[int], "Expr | Indexed"]
+
+
+class Scope(Protocol):
+    """The names that a formula can use."""
+
+    def __contains__(self, name: str) -> bool: ...
+
+    def __getitem__(self, name: str) -> Expr | Indexed: ...
+
+    def keys(self) -> Iterable[str]: ...
+
+
+class Reader(ABC):
+    """What the rules for each kind of syntax have to work with."""
+
+    takes_keywords: ClassVar[frozenset[str]] = frozenset()
+
+    def __init__(self, text: Text, scope: Scope, bound: dict[str, Expr] | None = None) -> None:
+        self.text = text
+        self.scope = scope
+        self.bound = bound or {}
+        self.root = parse(text, self.takes_keywords)
+
+    def spelling(self, node: Node) -> str:
+        return self.text[node.start : node.end]
+
+    def error(self, node: Node, cause: str, cure: str | None = None) -> InputError:
+        return InputError(cause, self.text.place(node.start, node.end), cure)
+
+    def knows(self, name: str) -> bool:
+        return name in self.bound or name in self.scope
+
+    def is_state(self, node: Node) -> bool:
+        """Whether a node can only be a state: it is in quotes, or it is a word that names nothing."""
+        if isinstance(node, syntax.Word):
+            return not (
+                node.backticked or self.knows(node.name) or node.name in BUILT_IN or node.name.lower() in TRUTHS
+            )
+        return isinstance(node, syntax.Quoted)
+
+    @abstractmethod
+    def expression(self, node: Node) -> Expr:
+        """The meaning of a node, of any sort."""
+
+    def number(self, node: Node) -> Expr:
+        expr = self.expression(node)
+        if expr.sort != NUMBER and expr.sort != TRUTH:
+            cure = "named states have no order and no arithmetic; compare them with `=` or `in`"
+            raise self.wrong_sort(node, expr, NUMBER, cure if expr.sort == STATE else None)
+        return expr
+
+    def event(self, node: Node) -> Expr:
+        expr = self.expression(node)
+        if expr.sort != TRUTH:
+            cure = "compare it with a value, as in `X = 1`; for one of several write `X in [1, 2]`"
+            raise self.wrong_sort(node, expr, TRUTH, cure)
+        return expr
+
+    def items(self, node: Node) -> Sequence[Expr]:
+        expr = self.expression(node)
+        if not expr.sort.depth:
+            raise self.wrong_sort(node, expr, NUMBER.listed, None)
+        items = items_of(expr)
+        if items is None:
+            raise self.error(node, f"the length of `{self.spelling(node)}` must not depend on a variable")
+        return items
+
+    def wrong_sort(self, node: Node, expr: Expr, wanted: Sort, cure: str | None) -> InputError:
+        return self.error(node, f"`{self.spelling(node)}` is {expr.sort}, but must be {wanted} here", cure)
+
+    def common_sort(self, node: Node, parts: Sequence[Expr]) -> Sort:
+        """The sort that several expressions share. True and false among numbers are numbers."""
+        sorts = dict.fromkeys(part.sort for part in parts) or {NUMBER: None}
+        if len(sorts) > 1:
+            sorts = dict.fromkeys(Sort(NUMBER.base, sort.depth) if sort.base == TRUTH.base else sort for sort in sorts)
+        if len(sorts) > 1:
+            first, second, *_ = sorts
+            raise self.error(node, f"`{self.spelling(node)}` mixes {first} with {second}")
+        return next(iter(sorts))
+
+    def bounds(self, node: syntax.Series) -> tuple[Expr | None, Expr | None]:
+        """The ends of a range of whole numbers, which may be variables. None is infinite."""
+        ends = [self.expression(node.low), self.expression(node.high)]
+        for end, side, outward in zip(ends, (node.low, node.high), (-inf, inf), strict=True):
+            fraction = type(end) is Const and isinstance(end.value, RATIONAL) and end.value.denominator != 1
+            if fraction or (end.sort not in (NUMBER, TRUTH) and end[:1] != (outward,)):
+                cure = "give a step, as in `0..1 by 0.1`"
+                raise self.error(side, f"the ends of `{self.spelling(node)}` must be whole numbers", cure)
+        low, high = (None if end.sort == INFINITY else end for end in ends)
+        return low, high
+
+    def generated(self, node: syntax.Comprehension) -> list[tuple[Expr, Expr]]:
+        """Each item of a comprehension, after the test that says whether it belongs."""
+        limit = None
+        if isinstance(node.source, syntax.Series) and node.source.step is None:
+            low, limit = self.bounds(node.source)
+        if type(limit) is Ref and type(low) is Const and limit.target.states:
+            values: Sequence[Expr] = [
+                Const(each) for each in Progression.between(low.value, max(limit.target.states.values))
+            ]
+        else:
+            limit, values = None, self.items(node.source)
+        outer, generated = self.bound, []
+        for value in values:
+            self.bound = {**outer, node.name: value}
+            tests = [holds(op.AT_MOST, value, limit)] if limit else []
+            test = holds(op.AND, *tests, *([self.event(node.test)] if node.test else []))
+            if type(test) is not Const or test.value != 0:
+                generated.append((test, self.expression(node.item)))
+        self.bound = outer
+        return generated

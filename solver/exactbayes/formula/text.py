@@ -1,0 +1,53 @@
+"""A piece of the user's text that remembers where it stood."""
+
+import re
+from typing import Self
+
+from exactbayes.errors import InputError, Source, Span
+
+_INK = re.compile(r"\S")
+
+
+class Text(str):
+    """A string with its place. It is `plain` unless it was written in quotes."""
+
+    span: Span
+    plain: bool
+
+    def __new__(cls, value: str, span: Span, plain: bool = True) -> Self:
+        text = super().__new__(cls, value)
+        text.span, text.plain = span, plain
+        return text
+
+    @classmethod
+    def alone(cls, value: str, origin: str) -> Self:
+        """Text that stands in no file, such as an option's value."""
+        return cls(value, Span(Source(origin, value), 1, 1, len(value)))
+
+    def part(self, start: int, end: int) -> "Text":
+        """A slice, without the spaces around it, that knows its own place."""
+        piece = self[start:end]
+        start += len(piece) - len(piece.lstrip())
+        return Text(piece.strip(), self.place(start, start + len(piece.strip())), self.plain)
+
+    def place(self, start: int, end: int) -> Span:
+        """Where `self[start:end]` stands in the source."""
+        source, line, column, width = self.span
+        if self.plain and width == len(self):
+            return Span(source, line, column + start, end - start)
+        # YAML has folded lines or removed quotes, so count only the characters that are not spaces.
+        offset = sum(len(each) + 1 for each in source.text.split("\n", line)[: line - 1]) + column - 1
+        opening = source.text[offset : offset + 1]
+        offset = source.text.find("\n", offset) if opening in ">|" else offset + (opening in "'\"")
+        skipped = len(_INK.findall(self[:start]))
+        for count, ink in enumerate(_INK.finditer(source.text, max(offset, 0))):
+            if count == skipped:
+                return source.span(ink.start(), ink.start() + end - start)
+        return self.span
+
+    def error(self, cause: str, cure: str | None = None) -> InputError:
+        """An error that underlines this text."""
+        return InputError(cause, self.span, cure)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, Span, bool]]:
+        return type(self), (str(self), self.span, self.plain)

@@ -1,0 +1,180 @@
+"""Expressions: formulas with their names resolved, their sorts checked and their constant parts worked out."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import reduce
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from exactbayes.formula import operations
+from exactbayes.formula.operations import Operation
+from exactbayes.formula.values import NUMBER, TRUTH, Sort, States, Undefined, Value
+
+
+class Target:
+    """Whatever an expression refers to and does not know the value of: a variable, a parameter, a query."""
+
+    name: str
+    sort: Sort
+    states: States | None
+
+    def __init__(self, name: str, sort: Sort = NUMBER, states: States | None = None) -> None:
+        self.name, self.sort, self.states = name, sort, states
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Const(NamedTuple):
+    """`label` is the spelling of a number that was typed as a variable's value."""
+
+    value: Value
+    sort: Sort = NUMBER
+    label: str | None = None
+
+
+class Ref(NamedTuple):
+    target: Any
+    sort: Sort
+
+
+class Apply(NamedTuple):
+    operation: Operation
+    operands: tuple["Expr", ...]
+    sort: Sort
+
+
+Expr: TypeAlias = Const | Ref | Apply
+
+TRUE, FALSE = Const(True, TRUTH), Const(False, TRUTH)
+ZERO, ONE = Const(0), Const(1)
+
+
+def ref(target: Target) -> Ref:
+    return Ref(target, target.sort)
+
+
+def apply(operation: Operation, *operands: Expr, sort: Sort = NUMBER) -> Expr:
+    """The operation on these operands, worked out at once if they are constants."""
+    if operation.associative and len(operands) == 1 and (operands[0].sort == sort or operation.neutral is None):
+        return operands[0]
+    if operation.associative and len(operands) < 2:
+        operands += (Const(operation.neutral, sort),) * (2 - len(operands))
+    for operand in operands:
+        if type(operand) is not Const:
+            return Apply(operation, operands, sort)
+    return Const(evaluate(Apply(operation, operands, sort), {}), sort)
+
+
+def subtract(left: Expr, right: Expr) -> Expr:
+    return apply(operations.ADD, left, apply(operations.NEGATE, right))
+
+
+def holds(operation: Operation, *operands: Expr) -> Expr:
+    """An operation whose value is true or false."""
+    return apply(operation, *operands, sort=TRUTH)
+
+
+def evaluate(expr: Expr, values: Mapping[Any, Value]) -> Any:
+    """The value of an expression. Targets may be given object arrays of values, which broadcast."""
+    if type(expr) is Const:
+        return expr.value
+    if type(expr) is Ref:
+        return values[expr.target]
+    assert type(expr) is Apply
+    operands = [evaluate(operand, values) for operand in expr.operands]
+    if expr.operation.associative:
+        return reduce(lambda left, right: broadcast(expr.operation, left, right), operands)
+    return broadcast(expr.operation, *operands)
+
+
+def broadcast(operation: Operation, *operands: Any) -> Any:
+    """An operation on single values, or cell by cell where some operands are arrays."""
+    places = [place for place, operand in enumerate(operands) if type(operand) is np.ndarray]
+    if not places:
+        return operation(*operands)
+    if operation.bulk and not any(type(operand) is Undefined for operand in operands):
+        try:
+            return operation.bulk(*operands)
+        except (TypeError, ZeroDivisionError):
+            pass
+    current = list(operands)
+
+    def cell(*varying: Value) -> Value:
+        for place, value in zip(places, varying, strict=True):
+            current[place] = value
+        return operation(*current)
+
+    function = operation if len(places) == len(operands) else cell
+    return np.frompyfunc(function, len(places), 1)(*[operands[place] for place in places])
+
+
+def walk(node: Any) -> Iterator[Expr]:
+    """Every expression inside an expression, or inside any nest of tuples that holds some, such as a law."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if type(node) is Apply:
+            yield node
+            pending += node.operands[::-1]
+        elif type(node) is Const or type(node) is Ref:
+            yield node
+        elif isinstance(node, tuple):
+            pending += node[::-1]
+
+
+def targets(node: Any) -> list[Any]:
+    """What an expression or a law refers to, in the order of first mention."""
+    return list({part.target: None for part in walk(node) if type(part) is Ref})
+
+
+def rewrite(node: Any, leaf: Callable[[Const | Ref], Expr]) -> Any:
+    """An expression or a law with each constant and reference replaced."""
+    if type(node) is Const or type(node) is Ref:
+        return leaf(node)
+    if type(node) is Apply:
+        return apply(node.operation, *[rewrite(operand, leaf) for operand in node.operands], sort=node.sort)
+    if isinstance(node, tuple):
+        return getattr(node, "_make", tuple)(rewrite(part, leaf) for part in node)
+    return node
+
+
+def replace(node: Any, replacements: Mapping[Any, Expr]) -> Any:
+    """An expression or a law with expressions in place of some targets."""
+    return rewrite(node, lambda leaf: replacements.get(leaf.target, leaf) if type(leaf) is Ref else leaf)
+
+
+def skeleton(node: Any, leaves: list[Const | Ref]) -> Any:
+    """The hashable form of an expression or a law without its leaves, which are appended to `leaves`."""
+    if type(node) is Const or type(node) is Ref:
+        leaves.append(node)
+        return None
+    if type(node) is Apply:
+        return node.operation, *[skeleton(operand, leaves) for operand in node.operands]
+    return (type(node), *[skeleton(part, leaves) for part in node]) if isinstance(node, tuple) else node
+
+
+def items_of(expr: Expr) -> Sequence[Expr] | None:
+    """The items of a list, or None if how many it has depends on a variable."""
+    if type(expr) is Const:
+        return [Const(value, expr.sort.item) for value in expr.value]
+    if type(expr) is Apply and expr.operation in (operations.LIST, operations.SIMPLEX):
+        return expr.operands
+    choices = None
+    if type(expr) is Apply and expr.operation in (operations.INDEX, operations.IF):
+        choices = items_of(expr.operands[0]) if expr.operation is operations.INDEX else expr.operands[1:]
+    lengths = {None if (items := items_of(choice)) is None else len(items) for choice in choices or ()}
+    if len(lengths) != 1 or (length := lengths.pop()) is None:
+        return None
+    return [item_of(expr, Const(place + 1), "the list") for place in range(length)]
+
+
+def item_of(items: Expr, position: Expr, name: str, first: int = 1) -> Expr:
+    """One item of a list that counts from `first`."""
+    if type(items) is Apply and items.operation.name == "list" and type(position) is Const:
+        place = operations.INDEX(range(len(items.operands)), position.value, first, name)
+        if type(place) is int:
+            return items.operands[place]
+        if type(place) is Undefined:
+            return Const(place)
+    return apply(operations.INDEX, items, position, Const(first), Const(name), sort=items.sort.item)
