@@ -56,3 +56,15 @@ PICTURES = 24
 
 DRAWN_NODES = 120
 """Nodes of a network that is drawn."""
+
+BALL_OPERATIONS = 6_000_000
+"""Operations on balls for one proved integral, sum or maximum. Past it fewer digits are given, or none."""
+
+FLOAT_OPERATIONS = 300_000_000
+"""Operations on floats for one cubature. Past it fewer digits are given, or none."""
+
+NUMERIC_DIMENSIONS = 3
+"""Variables that are integrated or summed together with no closed form."""
+
+OPTIMISED_VARIABLES = 100
+"""Variables of a `mode` or `mle` that has no closed form."""
