@@ -20,6 +20,7 @@ _HEAD_BYTES = 4 * 2**20
 
 _LAYOUT_LINES = 2_000
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null"}
+_TOTALS = {case(word) for word in ("total", "totals", "sum", "grand total") for case in (str, str.title, str.upper)}
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}%?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]*)?%?")
 _DECIMAL = re.compile(r"[-+−]?[0-9]*([.,])[0-9]+(?:[eE][-+]?[0-9]+)?%?")
@@ -52,8 +53,6 @@ class DataFile:
         csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
         self._head_lines = io.StringIO(self._source.text).readlines()
         self._dialect, first = find_layout(self._head_lines[:_LAYOUT_LINES], self._source, has_header=columns is None)
-        if first is None:
-            raise InputError("this data file is empty", Span(self._source))
         self._header = first.cells[: filled_width(first.cells)] if columns is None else list(columns)
         headed = list(map(_folded, first.cells[: len(self._header)])) == list(map(_folded, self._header))
         self._header_line, self._first_line = first.line, first.line + headed
@@ -76,6 +75,7 @@ class DataFile:
     def rows(self, *, keep_empty: bool = False) -> Iterator[Row]:
         """The rows below the header, afresh at each call. `keep_empty` keeps rows of empty cells, such as `,,`."""
         header, all_named = self._header, len(self._named) == len(self._header)
+        last, line_above, totals = Row(self._header_line, []), 0, 0
         for row in self._dialect.records(self._lines(), self._source):
             line, cells = row
             if line < self._first_line or not (any(cells) or (keep_empty and len(cells) >= len(header))):
@@ -84,7 +84,12 @@ class DataFile:
                 row = Row(line, self._named_cells(row))
             if cells == header and len(header) > 1:
                 raise InputError("this row repeats the header", Span(self._source, line), "delete the row")
+            last, line_above = row, last.line
+            totals += cells[0] in _TOTALS
             yield row
+        if _is_footer(last, line_above, totals):
+            cause = f"the last row, `{last.cells[0]}`, is a total or a note and not data"
+            raise InputError(cause, self.span(last.line, 0), "delete the row; if it is data, move it further up")
 
     def span(self, row_line: int, column_index: int) -> Span:
         """The place of a cell of the row that starts on this line."""
@@ -143,6 +148,16 @@ class DataFile:
         if stray := next((at for at in range(1, width) if row.cells[at] and not self._header[at]), None):
             raise InputError(f"column {stray + 1} holds a value but has no name", span, "name it in the header")
         return [row.cells[at] for at in self._named]
+
+
+def _is_footer(last: Row, line_above: int, totals: int) -> bool:
+    """Whether a last row is the only total, or a lone remark below an empty row. Either would pass for data."""
+    if len(last.cells) < 2:
+        return False
+    label, *others = last.cells
+    if label in _TOTALS:
+        return totals == 1 and any(cell[:1].isdigit() for cell in others)
+    return last.line > line_above + 1 and " " in label and not any(others)
 
 
 def _folded(name: str) -> str:

@@ -32,7 +32,8 @@ class Dialect(NamedTuple):
     quoted: bool
 
     def records(self, lines: Iterable[str], source: Source) -> Iterator[Row]:
-        """Every record, empty ones too. A blank line has no cells."""
+        """Every record, empty ones too. A blank line has no cells, and a non-breaking space is a space."""
+        lines = (line.replace("\xa0", " ") for line in lines)
         if self.quoted:
             return self._quoted_records(lines, source)
         split = (line.split(self.separator) if line != "\n" else [] for line in lines)
@@ -60,23 +61,24 @@ class Dialect(NamedTuple):
             raise InputError("a quote in this row is not closed", Span(source, number), cure) from None
 
 
-def find_layout(lines: Sequence[str], source: Source, has_header: bool) -> tuple[Dialect, Row | None]:
+def find_layout(lines: Sequence[str], source: Source, has_header: bool) -> tuple[Dialect, Row]:
     """The dialect of a file that opens with these lines, and its first row below any title."""
     suffix = suffix_of(source.name)
     declared = re.match(r'(?i)"?sep=([^\w\s"]|\t)"?[,;\s]*\Z', lines[0]) if lines else None
     tabbed = suffix in (".tsv", ".tab") and any("\t" in line for line in lines)
     separators = declared[1] if declared else "\t" if tabbed else _SEPARATORS
     dialects = [Dialect(separator, separator != "\t" or suffix == ".csv") for separator in separators]
-    samples = {dialect: _sample(dialect, ["\n", *lines[1:]] if declared else lines, source) for dialect in dialects}
+    lines = ["\n", *lines[1:]] if declared else lines
+    samples = {dialect: _sample(dialect, lines, source) for dialect in dialects}
     dialect = max(samples, key=lambda dialect: _regularity(samples[dialect]))
     if len(samples) > 1 and _is_one_column(samples[dialect], dialect, has_header):
-        dialect = Dialect("\t", True) if suffix == ".tsv" else Dialect(";", True)
+        dialect = Dialect("\t", quoted=False) if suffix == ".tsv" else Dialect(";", quoted=True)
         samples[dialect] = _sample(dialect, lines, source)
-    rows = samples[dialect]
+    # A sample stops short at a broken quote. When that leaves nothing, reading again reports it.
+    rows = samples[dialect] or list(_filled_rows(dialect, lines, source))
     if not rows:
-        # The sample stops short at a broken quote, which is reported here.
-        next((row for row in dialect.records(lines, source) if any(row.cells) and not declared), None)
-    return dialect, _header(rows) if has_header and rows else next(iter(rows), None)
+        raise InputError("this data file is empty", Span(source))
+    return dialect, _header(rows) if has_header else rows[0]
 
 
 def filled_width(cells: Sequence[str]) -> int:
@@ -84,10 +86,14 @@ def filled_width(cells: Sequence[str]) -> int:
     return next((width for width in range(len(cells), 0, -1) if cells[width - 1]), 0)
 
 
+def _filled_rows(dialect: Dialect, lines: Sequence[str], source: Source) -> Iterator[Row]:
+    return (row for row in dialect.records(lines, source) if any(row.cells))
+
+
 def _sample(dialect: Dialect, lines: Sequence[str], source: Source) -> list[Row]:
     rows: list[Row] = []
     with suppress(InputError):
-        rows.extend(islice((row for row in dialect.records(lines, source) if any(row.cells)), _SAMPLE_ROWS))
+        rows.extend(islice(_filled_rows(dialect, lines, source), _SAMPLE_ROWS))
     return rows
 
 
@@ -109,8 +115,11 @@ def _header(rows: Sequence[Row]) -> Row:
     usual = max(Counter(len(row.cells) for row in rows).items(), key=lambda item: item[::-1])[0]
     width = max(filled_width(row.cells) for row in rows if len(row.cells) == usual)
     widest = next(at for at, row in enumerate(rows) if filled_width(row.cells) >= width)
+    if width == 1:
+        # Width tells nothing here, so the header can be as low as the row above the first number.
+        widest = next((at - 1 for at, row in enumerate(rows) if at and parse_number(row.cells[0]) is not None), 0)
     at = max((at for at in range(1, widest + 1) if rows[at].line > rows[at - 1].line + 1), default=0)
-    while at < widest and (sum(map(bool, rows[at].cells)) == 1 or rows[at].cells[0].startswith("# ")):
+    while at < widest and (sum(map(bool, rows[at].cells)) == 1 < width or rows[at].cells[0].startswith("# ")):
         at += 1
     # A row that opens with a number is data, so what stood above it was the header after all.
     return rows[at] if parse_number(rows[at].cells[0]) is None else rows[0]

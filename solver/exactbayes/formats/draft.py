@@ -16,7 +16,7 @@ from exactbayes.errors import InputError, LimitError, Source, Span, suggest
 from exactbayes.formats.network import Cpt, Network, Node, NoisyMax
 from exactbayes.rationals import terminating_text
 
-_DECIMAL = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*)\.?+([0-9]*)(?:[eE]([-+]?[0-9]+))?")
+_DECIMAL = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*+)\.?([0-9]*+)(?:[eE]([-+]?[0-9]+))?")
 _TOLERANCE_PLACES = 5
 
 
@@ -167,6 +167,12 @@ def unsupported(name: str, kind: str, span: Span) -> InputError:
     """The refusal of a node that is no table of probabilities."""
     cure = "only discrete chance nodes are read from network files; state this model in a YAML spec"
     return InputError(f"`{name}` is {'an' if kind.startswith(tuple('aeio')) else 'a'} {kind} node", span, cure)
+
+
+def unclear_order(name: str, reason: str, span: Span) -> InputError:
+    """The refusal of a table that may hold its rows in another order than its format says."""
+    cure = "save the network as BIF; or, if the last parent does run fastest, delete the comments and any `software`"
+    return InputError(f"the order of the rows of `{name}` is unclear: {reason}", span, cure)
 
 
 def repeated(words: Sequence[str]) -> str | None:

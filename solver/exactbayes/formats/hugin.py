@@ -6,8 +6,8 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from exactbayes.errors import InputError, Source, Span
-from exactbayes.formats.draft import Cells, Draft, Heading, require_count, unsupported
+from exactbayes.errors import InputError, Source
+from exactbayes.formats.draft import Cells, Draft, Heading, require_count, unclear_order, unsupported
 from exactbayes.formats.export import DecimalTables, identifier, printable, respelt
 from exactbayes.formats.network import Network
 from exactbayes.formats.scanner import STRING, Scanner
@@ -90,7 +90,8 @@ def _define(scanner: Scanner, draft: Draft, heading: Heading, attributes: _Attri
 def _row_order(heading: Heading, source: Source, data: re.Match[str], software: str) -> list[int]:
     """Where each row stands in the file. Old aGrUM ran the first parent fastest, and said so only in comments."""
     text = source.text[data.start(2) : data.end()] + _rest_of_line(source, data.end())
-    comments = {frozenset(comment.split()): at for at, comment in enumerate(re.findall(r"%(.*=.*)", text))}
+    labels = [comment for comment in re.findall(r"%(.*)", text) if "=" in comment]
+    comments = {frozenset(label.split()): at for at, label in enumerate(labels)}
     standard = list(range(math.prod(heading.shape[:-1])))
     if len(comments) == len(standard):
         settings = [
@@ -99,21 +100,16 @@ def _row_order(heading: Heading, source: Source, data: re.Match[str], software: 
         order = [comments.get(frozenset(" ".join(given).split()), -1) for given in product(*settings)]
         if sorted(order) == standard:
             if order != standard and not software.startswith("aGrUM"):
-                raise _unclear_order(heading.name, "its comments contradict the format", heading.span)
+                raise unclear_order(heading.name, "its comments contradict the format", heading.span)
             return order
     if software.startswith("aGrUM 0."):
-        raise _unclear_order(heading.name, f"{software} may run the first parent fastest", heading.span)
+        raise unclear_order(heading.name, f"{software} may run the first parent fastest", heading.span)
     return standard
 
 
 def _rest_of_line(source: Source, start: int) -> str:
     comment = re.compile(r"[ \t]*%.*").match(source.text, start)
     return comment[0] if comment else ""
-
-
-def _unclear_order(name: str, reason: str, span: Span) -> InputError:
-    cure = "if the last parent does run fastest, delete the comments and `software`; else save the network as BIF"
-    return InputError(f"the order of the rows of `{name}` is unclear: {reason}", span, cure)
 
 
 def write(network: Network, notes: list[str]) -> str:

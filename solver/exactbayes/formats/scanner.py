@@ -17,7 +17,8 @@ class Scanner:
 
     def __init__(self, source: Source, comment: str, string: str = STRING) -> None:
         self.source = source
-        self.text = re.sub(f"{string}|{comment}", _blank_comment, source.text)
+        # The closing quote is optional here, so that an unclosed string is passed over once and not at each `\"`.
+        self.text = re.sub(f"{string}?|{comment}", _blank_comment, source.text)
         self.position = 0
         self._counted_to, self._line, self._line_start = 0, 1, 0
 

@@ -4,7 +4,7 @@ import re
 
 from exactbayes import limits
 from exactbayes.errors import InputError, LimitError, Source, Span, listing
-from exactbayes.formats.draft import Cells, Draft
+from exactbayes.formats.draft import Cells, Draft, unclear_order
 from exactbayes.formats.export import DecimalTables
 from exactbayes.formats.network import Network
 from exactbayes.formats.scanner import Scanner
@@ -54,10 +54,9 @@ def _scopes(scanner: Scanner) -> list[_Scope]:
         cause = "this is a dialect of UAI with the child first in each scope, as bn-pp writes it"
         cure = "put the child last in each scope and let it run fastest in each table"
         raise InputError(cause, next(span for names, span in scopes if len(names) > 1), cure)
-    if all_named and (wide := [span for names, span in scopes if len(names) > 2]):
-        cause = "a `# name` after each scope marks aGrUM's dialect of UAI, whose rows run in another order of parents"
-        cure = "save the network as BIF; or, if the last parent does run fastest here, delete these comments"
-        raise InputError(cause, wide[0], cure)
+    if all_named and (wide := next((scope for scope in scopes if len(scope[0]) > 2), None)):
+        reason = "a `# name` after each scope is the mark of aGrUM, which runs the first parent fastest"
+        raise unclear_order(wide[0][-1], reason, wide[1])
     return scopes
 
 

@@ -1,8 +1,10 @@
 """GeNIe's XDSL: tables, deterministic nodes and noisy-MAX gates."""
 
 import graphlib
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from html import escape
 from itertools import chain, islice
 
 import numpy as np
@@ -10,11 +12,13 @@ from flint import fmpq
 
 from exactbayes.errors import InputError, Source, listing, suggest
 from exactbayes.formats import xml_tree
-from exactbayes.formats.draft import Draft, Heading, require_count, unsupported
-from exactbayes.formats.export import DecimalTables, identifier, respelt, whole_numbers
+from exactbayes.formats.draft import Draft, Heading, require_count, unclear_order, unsupported
+from exactbayes.formats.export import DecimalTables, identifier, printable, respelt, whole_numbers
 from exactbayes.formats.network import Cpt, Network, Node, NoisyMax
 from exactbayes.formats.xml_tree import Element
 from exactbayes.rationals import whole_as_int
+
+_STYLE = '<interior color="ffffff" /><outline color="000000" /><font color="000000" name="Arial" size="8" />'
 
 
 def read(source: Source) -> Network:
@@ -25,8 +29,11 @@ def read(source: Source) -> Network:
         if node.tag not in _KINDS or "dynamic" in node.attributes:
             raise unsupported(name, "dynamic" if node.tag in _KINDS else node.tag, node.span)
         draft.declare(name, [state.attributes.get("id", "") for state in node.all("state")], node.span)
+    by_agrum = "<!-- This network was created by pyAgrum" in source.text
     for node in nodes:
         heading = draft.heading(node.attributes["id"], node.optional("parents").text.split(), node.span)
+        if by_agrum and len(heading.parents) > 1:
+            raise unclear_order(heading.name, "pyAgrum wrote this file, and runs the first parent fastest", node.span)
         _KINDS[node.tag](draft, heading, node)
     return draft.finish(root.attributes.get("id", ""))
 
@@ -82,12 +89,13 @@ _KINDS: dict[str, Callable[[Draft, Heading, Element], None]] = {
 
 
 def write(network: Network, notes: list[str]) -> str:
-    network, tables = respelt(network, identifier, identifier, notes), DecimalTables()
-    nodes = _strongest_first({node.name: node for node in network.nodes}, notes)
+    spelt, tables = respelt(network, identifier, identifier, notes), DecimalTables()
+    nodes = _strongest_first({node.name: node for node in spelt.nodes}, notes)
+    order = list(graphlib.TopologicalSorter({name: node.parents for name, node in nodes.items()}).static_order())
     lines = ['<?xml version="1.0" encoding="UTF-8"?>']
     lines += [f'<smile version="1.0" id="{identifier(network.name or "unknown")}" numsamples="10000">', "  <nodes>"]
     # GeNIe needs each parent before its children.
-    for name in graphlib.TopologicalSorter({name: node.parents for name, node in nodes.items()}).static_order():
+    for name in order:
         node = nodes[name]
         tag, parts = _law(node, tables)
         lines += [f'    <{tag} id="{name}">', *(f'      <state id="{state}" />' for state in node.states)]
@@ -95,7 +103,22 @@ def write(network: Network, notes: list[str]) -> str:
         lines += [f"      <{part}>{' '.join(words)}</{part}>" for part, words in parts.items() if words]
         lines.append(f"    </{tag}>")
     notes += tables.notes()
-    return "\n".join([*lines, "  </nodes>", "</smile>", ""])
+    labels = {name: original.name for name, original in zip(nodes, network.nodes, strict=True)}
+    return "\n".join([*lines, "  </nodes>", *_drawing([nodes[name] for name in order], labels), "</smile>", ""])
+
+
+def _drawing(nodes: list[Node], labels: dict[str, str]) -> list[str]:
+    """The label and the box of each node, below its parents. aGrUM reads no file without them."""
+    lines = ["  <extensions>", '    <genie version="1.0" name="network">']
+    depths: dict[str, int] = {}
+    drawn: Counter[int] = Counter()
+    for node in nodes:
+        depth = depths[node.name] = max((depths[parent] + 1 for parent in node.parents), default=0)
+        left, top = 20 + 140 * drawn[depth], 20 + 100 * depth
+        drawn[depth] += 1
+        label, box = escape(printable(labels[node.name])), f"{left} {top} {left + 120} {top + 50}"
+        lines.append(f'      <node id="{node.name}"><name>{label}</name>{_STYLE}<position>{box}</position></node>')
+    return [*lines, "    </genie>", "  </extensions>"]
 
 
 def _fits_genie(gate: NoisyMax) -> bool:
