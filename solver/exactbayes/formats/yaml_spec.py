@@ -11,10 +11,11 @@ from flint import fmpq
 
 from exactbayes.formats.export import gate_table, printable, respelt
 from exactbayes.formats.network import Cpt, Network, Node, NoisyMax
+from exactbayes.formula.tokens import tokenise
 from exactbayes.rationals import Rational, fraction_text, terminating_text
 
 _PLAIN = re.compile(r"(?!(?:null|Null|NULL)\Z)\w(?:[\w+/-]|\.(?!\.)| (?=\w))*")
-_KEYWORDS = {"and", "or", "not", "if", "else", "in", "by", "for", "true", "false"}
+_MISREAD_IN_KEY = re.compile(r"""[,'"]|\A(?:_|else)\Z""")
 _SHORT_DENOMINATOR = 10_000
 _LONGEST_KEY = 1_000
 """YAML wants a `?` before a key of more than 1,024 characters."""
@@ -23,7 +24,7 @@ _States = dict[str, tuple[str, ...]]
 
 
 def write(network: Network, notes: list[str]) -> str:
-    network = respelt(network, lambda name: printable(name).replace("`", "_"), _quotable, notes)
+    network = respelt(network, lambda name: printable(name).replace("`", "_"), printable, notes)
     states = {node.name: node.states for node in network.nodes}
     lines = [f"title: {_scalar(printable(network.name))}"] if network.name not in ("", "unknown") else []
     lines.append("variables:")
@@ -69,10 +70,11 @@ def _gate(node: Node, gate: NoisyMax, states: _States) -> list[str]:
 
 
 def _event(variable: str, states: tuple[str, ...], at: int) -> str:
-    name = variable if variable.isidentifier() and variable.lower() not in _KEYWORDS else f"`{variable}`"
+    is_word = tokenise(variable)[0][:2] == ("word", variable) and variable.lower() not in ("true", "false")
+    name = variable if is_word else f"`{variable}`"
     if sorted(map(str.lower, states)) == ["false", "true"]:
         return name if states[at].lower() == "true" else f"not {name}"
-    return f'{name} = "{states[at]}"' if "'" in states[at] else f"{name} = '{states[at]}'"
+    return f"{name} = {_in_quotes(states[at])}"
 
 
 def _probabilities(weights: Sequence[int]) -> str | None:
@@ -94,10 +96,8 @@ def _number(value: Rational) -> str:
     return terminating_text(value) or fraction_text(value)
 
 
-def _quotable(state: str) -> str:
-    """The language has no escapes, so a state that needs quotes around it cannot hold those quotes."""
-    state = printable(state)
-    return state.replace("'", "_") if state.startswith("'") or "," in state or '"' in state else state
+def _in_quotes(state: str) -> str:
+    return "'" + state.replace("'", "''") + "'"
 
 
 def _literal(name: str) -> str:
@@ -106,15 +106,15 @@ def _literal(name: str) -> str:
 
 
 def _row_key(states: Sequence[str]) -> str:
-    parts = [f"'{state}'" if "," in state or state in ("_", "else") or state[0] == '"' else state for state in states]
-    return ", ".join(parts) if all(map(_PLAIN.fullmatch, parts)) else _quoted(", ".join(parts))
+    parts = [_in_quotes(state) if _MISREAD_IN_KEY.search(state) else state for state in states]
+    return ", ".join(parts) if all(map(_PLAIN.fullmatch, parts)) else _yaml_quoted(", ".join(parts))
 
 
 def _scalar(text: str) -> str:
-    return text if _PLAIN.fullmatch(text) else _quoted(text)
+    return text if _PLAIN.fullmatch(text) else _yaml_quoted(text)
 
 
-def _quoted(text: str) -> str:
+def _yaml_quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
