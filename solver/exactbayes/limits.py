@@ -68,3 +68,21 @@ NUMERIC_DIMENSIONS = 3
 
 OPTIMISED_VARIABLES = 100
 """Variables of a `mode` or `mle` that has no closed form."""
+
+KEPT_CELLS = 5 * ANSWER_ROWS
+"""Cells of the table that an elimination ends with."""
+
+REASONABLE_SECONDS = 10
+"""Predicted time of an exact elimination. Past it the answer is given in decimals, unless `--exact` insists."""
+
+EXACT_SECONDS = 3_600
+"""Predicted time of an elimination under `--exact`."""
+
+WORK_SECONDS = 600
+"""Predicted time of any other elimination."""
+
+FORMULA_SECONDS = 20
+"""Predicted time of the steps of an elimination that hold symbols."""
+
+CLOSED_FORM_SECONDS = 1
+"""The same for irrational constants. Past it the answer is given in decimals."""

@@ -27,11 +27,14 @@ class Approximate:
     unknowns: frozenset[Unknown] = frozenset()
     random = False
 
-    def __init__(self, enclose: Callable[..., arb], *operands: Any, estimated: bool = False) -> None:
+    def __init__(
+        self, enclose: Callable[..., arb], *operands: Any, estimated: bool = False, known: arb | None = None
+    ) -> None:
+        """A ball that is already `known` serves for as many bits as it has right."""
         self._enclose = enclose
         self._operands = operands
-        self._bits = 0
-        self._ball = None
+        self._bits = 0 if known is None else max(known.rel_accuracy_bits(), 0)
+        self._ball = known
         self.estimated = estimated
 
     @cached_property

@@ -1,94 +1,108 @@
 """Tables over finite axes, with cells of any kind."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from flint import fmpq
-from numpy.typing import NDArray
 
 from exactbayes.algebra.atoms import Unknown
-from exactbayes.algebra.scalars import Scalar
-from exactbayes.rationals import RATIONAL
-from exactbayes.settings import Settings
+from exactbayes.tables.arrays import Array, Dense, Sparse, as_dense, compact, mapped, selected
+from exactbayes.tables.grid import Grid, RowGrid
+from exactbayes.tables.join import Factor, join
+from exactbayes.tables.sums import AnyCells
 
-Axis = Any
+Axis: TypeAlias = Any
+"""A finite variable: anything hashable that has a `name`. Its states are the positions 0, 1, ..."""
 
 
 class Table:
-    """A function of the axes in `scope`."""
+    """A function of the distinct axes in `scope`. It is never changed once made.
 
-    def __init__(self, scope: Sequence[Axis], cells: NDArray[Any]) -> None:
+    Its cells are rationals, `Ratio`s, `Approximate`s and `Kernel`s, in any mixture.
+    """
+
+    __slots__ = ("grid", "scope", "shape")
+
+    def __init__(self, scope: Sequence[Axis], grid: Grid) -> None:
         self.scope = tuple(scope)
-        self.shape = cells.shape
-        self._cells = cells
+        self.shape = grid.shape
+        self.grid = grid
+        if len(set(self.scope)) != len(self.shape):
+            raise ValueError("a table needs one distinct axis for each dimension of its cells")
 
     @staticmethod
-    def of(scope: Sequence[Axis], cells: NDArray[Any]) -> "Table":
-        return Table(scope, np.asarray(cells, dtype=object))
+    def of(scope: Sequence[Axis], cells: Any) -> "Table":
+        """From an array of objects, with a dimension for each axis."""
+        return Table(scope, Grid(np.asarray(cells, dtype=object)))
 
     @staticmethod
-    def of_rows(scope: Sequence[Axis], weights: NDArray[Any]) -> "Table":
-        whole = weights.astype(object)
-        return Table.of(scope, np.frompyfunc(fmpq, 2, 1)(whole, whole.sum(axis=-1, keepdims=True)))
+    def of_rows(scope: Sequence[Axis], weights: Dense) -> "Table":
+        """From whole numbers, each of which is divided by the total along the last axis."""
+        return Table(scope, RowGrid(weights))
 
     @staticmethod
-    def sparse(
-        scope: Sequence[Axis], shape: Sequence[int], positions: NDArray[Any], values: NDArray[Any] | None = None
-    ) -> "Table":
-        cells = np.zeros(shape, dtype=object)
-        cells[tuple(positions.T)] = 1 if values is None else values
-        return Table(scope, cells)
+    def sparse(scope: Sequence[Axis], shape: Sequence[int], positions: Dense, values: Dense | None = None) -> "Table":
+        """From distinct cells, each with a row of `positions`. They are 1 unless `values` are given; the rest are 0."""
+        rows = np.asarray(positions, dtype=np.int64).reshape(len(positions), len(shape)).T.copy()
+        cells = np.ones(len(positions), dtype=object) if values is None else np.asarray(values, dtype=object)
+        return _holding(scope, Sparse(tuple(map(int, shape)), rows, cells))
+
+    @property
+    def variables(self) -> tuple[Unknown, ...]:
+        """The random unknowns in the cells, in the order of their making."""
+        return () if self.grid.rational else self.grid.variables
 
     def renamed(self, scope: Sequence[Axis]) -> "Table":
-        return Table(scope, self._cells)
+        """The same cells over other axes."""
+        return Table(scope, self.grid)
 
     def fixed(self, observed: Mapping[Axis, int]) -> "Table":
-        index = (*(observed.get(axis, slice(None)) for axis in self.scope), ...)
-        return Table([axis for axis in self.scope if axis not in observed], self._cells[index])
+        """The part in which the observed axes have their given states, as a table over the other axes."""
+        scope = [axis for axis in self.scope if axis not in observed]
+        if len(scope) == len(self.scope):
+            return self
+        return _holding(scope, selected(self.grid.array, [observed.get(axis) for axis in self.scope]))
 
-    def cells(self) -> NDArray[Any]:
-        return self._cells
+    def cells(self) -> Dense:
+        """Every cell, zeros too."""
+        return as_dense(self.grid.array)
 
     def map(self, function: Callable[[Any], Any]) -> "Table":
-        mapped = np.frompyfunc(lambda cell: function(cell) if cell else 0, 1, 1)
-        return Table.of(self.scope, mapped(self._cells))
-
-    @cached_property
-    def variables(self) -> tuple[Unknown, ...]:
-        unknowns = {each for cell in self._cells.flat if not isinstance(cell, RATIONAL) for each in cell.unknowns}
-        return tuple(sorted(unknown for unknown in unknowns if unknown.random))
-
-
-def _aligned(table: Table, scope: Sequence[Axis]) -> NDArray[Any]:
-    order = [table.scope.index(axis) for axis in scope if axis in table.scope]
-    return table.cells().transpose(order)[(*(slice(None) if axis in table.scope else None for axis in scope), ...)]
+        """The table of the images of the nonzero cells."""
+        return _holding(self.scope, mapped(self.grid.array, function))
 
 
 def multiply(tables: Sequence[Table]) -> Table:
-    """The product, over every axis of the tables."""
+    """The product, over the axes of all the tables in the order in which they first appear."""
     scope = list(dict.fromkeys(axis for table in tables for axis in table.scope))
-    return Table.of(scope, reduce(np.multiply, [_aligned(table, scope) for table in tables], np.array(1, dtype=object)))
+    return _product_over(scope, tables)
 
 
 def sum_out(table: Table, axis: Axis) -> Table:
     """The sum over one axis."""
-    return Table.of([other for other in table.scope if other != axis], table.cells().sum(table.scope.index(axis)))
+    return _product_over([other for other in table.scope if other != axis], [table])
 
 
-def contract(
-    tables: Sequence[Table],
-    observed: Mapping[Axis, int],
-    keep: Sequence[Axis],
-    settings: Settings,
-    *,
-    scaled: bool = True,
-    trace: list[Any] | None = None,
-) -> list[Scalar]:
-    """The product of the tables, summed over the axes that are neither kept nor observed."""
-    tables = [table.fixed(observed) for table in tables]
-    for axis in dict.fromkeys(axis for table in tables for axis in table.scope if axis not in keep):
-        joined = multiply([table for table in tables if axis in table.scope])
-        tables = [*(table for table in tables if axis not in table.scope), sum_out(joined, axis)]
-    return list(_aligned(multiply(tables), keep).flat)
+def _product_over(scope: Sequence[Axis], tables: Sequence[Table]) -> Table:
+    """The product as a balanced tree. Only a lone table may have axes outside `scope`, which are summed."""
+    numbers = {axis: number for number, axis in enumerate(scope)}
+    kept = range(len(scope))
+    factors = [
+        Factor(tuple(numbers.setdefault(axis, len(numbers)) for axis in table.scope), table.grid.array)
+        for table in tables
+    ]
+    factors += [Factor((), np.array(1, dtype=object))] * (2 - len(factors))
+    for first in range(0, 2 * len(factors) - 2, 2):
+        factors.append(join(factors[first], factors[first + 1], kept, AnyCells()))
+    result, array = factors[-1], factors[-1].array
+    if not isinstance(array, Sparse):
+        return _holding(scope, result.arranged(kept))
+    order = [result.axes.index(axis) for axis in kept]
+    return _holding(scope, Sparse(tuple(array.shape[place] for place in order), array.positions[order], array.values))
+
+
+def _holding(scope: Sequence[Axis], array: Array) -> Table:
+    if isinstance(array, Sparse):
+        nonzero = np.flatnonzero(array.values)
+        array = compact(Sparse(array.shape, array.positions[:, nonzero], array.values[nonzero]))
+    return Table(scope, Grid(array))

@@ -1,0 +1,122 @@
+"""Exact arithmetic on rational cells."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz
+
+from exactbayes.algebra.scalars import product
+from exactbayes.rationals import Rational, pairwise_sum, whole_as_int
+from exactbayes.tables.arithmetic import Arithmetic
+from exactbayes.tables.arrays import SPARSE_SHARE, Dense, Sparse, as_sparse, mapped
+from exactbayes.tables.grid import Grid
+from exactbayes.tables.join import Factor
+from exactbayes.tables.plan import Step
+from exactbayes.tables.sums import AnyCells
+
+_LONG_BITS = 1000
+"""From this length on, GMP's integers are quicker than Python's."""
+
+_SPARSE_WORK = 5000
+_SHORT_SUM = 8
+
+
+class Integers(Arithmetic):
+    """Each table is scaled to integers. A factor's scale is the length of its cells, in bits."""
+
+    def load(self, grid: Grid) -> tuple[Any, Any]:
+        array, _, bits, _ = grid.scaled
+        return array if bits < _LONG_BITS else mapped(array, fmpz), bits
+
+    def join(self, left: Factor, right: Factor, step: Step) -> Factor:
+        bits = left.scale + right.scale
+        if step.cells * step.terms > _SPARSE_WORK:
+            left, right = without_zeros(left, right)
+        if bits >= _LONG_BITS:
+            left, right = _long(left), _long(right)
+        result = self.product(left, right, step)
+        result.scale = bits
+        return result
+
+    def seconds(self, products: float, cells: float, left_bits: float, right_bits: float) -> float:
+        return products * (5e-8 + _multiplying_seconds(left_bits, right_bits))
+
+    def cell_bytes(self, bits: float) -> float:
+        return 64 + bits / 7
+
+    def input_bits(self, grids: Sequence[Grid]) -> list[float]:
+        return [grid.scaled.bits for grid in grids]
+
+
+class Fractions(AnyCells, Arithmetic):
+    """For when some table has no short common denominator, as with the weights 1/N."""
+
+    fused = False
+
+    def __init__(self, grids: Sequence[Grid]) -> None:
+        self._most_bits = sum(grid.scaled.bits + grid.scaled.sum_bits for grid in grids)
+
+    def load(self, grid: Grid) -> tuple[Any, Any]:
+        return grid.scaled.array, None
+
+    def join(self, left: Factor, right: Factor, step: Step) -> Factor:
+        return self.product(left, right, step)
+
+    def add_runs(self, values: Dense, starts: Dense) -> Dense:
+        short = np.diff(starts, append=len(values)).max(initial=0) <= _SHORT_SUM
+        return np.add.reduceat(values, starts) if short else super().add_runs(values, starts)
+
+    def add_up(self, cells: Sequence[Any]) -> Any:
+        return pairwise_sum(cells)
+
+    def seconds(self, products: float, cells: float, left_bits: float, right_bits: float) -> float:
+        bits = left_bits + right_bits
+        longest = self.sum_bits(bits, int(products / cells))
+        return products * (5e-7 + 5 * _multiplying_seconds(bits, bits)) + cells * 5 * _multiplying_seconds(
+            longest, longest
+        )
+
+    def cell_bytes(self, bits: float) -> float:
+        return 96 + bits / 4
+
+    def input_bits(self, grids: Sequence[Grid]) -> list[float]:
+        return [grid.scaled.bits for grid in grids]
+
+    def sum_bits(self, bits: float, terms: int) -> float:
+        return min(bits * terms, self._most_bits)
+
+
+def exact_arithmetic(grids: Sequence[Grid]) -> Arithmetic:
+    """The arithmetic for some rational grids."""
+    return Fractions(grids) if any(grid.scaled.sum_bits for grid in grids) else Integers()
+
+
+def common_denominator(grids: Sequence[Grid]) -> Any:
+    """The number by which scaling the rational grids has multiplied their product."""
+    return product([fmpz(grid.scaled.denominator) for grid in grids if grid.rational])
+
+
+def quotients(cells: Sequence[Any], denominator: Any) -> list[Rational]:
+    """Cells of either arithmetic as plain rationals, over a denominator."""
+    if denominator == 1:
+        return [cell if type(cell) is int else whole_as_int(cell) for cell in cells]
+    return [whole_as_int(fmpq(cell) / denominator) for cell in cells]
+
+
+def without_zeros(left: Factor, right: Factor) -> tuple[Factor, Factor]:
+    """Two factors, as sparse ones if most of their products would be 0."""
+    if isinstance(left.array, Sparse) or isinstance(right.array, Sparse):
+        return left, right
+    if np.count_nonzero(left.array) * np.count_nonzero(right.array) > SPARSE_SHARE * left.array.size * right.array.size:
+        return left, right
+    return Factor(left.axes, as_sparse(left.array), left.scale), Factor(right.axes, as_sparse(right.array), right.scale)
+
+
+def _long(factor: Factor) -> Factor:
+    return factor if factor.scale >= _LONG_BITS else Factor(factor.axes, mapped(factor.array, fmpz))
+
+
+def _multiplying_seconds(left_bits: float, right_bits: float) -> float:
+    short, long = sorted((left_bits, right_bits))
+    return float(2e-11 * long * (1 + short / 64) ** 0.55)

@@ -1,0 +1,82 @@
+"""Carrying out a plan, whole or in slices, in any arithmetic."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from exactbayes.tables.arithmetic import Arithmetic
+from exactbayes.tables.arrays import Dense, selected
+from exactbayes.tables.cost import Slicing
+from exactbayes.tables.join import Axes, Factor
+from exactbayes.tables.plan import Plan
+
+_SLICES_IN_FLIGHT = 64
+
+
+def execute(plan: Plan, inputs: Sequence[Factor], arithmetic: Arithmetic) -> list[Factor]:
+    """The outputs of a plan. Other factors are let go as soon as they are spent."""
+    factors: list[Any] = list(inputs)
+    for step, spent in zip(plan.steps, plan.spent(), strict=True):
+        factors.append(arithmetic.join(factors[step.left], factors[step.right], step))
+        for factor in spent:
+            factors[factor] = None
+    return [factors[output] for output in plan.outputs]
+
+
+def output_cells(
+    slicing: Slicing,
+    inputs: Sequence[Factor],
+    arithmetic: Arithmetic,
+    wanted: Sequence[Axes],
+    sizes: Sequence[int],
+    executor: Executor | None,
+) -> list[list[Any]]:
+    """The cells of each output, flat in C order of its `wanted` axes. Slices are added in one fixed order."""
+
+    def numbers(outputs: list[Factor]) -> list[Dense]:
+        return [arithmetic.numbers(each.arranged(axes), each.scale) for each, axes in zip(outputs, wanted, strict=True)]
+
+    if not slicing.axes:
+        return [cells.ravel().tolist() for cells in numbers(execute(slicing.plan, inputs, arithmetic))]
+    totals = [np.zeros([sizes[axis] for axis in axes], dtype=object) for axes in wanted]
+    slices = [dict(zip(slicing.axes, each, strict=True)) for each in product(*(range(sizes[a]) for a in slicing.axes))]
+    for fixed, outputs in zip(slices, _run_slices(slicing.plan, inputs, arithmetic, slices, executor), strict=True):
+        for total, axes, cells in zip(totals, wanted, numbers(outputs), strict=True):
+            total[(*(slice(fixed[a], fixed[a] + 1) if a in fixed else slice(None) for a in axes), ...)] += cells
+    return [total.ravel().tolist() for total in totals]
+
+
+def _run_slices(
+    plan: Plan,
+    inputs: Sequence[Factor],
+    arithmetic: Arithmetic,
+    slices: Sequence[dict[int, int]],
+    executor: Executor | None,
+) -> Iterator[list[Factor]]:
+    parts = ([_slice_of(factor, fixed) for factor in inputs] for fixed in slices)
+    if executor is None or not arithmetic.portable:
+        yield from (execute(plan, part, arithmetic) for part in parts)
+        return
+    running: deque[Future[list[Factor]]] = deque()
+    try:
+        for part in parts:
+            running.append(executor.submit(execute, plan, part, arithmetic))
+            if len(running) == _SLICES_IN_FLIGHT:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _slice_of(factor: Factor, fixed: dict[int, int]) -> Factor:
+    """The fixed axes stay, with one state each, so that the plan still fits."""
+    if fixed.keys().isdisjoint(factor.axes):
+        return factor
+    selection = [np.array([fixed[axis]]) if axis in fixed else None for axis in factor.axes]
+    return Factor(factor.axes, selected(factor.array, selection), factor.scale)

@@ -1,0 +1,131 @@
+"""Arithmetic in float64, with a proved bound on its rounding.
+
+While nothing underflows, each operation multiplies its result by some 1 + e with |e| <= 2^-53, in whatever order BLAS
+adds. So if no term of a sum of products meets more than n roundings, the sum is off by at most n 2^-52 times the sum
+of the terms' magnitudes, for any n up to 2^52. With no negative cell that is a relative error. With some, the sum of
+magnitudes takes a run of its own.
+"""
+
+from math import frexp
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb, ctx
+
+from exactbayes.tables.arithmetic import Arithmetic
+from exactbayes.tables.arrays import Array, Dense, objects, values_of, with_values
+from exactbayes.tables.balls import enclosed
+from exactbayes.tables.grid import Grid, RowGrid
+from exactbayes.tables.join import Factor
+from exactbayes.tables.plan import Step
+
+SAFE_EXPONENT = 960
+"""Nonzero magnitudes stay between 2^-960 and 2^960, well clear of underflow and overflow."""
+
+ROUNDING = 2.0**-52
+
+_INPUT_BITS = 60
+_INPUT_ROUNDINGS = 4
+
+# Every product is a multiple of the two last places of its operands, so that is the least that cancellation leaves.
+_CANCELLED_BITS = 106
+
+
+class OutOfRangeError(ArithmeticError):
+    """Float64 cannot hold all the cells of some table at once. Balls can."""
+
+
+class Scale(NamedTuple):
+    """The true cells are 2^`exponent` times those held, whose nonzero magnitudes lie in [2^`low`, 2^`high`]."""
+
+    exponent: Any
+    low: int
+    high: int
+    roundings: int
+
+
+class Floats(Arithmetic):
+    """`signed` allows negative cells. `magnitudes` drops their signs instead."""
+
+    def __init__(self, *, signed: bool = False, magnitudes: bool = False) -> None:
+        self._cancelled_bits = _CANCELLED_BITS if signed else 0
+        self._magnitudes = magnitudes
+
+    def load(self, grid: Grid) -> tuple[Any, Any]:
+        array, scale, negative = in_floats(grid)
+        return with_values(array, np.abs(values_of(array))) if negative and self._magnitudes else array, scale
+
+    def join(self, left: Factor, right: Factor, step: Step) -> Factor:
+        scale = self._product_scale(left.scale, right.scale, step.terms)
+        if scale is None:
+            left, right = self.rescaled(left), self.rescaled(right)
+            scale = self._product_scale(left.scale, right.scale, step.terms)
+            if scale is None:
+                raise OutOfRangeError
+        result = self.product(left, right, step)
+        result.scale = scale
+        return result
+
+    def _product_scale(self, left: Scale, right: Scale, terms: int) -> Scale | None:
+        """None if the product could leave the safe range."""
+        low, high = left.low + right.low - self._cancelled_bits, left.high + right.high + terms.bit_length()
+        if low < -SAFE_EXPONENT or high > SAFE_EXPONENT:
+            return None
+        return Scale(left.exponent + right.exponent, low, high, left.roundings + right.roundings + terms)
+
+    def rescaled(self, factor: Factor) -> Factor:
+        """The same factor, with its cells brought around 1 by a power of 2 and their true range as its bounds."""
+        values = values_of(factor.array)
+        low, high = _exponent_range(values)
+        shift = (low + high) // 2
+        scale = Scale(factor.scale.exponent + shift, low - shift, high - shift, factor.scale.roundings)
+        return Factor(factor.axes, with_values(factor.array, values * 2.0**-shift), scale)
+
+    def numbers(self, cells: Dense, scale: Any) -> Dense:
+        """Balls. If signs can cancel, their radii are still to be taken from a run on magnitudes."""
+        if scale.roundings * ROUNDING > 1 / 2:
+            raise OutOfRangeError
+        unit = arb((1, scale.exponent), (scale.roundings + 1, scale.exponent - 51))
+        return objects([unit * cell for cell in cells.ravel().tolist()]).reshape(cells.shape)
+
+    def seconds(self, products: float, cells: float, left_bits: float, right_bits: float) -> float:
+        return 1e-9 * products + 6e-9 * cells
+
+    def cell_bytes(self, bits: float) -> float:
+        return 8
+
+
+def in_floats(grid: Grid) -> tuple[Array, Scale, bool]:
+    """A grid's cells in float64, their scale, and whether some are negative."""
+    if in_floats not in grid.converted:
+        if isinstance(grid, RowGrid) and grid.weights.dtype != object:
+            array, exponent = grid.weights / grid.totals, 0
+        else:
+            array, exponent = _rounded(grid)
+        scale = Scale(exponent, *_exponent_range(values_of(array)), _INPUT_ROUNDINGS)
+        grid.converted[in_floats] = array, scale, bool((values_of(array) < 0).any())
+    return grid.converted[in_floats]  # type: ignore[no-any-return]
+
+
+def _rounded(grid: Grid) -> tuple[Any, int]:
+    """The cells over a power of 2 that brings the largest near 1, and its exponent."""
+    with ctx.workprec(2 * _INPUT_BITS):
+        array = enclosed(grid, _INPUT_BITS)
+        cells = values_of(array).tolist()
+        balls = [cell for cell in cells if cell and not cell.is_zero()]
+        if any(ball.rel_accuracy_bits() < 54 for ball in balls):
+            raise OutOfRangeError
+        mantissa, exponent = max((ball.abs_upper() for ball in balls), default=arb(1)).man_exp()
+        exponent = int(exponent + mantissa.bit_length())
+        unit = arb((1, -exponent))
+        values = np.array([float(cell * unit) for cell in cells])
+    if np.count_nonzero(np.abs(values) >= 2.0**-SAFE_EXPONENT) < len(balls):
+        raise OutOfRangeError
+    return with_values(array, values), exponent
+
+
+def _exponent_range(values: Dense) -> tuple[int, int]:
+    """Exponents of 2 between which the nonzero magnitudes lie."""
+    magnitudes = np.abs(values)
+    largest = magnitudes.max(initial=0)
+    return frexp(magnitudes.min(initial=largest, where=magnitudes > 0))[1] - 1, frexp(largest)[1]

@@ -1,0 +1,17 @@
+import pytest
+
+from exactbayes.tables import arrays, exact, join, joint, maximise
+from exactbayes.tables.arithmetic import Arithmetic
+
+
+@pytest.fixture(params=["as small", "as large"])
+def any_size(request, monkeypatch):
+    """Send small tables also down the paths that are meant for large ones."""
+    if request.param == "as large":
+        monkeypatch.setattr(Arithmetic, "small_work", 0)
+        monkeypatch.setattr(arrays, "_ALWAYS_DENSE_CELLS", 0)
+        monkeypatch.setattr(arrays, "SPARSE_SHARE", 0.9)
+        monkeypatch.setattr(exact, "_SPARSE_WORK", 0)
+        monkeypatch.setattr(join, "_PAIRS_AT_ONCE", 3)
+        monkeypatch.setattr(joint, "_SMALL_SIZE", 0)
+        monkeypatch.setattr(maximise, "_LISTED_CELLS", 0)
