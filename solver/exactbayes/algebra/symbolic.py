@@ -6,6 +6,7 @@ Importing this imports SymPy, so it is imported only where a formula is to be sh
 import builtins
 import keyword
 from functools import cache
+from math import lcm
 from typing import Any
 
 import sympy
@@ -40,6 +41,11 @@ def to_sympy(value: Scalar | Kernel, digits: int = 6) -> sympy.Expr:
         return _atom(value.atom, digits)
     if max(len(value.top), len(value.bottom)) > _TIDIED_TERMS:
         return _expanded(value.numerator, digits) / _expanded(value.denominator, digits)
+    if len(value.bottom) == 1 and not value.unknowns and any(call_of(Ratio.of(atom), "root") for atom in value.atoms):
+        below = _expanded(value.denominator, digits)
+        return sympy.Add(*(term / below for term in sympy.Add.make_args(_expanded(value.numerator, digits))))
+    if (complement := _as_complement(value, digits)) is not None:
+        return complement
     constant, factors = value.factors()
     parts = []
     for factor, power in factors:
@@ -68,8 +74,19 @@ def formula_text(expression: sympy.Basic) -> str:
 
 def terms_in_order(total: sympy.Add) -> list[sympy.Expr]:
     """The terms of a sum as people write them: `1 - p*s`, never `-p*s + 1`."""
-    terms = total.as_ordered_terms() if len(total.args) <= _TIDIED_TERMS else total.args
-    return sorted(terms, key=lambda term: bool(term.as_coeff_Mul()[0] < 0))
+    terms: list[sympy.Expr] = total.as_ordered_terms() if len(total.args) <= _TIDIED_TERMS else list(total.args)
+    if terms[-1] == 1 and all(map(_is_exponential, terms[:-1])):
+        return [terms[-1], *terms[:-1]]
+    return sorted(terms, key=_is_subtracted) if _is_subtracted(terms[0]) else terms
+
+
+def over_one_denominator(total: sympy.Add) -> tuple[sympy.Expr, int]:
+    """`n + 1` and 2 for `n/2 + 1/2`. A sum with a term that is no fraction comes back over 1."""
+    coefficients = [term.as_coeff_Mul(rational=True) for term in total.args]
+    if any(coefficient.q == 1 for coefficient, _ in coefficients):
+        return total, 1
+    below = lcm(*(coefficient.q for coefficient, _ in coefficients))
+    return sympy.Add(*(_product(coefficient * below, [rest]) for coefficient, rest in coefficients)), below
 
 
 def factors_in_order(formula: sympy.Expr) -> tuple[sympy.Rational, list[sympy.Expr]]:
@@ -77,6 +94,15 @@ def factors_in_order(formula: sympy.Expr) -> tuple[sympy.Rational, list[sympy.Ex
     factors = sympy.Mul.make_args(formula)
     constant = sympy.Mul(*(factor for factor in factors if factor.is_Rational))
     return constant, sorted((factor for factor in factors if not factor.is_Rational), key=_place_in_product)
+
+
+def _is_subtracted(term: sympy.Expr) -> bool:
+    return bool(term.as_coeff_Mul()[0] < 0)
+
+
+def _is_exponential(term: sympy.Expr) -> bool:
+    power = term.as_coeff_Mul()[1]
+    return isinstance(power, sympy.exp) or bool(power.is_Pow and not power.exp.is_Number)
 
 
 def _place_in_product(factor: sympy.Expr) -> tuple[Any, ...]:
@@ -88,6 +114,10 @@ def _place_in_product(factor: sympy.Expr) -> tuple[Any, ...]:
 class _Printer(StrPrinter):  # type: ignore[misc]
     def _as_ordered_terms(self, total: sympy.Add, order: str | None = None) -> list[sympy.Expr]:
         return terms_in_order(total)
+
+    def _print_Add(self, total: sympy.Add, order: str | None = None) -> str:  # noqa: N802
+        above, below = over_one_denominator(total)
+        return f"({self._print(above)})/{fraction_text(below)}" if below > 1 else str(super()._print_Add(total))
 
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:  # noqa: N802
         plain = symbol.name.isidentifier() and symbol.name not in _reserved_names()
@@ -154,6 +184,8 @@ def _expanded(polynomial: Scalar, digits: int) -> sympy.Expr:
 
 def _polynomial(polynomial: Ratio, digits: int) -> sympy.Expr:
     """A sum, with its logarithms merged, and grouped by `p` and `1 - p` where that leaves no minus sign."""
+    if (complement := _as_complement(polynomial, digits)) is not None:
+        return complement
     logs = [atom for atom in polynomial.atoms if call_of(Ratio.of(atom), "log") and not atom.unknowns]
     if len(logs) > 1 and (merged := _with_merged_logs(polynomial, logs, digits)) is not None:
         return merged
@@ -168,6 +200,21 @@ def _polynomial(polynomial: Ratio, digits: int) -> sympy.Expr:
                         *(_product(c, [side, rest]) for side, value in sides for c, rest in [value.as_coeff_Mul()])
                     )
     return _expanded(polynomial, digits)
+
+
+def _as_complement(value: Ratio, digits: int) -> sympy.Expr | None:
+    """`1 - (1 - p)*(1 - q)`, the chance that not every cause fails."""
+    if not value.bottom.is_one() or len(value.atoms) < 2 or any(atom.range[:2] != (0, 1) for atom in value.atoms):
+        return None
+    # Were both to split, each would be written as the other's complement.
+    if _sums_multiplied(1 - value) < 2 or _sums_multiplied(value) > 1:
+        return None
+    constant, rest = to_sympy(1 - value, digits).as_coeff_Mul()
+    return 1 + _product(-constant, [rest])
+
+
+def _sums_multiplied(polynomial: Ratio) -> int:
+    return sum(power for factor, power in polynomial.factors()[1] if not factor.atom)
 
 
 def _minus_signs(polynomial: Scalar) -> int:

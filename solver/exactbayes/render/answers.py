@@ -6,6 +6,8 @@ from itertools import islice
 from math import fsum, isclose
 from typing import Any, NamedTuple, assert_never
 
+from exactbayes.render.fitting import LINE_WIDTH
+from exactbayes.render.linear import linear
 from exactbayes.results import kinds
 from exactbayes.results import notation as n
 from exactbayes.results.maths import Math
@@ -14,6 +16,7 @@ from exactbayes.results.steps import Bar, Code, Equation, Grid, Part, Prose, for
 
 ROWS_IN_FULL = 40
 ROWS_KEPT = 20
+_SHORT_CELL = 15
 _REMARKS = {"exact": "", "proved": "digits proved", "estimated": "estimated, not proved"}
 
 
@@ -35,8 +38,8 @@ def shown(query: str, result: kinds.Result, whole: bool) -> Shown:
         case kinds.Density():
             return Shown([Prose(asked), density(result)])
         case kinds.Family():
-            law = Equation(n.name(result.variable), "∼", summary(result), *_decimal_side(result), remark=remark)
-            return Shown([Prose(asked), law, *([density(result.density)] if result.density else [])])
+            law = _law(result, remark, whole)
+            return Shown([Prose(asked), *law.parts, *([density(result.density)] if result.density else [])], law.is_cut)
         case kinds.States(ties) if len(ties) > 1:
             rows = [list(tie.values()) for tie in (ties if whole or len(ties) <= ROWS_IN_FULL else ties[:ROWS_KEPT])]
             is_cut = len(rows) < len(ties)
@@ -102,7 +105,8 @@ def density(result: kinds.Density) -> Equation:
 def tabulated(table: kinds.Tabulation, whole: bool) -> Shown:
     """A grid with exact values, decimals and bars. Of a long distribution it keeps the most probable rows."""
     rows = list(table.rows.items())
-    sizes = [] if any(number.is_symbolic for _, number in rows) else [float(number) for _, number in rows]
+    has_bars = table.heading == "probability" and not any(number.is_symbolic for _, number in rows)
+    sizes = [float(number) for _, number in rows] if has_bars else []
     kept: Sequence[int] = range(len(rows))
     remarks = []
     if len(rows) > ROWS_IN_FULL and not whole:
@@ -113,7 +117,7 @@ def tabulated(table: kinds.Tabulation, whole: bool) -> Shown:
     has_decimals = not has_exact or any(
         len(forms_of(number)) > 1 or not number.is_exact for number in numbers if not number.is_symbolic
     )
-    tallest = max(sizes, default=0) if table.heading == "probability" else 0
+    tallest = max(sizes, default=0)
     lines: list[list[Any] | None] = []
     for previous, position in zip([-1, *kept], kept, strict=False):
         states, number = rows[position]
@@ -150,6 +154,37 @@ def numbers_in(result: kinds.Result) -> Iterator[Number]:
             yield from _leaves(tuple(parameters.values()))
         case kinds.States(ties):
             yield from (state for tie in ties for state in tie.values() if isinstance(state, Number))
+
+
+def _law(family: kinds.Family, remark: str, whole: bool) -> Shown:
+    """A family on one line, or else with its parameters set out below it."""
+    variable, in_short = n.name(family.variable), summary(family)
+    if all(len(linear(form)) <= LINE_WIDTH for form in (in_short, summary(family, decimals=True))):
+        return Shown([Equation(variable, "∼", in_short, *_decimal_side(family), remark=remark)])
+    parts: list[Part] = [Equation(variable, "∼", n.call(family.name, *family.parameters), remark=remark)]
+    is_cut = False
+    for key, value in family.parameters.items():
+        if isinstance(value, Number):
+            parts.append(Equation(n.maths(key), value))
+            continue
+        if isinstance(value[0], Number):
+            rows: dict[tuple[str, ...], Number] = {(str(i),): number for i, number in enumerate(_leaves(value), 1)}
+            more = tabulated(kinds.Tabulation(("element",), rows, key), whole)
+        else:
+            more = _matrix(key, [list(_leaves(row)) for row in value], whole)
+        parts += more.parts
+        is_cut |= more.is_cut
+    return Shown(parts, is_cut)
+
+
+def _matrix(name: str, rows: list[list[Number]], whole: bool) -> Shown:
+    """Unless it is wanted whole, a matrix is given by its corner, and in decimals if its fractions are long."""
+    kept = rows if whole else [row[:ROWS_KEPT] for row in rows[:ROWS_KEPT]]
+    forms = [[forms_of(number) for number in row] for row in kept]
+    is_long = not whole and any(len(f) > 1 and len(linear(f[0][1])) > _SHORT_CELL for row in forms for f in row)
+    cells = [[str(i), *(f[-1 if is_long else 0][1] for f in row)] for i, row in enumerate(forms, 1)]
+    header = [f"{name}, rounded" if is_long else name, *(str(i) for i in range(1, len(kept[0]) + 1))]
+    return Shown([Grid(header, [*cells, *[None] * (len(kept) < len(rows))], keys=1)], is_long or len(kept) < len(rows))
 
 
 def _leaves(part: kinds.Nested) -> Iterator[Number]:

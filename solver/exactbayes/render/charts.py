@@ -8,11 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from exactbayes.rationals import parse_number, to_fraction
+from exactbayes.rationals import parse_number
 from exactbayes.render.diagrams import Drawing
 from exactbayes.render.gallery import Exhibit
 from exactbayes.render.lettering import BLUE, GREY, ORANGE, PALE_BLUE, POINTS, clipped, inches, lettered
 from exactbayes.results.notation import GREEK
+from exactbayes.results.number import Number
 from exactbayes.results.pictures import Bars, Curves, Diagram, Picture, Trends
 
 _WIDTH = 7.0
@@ -139,8 +140,8 @@ def _visible(posterior: Any) -> slice:
 
 def _trends(picture: Trends, axes: Any) -> None:
     numbers = [parse_number(setting) for setting in picture.settings]
-    points = np.array([float(to_fraction(number)) for number in numbers if number is not None])
-    if len(points) < len(numbers):
+    points = np.array([float(Number(number, 1)) for number in numbers if number is not None])
+    if np.isfinite(points).sum() < len(numbers):
         points = np.arange(len(numbers))
         ticks = points[:: 1 + len(points) // 9]
         room = 3.6 / len(ticks)

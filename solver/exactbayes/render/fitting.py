@@ -53,10 +53,20 @@ def typeset_width(math: m.Math) -> int:
     return width_of(linear(math))
 
 
+def runs_of(equation: Equation) -> list[list[m.Math]]:
+    """Each relation with its side, as a line of a long equation. Short ones, as in `= 3/5 = 0.6`, share a line."""
+    runs: list[list[m.Math]] = []
+    for sign, side in equation.links:
+        if not runs or m.is_tall(side) or sum(map(typeset_width, [*runs[-1], side])) > LINE_WIDTH // 2:
+            runs.append([])
+        runs[-1] += [m.Sign(sign), side]
+    return runs
+
+
 def lines_of(equation: Equation) -> list[list[Inline]]:
     """The lines of a typeset equation: one where it fits, and otherwise one for each side."""
     first = equation.first
-    links = [m.Row((m.Words(""), m.Sign(sign), side), m.Binding.RELATION) for sign, side in equation.links]
+    links = [m.Row((m.Words(""), *run), m.Binding.RELATION) for run in runs_of(equation)]
     start = typeset_width(first) if isinstance(first, m.Math) else width_of(plain(first))
     remark: list[Inline] = [f" ({equation.remark})"] if equation.remark else []
     if start + sum(map(typeset_width, links)) <= LINE_WIDTH:

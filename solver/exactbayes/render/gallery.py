@@ -28,7 +28,7 @@ def exhibits(report: Report) -> list[Exhibit]:
     found = [exhibit for series in by_query(report.entries) if series[0].settings for exhibit in _trends(series)]
     for entry in () if found else report.entries:
         picture = entry.picture
-        if picture is None or (isinstance(picture, Diagram) and len(picture.nodes) > limits.DRAWN_NODES):
+        if picture is None or (isinstance(picture, Diagram) and not 0 < len(picture.nodes) <= limits.DRAWN_NODES):
             continue
         for position, other in enumerate(found):
             if other.picture in (picture, _unshaded(picture)):

@@ -25,19 +25,18 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \else
   \usepackage{fontspec}
   \newcommand\glyph[2]{\iffontchar\font"#1 #2\else{\sparefont\iffontchar\font"#1 #2\else\texttt{[U+#1]}\fi}\fi}
-  \newcommand\sparefont{%
-    \IfFontExistsTF{Noto Serif CJK SC}{\newfontfamily\foundfont{Noto Serif CJK SC}}{%
-    \IfFontExistsTF{Noto Sans CJK SC}{\newfontfamily\foundfont{Noto Sans CJK SC}}{%
-    \IfFontExistsTF{Arial Unicode MS}{\newfontfamily\foundfont{Arial Unicode MS}}{%
-    \IfFontExistsTF{Microsoft YaHei}{\newfontfamily\foundfont{Microsoft YaHei}}{\let\foundfont\relax}}}}%
-    \global\let\sparefont\foundfont\foundfont}
+  \newcommand\tryfont[2]{\IfFontExistsTF{#1}{\gdef\sparefont{\fontspec{#1}}}{#2}}
+  \newcommand\sparefont{\gdef\sparefont{}%
+    \tryfont{Noto Serif CJK SC}{\tryfont{Noto Sans CJK SC}{\tryfont{Arial Unicode MS}{\tryfont{Microsoft YaHei}{}}}}%
+    \sparefont}
 \fi
 \setlength\parindent{0pt}
 \setlength\parskip{6pt}
 \setlength\lineskip{5pt}
 \setlength\lineskiplimit{3pt}
+\setcounter{LTchunksize}{500}
 \setlength\LTleft{1.5em}
-\setlength\LTpre{4pt}
+\setlength\LTpre{8pt}
 \setlength\LTpost{4pt}
 \newcommand\sharebar[1]{\textcolor[HTML]{2B6CB0}{\rule{#1\dimexpr20mm\relax}{1.3ex}}}
 \newcommand\formula[2]{{\leftskip#1\hangindent3em\everymath{\displaystyle}#2\par}}
@@ -76,8 +75,8 @@ def _grid(grid: Grid) -> str:
 
     columns = "".join("r" if is_right else "l" for is_right in flush_right(grid))
     lines = [
-        rf"{{\small\renewcommand\arraystretch{{1.4}}\begin{{longtable}}{{@{{}}{columns}@{{}}}}",
-        rf"\toprule {line(grid.header)} \midrule \endhead",
+        rf"{{\small\renewcommand\arraystretch{{1.5}}\begin{{longtable}}{{@{{}}{columns}@{{}}}}",
+        rf"\toprule {line(grid.header)} \midrule",
         *map(line, grid.rows),
         *([rf"\midrule {line(grid.total)}"] if grid.total else []),
         r"\bottomrule \end{longtable}}",

@@ -119,33 +119,27 @@ class _Page:
             self.add("step", step.parts, f"{position}. {step.title}" if len(steps) > 1 else step.title)
 
     def add_sweep(self, entries: Sequence[Entry]) -> None:
-        """One table with a row for each setting, continued in others where it would be too wide."""
-        by_setting = {tuple(entry.settings.values()): entry for entry in entries}
-        settings: list[tuple[str, ...] | None] = list(by_setting)
+        """One table with a row for each setting. Long tables, and the working, follow setting by setting."""
+        settings: list[tuple[str, ...] | None] = list(dict.fromkeys(map(_setting, entries)))
         if len(settings) > answers.ROWS_IN_FULL and not self.options.whole:
             settings[answers.ROWS_KEPT // 2 : -answers.ROWS_KEPT // 2] = [None]
             self._is_cut = True
-        kept = (
-            [entry for entry in entries if tuple(entry.settings.values()) in dict.fromkeys(settings)]
-            if None in settings
-            else entries
-        )
-        keys = Grid(list(entries[0].settings), settings)
-        grids, apart = [keys], []
+        wanted = set(settings)
+        kept = [entry for entry in entries if _setting(entry) in wanted]
+        columns: list[tuple[Inline, dict[tuple[str, ...], Math]]] = []
+        apart = []
         for series in by_query(kept):
             if any(isinstance(e.result, kinds.Tabulation) and len(e.result.rows) > _STATES_ACROSS for e in series):
                 apart += series
-                continue
-            for column in _columns(series, settings):
-                wider = _beside(grids[-1], column)
-                if grids[-1] is keys or self._fits(self._shortened(wider)):
-                    grids[-1] = wider
-                else:
-                    grids.append(_beside(keys, column))
-        if grids[0] is not keys:
+            else:
+                columns += _columns(series).items()
+        if columns:
+            constants = list(entries[0].settings)
+            rows = [key and [*key, *(cells.get(key, "") for _, cells in columns)] for key in settings]
+            grid = Grid([*constants, *(heading for heading, _ in columns)], rows, keys=len(constants))
             remark = answers.remark_on(number for entry in kept for number in answers.numbers_in(entry.result))
             remarks = [Prose(f"Decimals with no exact value: {remark}.")] * bool(remark)
-            self.add("answer", [*grids, *remarks, *_provisos(kept)], entries=entries)
+            self.add("answer", [grid, *remarks, *_provisos(kept)], entries=entries)
         for entry in apart:
             self.add_entry(entry)
         for entry in kept if self.options.steps else ():
@@ -153,7 +147,7 @@ class _Page:
                 self.add_entry(entry)
 
     def _shortened(self, part: Any) -> Any:
-        if self.options.whole or part is None or isinstance(part, str | Code | Bar):
+        if self.options.whole or part is None or isinstance(part, int | str | Code | Bar):
             return part
         if isinstance(part, Math):
             short = shortened(part)
@@ -171,18 +165,34 @@ class _Page:
         return sum(widths) + COLUMN_GAP <= self.options.width
 
     def _fitted(self, part: Part) -> Iterator[Part]:
-        """A grid that is too wide loses its bars, and then becomes a line for each row."""
+        """A grid that is too wide loses its bars, is continued under its keys, or becomes a line for each row."""
         if not isinstance(part, Grid) or self._fits(part):
             yield part
-        elif isinstance(all_rows(part)[-1][-1], Bar):
-            yield from self._fitted(
-                Grid(part.header[:-1], [row and row[:-1] for row in part.rows], part.total and part.total[:-1])
-            )
+            return
+        count = len(part.header)
+        if any(isinstance(row[-1], Bar) for row in all_rows(part)):
+            yield from self._fitted(_selected(part, range(count - 1)))
+        elif 0 < part.keys < count - 1:
+            groups = [list(range(part.keys + 1))]
+            for column in range(part.keys + 1, count):
+                if not self._fits(_selected(part, [*groups[-1], column])):
+                    groups.append(list(range(part.keys)))
+                groups[-1].append(column)
+            yield from (piece for group in groups for piece in self._fitted(_selected(part, group)))
         else:
             for row in [*part.rows, *[part.total] * bool(part.total)]:
                 cells = [(heading, cell) for heading, cell in zip(part.header, row or (), strict=False) if cell != ""]
-                words = [word for heading, cell in cells for word in (";  ", heading, ": " * (heading != ""), cell)]
+                words = [word for heading, cell in cells for word in ("; ", heading, " = " * (heading != ""), cell)]
                 yield Prose(*words[1:] or ["…"])
+
+
+def _selected(grid: Grid, columns: Sequence[int]) -> Grid:
+    header, total, *rows = (row and [row[i] for i in columns] for row in (grid.header, grid.total, *grid.rows))
+    return Grid(header or (), rows, total, grid.keys)
+
+
+def _setting(entry: Entry) -> tuple[str, ...]:
+    return tuple(entry.settings.values())
 
 
 def _provisos(entries: Sequence[Entry]) -> list[Part]:
@@ -190,7 +200,7 @@ def _provisos(entries: Sequence[Entry]) -> list[Part]:
     return [Prose("This holds when ", n.listed(conditions), ".")] if conditions else []
 
 
-def _columns(series: list[Entry], settings: list[tuple[str, ...] | None]) -> list[Grid]:
+def _columns(series: list[Entry]) -> dict[Inline, dict[tuple[str, ...], Math]]:
     """One query's columns in the table of a sweep: one, or one for each state of a table."""
     title: Inline = series[0].label or Code(series[0].query)
     cells: dict[Inline, dict[tuple[str, ...], Math]] = {}
@@ -200,16 +210,11 @@ def _columns(series: list[Entry], settings: list[tuple[str, ...] | None]) -> lis
             rows = entry.result.rows.items()
             results = {Code(f"{plain(title)}: {', '.join(key)}"): kinds.Single(number) for key, number in rows}
         for heading, result in results.items():
-            cells.setdefault(heading, {})[tuple(entry.settings.values())] = _cell(result)
-    return [Grid([heading], [key and [found.get(key, "")] for key in settings]) for heading, found in cells.items()]
+            cells.setdefault(heading, {})[_setting(entry)] = _cell(result)
+    return cells
 
 
 def _cell(result: kinds.Result) -> Math:
     if not isinstance(result, kinds.Single):
         return answers.summary(result)
     return n.related(*[part for form in forms_of(result.number) for part in form][1:])
-
-
-def _beside(left: Grid, right: Grid) -> Grid:
-    rows = [None if a is None or b is None else a + b for a, b in zip(left.rows, right.rows, strict=True)]
-    return Grid(left.header + right.header, rows)

@@ -10,7 +10,7 @@ BAR_CELLS = 16
 
 _RAISED = dict(zip("0123456789-n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿ", strict=True))
 _LOWERED = dict(zip("0123456789-+ijknt", "₀₁₂₃₄₅₆₇₈₉₋₊ᵢⱼₖₙₜ", strict=True))
-_UNSPACED = {",": ", ", "·": "·", "…": "…", "∞": "∞", m.JUXTAPOSED: "·"} | {s: s for s in "∑∏∫"}
+_SIGNS = {"∼": " ~ ", ",": ", ", "·": "·", "…": "…", "∞": "∞", m.JUXTAPOSED: "·"} | {s: s for s in "∑∏∫"}
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -31,7 +31,7 @@ def one_line(text: str) -> str:
 
 def width_of(text: str) -> int:
     """The columns that text takes: two for a wide character, none for an accent."""
-    if text.isascii():
+    if text.isascii() or not text.strip("█" + _EIGHTHS):
         return len(text)
     spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
@@ -44,17 +44,20 @@ def linear(math: m.Math) -> str:
         case m.Letter(text, accent):
             return text + accent
         case m.Sign(text):
-            return _UNSPACED.get(text, f" {text} ")
+            return _SIGNS.get(text, f" {text} ")
         case m.Row():
             return "".join(_item(math.items, position) for position in range(len(math.items)))
+        case m.Quotient(m.Digits(above), m.Digits(below)):
+            return f"{above}/{below}"
         case m.Quotient(above, below):
-            loose = m.binding_of(above) < m.Binding.PRODUCT or isinstance(above, m.Quotient) or _has_loose_end(above)
+            is_spaced = m.Sign("×") in m.parts_of(above) or m.has_big_operator(above)
+            loose = m.binding_of(above) < m.Binding.PRODUCT or isinstance(above, m.Quotient) or is_spaced
             return f"{f'({linear(above)})' if loose else linear(above)}/{_tight(below)}"
         case m.Scripted(m.Sign(sign), below, above) if sign in "∑∏∫":
             limits = "..".join(linear(limit) for limit in (below, above) if limit)
             return f"{sign}[{limits}] " if limits else f"{sign} "
         case m.Scripted(base, below, above):
-            return linear(base) + _script(below, _LOWERED, "[{}]") + _script(above, _RAISED, "^{}")
+            return linear(base) + _script(below, _LOWERED, "_{}", "[{}]") + _script(above, _RAISED, "^{}", "^({})")
         case m.Root(inside):
             return f"√{linear(inside)}" if isinstance(inside, m.Digits | m.Letter) else f"√({linear(inside)})"
         case m.Fenced(inside, left, right):
@@ -68,6 +71,8 @@ def linear(math: m.Math) -> str:
 
 def _item(items: tuple[m.Math, ...], position: int) -> str:
     item = items[position]
+    if not isinstance(item, m.Sign | m.Quotient):
+        return linear(item)
     before, after = (
         items[position - 1] if position else None,
         items[position + 1] if position + 1 < len(items) else None,
@@ -83,24 +88,15 @@ def _item(items: tuple[m.Math, ...], position: int) -> str:
     return linear(item)
 
 
-def _has_loose_end(math: m.Math) -> bool:
-    """Whether a `/` after a product could be taken to divide only its last part."""
-    return isinstance(math, m.Row) and any(
-        item == m.Sign("×") or (isinstance(item, m.Scripted) and isinstance(item.base, m.Sign)) or _has_loose_end(item)
-        for item in math.items
-    )
-
-
 def _tight(math: m.Math) -> str:
     loose = m.binding_of(math) < m.Binding.CALL or isinstance(math, m.Quotient)
     return f"({linear(math)})" if loose else linear(math)
 
 
-def _script(script: m.Math | None, small: dict[str, str], pattern: str) -> str:
+def _script(script: m.Math | None, small: dict[str, str], bare: str, bracketed: str) -> str:
     if script is None:
         return ""
     text = linear(script)
     if all(character in small for character in text):
         return "".join(small[character] for character in text)
-    is_bare = small is _LOWERED or isinstance(script, m.Digits | m.Letter)
-    return pattern.format(text if is_bare else f"({text})")
+    return (bare if isinstance(script, m.Digits | m.Letter) else bracketed).format(text)

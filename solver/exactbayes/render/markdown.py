@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from exactbayes.render import Options
-from exactbayes.render.fitting import lines_of
+from exactbayes.render.fitting import lines_of, runs_of
 from exactbayes.render.layout import Block, flush_right, lay_out
 from exactbayes.render.linear import linear, one_line, plain
 from exactbayes.render.tex import tex
@@ -13,7 +13,8 @@ from exactbayes.results.report import Report
 from exactbayes.results.steps import Bar, Code, Equation, Grid, Inline, Part
 
 _HEADINGS = {"title": "#", "answer": "##", "step": "###"}
-_MARKUP = re.compile(r"[\\`*_\[\]<>|$&~#^@{}]")
+# An opening bracket is harmless alone, and escaped it would start a formula for some readers.
+_MARKUP = re.compile(r"[\\`*_\]<>|$&~#^]")
 _LIST_START = re.compile(r"^(\d*)([-+=.):])(?![\d.])")
 _SAFE_IN_TEX = re.compile(r"[A-Za-z0-9 .,:;()+/=-]*|[Α-ω]")
 
@@ -42,7 +43,7 @@ def _equation(equation: Equation) -> str:
     if not isinstance(first, m.Math) or not all(map(_is_safe, [first, *(side for _, side in links)])):
         chain = [part for sign, side in links for part in (f" {sign} ", side)]
         return _paragraph([first, *chain, f" ({equation.remark})" * bool(equation.remark)])
-    sides = [f"{tex(m.Sign(sign))} {tex(side)}" for sign, side in links]
+    sides = [" ".join(map(tex, run)) for run in runs_of(equation)]
     body = " ".join([tex(first), *sides])
     if len(sides) > 1 and len(lines_of(equation)) > 1:
         body = "\\begin{aligned}\n" + tex(first) + " &" + " \\\\\n&".join(sides) + "\n\\end{aligned}"

@@ -25,7 +25,8 @@ def mathml(math: m.Math) -> str:
             letter = f"<mi>{escape(text)}</mi>" if len(text) == 1 else f'<mi class="word">{escape(text)}</mi>'
             return f'<mover accent="true">{letter}<mo>{_ACCENTS[accent]}</mo></mover>' if accent else letter
         case m.Words(text):
-            return "<mtext>" + escape(one_line(text)).replace(" ", "\u00a0") + "</mtext>"
+            # Not `mtext`, which takes the spaces from an operator beside it.
+            return '<mi mathvariant="normal">' + escape(one_line(text)).replace(" ", "\u00a0") + "</mi>"
         case m.Sign(text):
             return _SIGNS.get(text, f"<mo>{escape(text)}</mo>")
         case m.Row(items):

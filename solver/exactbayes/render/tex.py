@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import zip_longest
 from typing import assert_never
 
 from exactbayes.render.linear import one_line
@@ -28,7 +29,7 @@ _LIGATURES = re.compile(r"([-,])(?=\1)")
 
 def escaped(text: str) -> str:
     r"""Text that LaTeX prints as it stands. A character that a font may lack goes through `\glyph`."""
-    return _LIGATURES.sub(r"\1{}", "".join(map(_character, unicodedata.normalize("NFC", one_line(text)))))
+    return _LIGATURES.sub(r"\1\\kern0pt{}", "".join(map(_character, unicodedata.normalize("NFC", one_line(text)))))
 
 
 def tex(math: m.Math) -> str:
@@ -45,7 +46,8 @@ def tex(math: m.Math) -> str:
         case m.Sign(text):
             return "" if text == m.JUXTAPOSED else _symbol(text)
         case m.Row(items):
-            return " ".join(filter(None, map(tex, items)))
+            words = [r"\thinspace" if _precedes_word(*pair) else tex(pair[0]) for pair in zip_longest(items, items[1:])]
+            return " ".join(filter(None, words))
         case m.Quotient(above, below):
             return rf"\frac{{{tex(above)}}}{{{tex(below)}}}"
         case m.Scripted(base, below, above):
@@ -66,6 +68,10 @@ def tex(math: m.Math) -> str:
                 return rf"\begin{{cases}} {body} \end{{cases}}"
             return rf"\left[\begin{{array}}{{{'c' * len(rows[0])}}} {body} \end{{array}}\right]"
     assert_never(math)
+
+
+def _precedes_word(item: m.Math, following: m.Math | None) -> bool:
+    return item == m.Sign(m.JUXTAPOSED) and following is not None and isinstance(m.first_of(following), m.Words)
 
 
 def _symbol(character: str) -> str:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from exactbayes.render import Options
+from exactbayes.render.fitting import runs_of
 from exactbayes.render.layout import COLUMN_GAP, Block, all_rows, flush_right, lay_out, lay_out_steps
 from exactbayes.render.linear import one_line, plain, width_of
 from exactbayes.results.report import Report
-from exactbayes.results.steps import Bar, Equation, Grid, Part, Prose, Step
+from exactbayes.results.steps import Bar, Code, Equation, Grid, Part, Prose, Step
 
 _BOLD, _FAINT, _BLUE = "1", "2", "34"
 _INDENT = "  "
@@ -64,14 +65,14 @@ class _Writer:
             first, *others = plain(piece).split(" ") if isinstance(piece, str) else self._terms(plain(piece), indent)
             words[-1] += first
             words += others
-        return self._wrapped(words, indent, indent if isinstance(part.parts[0], str) else indent + _INDENT)
+        return self._wrapped(words, indent, indent + _INDENT * any(isinstance(piece, Code) for piece in part.parts))
 
     def _terms(self, formula: str, indent: str) -> list[str]:
         return [formula] if len(indent) + width_of(formula) < self._width // 2 else _FORMULA_BREAKS.split(formula)
 
     def _equation(self, equation: Equation, indent: str) -> list[str]:
         first = plain(equation.first)
-        links = [f"{sign.replace('∼', '~')} {plain(side)}" for sign, side in equation.links]
+        links = ["".join(map(plain, run)).strip() for run in runs_of(equation)]
         remark = f"  ({equation.remark})" if equation.remark else ""
         line = indent + " ".join([first, *links]) + remark
         if width_of(line) <= self._width:

@@ -1,12 +1,13 @@
 """SymPy expressions as mathematics for display. Importing this imports SymPy."""
 
+from math import lcm
 from typing import Any
 
 import sympy
 from flint import fmpq
 
 from exactbayes.algebra.atoms import Unknown
-from exactbayes.algebra.symbolic import factors_in_order, terms_in_order, to_sympy
+from exactbayes.algebra.symbolic import factors_in_order, over_one_denominator, terms_in_order, to_sympy
 from exactbayes.results import notation as n
 from exactbayes.results.maths import Fenced, Letter, Math
 
@@ -36,6 +37,7 @@ _FUNCTIONS = {
 }
 # A longer exponent is easier to read on the line, as exp(...).
 _RAISED_OPERATIONS = 2
+_GATHERED_ORDER = 200
 
 
 def displayed(value: Any) -> Math:
@@ -57,26 +59,46 @@ def _expression(formula: Any) -> Math:
     if formula.is_Symbol:
         return n.name(formula.name)
     if formula.is_Add:
-        return n.plus(*map(_expression, terms_in_order(formula)))
+        above, below = over_one_denominator(formula)
+        return n.over(_expression(above), below) if below > 1 else n.plus(*map(_expression, terms_in_order(formula)))
     if formula.is_Mul or formula.is_Pow:
         return _product(formula)
     if formula.is_Relational:
-        return n.related(_expression(formula.lhs), _RELATIONS[formula.rel_op], _expression(formula.rhs))
+        left, right = formula.args
+        if right == 0 and left.is_Add:
+            right = -sympy.Add(*(term for term in left.args if term.could_extract_minus_sign()))
+            left += right
+        return n.related(_expression(left), _RELATIONS[formula.rel_op], _expression(right))
     return _compound(type(formula).__name__, formula.args)
 
 
 def _product(formula: Any) -> Math:
     constant, factors = factors_in_order(formula)
-    above = [n.maths(abs(constant.p))] if abs(constant.p) != 1 else []
-    below = [n.maths(constant.q)] if constant.q != 1 else []
-    for factor in factors:
-        base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
-        if exponent.is_Rational and exponent < 0:
+    size, powers = _with_roots_gathered(abs(constant), [f.args if f.is_Pow else (f, sympy.S.One) for f in factors])
+    above = [n.maths(size.p)] if size.p != 1 else []
+    below = [n.maths(size.q)] if size.q != 1 else []
+    for base, exponent in powers:
+        if exponent.could_extract_minus_sign() and (exponent.is_Rational or base.is_Integer):
             below.append(_power(base, -exponent))
         else:
             above.append(_power(base, exponent))
-    size = n.over(n.times(*above), n.times(*below)) if below else n.times(*above)
-    return n.negated(size) if constant < 0 else size
+    whole = n.over(n.times(*above), n.times(*below)) if below else n.times(*above)
+    return n.negated(whole) if constant < 0 else whole
+
+
+def _with_roots_gathered(size: Any, powers: list[tuple[Any, Any]]) -> tuple[Any, list[tuple[Any, Any]]]:
+    """Undo SymPy's clearing of roots from denominators: 1/√(2π) for √2/(2√π), and (1/2)^(1/5) for 2^(4/5)/2."""
+    roots = [(base, exponent) for base, exponent in powers if base.is_Integer and base > 0 and exponent.is_Rational]
+    others = [power for power in powers if power not in roots]
+    order = lcm(*(exponent.q for _, exponent in roots))
+    if order == 2 and len(roots) == 1 and size.q % roots[0][0] == 0 and (sympy.pi, -sympy.S.Half) in others:
+        others.remove((sympy.pi, -sympy.S.Half))
+        return size * roots[0][0], [(roots[0][0] * sympy.pi, -sympy.S.Half), *others]
+    if 2 < order <= _GATHERED_ORDER:
+        inside = size**order * sympy.Mul(*(base ** (exponent * order) for base, exponent in roots))
+        if inside.p * inside.q <= size.p * size.q * sympy.Mul(*(base for base, _ in roots)):
+            return sympy.S.One, [(inside, sympy.Rational(1, order)), *others]
+    return size, powers
 
 
 def _power(base: Any, exponent: Any) -> Math:

@@ -110,6 +110,13 @@ def is_negative(math: Math) -> bool:
     return first_of(math) == Sign("-")
 
 
+def has_big_operator(math: Math) -> bool:
+    """Whether a sum, product or integral in it would take in what follows."""
+    if isinstance(math, Row):
+        return any(map(has_big_operator, math.items))
+    return isinstance(math, Scripted) and isinstance(math.base, Sign)
+
+
 def parts_of(math: Math) -> tuple[Math, ...]:
     """What a formula is directly made of."""
     match math:

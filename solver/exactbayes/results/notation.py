@@ -32,6 +32,7 @@ from exactbayes.results.maths import (
     Words,
     binding_of,
     first_of,
+    has_big_operator,
     is_negative,
 )
 from exactbayes.results.number import Number
@@ -141,14 +142,16 @@ def negated(value: Any) -> Math:
 
 def times(*factors: Any) -> Math:
     """A product, with × before numbers, a dot beside words, and no sign elsewhere."""
+    if len(factors) < 2:
+        return maths(factors[0] if factors else 1)
     items: list[Math] = []
     for factor in (_held(factor, Binding.PRODUCT) for factor in factors):
         if items:
-            start = first_of(factor)
-            numeric = isinstance(start, Digits | Quotient) or ELLIPSIS in (start, items[-1])
+            items[-1] = Fenced(items[-1]) if has_big_operator(items[-1]) else items[-1]
+            numeric = isinstance(first_of(factor), Digits | Quotient) or ELLIPSIS in (factor, items[-1])
             items.append(Sign("×" if numeric else "·" if _is_word(items[-1]) or _is_word(factor) else JUXTAPOSED))
         items.append(factor)
-    return Digits("1") if not items else items[0] if len(items) == 1 else Row(tuple(items), Binding.PRODUCT)
+    return Row(tuple(items), Binding.PRODUCT)
 
 
 def over(above: Any, below: Any) -> Math:

@@ -72,12 +72,18 @@ class Equation:
 class Grid:
     """A table. A row of None stands for rows left out, and `total` is a last row under a rule.
 
-    Columns of mathematics are set flush right, and columns of text flush left. An empty cell is "".
+    Columns of mathematics are set flush right, and columns of text flush left. An empty cell is "". If the first `keys`
+    columns name the rows, a grid that is too wide is continued under them; otherwise each row becomes a line of prose.
     """
 
     def __init__(
-        self, header: Sequence[Any], rows: Iterable[Sequence[Any] | None], total: Sequence[Any] | None = None
+        self,
+        header: Sequence[Any],
+        rows: Iterable[Sequence[Any] | None],
+        total: Sequence[Any] | None = None,
+        keys: int = 0,
     ) -> None:
+        self.keys = keys
         self.header = tuple(map(_inline, header))
         self.rows = [None if row is None else tuple(map(_inline, row)) for row in rows]
         self.total = None if total is None else tuple(map(_inline, total))
@@ -97,17 +103,12 @@ class Step:
 
 def forms_of(number: Number) -> list[tuple[str, Math]]:
     """The exact form and the decimal, as far as they exist, each with the sign that leads to it: = or ≈."""
-    forms = [("=", maths(number))] if number.is_exact or number.is_symbolic else []
-    if number.decimal is not None and not (
-        number.is_rational and number.decimal.lstrip("-").isdigit() and _ends(number)
-    ):
-        forms.append(("=" if _ends(number) else "≈", figures(number.decimal)))
+    forms = [("=" if number.is_exact else "≈", maths(number))] if number.is_exact or number.is_symbolic else []
+    if number.decimal is not None:
+        is_whole_value = number.is_rational and parse_number(number.decimal) == number.scalar
+        if not (is_whole_value and number.scalar.denominator == 1):
+            forms.append(("=" if is_whole_value else "≈", figures(number.decimal)))
     return forms
-
-
-def _ends(number: Number) -> bool:
-    """Whether the decimal is the whole value."""
-    return number.is_rational and parse_number(number.decimal or "") == number.scalar
 
 
 def _inline(value: Any) -> Inline:
