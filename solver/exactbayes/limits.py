@@ -86,3 +86,6 @@ FORMULA_SECONDS = 20
 
 CLOSED_FORM_SECONDS = 1
 """The same for irrational constants. Past it the answer is given in decimals."""
+
+NESTED_TERMS = 1_500
+"""Terms of a sum that are each an integral or a sum of their own."""
