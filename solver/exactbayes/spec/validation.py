@@ -1,0 +1,151 @@
+"""From nodes to a `Spec`, with pydantic's findings turned into errors that point and teach."""
+
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from exactbayes.errors import InputError, Mistakes, suggest
+from exactbayes.formula.text import Text
+from exactbayes.spec import models
+from exactbayes.spec.models import Observed, Section, Spec
+from exactbayes.spec.nodes import Items, Node, Pairs, items, pairs
+
+DRAW = "x"
+"""In the short form, the name of one draw of the data."""
+
+SHORT_FORM_KEYS = ("unknown", "hypotheses", "prior", "likelihood")
+
+_SECTIONS: dict[str, type[Section]] = {
+    "Law": models.Law,
+    "noisy_or": models.NoisyOr,
+    "noisy_max": models.NoisyMax,
+    "learn": models.Learn,
+    "observe": Observed,
+    "ask": models.Question,
+}
+_WANTED = {"list_type": "a list", "dict_type": "a mapping", "model_type": "a mapping", "is_instance_of": "a text"}
+_DISPENSABLE = ("title", "description", "observe", "condition", "ask")
+
+
+class Validated(NamedTuple):
+    """A spec without the parts that were wrong, so that the rest can be checked in the same run."""
+
+    spec: Spec
+    broken_variables: tuple[Text, ...] = ()
+
+
+def validate(root: Node, mistakes: Mistakes) -> Validated:
+    """The spec that the nodes state. What is wrong goes to `mistakes`, which are raised if nothing can be saved."""
+    if not isinstance(root, Pairs):
+        cure = "`exactbayes examples cookies` prints one to start from"
+        raise InputError("a spec is a mapping, with keys such as `variables` and `ask`", root.span, cure)
+    root, broken = _in_general_shape(root), []
+    while True:
+        try:
+            return Validated(Spec.model_validate(root), tuple(broken))
+        except ValidationError as error:
+            findings = error.errors(include_url=False)
+        paths = [_path(root, finding) for finding in findings]
+        for finding, path in zip(findings, paths, strict=True):
+            with mistakes.gather():
+                raise _explained(finding, path, root)
+        for path in paths:
+            if not _mend(root, [key for key, _ in path], broken):
+                mistakes.raise_any()
+        root = _in_general_shape(root)
+
+
+def observations(node: Node, short_form: bool) -> dict[Text, models.Observation]:
+    """An `observe` section that was given apart from its spec."""
+    if isinstance(node, Pairs) and all(isinstance(value, Text) for value in node.values()) and not short_form:
+        return dict(node)  # type: ignore[arg-type]
+    mistakes = Mistakes()
+    keys = {"observe": node} | ({"unknown": Text("H", node.span)} if short_form else {})
+    spec = validate(pairs(((Text(key, node.span), value) for key, value in keys.items()), node.span), mistakes).spec
+    mistakes.raise_any()
+    return spec.observe or {}
+
+
+def _in_general_shape(root: Pairs) -> Pairs:
+    """A copy in which a lone query is a list, and the short form's bare observation is one of `x`."""
+    shaped = pairs(root.items(), root.span)
+    for key, node in root.items():
+        if key == "ask" and isinstance(node, Text):
+            shaped[key] = items([node], node.span)
+        elif key == "observe" and any(short in root for short in SHORT_FORM_KEYS):
+            if not isinstance(node, Pairs) or (node and _is_summary(node, root)):
+                shaped[key] = pairs([(Text(DRAW, key.span), node)], node.span)
+        elif isinstance(node, Pairs):
+            shaped[key] = pairs(node.items(), node.span)
+    return shaped
+
+
+def _is_summary(node: Pairs, root: dict[Any, Node]) -> bool:
+    variables = root.get("variables")
+    names = {DRAW, str(root.get("unknown", "H")), *(variables if isinstance(variables, Pairs) else ())}
+    return any(key in Observed.model_fields and (key not in names or len(node) > 1) for key in node) and DRAW not in node
+
+
+def _path(root: Node, finding: ErrorDetails) -> list[tuple[Text | None, Node]]:
+    """Each key and node on the way to a finding. Its location also holds the tags of unions, which are passed over."""
+    path: list[tuple[Text | None, Node]] = []
+    node = root
+    for step in finding["loc"]:
+        if isinstance(node, Pairs) and step in node:
+            key = next(key for key in node if key == step)
+            path.append((key, node := node[key]))
+        elif isinstance(node, Items) and isinstance(step, int):
+            path.append((None, node := node[step]))
+    return path
+
+
+def _explained(finding: ErrorDetails, path: list[tuple[Text | None, Node]], root: Node) -> InputError:
+    keys = [key for key, _ in path if key is not None]
+    node = path[-1][1] if path else root
+    span = node.span if isinstance(node, Text) or not path or path[-1][0] is None else path[-1][0].span
+    if finding["type"] == "extra_forbidden":
+        section = next((_SECTIONS[str(step)] for step in reversed(finding["loc"][:-1]) if step in _SECTIONS), Spec)
+        cure = suggest(keys[-1], _keys_of(section), "keys here")
+        if section is models.Law and not cure.startswith("did"):
+            cure += "; states that are named like a key are declared under `values`"
+        return keys[-1].error(f"`{keys[-1]}` is not a key of {f'`{keys[-2]}`' if keys[1:] else 'a spec'}", cure)
+    if finding["type"] == "missing":
+        hint = "put a query that holds `: ` in quotes" if keys[0] == "ask" else None
+        return InputError(f"`{finding['loc'][-1]}` is missing under `{keys[-1]}`", span, hint)
+    wanted = _WANTED.get(finding["type"], finding["msg"]).replace("a text", "a single value or formula")
+    found = {Text: "a single value", Items: "a list", Pairs: "a mapping"}[type(node)]
+    cure = None
+    if isinstance(node, Items) and keys[0] == "variables" and len(path) == 2:
+        cure = f"for equally likely values write `{keys[-1]}: {{values: [...]}}`"
+    elif isinstance(node, Items) and "single" in wanted:
+        cure = "put text that starts with `[` in quotes"
+    elif isinstance(node, Pairs) and "single" in wanted:
+        cure = "put text that holds `: ` in quotes"
+    elif isinstance(node, Items) and wanted == "a mapping":
+        cure = "remove the `- ` before each line"
+    subject = f"`{keys[-1]}`" if path[-1][0] is not None else f"an item of `{keys[-1]}`"
+    return InputError(f"{subject} must be {wanted}, not {found}", span, cure)
+
+
+def _keys_of(section: type[Section]) -> list[str]:
+    return [field.alias or name for name, field in section.model_fields.items()]
+
+
+def _mend(root: Pairs, keys: list[Text | None], broken: list[Text]) -> bool:
+    """Rename a misspelt section or drop a faulty part. False if the rest would make no sense without it."""
+    section = keys[0]
+    if section is None or section not in root:
+        return True
+    if section not in Spec.model_fields:
+        node = root.pop(section)
+        meant = get_close_matches(section.lower(), Spec.model_fields, n=1)
+        if meant and meant[0] not in root:
+            root[Text(meant[0], section.span)] = node
+        return bool(meant)
+    entries = root[section]
+    if section == "variables" and len(keys) > 1 and isinstance(entries, Pairs) and keys[1] is not None:
+        broken += [keys[1]] * (entries.pop(keys[1], None) is not None)
+        return True
+    return section in _DISPENSABLE and root.pop(section) is not None
