@@ -1,6 +1,6 @@
 import pytest
 
-from exactbayes.tables import arrays, exact, join, joint, maximise
+from exactbayes.tables import arrays, exact, join, maximise, task
 from exactbayes.tables.arithmetic import Arithmetic
 
 
@@ -11,7 +11,9 @@ def any_size(request, monkeypatch):
         monkeypatch.setattr(Arithmetic, "small_work", 0)
         monkeypatch.setattr(arrays, "_ALWAYS_DENSE_CELLS", 0)
         monkeypatch.setattr(arrays, "SPARSE_SHARE", 0.9)
-        monkeypatch.setattr(exact, "_SPARSE_WORK", 0)
+        monkeypatch.setattr(exact.Integers, "small_work", 0)
+        monkeypatch.setattr(exact, "_SPARSE_WORK", 8)
+        monkeypatch.setattr(exact, "_USES_OF_A_CONVERSION", 0)
         monkeypatch.setattr(join, "_PAIRS_AT_ONCE", 3)
-        monkeypatch.setattr(joint, "_SMALL_SIZE", 0)
+        monkeypatch.setattr(task, "_MOST_QUICK_TABLES", 0)
         monkeypatch.setattr(maximise, "_LISTED_CELLS", 0)

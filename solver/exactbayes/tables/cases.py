@@ -14,7 +14,7 @@ from exactbayes.tables.arrays import Dense, Sparse
 from exactbayes.tables.contraction import kept_cell_count
 from exactbayes.tables.cost import Pricer, cheapest_plan, require
 from exactbayes.tables.execute import execute
-from exactbayes.tables.floats import ROUNDING, SAFE_EXPONENT, Floats, OutOfRangeError, Scale, in_floats
+from exactbayes.tables.floats import ROUNDING, SAFE_EXPONENT, Floats, OutOfRangeError, Scale, is_signed
 from exactbayes.tables.join import Axes, Factor
 from exactbayes.tables.joint import Joint
 from exactbayes.tables.plan import Plan, eliminate
@@ -51,6 +51,7 @@ def contract_cases(
     The evidence of a row adds to `observed`. `cases` has at least one axis; those that are in no table are ignored.
     """
     joint = Joint(tables, observed)
+    joint.prune()
     rows = len(next(iter(cases.values())))
     results = CaseResults(np.zeros((rows, kept_cell_count(joint, keep))), np.zeros(rows, bool), np.ones(rows, bool))
     if joint.impossible:
@@ -81,7 +82,7 @@ class _Batches:
     def __init__(self, joint: Joint, columns: dict[int, Dense], keep: Axes, rows: int) -> None:
         self._joint, self._columns, self._keep = joint, columns, keep
         self._row = len(joint.sizes)
-        self._signed = any(in_floats(grid)[2] for grid in joint.grids)
+        self._signed = is_signed(joint.grids)
         sparse = {
             axis for grid, scope in zip(joint.grids, joint.scopes, strict=True) if grid.density < 1 for axis in scope
         }
@@ -94,7 +95,7 @@ class _Batches:
         self._plan, cost = cheapest_plan(
             scopes, sizes, (*keep, self._row), partial(eliminate, scopes, sizes), pricer, 0
         )
-        looked_up = sum(8 * self._plan.cells(place) for place, scope in enumerate(scopes) if self._row in scope)
+        looked_up = sum(8 * self._plan.cells[place] for place, scope in enumerate(scopes) if self._row in scope)
         row_bytes = (cost.bytes + looked_up) / sizes[-1]
         require(cost._replace(seconds=cost.seconds / sizes[-1], bytes=row_bytes), 1, 4 * _BATCH_BYTES)
         self.rows = int(max(min(sizes[-1], _BATCH_BYTES / row_bytes), 1))

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from exactbayes import limits
+from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.scalars import Scalar
+from exactbayes.algebra.signs import sign
 from exactbayes.errors import LimitError, listing
 from exactbayes.settings import Settings
 from exactbayes.tables.joint import Joint
-from exactbayes.tables.plan import Plan, eliminate, pass_back
 from exactbayes.tables.table import Axis, Table
 from exactbayes.tables.task import Task
 from exactbayes.tables.trace import Elimination, eliminations
@@ -34,10 +34,13 @@ def contract(
     count = kept_cell_count(joint, keep)
     if trace is not None:
         trace += eliminations(tables, observed, keep)
-    if joint.impossible or not (scaled or _drop_unconnected(joint, keep, settings)):
-        return [0] * count
-    [cells] = _summing(joint, keep, settings).solve(scaled)
-    return joint.spread(cells, keep)
+    task = Task(joint, keep, settings)
+    if not task.is_quick():
+        joint.prune()
+        if joint.impossible or not (scaled or _is_possible(joint.split_off(keep), settings)):
+            return [0] * count
+        task = Task(joint, keep, settings)
+    return task.solve(scaled)[0]
 
 
 def marginals(
@@ -45,15 +48,11 @@ def marginals(
 ) -> list[list[Scalar]]:
     """For each target, what an unscaled `contract` would give for it alone. The targets share their messages."""
     joint = Joint(tables, observed)
-    if joint.impossible or not targets:
-        return [[0] * joint.cell_count([target]) for target in targets]
-    wanted = [joint.free([target]) for target in targets]
-
-    def build(order: list[int]) -> Plan:
-        return pass_back(eliminate(joint.scopes, joint.sizes, order), [axes[0] if axes else None for axes in wanted])
-
-    outputs = Task(joint, (), build, wanted, settings).solve(scaled=False)
-    return [joint.spread(cells, [target]) for cells, target in zip(outputs, targets, strict=True)]
+    task = Task(joint, targets, settings, separately=True)
+    if not task.is_quick():
+        joint.prune()
+        task = Task(joint, targets, settings, separately=True)
+    return task.solve(scaled=False)
 
 
 def kept_cell_count(joint: Joint, keep: Sequence[Axis]) -> int:
@@ -68,17 +67,9 @@ def kept_cell_count(joint: Joint, keep: Sequence[Axis]) -> int:
     return count
 
 
-def _summing(joint: Joint, keep: Sequence[Axis], settings: Settings) -> Task:
-    free = joint.free(keep)
-    return Task(joint, free, partial(eliminate, joint.scopes, joint.sizes), [free], settings)
-
-
-def _drop_unconnected(joint: Joint, keep: Sequence[Axis], settings: Settings) -> bool:
-    """Leave out the factors that only scale the result, unless the joint is small. False if they make it 0."""
-    if joint.small:
+def _is_possible(joint: Joint, settings: Settings) -> bool:
+    """Whether the sum of a joint is not 0, which decimals prove as well as fractions."""
+    if joint.plainly_positive():
         return True
-    rest = joint.split_off(keep)
-    if rest.plainly_positive():
-        return True
-    [[weight]] = _summing(rest, [], replace(settings, arithmetic="numeric")).solve(scaled=False)
-    return bool(weight != 0)
+    [[weight]] = Task(joint, [], replace(settings, arithmetic="numeric")).solve(scaled=False)
+    return bool(sign(weight) != 0 if has_value(weight) else weight != 0)

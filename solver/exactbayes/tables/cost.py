@@ -10,20 +10,23 @@ from exactbayes.tables.arithmetic import Arithmetic
 from exactbayes.tables.arrays import SPARSE_SHARE
 from exactbayes.tables.grid import Grid
 from exactbayes.tables.join import Axes
-from exactbayes.tables.order import elimination_order
+from exactbayes.tables.order import elimination_order, plain_order
 from exactbayes.tables.plan import Plan
 
 _STEP_SECONDS = 5e-6
 _SPARSE_PRODUCT_SECONDS = 1e-7
 _SPARSE_CELL_BYTES = 8
-_ORDERING_SECONDS = 2e-5
-"""For each input, to try one more order."""
-
 _MOST_ATTEMPTS = 24
-_MOST_ORDERING_SECONDS = 1.0
-_NEGLIGIBLE_SECONDS = 1e-3
+_MOST_SEARCH_SECONDS = 1.0
+_FEW_TABLES = 48
+
+# For each input: to plan by the smallest table, to plan by min-fill, and to prune and then plan anew.
+_QUICK_SEARCH_SECONDS = 8e-6
+_SEARCH_SECONDS = 3e-5
+_PRUNING_SECONDS = 3e-5
 
 _CURE = "ask about fewer variables or a smaller part of the model, or use a sampler such as PyMC or Stan"
+_MEMORY_CURE = "allow more memory with --max-memory, or ask about fewer variables at once"
 
 
 class Cost(NamedTuple):
@@ -31,6 +34,14 @@ class Cost(NamedTuple):
 
     seconds: float
     bytes: float
+
+
+class Slicing(NamedTuple):
+    """A plan that is run once for each combination of states of some `axes`, and the cost of all the runs."""
+
+    plan: Plan
+    axes: Axes
+    cost: Cost
 
 
 class Pricer:
@@ -41,20 +52,23 @@ class Pricer:
         self.densities = [grid.density for grid in grids]
         self._bits = arithmetic.input_bits(grids)
 
-    def cost(self, plan: Plan, memory: float) -> Cost:
-        """A quick upper bound if that is negligible and within `memory`, and otherwise a close look at each step."""
+    def bound(self, plan: Plan) -> Cost:
+        """An upper bound that needs no look at the steps. It leaves out the time that they take whatever their size."""
         arithmetic, work = self.arithmetic, _bounded(plan.work)
         bits = arithmetic.sum_bits(sum(self._bits), plan.work)
-        bound = Cost(arithmetic.seconds(work, work or 1, bits / 2, bits / 2), 3 * work * arithmetic.cell_bytes(bits))
-        if bound.seconds < _NEGLIGIBLE_SECONDS and bound.bytes <= memory:
-            return Cost(bound.seconds + len(plan.steps) * _STEP_SECONDS, bound.bytes)
-        return self._cost_by_steps(plan)
+        return Cost(arithmetic.seconds(work, work or 1, bits / 2, bits / 2), 3 * work * arithmetic.cell_bytes(bits))
+
+    def cost(self, plan: Plan, memory: float) -> Cost:
+        """The `bound` if that is too small to matter, and otherwise a prediction."""
+        bound, overhead = self.bound(plan), len(plan.steps) * _STEP_SECONDS
+        seconds, peak = bound if bound.seconds < 10 * overhead and bound.bytes <= memory else self._cost_by_steps(plan)
+        return Cost(seconds + overhead, peak)
 
     def _cost_by_steps(self, plan: Plan) -> Cost:
         """The zeros of sparse factors are taken to fall independently of one another."""
         arithmetic = self.arithmetic
         bits, densities, held = [*self._bits, 0.0], [*self.densities, 1.0], [0.0] * (plan.one + 1)
-        seconds, memory, peak = len(plan.steps) * _STEP_SECONDS, 0.0, 0.0
+        seconds = memory = peak = 0.0
         for (left, right, axes, cells, terms), spent in zip(plan.steps, plan.spent(), strict=True):
             density = densities[left] * densities[right]
             products = max(_bounded(cells * terms) * density, 1)
@@ -74,6 +88,28 @@ class Pricer:
         return Cost(seconds, peak)
 
 
+def quick_plan(
+    scopes: Sequence[Axes],
+    sizes: Sequence[int],
+    keep: Axes,
+    build: Callable[[list[int]], Plan],
+    pricer: Pricer,
+    memory: float,
+) -> Slicing | None:
+    """A plan that takes less time to run than to improve, if a first try finds one."""
+    if len(scopes) <= _FEW_TABLES:
+        plan = build(plain_order(scopes, sizes, keep))
+        cost = pricer.bound(plan)
+        if cost.seconds <= 2 * len(scopes) * _QUICK_SEARCH_SECONDS and cost.bytes <= memory:
+            return Slicing(plan, (), cost)
+    if (order := elimination_order(scopes, sizes, pricer.densities, keep, attempt=0)) is not None:
+        plan = build(order)
+        cost = pricer.bound(plan)
+        if cost.seconds <= 2 * len(scopes) * _PRUNING_SECONDS and cost.bytes <= memory:
+            return Slicing(plan, (), cost)
+    return None
+
+
 def cheapest_plan(
     scopes: Sequence[Axes],
     sizes: Sequence[int],
@@ -91,22 +127,14 @@ def cheapest_plan(
             cost = pricer.cost(plan, memory)
             if best is None or cost < best[1]:
                 best = plan, cost
-        searching = (attempt + 1) * len(scopes) * _ORDERING_SECONDS
-        if attempt and (best is None or searching > _MOST_ORDERING_SECONDS):
+        searching = (attempt + 1) * len(scopes) * _SEARCH_SECONDS
+        if attempt and (best is None or searching > _MOST_SEARCH_SECONDS):
             break
-        if best and best[1].seconds <= 3 * searching + _NEGLIGIBLE_SECONDS:
+        if best and best[1].seconds <= 4 * searching and best[1].bytes <= memory:
             break
     if best is None:
         raise LimitError("the variables are too densely connected: the tables on the way would be vast", cure=_CURE)
     return best
-
-
-class Slicing(NamedTuple):
-    """A plan that is run once for each combination of states of some `axes`, and the cost of all the runs."""
-
-    plan: Plan
-    axes: Axes
-    cost: Cost
 
 
 def sliced(plan: Plan, cost: Cost, pricer: Pricer, memory: float) -> Slicing:
@@ -129,18 +157,18 @@ def sliced(plan: Plan, cost: Cost, pricer: Pricer, memory: float) -> Slicing:
     return Slicing(plan, axes, Cost(cost.seconds * runs, cost.bytes))
 
 
-def require(cost: Cost, seconds: float, memory: float) -> None:
+def require(cost: Cost, seconds: float, memory: float, *, in_slices: bool = False) -> None:
     """Refuse work that would take too long or need too much memory."""
     if cost.seconds > seconds:
         raise LimitError(
             f"the answer would take about 10^{log10(cost.seconds):.0f} seconds, and the limit is {seconds:,}",
-            cure=_CURE,
+            cure=_MEMORY_CURE if in_slices else _CURE,
         )
     if cost.bytes > memory:
         raise LimitError(
             f"the answer would need about {cost.bytes / 2**20:,.1f} MB of memory,"
             f" and the limit is {memory / 2**20:,.1f} MB",
-            cure="allow more with --max-memory, or ask about fewer variables at once",
+            cure=_MEMORY_CURE,
         )
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpz
+from flint import fmpq, fmpz, fmpz_mat
 
 from exactbayes.algebra.scalars import product
 from exactbayes.rationals import Rational, pairwise_sum, whole_as_int
 from exactbayes.tables.arithmetic import Arithmetic
-from exactbayes.tables.arrays import SPARSE_SHARE, Dense, Sparse, as_sparse, mapped
+from exactbayes.tables.arrays import SPARSE_SHARE, Dense, Sparse, as_sparse, mapped, objects
 from exactbayes.tables.grid import Grid
 from exactbayes.tables.join import Factor
 from exactbayes.tables.plan import Step
@@ -19,11 +19,14 @@ _LONG_BITS = 1000
 """From this length on, GMP's integers are quicker than Python's."""
 
 _SPARSE_WORK = 5000
+_USES_OF_A_CONVERSION = 3
 _SHORT_SUM = 8
 
 
 class Integers(Arithmetic):
     """Each table is scaled to integers. A factor's scale is the length of its cells, in bits."""
+
+    small_work = _SPARSE_WORK
 
     def load(self, grid: Grid) -> tuple[Any, Any]:
         array, _, bits, _ = grid.scaled
@@ -32,15 +35,26 @@ class Integers(Arithmetic):
     def join(self, left: Factor, right: Factor, step: Step) -> Factor:
         bits = left.scale + right.scale
         if step.cells * step.terms > _SPARSE_WORK:
-            left, right = without_zeros(left, right)
+            left, right = _without_zeros(left, right)
         if bits >= _LONG_BITS:
             left, right = _long(left), _long(right)
         result = self.product(left, right, step)
         result.scale = bits
         return result
 
+    def matmul(self, left: Dense, right: Dense) -> Dense:
+        """FLINT multiplies matrices in C, which pays once each cell that it converts is used several times."""
+        (depth, rows, inner), columns = left.shape, right.shape[2]
+        products, converted = rows * inner * columns, rows * inner + inner * columns + rows * columns
+        if products < _USES_OF_A_CONVERSION * converted:
+            return super().matmul(left, right)
+        stack = np.empty((depth, rows * columns), dtype=object)
+        for layer, first, second in zip(stack, left, right, strict=True):
+            layer[:] = objects((fmpz_mat(first.tolist()) * fmpz_mat(second.tolist())).entries())
+        return stack.reshape(depth, rows, columns)
+
     def seconds(self, products: float, cells: float, left_bits: float, right_bits: float) -> float:
-        return products * (5e-8 + _multiplying_seconds(left_bits, right_bits))
+        return products * (3e-8 + _multiplying_seconds(left_bits, right_bits)) + cells * 5e-8
 
     def cell_bytes(self, bits: float) -> float:
         return 64 + bits / 7
@@ -104,7 +118,7 @@ def quotients(cells: Sequence[Any], denominator: Any) -> list[Rational]:
     return [whole_as_int(fmpq(cell) / denominator) for cell in cells]
 
 
-def without_zeros(left: Factor, right: Factor) -> tuple[Factor, Factor]:
+def _without_zeros(left: Factor, right: Factor) -> tuple[Factor, Factor]:
     """Two factors, as sparse ones if most of their products would be 0."""
     if isinstance(left.array, Sparse) or isinstance(right.array, Sparse):
         return left, right
@@ -119,4 +133,4 @@ def _long(factor: Factor) -> Factor:
 
 def _multiplying_seconds(left_bits: float, right_bits: float) -> float:
     short, long = sorted((left_bits, right_bits))
-    return float(2e-11 * long * (1 + short / 64) ** 0.55)
+    return float(1.2e-11 * long * (1 + short / 64) ** 0.55)

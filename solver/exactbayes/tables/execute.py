@@ -1,9 +1,9 @@
 """Carrying out a plan, whole or in slices, in any arithmetic."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from itertools import product
+from itertools import product, repeat, tee
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,17 @@ from exactbayes.tables.join import Axes, Factor
 from exactbayes.tables.plan import Plan
 
 _SLICES_IN_FLIGHT = 64
+_TRIFLING_WORK = 10_000
+_TRIFLING_STEPS = 100
 
 
 def execute(plan: Plan, inputs: Sequence[Factor], arithmetic: Arithmetic) -> list[Factor]:
-    """The outputs of a plan. Other factors are let go as soon as they are spent."""
+    """The outputs of a plan. Other factors are let go as soon as they are spent, if they amount to anything."""
     factors: list[Any] = list(inputs)
-    for step, spent in zip(plan.steps, plan.spent(), strict=True):
+    spent = plan.spent() if plan.work > _TRIFLING_WORK or len(plan.steps) > _TRIFLING_STEPS else repeat(())
+    for step, done in zip(plan.steps, spent, strict=False):
         factors.append(arithmetic.join(factors[step.left], factors[step.right], step))
-        for factor in spent:
+        for factor in done:
             factors[factor] = None
     return [factors[output] for output in plan.outputs]
 
@@ -43,8 +46,9 @@ def output_cells(
     if not slicing.axes:
         return [cells.ravel().tolist() for cells in numbers(execute(slicing.plan, inputs, arithmetic))]
     totals = [np.zeros([sizes[axis] for axis in axes], dtype=object) for axes in wanted]
-    slices = [dict(zip(slicing.axes, each, strict=True)) for each in product(*(range(sizes[a]) for a in slicing.axes))]
-    for fixed, outputs in zip(slices, _run_slices(slicing.plan, inputs, arithmetic, slices, executor), strict=True):
+    states = product(*(range(sizes[axis]) for axis in slicing.axes))
+    slices, sent = tee(dict(zip(slicing.axes, each, strict=True)) for each in states)
+    for fixed, outputs in zip(slices, _run_slices(slicing.plan, inputs, arithmetic, sent, executor), strict=True):
         for total, axes, cells in zip(totals, wanted, numbers(outputs), strict=True):
             total[(*(slice(fixed[a], fixed[a] + 1) if a in fixed else slice(None) for a in axes), ...)] += cells
     return [total.ravel().tolist() for total in totals]
@@ -54,7 +58,7 @@ def _run_slices(
     plan: Plan,
     inputs: Sequence[Factor],
     arithmetic: Arithmetic,
-    slices: Sequence[dict[int, int]],
+    slices: Iterable[dict[int, int]],
     executor: Executor | None,
 ) -> Iterator[list[Factor]]:
     parts = ([_slice_of(factor, fixed) for factor in inputs] for fixed in slices)

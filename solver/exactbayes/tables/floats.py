@@ -6,6 +6,7 @@ of the terms' magnitudes, for any n up to 2^52. With no negative cell that is a 
 magnitudes takes a run of its own.
 """
 
+from collections.abc import Sequence
 from math import frexp
 from typing import Any, NamedTuple
 
@@ -52,8 +53,8 @@ class Floats(Arithmetic):
         self._magnitudes = magnitudes
 
     def load(self, grid: Grid) -> tuple[Any, Any]:
-        array, scale, negative = in_floats(grid)
-        return with_values(array, np.abs(values_of(array))) if negative and self._magnitudes else array, scale
+        array, scale, signed = _in_floats(grid)
+        return with_values(array, np.abs(values_of(array))) if signed and self._magnitudes else array, scale
 
     def join(self, left: Factor, right: Factor, step: Step) -> Factor:
         scale = self._product_scale(left.scale, right.scale, step.terms)
@@ -95,16 +96,27 @@ class Floats(Arithmetic):
         return 8
 
 
-def in_floats(grid: Grid) -> tuple[Array, Scale, bool]:
-    """A grid's cells in float64, their scale, and whether some are negative."""
-    if in_floats not in grid.converted:
+def is_signed(grids: Sequence[Grid]) -> bool:
+    """Whether some cell is negative."""
+    return any(_in_floats(grid).signed for grid in grids)
+
+
+class _Converted(NamedTuple):
+    array: Array
+    scale: Scale
+    signed: bool
+
+
+def _in_floats(grid: Grid) -> _Converted:
+    converted: _Converted | None = grid.converted.get(_in_floats)
+    if converted is None:
         if isinstance(grid, RowGrid) and grid.weights.dtype != object:
             array, exponent = grid.weights / grid.totals, 0
         else:
             array, exponent = _rounded(grid)
         scale = Scale(exponent, *_exponent_range(values_of(array)), _INPUT_ROUNDINGS)
-        grid.converted[in_floats] = array, scale, bool((values_of(array) < 0).any())
-    return grid.converted[in_floats]  # type: ignore[no-any-return]
+        converted = grid.converted[_in_floats] = _Converted(array, scale, bool((values_of(array) < 0).any()))
+    return converted
 
 
 def _rounded(grid: Grid) -> tuple[Any, int]:

@@ -12,7 +12,7 @@ from exactbayes.algebra.scalars import CLOSED_FORM_ATOMS, settled
 from exactbayes.tables.arrays import mapped, values_of
 from exactbayes.tables.exact import Integers
 from exactbayes.tables.grid import Grid
-from exactbayes.tables.join import Factor, join
+from exactbayes.tables.join import Factor, Semiring, join
 from exactbayes.tables.plan import Step
 from exactbayes.tables.sums import AnyCells
 
@@ -37,7 +37,6 @@ class Formulas(AnyCells, Integers):
         # Kernels merge exp(-1) exp(-2) with exp(-3). To a ratio they are three unrelated atoms.
         self._as_kernels = any(_has_calls(cell) for grid in grids for cell in grid.irrational_cells)
         self._seconds_left = float(limits.CLOSED_FORM_SECONDS if optional else limits.FORMULA_SECONDS)
-        self._rationals = _Rationals()
 
     def load(self, grid: Grid) -> tuple[Any, Any]:
         if grid.rational:
@@ -47,7 +46,9 @@ class Formulas(AnyCells, Integers):
 
     def join(self, left: Factor, right: Factor, step: Step) -> Factor:
         if not left.scale and not right.scale:
-            return self._rationals.join(left, right, step)
+            result = join(left, right, step.axes, Semiring())
+            result.scale = 0
+            return result
         products = step.cells * step.terms * _density(left) * _density(right)
         pair_seconds = _KERNEL_PAIR_SECONDS if self._as_kernels else _POLYNOMIAL_PAIR_SECONDS
         self._seconds_left -= products * (_CELL_SECONDS + pair_seconds * (left.scale or 1) * (right.scale or 1))
@@ -65,15 +66,6 @@ class Formulas(AnyCells, Integers):
         if self._optional and max(counts, default=0) > CLOSED_FORM_ATOMS:
             raise FormulaTooLongError
         return sum(counts) / max(len(counts), 1)
-
-
-class _Rationals(Integers):
-    """For the steps that meet no formula. Their cells must stay of types that mix with formulas."""
-
-    def join(self, left: Factor, right: Factor, step: Step) -> Factor:
-        result = self.product(left, right, step)
-        result.scale = 0
-        return result
 
 
 def term_count(cell: Any) -> int:

@@ -13,9 +13,6 @@ from exactbayes.tables.grid import Grid
 from exactbayes.tables.join import Axes
 from exactbayes.tables.table import Axis, Table
 
-_SMALL_SIZE = 200
-"""With fewer states and tables than this, looking for short cuts takes longer than the work that they save."""
-
 
 class Joint:
     """The factors of a joint distribution. Factor i is the part `selections[i]` of `grids[i]`, over `scopes[i]`.
@@ -25,35 +22,31 @@ class Joint:
     """
 
     def __init__(self, tables: Sequence[Table], observed: Mapping[Axis, int]) -> None:
-        self.numbers: dict[Axis, int] = {}
-        self.full_sizes: list[int] = []
+        numbers: dict[Axis, int] = {}
+        sizes: list[int] = []
         self.pinned: dict[int, int] = {}
+        self.full_scopes: list[Axes] = []
+        for table in tables:
+            scope = []
+            for axis in table.scope:
+                number = numbers.get(axis)
+                if number is None:
+                    number = numbers[axis] = len(sizes)
+                    sizes.append(table.shape[len(scope)])
+                    if axis in observed or sizes[-1] == 1:
+                        self.pinned[number] = observed.get(axis, 0)
+                scope.append(number)
+            self.full_scopes.append(tuple(scope))
+        self.numbers, self.full_sizes, self.sizes = numbers, sizes, sizes.copy()
         self.states: dict[int, Dense] = {}
         self.impossible = False
         self.grids: list[Grid] = [table.grid for table in tables]
-        self.full_scopes = [self._numbered(table, observed) for table in tables]
-        self.sizes = self.full_sizes.copy()
-        for place, table in enumerate(tables):
-            if not table.grid.rational:
+        for place, grid in enumerate(self.grids):
+            if not grid.rational:
                 # The cells that the evidence rules out must not decide the arithmetic.
-                table = table.fixed(observed)
-                self.grids[place], self.full_scopes[place] = table.grid, self._numbered(table, observed)
-        self.small = sum(self.sizes) + len(tables) < _SMALL_SIZE and all(grid.rational for grid in self.grids)
-        if not self.small:
-            self._prune()
+                part = tables[place].fixed(observed)
+                self.grids[place], self.full_scopes[place] = part.grid, tuple(numbers[axis] for axis in part.scope)
         self._select()
-
-    def _numbered(self, table: Table, observed: Mapping[Axis, int]) -> Axes:
-        scope = []
-        for axis, size in zip(table.scope, table.shape, strict=True):
-            number = self.numbers.get(axis)
-            if number is None:
-                number = self.numbers[axis] = len(self.full_sizes)
-                self.full_sizes.append(size)
-                if (position := observed.get(axis, 0 if size == 1 else None)) is not None:
-                    self.pinned[number] = position
-            scope.append(number)
-        return tuple(scope)
 
     def _select(self) -> None:
         pinned, narrowed = self.pinned, self.pinned | self.states
@@ -64,7 +57,7 @@ class Joint:
                 self.scopes[place] = tuple([axis for axis in scope if axis not in pinned])
                 self.selections[place] = [narrowed.get(axis) for axis in scope]
 
-    def _prune(self) -> None:
+    def prune(self) -> None:
         """Remove each state that some table allows with no remaining states of its other axes (arc consistency)."""
         supports = {place: grid.support for place, grid in enumerate(self.grids) if grid.support is not None}
         holders: dict[int, list[int]] = {}
@@ -85,6 +78,7 @@ class Joint:
                 pending += woken
                 waiting.update(woken)
             waiting.remove(place)
+        self._select()
 
     def _narrow(self, scope: Axes, support: Dense, alive: dict[int, Dense]) -> list[int]:
         """Keep the states that one table allows, and return the axes that have lost some."""

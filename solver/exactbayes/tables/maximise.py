@@ -48,6 +48,7 @@ def maximisers(
 ) -> list[States]:
     """The states of `keep` at which `contract` is greatest, sorted. There are none if it is 0 everywhere."""
     joint = Joint(tables, observed)
+    joint.prune()
     if joint.impossible:
         return []
     if joint.cell_count(keep) <= _LISTED_CELLS:
@@ -117,15 +118,17 @@ def _max_product(factors: list[Factor], sizes: Sequence[int], settings: Settings
     """Each assignment with the greatest product of some factors that have no negative cell (Viterbi, on any graph)."""
     scopes, grids = [factor.axes for factor in factors], [Grid(factor.array) for factor in factors]
     arithmetic = _Maxima(all(grid.rational for grid in grids))
-    build = partial(eliminate, scopes, sizes)
+
+    def build(order: list[int]) -> Plan:
+        plan = eliminate(scopes, sizes, order)
+        # The way back needs every factor. One more step makes sure that the last of them is the maximum itself.
+        plan.outputs = list(range(plan.add(plan.outputs[0], plan.one, ()) + 1))
+        return plan
+
     plan, cost = cheapest_plan(scopes, sizes, (), build, Pricer(grids, arithmetic), settings.max_memory)
-    # The way back needs every factor, so none is let go.
-    held = sum(step.cells for step in plan.steps if step.cells <= limits.TABLE_CELLS) * arithmetic.cell_bytes(0)
-    require(cost._replace(bytes=max(cost.bytes, held)), limits.WORK_SECONDS, settings.max_memory)
-    [root] = plan.outputs
-    plan.outputs = list(range(len(plan.scopes)))
+    require(cost, limits.WORK_SECONDS, settings.max_memory)
     factors = execute(plan, [*factors, Factor((), ONE.array)], arithmetic)
-    if as_dense(factors[root].array).item():
+    if as_dense(factors[-1].array).item():
         choices = _trace_back(plan, factors)
         _count_ties(plan, choices)
         yield from _assignments(plan, choices)

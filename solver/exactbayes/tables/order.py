@@ -13,6 +13,15 @@ _HOPELESS_BITS = 80
 _JITTER = 0.6
 
 
+def plain_order(scopes: Sequence[Axes], sizes: Sequence[int], keep: Collection[int]) -> list[int]:
+    """The axes outside `keep`, least connected first. It costs next to nothing, and is good enough for a few tables."""
+    links = [0] * len(sizes)
+    for scope in scopes:
+        for axis in scope:
+            links[axis] += len(scope)
+    return [axis for axis in sorted(range(len(sizes)), key=links.__getitem__) if links[axis] and axis not in keep]
+
+
 def elimination_order(
     scopes: Sequence[Axes], sizes: Sequence[int], densities: Sequence[float], keep: Collection[int], attempt: int
 ) -> list[int] | None:
@@ -30,22 +39,21 @@ def elimination_order(
             else:
                 neighbours[axis] = set(scope)
     # Each axis counts among its own neighbours, so its weight is the logarithm of the size of its table.
-    weights = {axis: sum([bits[other] for other in around]) for axis, around in neighbours.items()}
+    weights = {axis: sum(map(bits.__getitem__, around)) for axis, around in neighbours.items()}
     for scope, density in zip(scopes, densities, strict=True):
         if density < 1:
             for axis in scope:
                 weights[axis] += log2(density)
     noise = Random(attempt) if attempt > 1 else None
 
-    def score(axis: int) -> float:
-        if not attempt:
-            return weights[axis]
+    def fill_score(axis: int) -> float:
         if weights[axis] > _HOPELESS_BITS:
             return float("inf")
         around = neighbours[axis]
         fill = sum([sizes[one] * sizes[other] for one in around for other in around - neighbours[one]])
         return fill * (1 + _JITTER * noise.random() if noise else 1) + weights[axis] / _HOPELESS_BITS
 
+    score = fill_score if attempt else weights.__getitem__
     scores = {axis: score(axis) for axis in neighbours if axis not in keep}
     queue = [(value, axis) for axis, value in scores.items()]
     heapify(queue)

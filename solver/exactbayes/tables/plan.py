@@ -21,13 +21,15 @@ class Step(NamedTuple):
 class Plan:
     """Factors are numbered: first the inputs, then the constant 1, then the result of each step.
 
-    `outputs` are the factors that are wanted. `work` counts the products of all steps, as if nothing were sparse.
+    `outputs` are the factors that are wanted. `cells` has the size of each factor and `work` counts the products of
+    all steps, both as if nothing were sparse.
     """
 
     def __init__(self, scopes: Sequence[Axes], sizes: Sequence[int]) -> None:
         self.sizes = sizes
         self.one = len(scopes)
         self.scopes = [*scopes, ()]
+        self.cells = [prod(map(sizes.__getitem__, scope)) for scope in self.scopes]
         self.steps: list[Step] = []
         self.outputs: list[int] = []
         self.work = 0
@@ -44,15 +46,13 @@ class Plan:
         scope = tuple(axes)
         self.steps.append(Step(left, right, scope, cells, terms))
         self.scopes.append(scope)
+        self.cells.append(cells)
         self.work += cells * terms
         return len(self.scopes) - 1
 
     def add_onto(self, left: int, right: int, axes: Collection[int]) -> int:
         """Add a step that sums over all but some axes."""
         return self.add(left, right, {*self.scopes[left], *self.scopes[right]}.difference(axes))
-
-    def cells(self, factor: int) -> int:
-        return prod([self.sizes[axis] for axis in self.scopes[factor]])
 
     def spent(self) -> list[list[int]]:
         """For each step, the factors that nothing needs after it."""
@@ -87,12 +87,15 @@ def eliminate(scopes: Sequence[Axes], sizes: Sequence[int], order: Sequence[int]
     for scope in scopes:
         for axis in scope:
             holders[axis] += 1
+    private = {axis for axis in order if holders[axis] == 1}
     buckets: list[list[int]] = [[] for _ in range(last + 1)]
+
+    scope_of, cells_of = plan.scopes, plan.cells
 
     def joined(left: int, right: int) -> int:
         summed = []
-        for axis in plan.scopes[left]:
-            if axis in plan.scopes[right]:
+        for axis in scope_of[left]:
+            if axis in scope_of[right]:
                 holders[axis] -= 1
                 if holders[axis] == 1:
                     summed.append(axis)
@@ -102,24 +105,23 @@ def eliminate(scopes: Sequence[Axes], sizes: Sequence[int], order: Sequence[int]
         """Smallest first. Factors of one scope pair off in rounds, so long products are balanced."""
         if len(factors) <= 2:
             return joined(*factors) if len(factors) == 2 else factors[0] if factors else plan.one
-        queue = [(plan.cells(factor), plan.scopes[factor], factor) for factor in factors]
+        queue = [(cells_of[factor], scope_of[factor], factor) for factor in factors]
         heapify(queue)
         factor = heappop(queue)[2]
         while queue:
             factor = joined(factor, heappop(queue)[2])
-            factor = heappushpop(queue, (plan.steps[-1].cells, plan.scopes[factor], factor))[2]
+            factor = heappushpop(queue, (cells_of[factor], scope_of[factor], factor))[2]
         return factor
 
     def place(factor: int) -> None:
         turn = last
-        for axis in plan.scopes[factor]:
+        for axis in scope_of[factor]:
             if turns[axis] < turn:
                 turn = turns[axis]
         buckets[turn].append(factor)
 
     for factor, scope in enumerate(scopes):
-        private = [axis for axis in scope if holders[axis] == 1]
-        place(plan.add(factor, plan.one, private) if private else factor)
+        place(factor if private.isdisjoint(scope) else plan.add(factor, plan.one, private))
     for bucket in buckets[:last]:
         if bucket:
             place(product(bucket))
@@ -127,8 +129,8 @@ def eliminate(scopes: Sequence[Axes], sizes: Sequence[int], order: Sequence[int]
     return plan
 
 
-def pass_back(plan: Plan, targets: Sequence[int | None]) -> Plan:
-    """Extend a plan that sums everything, so that it has an output for each target: its marginal, or for None the sum.
+def pass_back(plan: Plan, targets: Sequence[Axes]) -> Plan:
+    """Extend a plan that sums everything, so that its outputs are the sums onto each target: one axis, or none.
 
     The *outside* of a factor is the product of all inputs that are not in it, summed onto its axes. It follows from
     the outside of the step that takes the factor, so all targets share these messages.
@@ -137,7 +139,11 @@ def pass_back(plan: Plan, targets: Sequence[int | None]) -> Plan:
     uses: dict[int, tuple[int, int]] = {}
     for result, step in enumerate(plan.steps, plan.one + 1):
         uses[step.left], uses[step.right] = (result, step.right), (result, step.left)
-    smallest = {axis: factor for factor in sorted(uses, key=plan.cells, reverse=True) for axis in plan.scopes[factor]}
+    smallest = {
+        axis: factor
+        for factor in sorted(uses, key=plan.cells.__getitem__, reverse=True)
+        for axis in plan.scopes[factor]
+    }
     outside = {root: plan.one}
 
     def marginal(axis: int) -> int:
@@ -152,5 +158,5 @@ def pass_back(plan: Plan, targets: Sequence[int | None]) -> Plan:
                 outside[factor] = plan.add_onto(outside[result], partner, plan.scopes[factor])
         return plan.add_onto(outside[path[0]], path[0], (axis,))
 
-    plan.outputs = [root if axis is None else marginal(axis) for axis in targets]
+    plan.outputs = [marginal(*axes) if axes else root for axes in targets]
     return plan

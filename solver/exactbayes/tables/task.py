@@ -1,6 +1,6 @@
 """One elimination: its plan, the choice of its arithmetic, and its results as scalars."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from flint import arb, ctx, fmpq
 
 from exactbayes import limits
-from exactbayes.algebra.approximate import GUARD_BITS, Approximate, is_estimated
+from exactbayes.algebra.approximate import GUARD_BITS, Approximate, is_estimated, is_exact
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.ratio import FormulaTooLongError
 from exactbayes.algebra.scalars import Scalar, settled
@@ -16,14 +16,14 @@ from exactbayes.settings import Settings
 from exactbayes.tables.arithmetic import Arithmetic
 from exactbayes.tables.arrays import values_of
 from exactbayes.tables.balls import Balls, as_scalar, scalars
-from exactbayes.tables.cost import Pricer, Slicing, cheapest_plan, require, sliced
+from exactbayes.tables.cost import Pricer, Slicing, cheapest_plan, quick_plan, require, sliced
 from exactbayes.tables.exact import common_denominator, exact_arithmetic, quotients
 from exactbayes.tables.execute import output_cells
-from exactbayes.tables.floats import Floats, OutOfRangeError, in_floats
+from exactbayes.tables.floats import Floats, OutOfRangeError, is_signed
 from exactbayes.tables.formulas import Formulas, may_have_closed_form
-from exactbayes.tables.join import Axes
 from exactbayes.tables.joint import Joint
-from exactbayes.tables.plan import Plan
+from exactbayes.tables.plan import Plan, eliminate, pass_back
+from exactbayes.tables.table import Axis
 
 Outputs = list[list[Any]]
 
@@ -32,49 +32,73 @@ _CANCELLING_BITS = (128, 512, 2048)
 """The precisions at which a sum that cancels is tried, beyond what is asked for."""
 
 _FLOATS_WORTHWHILE_SECONDS = 0.5
+_MOST_QUICK_TABLES = 500
+_SPARSE_CELL_BYTES = 32
 
 
 class Task:
-    """Sum a joint over the axes outside `keep`. `build` makes the plan for an order, with outputs over `wanted`."""
+    """Sum a joint onto the axes `keep` or, with `separately`, onto each of them."""
 
-    def __init__(
-        self, joint: Joint, keep: Axes, build: Callable[[list[int]], Plan], wanted: Sequence[Axes], settings: Settings
-    ) -> None:
+    def __init__(self, joint: Joint, keep: Sequence[Axis], settings: Settings, *, separately: bool = False) -> None:
         self._joint = joint
-        self._keep = keep
-        self._build = build
-        self._wanted = wanted
+        self._outputs = [[axis] for axis in keep] if separately else [keep]
+        self._wanted = [joint.free(axes) for axes in self._outputs]
+        self._keep = () if separately else self._wanted[0]
+        self._separately = separately
         self._settings = settings
         self._rational = all(grid.rational for grid in joint.grids)
+        self._quick: tuple[type, Slicing] | None = None
+
+    def is_quick(self) -> bool:
+        """Whether the task is so light that any preparation of the joint would be a loss."""
+        joint, settings = self._joint, self._settings
+        if not self._rational or len(joint.grids) > _MOST_QUICK_TABLES:
+            return False
+        arithmetic = Floats() if settings.arithmetic == "numeric" else exact_arithmetic(joint.grids)
+        pricer = Pricer(joint.grids, arithmetic)
+        slicing = quick_plan(joint.scopes, joint.sizes, self._keep, self._build, pricer, settings.max_memory)
+        self._quick = slicing and (type(arithmetic), slicing)
+        return slicing is not None
 
     def solve(self, scaled: bool) -> Outputs:
-        """The cells of each output, in the arithmetic that suits the cells, the settings and the cost."""
+        """The cells of each output, flat in C order. Unless `scaled`, they may be off by one positive constant."""
+        if self._joint.impossible:
+            return [[0] * self._joint.cell_count(axes) for axes in self._outputs]
+        return list(map(self._joint.spread, self._cells(scaled), self._outputs))
+
+    def _cells(self, scaled: bool) -> Outputs:
+        """In the arithmetic that suits the cells, the settings and the cost."""
         grids, mode = self._joint.grids, self._settings.arithmetic
-        if self._rational:
-            seconds = limits.EXACT_SECONDS if mode == "exact" else limits.REASONABLE_SECONDS
-            if mode != "numeric":
-                arithmetic = exact_arithmetic(grids)
-                slicing = self._planned(arithmetic)
-                if mode == "exact" or (
-                    slicing.cost.seconds <= seconds and slicing.cost.bytes <= self._settings.max_memory
-                ):
-                    denominator = common_denominator(grids) if scaled else 1
-                    return [quotients(cells, denominator) for cells in self._run(arithmetic, slicing, seconds)]
-        elif any(grid.symbolic for grid in grids):
+        if self._rational and mode != "numeric":
+            arithmetic = exact_arithmetic(grids)
+            slicing = self._planned(arithmetic)
+            seconds, memory = slicing.cost
+            if mode == "exact" or (seconds <= limits.REASONABLE_SECONDS and memory <= self._settings.max_memory):
+                denominator = common_denominator(grids) if scaled else 1
+                return [quotients(cells, denominator) for cells in self._run(arithmetic, slicing)]
+        elif not self._rational and any(grid.symbolic for grid in grids):
             return self._formulas(Formulas(grids), scaled)
         elif mode != "numeric" and all(map(may_have_closed_form, grids)):
             with suppress(FormulaTooLongError):
                 return self._formulas(Formulas(grids, optional=True), scaled)
         return self._approximates()
 
+    def _build(self, order: list[int]) -> Plan:
+        plan = eliminate(self._joint.scopes, self._joint.sizes, order)
+        return pass_back(plan, self._wanted) if self._separately else plan
+
     def _planned(self, arithmetic: Arithmetic) -> Slicing:
+        if self._quick and self._quick[0] is type(arithmetic):
+            return self._quick[1]
         joint, memory = self._joint, self._settings.max_memory
         pricer = Pricer(joint.grids, arithmetic)
         plan, cost = cheapest_plan(joint.scopes, joint.sizes, self._keep, self._build, pricer, memory)
         return sliced(plan, cost, pricer, memory)
 
-    def _run(self, arithmetic: Arithmetic, slicing: Slicing, seconds: float = limits.WORK_SECONDS) -> Outputs:
-        require(slicing.cost, seconds, self._settings.max_memory)
+    def _run(self, arithmetic: Arithmetic, slicing: Slicing) -> Outputs:
+        seconds = limits.EXACT_SECONDS if self._settings.arithmetic == "exact" else limits.WORK_SECONDS
+        require(slicing.cost, seconds, self._settings.max_memory, in_slices=bool(slicing.axes))
+        arithmetic.most_cells = self._settings.max_memory // _SPARSE_CELL_BYTES
         inputs = arithmetic.inputs(self._joint)
         return output_cells(slicing, inputs, arithmetic, self._wanted, self._joint.sizes, self._settings.executor)
 
@@ -88,7 +112,8 @@ class Task:
     def _approximates(self) -> Outputs:
         """Each cell starts with a ball, so that zeros are known. Tighter ones come from a run that all cells share."""
         first = self._floats() or self._balls(bits_for(self._settings.digits) + _SPARE_BITS)
-        if self._rational and any(ball.contains(0) and not ball.is_zero() for balls in first for ball in balls):
+        # A rational cell that has cancelled may be exactly 0, which only more precision can tell.
+        if self._rational and any(ball.rel_accuracy_bits() <= 0 for balls in first for ball in balls):
             first = self._balls(bits_for(self._settings.digits) + _SPARE_BITS)
 
         def enclose(bits: int) -> Outputs:
@@ -107,16 +132,18 @@ class Task:
             for output, balls in enumerate(first)
         ]
 
+    def _irrational_cells(self) -> Iterator[Scalar]:
+        return (cell for grid in self._joint.grids if not grid.rational for cell in values_of(scalars(grid)))
+
     def _estimated(self) -> bool:
-        irrational = (grid for grid in self._joint.grids if not grid.rational)
-        return any(is_estimated(cell) for grid in irrational for cell in values_of(scalars(grid)))
+        return not self._rational and any(map(is_estimated, self._irrational_cells()))
 
     def _floats(self) -> Outputs | None:
         """Balls from float64, unless it cannot hold the cells or would ask too much of irrational ones."""
         if not self._rational and self._planned(Balls(0)).cost.seconds < _FLOATS_WORTHWHILE_SECONDS:
             return None
         try:
-            signed = any(in_floats(grid)[2] for grid in self._joint.grids)
+            signed = is_signed(self._joint.grids)
             magnitudes = Floats(magnitudes=signed)
             slicing = self._planned(magnitudes)
             bounds = self._run(magnitudes, slicing)
@@ -136,9 +163,12 @@ class Task:
             arithmetic = Balls(bits + extra)
             with ctx.workprec(bits + extra + GUARD_BITS):
                 outputs = [list(map(arb, cells)) for cells in self._run(arithmetic, self._planned(arithmetic))]
-            # Irrational cells may be dear, and whoever needs more of them will ask again.
-            if not self._rational or all(ball.rel_accuracy_bits() >= bits for balls in outputs for ball in balls):
+            tight = all(ball.rel_accuracy_bits() >= bits for balls in outputs for ball in balls)
+            # An approximate cell may be dear, and whoever needs more of it will ask again.
+            if tight or not all(map(is_exact, self._irrational_cells())):
                 return outputs
+        if not self._rational:
+            return outputs
         exact = exact_arithmetic(self._joint.grids)
         outputs = self._run(exact, self._planned(exact))
         denominator = common_denominator(self._joint.grids)
