@@ -85,6 +85,11 @@ def terminating_text(value: Rational) -> str | None:
     return "-" * (value < 0) + f"{digits[:-places]}.{digits[-places:]}".rstrip("0").removesuffix(".")
 
 
+def decimal_or_fraction(value: Rational) -> str:
+    """`0.7` where the decimal ends, and else `2/3`."""
+    return terminating_text(value) or fraction_text(value)
+
+
 class _LowestTerms(NamedTuple):
     numerator: int
     denominator: int

@@ -30,12 +30,16 @@ class Resolver(Reader):
 
     def expression(self, node: Node) -> Expr:
         try:
-            expr = self._whole(_RULES[type(node)](self, node))
+            expr = self._whole(self.lookup(node))
         except ExactBayesError as error:
             raise error.at(self.text.place(node.start, node.end)) from None
         if type(expr) is Const and type(expr.value) is Undefined:
             raise self.error(node, f"`{self.spelling(node)}` has no value: {expr.value.reason}")
         return expr
+
+    def lookup(self, node: Node) -> Expr | Indexed:
+        """The meaning of a node, with an indexed variable left as it is."""
+        return _RULES[type(node)](self, node)
 
     def call(self, node: syntax.Invocation) -> Expr:
         """The value of a call."""
@@ -69,7 +73,7 @@ class Resolver(Reader):
         raise self.error(node, f"nothing is named `{name}`", cure)
 
     def _subscript(self, node: syntax.Subscript) -> Expr | Indexed:
-        base, position = _RULES[type(node.base)](self, node.base), self.number(node.index)
+        base, position = self.lookup(node.base), self.number(node.index)
         name, first = self.spelling(node.base), 1
         if type(base) is Indexed:
             if type(position) is Const and isinstance(position.value, RATIONAL):

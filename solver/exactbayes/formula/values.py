@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from exactbayes import limits
 from exactbayes.algebra.scalars import settled
 from exactbayes.errors import InputError, LimitError, listing, suggest
-from exactbayes.rationals import RATIONAL, Rational, fraction_text, parse_number, terminating_text, whole_as_int
+from exactbayes.rationals import RATIONAL, Rational, decimal_or_fraction, fraction_text, parse_number, whole_as_int
 
 Value: TypeAlias = Any
 """A scalar (true and false are 1 and 0), a state's name, a sequence of values, or `Undefined`."""
@@ -108,7 +108,8 @@ class States:
         self._labels = labels or {}
 
     @staticmethod
-    def spelt(labels: Sequence[str]) -> "States":
+    @lru_cache(maxsize=1024)
+    def spelt(labels: tuple[str, ...]) -> "States":
         """States from their names: true and false, or distinct numbers, or else just names."""
         names = [str(label) for label in labels]
         if sorted(name.lower() for name in names) == ["false", "true"]:
@@ -119,6 +120,10 @@ class States:
         if None in by_number or len(by_number) < len(names):
             return States(names, STATE)
         return States(numbers, NUMBER, by_number)
+
+    def without_undefined(self) -> "States":
+        defined = [value for value in self.values if not isinstance(value, Undefined)]
+        return States(defined or [0], self.sort, self._labels)
 
     @cached_property
     def array(self) -> NDArray[np.object_]:
@@ -147,7 +152,7 @@ class States:
         if self.sort == TRUTH and value in (0, 1):
             return "true" if value else "false"
         in_decimals = isinstance(self.values, Progression) and self.values.in_decimals
-        return (in_decimals and isinstance(value, RATIONAL) and terminating_text(value)) or value_text(value)
+        return decimal_or_fraction(value) if in_decimals and isinstance(value, RATIONAL) else value_text(value)
 
     def find(self, spelling: str) -> Value | None:
         """The value that a spelling means. Any number can be one of a numeric variable, if an impossible one."""

@@ -134,7 +134,9 @@ class _Composer:
                 merged += _listed(value)
             elif key in node:
                 first = next(each for each in node if each == key)
-                self._mistakes.add(f"`{key}` is given twice", key.span, f"keep this or the one on line {first.span.line}")
+                self._mistakes.add(
+                    f"`{key}` is given twice", key.span, f"keep this or the one on line {first.span.line}"
+                )
             else:
                 node[key] = value
         for defaults in merged:

@@ -50,7 +50,9 @@ def from_python(value: Any, origin: str, depth: int = 0) -> Node:
         return Text.alone(value, origin)
     span = Span(Source(origin))
     if hasattr(value, "keys"):
-        keys = {key: ", ".join(map(_spelling, key)) if isinstance(key, tuple) else _spelling(key) for key in value.keys()}  # noqa: SIM118
+        keys = {
+            key: ", ".join(map(_spelling, key)) if isinstance(key, tuple) else _spelling(key) for key in value.keys()
+        }
         return pairs(
             ((Text.alone(text, origin), from_python(value[key], origin, depth + 1)) for key, text in keys.items()), span
         )

@@ -57,7 +57,9 @@ def empty_error(key: Text | None, span: Span, block_scalar: bool, in_flow: bool)
         return InputError("this item is empty", span, "remove it, or write `null` for a missing observation")
     cure = "give it a value, indented below it or on the same line; quote a value that starts with `#`"
     if block_scalar:
-        cure = "YAML reads `>` and `|` as the start of a paragraph: put a state in quotes, and an event under `condition`"
+        cure = (
+            "YAML reads `>` and `|` as the start of a paragraph: put a state in quotes, and an event under `condition`"
+        )
     elif in_flow and ":" in key:
         cure = "put a space after the colon"
     elif in_flow and key.isdigit():
@@ -71,7 +73,9 @@ def syntax_error(source: Source, problem: str, line: int, column: int) -> InputE
     """One of YAML's own errors, with the likely cure."""
     lines = source.text.split("\n")
     line = min(line, len(source.text.rstrip().split("\n")))
-    cure = "check the indentation and brackets; put text that holds `: `, ` #`, `[`, `{` or starts with a sign in quotes"
+    cure = (
+        "check the indentation and brackets; put text that holds `: `, ` #`, `[`, `{` or starts with a sign in quotes"
+    )
     if "\t" in lines[line - 1][: column + 1]:
         problem, cure = "this line is indented with a tab", "YAML allows only spaces for indentation"
     elif lines[line - 1][column - 1 : column] == "`":

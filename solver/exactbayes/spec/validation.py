@@ -85,7 +85,9 @@ def _in_general_shape(root: Pairs) -> Pairs:
 def _is_summary(node: Pairs, root: dict[Any, Node]) -> bool:
     variables = root.get("variables")
     names = {DRAW, str(root.get("unknown", "H")), *(variables if isinstance(variables, Pairs) else ())}
-    return any(key in Observed.model_fields and (key not in names or len(node) > 1) for key in node) and DRAW not in node
+    return (
+        any(key in Observed.model_fields and (key not in names or len(node) > 1) for key in node) and DRAW not in node
+    )
 
 
 def _path(root: Node, finding: ErrorDetails) -> list[tuple[Text | None, Node]]:

@@ -1,0 +1,123 @@
+"""Constants, symbols and data columns."""
+
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+
+from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, PROBABILITY, Unknown
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.errors import InputError, Source, Span, suggest
+from exactbayes.formats.datafile import DataFile, Row, is_missing_number
+from exactbayes.formula.calls import FUNCTIONS
+from exactbayes.formula.reader import BUILT_IN, TRUTHS
+from exactbayes.formula.resolver import Resolver
+from exactbayes.formula.text import Text
+from exactbayes.formula.tokens import tokenise
+from exactbayes.formula.tree import Const, Expr, targets
+from exactbayes.formula.values import NUMBER, STATE, TRUTH, Sort, Undefined
+from exactbayes.model.namespace import Namespace
+from exactbayes.rationals import fraction_text, parse_number
+from exactbayes.spec.models import SYMBOL_KINDS, Nested
+from exactbayes.spec.nodes import is_null
+
+_RANGES = dict(zip(SYMBOL_KINDS, (PROBABILITY, POSITIVE, EVERYWHERE, NONNEGATIVE), strict=True))
+
+
+def declare_symbols(names: Namespace, symbols: Mapping[Text, Text]) -> None:
+    for name, kind in symbols.items():
+        names.declare(name, partial(_symbol, name, kind), name.span)
+
+
+def _symbol(name: str, kind: Text) -> Const:
+    if kind.lower() not in _RANGES:
+        raise kind.error(f"`{kind}` is not a kind of symbol", suggest(kind, _RANGES, "kinds"))
+    return Const(Ratio.of(Unknown(str(name), _RANGES[kind.lower()], whole=kind.lower() == "count")))
+
+
+def declare_constants(names: Namespace, constants: Mapping[Text, Nested]) -> None:
+    for name, node in constants.items():
+        names.declare(name, partial(constant if isinstance(node, Text) else _list, node, names), name.span)  # type: ignore[arg-type]
+        if isinstance(node, list):
+            names.lists[name] = partial(list, node)
+
+
+def constant(text: Text, names: Namespace, bound: dict[str, Expr] | None = None) -> Const:
+    """The value of a formula that must not depend on a variable."""
+    if (number := parse_number(text)) is not None:
+        return Const(number)
+    resolver = Resolver(text, names, bound)
+    return required_constant(resolver.expression(resolver.root), text)
+
+
+def required_constant(expr: Expr, text: Text) -> Const:
+    if type(expr) is not Const:
+        raise text.error(f"`{text}` must be constant, but depends on the variable `{targets(expr)[0].name}`")
+    return expr
+
+
+def is_formula(text: Text, names: Namespace, bound: Mapping[str, Expr] | None = None) -> bool:
+    """Whether an item of a list is a formula of constants, and not the name of a state."""
+    words = [token.text for token in tokenise(text) if token.kind in ("word", "name")]
+    known = (
+        word in names or word in (bound or ()) or word in BUILT_IN or (f"{word}(" in text and word in FUNCTIONS)
+        for word in words
+    )
+    return text.plain and bool(words) and all(known)
+
+
+def _list(node: list[Nested], names: Namespace) -> Const:
+    """A list of numbers, of truths, of states or of lists."""
+    parts = [_list(item, names) if isinstance(item, list) else _item(item, names) for item in node]
+    sorts = {part.sort for part in parts if type(part.value) is not Undefined} or {NUMBER}
+    if len({sort.depth for sort in sorts}) > 1:
+        raise InputError("this list mixes lists with single values", getattr(node, "span", None))
+    depth = next(iter(sorts)).depth
+    if STATE in sorts and NUMBER in sorts:
+        stray = next(item for item, part in zip(node, parts, strict=True) if part.sort == STATE)
+        if 2 * sum(part.sort == NUMBER for part in parts) > len(parts):
+            assert isinstance(stray, Text)
+            raise stray.error(f"`{stray}` is not a number, unlike the items around it", "mend it, or leave it out")
+        return Const(tuple(map(str, node)), STATE.listed)
+    base = next(sort.base for sort in (STATE, NUMBER, TRUTH) if Sort(sort.base, depth) in sorts)
+    return Const(tuple(part.value for part in parts), Sort(base, depth + 1))
+
+
+def _item(text: Text, names: Namespace) -> Const:
+    if (number := parse_number(text)) is not None:
+        return Const(number)
+    if is_null(text):
+        return Const(Undefined(f"a value is missing at {text.span}"))
+    if text.lower() in TRUTHS:
+        return TRUTHS[text.lower()]
+    arithmetic = text.plain and all(token.kind == "number" or token.kind in "+-*/^()..end" for token in tokenise(text))
+    return constant(text, names) if arithmetic or is_formula(text, names) else Const(str(text), STATE)
+
+
+def declare_columns(names: Namespace, columns: Mapping[str, Callable[[], list[Nested]]]) -> None:
+    for name, cells in columns.items():
+        names.declare_column(name, lambda cells=cells: _list(cells(), names))  # type: ignore[misc]
+        names.lists[name] = cells
+
+
+def data_columns(data: DataFile) -> dict[str, Callable[[], list[Nested]]]:
+    """Each column as the list that a user would have typed. It is read when it is first used."""
+    rows = cache(lambda: list(data.rows()))
+    return {name: cache(partial(_column, data, rows, place)) for place, name in enumerate(data.columns)}
+
+
+def _column(data: DataFile, rows: Callable[[], list[Row]], place: int) -> list[Nested]:
+    source = Source(data.name)
+    spelt: dict[str, str | None] = {}
+    for line, cells in rows():
+        if (cell := cells[place]) not in spelt:
+            try:
+                number = data.number(cell)
+            except InputError as error:
+                raise error.at(data.span(line, place)) from None
+            spelt[cell] = None if number is None else cell if number == parse_number(cell) else fraction_text(number)
+    numeric = any(spelt.values())
+    texts: list[Nested] = []
+    for line, cells in rows():
+        cell, span = cells[place], Span(source, line)
+        missing = not cell or (numeric and is_missing_number(cell))
+        texts.append(Text("null", span) if missing else Text(spelt[cell] or cell, span, plain=False))
+    return texts

@@ -1,0 +1,167 @@
+"""Making variables. Wide formulas are cut into chains of hidden ones, so that no table grows exponentially."""
+
+from collections.abc import Hashable, Iterable
+from math import prod
+from typing import Any
+
+from exactbayes import limits
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.scalars import unknowns_of
+from exactbayes.errors import LimitError, Span
+from exactbayes.families import FAMILIES, OWN
+from exactbayes.formula.tree import Apply, Const, Expr, Ref, apply, ref, skeleton, targets, walk
+from exactbayes.formula.values import NUMBER, TRUTH, States, Undefined, value_text
+from exactbayes.model.domains import domain_of, faults_of
+from exactbayes.model.grid import Grid
+from exactbayes.model.laws import Branches, Chance, Law, Listed, Point, Tabulated
+from exactbayes.model.variable import Variable
+
+_WIDE = 1_000
+"""A formula over more joint states than this is cut up, into links of about `_LINK` states."""
+_LINK = 64
+_LONG_LIST = 16
+
+
+class Definer:
+    """Makes the variables of one model, or of one query."""
+
+    def __init__(self) -> None:
+        self.faulty: list[Variable] = []
+        self._twins: dict[Hashable, Variable] = {}
+        self._parts: dict[Hashable, Variable] = {}
+        self._cells = 0
+
+    def define(
+        self,
+        name: str,
+        law: Law,
+        span: Span | None,
+        *,
+        states: States | None = None,
+        hidden: bool = False,
+        also_parents: Iterable[Variable] = (),
+        repeated: bool = False,
+    ) -> Variable:
+        """A variable with this law. Declared `states` are trusted. A `repeated` law is likely to have a twin."""
+        law = self._narrow_law(law, name, span)
+        parents = [target for target in targets(law) if target is not OWN]
+        key, twin = None, None
+        if repeated and not isinstance(law, Tabulated) and all(parent.states for parent in parents):
+            key = states, _signature(law, {parent: (place, parent.states) for place, parent in enumerate(parents)})
+            twin = self._twins.get(key)
+        domain = states or (twin and twin.states) or domain_of(law, Grid(parents), name)
+        if isinstance(domain, States) and not hidden and type(domain.values[-1]) is Undefined:
+            domain = domain.without_undefined()
+        faults = () if twin else tuple(faults_of(law, tolerate_undefined=hidden))
+        parents += [parent for parent in also_parents if parent not in parents]
+        variable = Variable(name, law, parents, domain, span, hidden=hidden, faults=faults, twin=twin)
+        if faults:
+            self.faulty.append(variable)
+        elif key and not twin and not isinstance(domain, Unknown):
+            self._twins[key] = variable
+        return variable
+
+    def variable_for(self, expr: Expr, name: str, span: Span | None = None) -> Variable:
+        """The variable that an expression is, or a new one that it defines."""
+        return expr.target if type(expr) is Ref else self.define(name, Point(expr), span)  # type: ignore[no-any-return]
+
+    def narrow(self, expr: Expr, owner: str, span: Span | None = None) -> Expr:
+        """An equal expression that is over few joint states, as far as hidden variables can make it so."""
+        self._cells = 0
+        return self._narrow(expr, owner, span)
+
+    def _narrow_law(self, law: Any, name: str, span: Span | None) -> Law:
+        def narrow(expr: Expr) -> Expr:
+            return expr if type(expr) is not Apply else self.narrow(expr, name, span)
+
+        if isinstance(law, Branches):
+            selector = narrow(self._with_finite_tests(law.selector, name, span))
+            return Branches(selector, tuple(self._narrow_law(branch, name, span) for branch in law.laws))
+        if law.checks:
+            law = law._replace(checks=tuple(check._replace(test=narrow(check.test)) for check in law.checks))
+        if isinstance(law, Point):
+            if law.value.sort == TRUTH and not _is_finite(law.value):
+                return Chance(FAMILIES["Bernoulli"], (narrow(law.value),), law.checks)
+            return Point(narrow(self._with_finite_tests(law.value, name, span)), law.checks)
+        if isinstance(law, Chance):
+            return law._replace(arguments=tuple(map(narrow, law.arguments)))
+        return law._replace(weights=tuple(map(narrow, law.weights))) if isinstance(law, Listed) else law
+
+    def _with_finite_tests(self, expr: Expr, owner: str, span: Span | None) -> Expr:
+        """Each test of a real variable or a symbol becomes a true/false variable, so what it chooses can be finite."""
+        if expr.sort == TRUTH and not _is_finite(expr):
+            return self.hidden(expr, owner, span)
+        if type(expr) is not Apply:
+            return expr
+        return expr._replace(operands=tuple(self._with_finite_tests(part, owner, span) for part in expr.operands))
+
+    def _narrow(self, expr: Expr, owner: str, span: Span | None) -> Expr:
+        if type(expr) is not Apply or _width(expr) <= _WIDE:
+            return expr
+        operands = [self._narrow(operand, owner, span) for operand in expr.operands]
+        if not expr.operation.associative:
+            return expr._replace(operands=tuple(self._link(operand, owner, span) for operand in operands))
+        chain, others = None, []
+        for operand in operands:
+            if type(operand) is Const or not _is_finite(operand):
+                others.append(operand)
+            elif chain is None:
+                chain = operand
+            else:
+                if _width((chain, operand)) > _LINK:
+                    chain, operand = self._link(chain, owner, span), self._link(operand, owner, span)
+                chain = Apply(expr.operation, (chain, operand), expr.sort)
+        if chain is not None and any(type(other) is not Const for other in others):
+            chain = self._link(chain, owner, span)
+        return apply(expr.operation, *([chain] if chain else []), *others, sort=expr.sort)
+
+    def _link(self, expr: Expr, owner: str, span: Span | None) -> Expr:
+        if expr.sort.depth or len(targets(expr)) < 2 or not _is_finite(expr):
+            return expr
+        self._cells += _width(expr)
+        if self._cells > 2 * limits.TABLE_CELLS:
+            raise LimitError(f"the parts of `{owner}` have too many joint values", span, "use fewer terms or values")
+        return self.hidden(expr, owner, span)
+
+    def hidden(self, expr: Expr, owner: str, span: Span | None) -> Ref:
+        """A hidden variable for a formula. Equal formulas share one."""
+        key = _signature(expr, {})
+        if key not in self._parts:
+            cells = self._cells
+            self._parts[key] = self.define(owner, Point(expr), span, hidden=True, repeated=True)
+            self._cells = cells
+        return ref(self._parts[key])
+
+
+def _width(node: Any) -> int:
+    return prod(target.states.size for target in targets(node) if target.states)
+
+
+def _is_finite(expr: Expr) -> bool:
+    """Whether an expression has finitely many values, and each test in it can be decided."""
+    for part in walk(expr):
+        if type(part) is Ref and part.target.states is None:
+            return False
+        if (
+            type(part) is Const
+            and part.sort in (NUMBER, TRUTH)
+            and type(part.value) is not Undefined
+            and unknowns_of(part.value)
+        ):
+            return False
+    return True
+
+
+def _signature(node: Any, stand_ins: dict[Any, Hashable]) -> Hashable:
+    """A key that is equal for equal laws or expressions, once targets are replaced by their `stand_ins`."""
+    found: list[Const | Ref] = []
+    form = skeleton(node, found)
+    return form, *[stand_ins.get(leaf.target, leaf.target) if type(leaf) is Ref else _key(leaf) for leaf in found]  # type: ignore[arg-type]
+
+
+def _key(constant: Const) -> Hashable:
+    value = constant.value
+    if type(value) is tuple and len(value) > _LONG_LIST:
+        return id(value)
+    # A fraction's text is far quicker to hash than the fraction.
+    return value_text(value) if hasattr(value, "q") else value, constant.sort, constant.label

@@ -1,0 +1,170 @@
+"""The values that a law can give, and the branches on which it is faulty."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from exactbayes.algebra.atoms import Range, Unknown
+from exactbayes.algebra.scalars import is_random, is_whole
+from exactbayes.algebra.signs import range_of
+from exactbayes.errors import InputError
+from exactbayes.formula import operations as op
+from exactbayes.formula.tree import TRUE, Apply, Const, Expr, Ref, broadcast, holds, targets, walk
+from exactbayes.formula.values import BOOLEAN, NUMBER, STATE, TRUTH, Progression, States, Undefined, Value, as_key
+from exactbayes.model.grid import Grid, as_array
+from exactbayes.model.laws import Branches, Chance, Check, Law, Leaf, Listed, Point, Weighted, leaves
+from exactbayes.model.variable import Fault
+from exactbayes.rationals import RATIONAL, whole_as_int
+
+_DEFINED = op.Operation("defined", lambda _: True)
+_FAILS = op.Operation(
+    "fails",
+    lambda guard, test: 0 if type(guard) is Undefined else guard * (type(test) is Undefined or 1 - test),
+    lazy=True,
+)
+
+Stretch = tuple[Range, bool]
+"""A range of numbers, and whether only the whole ones are meant."""
+
+
+def domain_of(law: Law, grid: Grid, name: str) -> States | Unknown:
+    """A domain that holds every value of the law."""
+    parts = list(dict.fromkeys(_values(leaf, grid) for _, leaf in leaves(law)))
+    finite = [part for part in parts if isinstance(part, States)]
+    if len({states.sort == STATE for states in finite} | ({False} if len(finite) < len(parts) else set())) > 1:
+        raise InputError(
+            f"`{name}` is a named state on one branch and a number on another", cure="declare its `values`"
+        )
+    if len(finite) == len(parts):
+        return finite[0] if len(finite) == 1 else _union(finite)
+    stretches = [_hull(part.values, closed=True) if isinstance(part, States) else part for part in parts]
+    lows, highs = ([within[end] for within, _ in stretches] for end in (0, 1))
+    whole = all(whole for _, whole in stretches)
+    closed = whole or any(within.closed for within, _ in stretches)
+    within = Range(None if None in lows else min(lows), None if None in highs else max(highs), closed)  # type: ignore[type-var]
+    return Unknown(name, within, whole=whole, random=True)
+
+
+def _values(leaf: Leaf, grid: Grid) -> States | Stretch:
+    if isinstance(leaf, Point):
+        return _values_of_formula(leaf.value, grid)
+    if isinstance(leaf, Chance):
+        if leaf.family.kind == "truth":
+            return BOOLEAN
+        low, high = leaf.family.bound(leaf.family.ends, leaf.arguments)
+        return _between(low, high, leaf.family.kind == "whole", grid)
+    if isinstance(leaf, Weighted) and leaf.states is None:
+        return _between(leaf.low, leaf.high, leaf.whole, grid)
+    assert leaf.states is not None
+    return leaf.states
+
+
+def _distinct(expr: Expr, grid: Grid) -> list[Value]:
+    return [as_key(value) for value in dict.fromkeys(as_array(grid.evaluate(expr)).flat)]
+
+
+def _values_of_formula(expr: Expr, grid: Grid) -> States | Stretch:
+    if type(expr) is Ref and expr.target.states is not None:
+        return expr.target.states  # type: ignore[no-any-return]
+    values = _distinct(expr, grid)
+    defined = [value for value in values if type(value) is not Undefined]
+    undefined = [value for value in values if type(value) is Undefined]
+    if expr.sort == TRUTH:
+        return States([True, False, *undefined], TRUTH) if undefined else BOOLEAN
+    if expr.sort == STATE:
+        mentioned = [part.value for part in walk(expr) if type(part) is Const and part.sort == STATE]
+        return States([*dict.fromkeys([*filter(defined.__contains__, mentioned), *values])], STATE)
+    if any(map(is_random, defined)):
+        return _hull(defined, closed=False)
+    labels = {part.value: part.label for part in walk(expr) if type(part) is Const and part.label}
+    return _numbers(defined, labels, undefined)
+
+
+def _numbers(values: Sequence[Value], labels: dict[Value, str], undefined: Sequence[Value] = ()) -> States:
+    if all(isinstance(value, RATIONAL) for value in values):
+        values = sorted(map(whole_as_int, values))
+        if (
+            len(values) > 2
+            and not undefined
+            and set(map(type, values)) == {int}
+            and values[-1] - values[0] < len(values)
+        ):
+            return States(Progression.between(values[0], values[-1]), NUMBER)
+    return States([*values, *undefined], NUMBER, labels)
+
+
+def _between(low: Expr | None, high: Expr | None, whole: bool, grid: Grid) -> States | Stretch:
+    lows, highs = (
+        [value for value in _distinct(end, grid) if type(value) is not Undefined] if end else [] for end in (low, high)
+    )
+    if whole and lows and highs and all(isinstance(end, RATIONAL) for end in (*lows, *highs)):
+        return States(Progression.between(_floor(min(lows)), max(_floor(max(highs)), _floor(min(lows)))), NUMBER)
+    return Range(_hull(lows, False)[0].low, _hull(highs, False)[0].high), whole
+
+
+def _floor(value: Value) -> int:
+    return int(value.numerator // value.denominator)
+
+
+def _hull(values: Sequence[Value], closed: bool) -> Stretch:
+    if isinstance(values, Progression):
+        values = [values[0], values[min(1, values.length - 1)], values[-1]]
+    values = [value for value in values if type(value) is not Undefined]
+    ranges = [range_of(value) for value in values]
+    lows, highs = [each.low for each in ranges], [each.high for each in ranges]
+    low, high = (None if not ends or None in ends else pick(ends) for ends, pick in ((lows, min), (highs, max)))
+    return Range(low, high, closed or any(each.closed for each in ranges)), all(map(is_whole, values))
+
+
+def _union(parts: Sequence[States]) -> States:
+    if all(
+        isinstance(part.values, Progression) and part.values.step == 1 and is_whole(part.values[0]) for part in parts
+    ):
+        low, high = min(part.values[0] for part in parts), max(part.values[-1] for part in parts)
+        if high - low < sum(part.size for part in parts):
+            return States(Progression.between(low, high), NUMBER)
+    labels = {value: part.label(value) for part in reversed(parts) for value in part.values}
+    values = list(dict.fromkeys(value for part in parts for value in part.values))
+    if len({part.sort for part in parts}) == 1 and parts[0].sort != NUMBER:
+        return States(values, parts[0].sort, labels)
+    labels = {value: label for value, label in labels.items() if label.lower() not in ("true", "false")}
+    undefined = [value for value in values if type(value) is Undefined]
+    return _numbers([value for value in values if type(value) is not Undefined], labels, undefined)
+
+
+def faults_of(law: Law, tolerate_undefined: bool) -> Iterator[Fault]:
+    """Where the checks of a law fail, or a part of it has no value."""
+    for guard, (test, words) in _checks(law, tolerate_undefined):
+        mentions = targets((guard, test))
+        grid = Grid(mentions)
+        outcome = grid.evaluate(test)
+        if (as_array(outcome) == 1).all():
+            continue
+        cells = grid.filled(broadcast(_FAILS, grid.evaluate(guard), outcome))
+        if (cells != 0).any():
+            reasons = np.frompyfunc(lambda cell, words=words: getattr(cell, "reason", words), 1, 1)(as_array(outcome))
+            yield Fault(grid.axes, tuple(mentions), cells, grid.filled(reasons))
+
+
+def _checks(law: Law, tolerate_undefined: bool) -> Iterator[tuple[Expr, Check]]:
+    if isinstance(law, Branches) and _can_fail(law.selector):
+        yield TRUE, Check(holds(_DEFINED, law.selector), "")
+    for guard, leaf in leaves(law):
+        yield from ((guard, check) for check in leaf.checks)
+        parts = leaf.arguments if isinstance(leaf, Chance) else leaf.weights if isinstance(leaf, Listed) else ()
+        parts = (leaf.value,) if isinstance(leaf, Point) and not tolerate_undefined else parts
+        yield from ((guard, Check(holds(_DEFINED, part), "")) for part in parts if _can_fail(part))
+
+
+def _can_fail(expr: Any) -> bool:
+    """Whether an expression may have no value for some state of its finite variables."""
+    if type(expr) is Const:
+        return False
+    failing = finite = False
+    for part in walk(expr):
+        if type(part) is Ref and part.target.states is not None:
+            finite = True
+            failing = failing or (part.target.hidden and type(part.target.states.values[-1]) is Undefined)
+        failing = failing or (type(part) is Apply and part.operation.can_fail)
+    return failing and finite

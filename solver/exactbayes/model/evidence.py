@@ -1,0 +1,150 @@
+"""What is known or supposed. Each piece keeps its words and its place, for the answer and for errors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from exactbayes.algebra.scalars import Scalar
+from exactbayes.errors import InputError, Span
+from exactbayes.formula import operations as op
+from exactbayes.formula.text import Text
+from exactbayes.formula.tree import Apply, Const, Expr, Ref, targets, walk
+from exactbayes.formula.values import Value
+from exactbayes.model.definer import Definer
+from exactbayes.model.laws import Unspecified
+from exactbayes.model.variable import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    words: str
+    span: Span | None
+
+    @property
+    def variables(self) -> Sequence[Variable]:
+        """The variables whose values this bears on directly."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Observation(Evidence):
+    """A variable has this value."""
+
+    variable: Variable
+    value: Value
+
+    @property
+    def variables(self) -> Sequence[Variable]:
+        return (self.variable,)
+
+
+class Intervention(Observation):
+    """A variable is cut from its parents and set to this value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting(Evidence):
+    """A factor that multiplies in: a likelihood, or an event that is known to be true."""
+
+    weight: Expr
+
+    @property
+    def variables(self) -> Sequence[Variable]:
+        return targets(self.weight)
+
+
+@dataclass(frozen=True, eq=False)
+class Marginal(Evidence):
+    """Jeffrey's rule: the posterior of a finite variable is set to these probabilities, in the order of its states."""
+
+    variable: Variable
+    chances: tuple[Scalar, ...]
+
+    @property
+    def variables(self) -> Sequence[Variable]:
+        return (self.variable,)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What is known of `size` past draws. `squares` is the sum of their squares."""
+
+    size: Scalar
+    total: Scalar | None = None
+    squares: Scalar | None = None
+    least: Scalar | None = None
+    greatest: Scalar | None = None
+
+
+Tally: TypeAlias = Sequence[tuple[tuple[Value, ...], Scalar]]
+"""Each distinct draw, as a value for each element, and how often it came."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draws(Evidence):
+    """Past independent draws of a variable, or of the `elements` of a list, all with the same parents.
+
+    `sequence` has the draws in their order, where that was given.
+    """
+
+    name: str
+    elements: tuple[Variable, ...]
+    seen: Tally | Summary
+    sequence: Sequence[tuple[Value, ...]] = ()
+
+    @property
+    def variables(self) -> Sequence[Variable]:
+        """The unknowns that the draws share."""
+        shared = (parent for element in self.elements for parent in element.named_parents)
+        return [parent for parent in dict.fromkeys(shared) if parent not in self.elements]
+
+
+TextReader: TypeAlias = Callable[[Text], list[Evidence]]
+"""What giving a value to a text variable says about the other variables."""
+
+
+def observation(variable: Variable, value: Value, words: str, span: Span | None) -> Observation:
+    """A decision is never seen, only made."""
+    is_decision = isinstance(variable.law, Unspecified) and variable.law.is_decision
+    return (Intervention if is_decision else Observation)(words, span, variable, value)
+
+
+def as_assignment(event: Expr) -> tuple[Variable, Value] | None:
+    """The variable and value of an event such as `Rain`, `not Rain` or `Die = 6`."""
+    if type(event) is Ref:
+        return event.target, True
+    if type(event) is Apply and event.operation is op.NOT and type(event.operands[0]) is Ref:
+        return event.operands[0].target, False
+    if type(event) is Apply and event.operation is op.EQUAL:
+        for side, other in (event.operands, event.operands[::-1]):
+            if type(side) is Ref and type(other) is Const:
+                return side.target, other.value
+    return None
+
+
+def conjuncts(event: Expr) -> list[Expr]:
+    if type(event) is Apply and event.operation is op.AND and not any(map(_can_fail, event.operands[1:])):
+        return [part for operand in event.operands for part in conjuncts(operand)]
+    return [event]
+
+
+def _can_fail(expr: Expr) -> bool:
+    return any(type(part) is Apply and part.operation.can_fail for part in walk(expr))
+
+
+def knowing(event: Expr, words: str, span: Span | None, definer: Definer) -> list[Evidence]:
+    """The evidence that an event is true."""
+    found: list[Evidence] = []
+    for part in conjuncts(event):
+        if assignment := as_assignment(part):
+            found.append(observation(*assignment, words, span))
+            continue
+        for inner in walk(part):
+            is_equation = type(inner) is Apply and inner.operation is op.EQUAL and not as_assignment(inner)
+            if is_equation and any(getattr(target, "is_real", False) for target in targets(inner)):
+                cause = (
+                    f"`{words}` is an equation in continuous unknowns, and what it tells depends on how it is written"
+                )
+                raise InputError(cause, span, "define a variable for the quantity that was measured, and observe that")
+        found.append(Weighting(words, span, definer.narrow(part, words, span)))
+    return found

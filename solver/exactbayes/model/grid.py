@@ -1,0 +1,72 @@
+"""Expressions worked out for every joint state of their finite variables at once."""
+
+from collections.abc import Iterable, Mapping
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactbayes import limits
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.errors import LimitError, listing
+from exactbayes.formula.tree import Expr, Target, evaluate, targets
+from exactbayes.formula.values import Value
+from exactbayes.model.variable import Variable
+
+_MOST_AXES = 32
+
+
+class Grid(dict[Target, Any]):
+    """The values of some variables: an axis for each finite one, the unknown of any other, or the value it is fixed at."""
+
+    def __init__(self, variables: Iterable[Variable], fixed: Mapping[Any, Value] | None = None) -> None:
+        self._fixed = fixed or {}
+        self.axes = tuple(each for each in variables if each.states is not None and each not in self._fixed)
+        self.shape = tuple(axis.finite.size for axis in self.axes)
+
+    def __missing__(self, variable: Variable) -> Any:
+        if variable in self._fixed:
+            value = self._fixed[variable]
+        elif variable.unknown is not None:
+            value = Ratio.of(variable.unknown)
+        else:
+            require_cells([variable])
+            if len(self.axes) > _MOST_AXES:
+                require_cells(self.axes, most=0)
+            value = variable.finite.array.reshape([-1 if axis is variable else 1 for axis in self.axes])
+        self[variable] = value
+        return value
+
+    def evaluate(self, expr: Expr) -> Any:
+        """One value, or an array that has length 1 along the axes that the expression does not mention."""
+        if prod(self.shape) > limits.TABLE_CELLS:
+            require_cells([target for target in targets(expr) if target in self.axes])
+        return evaluate(expr, self)
+
+    def filled(self, values: Any) -> NDArray[Any]:
+        """What `evaluate` gave, with a cell for every joint state."""
+        if isinstance(values, np.ndarray) and values.shape == self.shape:
+            return values
+        require_cells(self.axes)
+        return np.broadcast_to(as_array(values), self.shape)
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """An object array, with no axis for a single value."""
+    if isinstance(values, np.ndarray):
+        return values
+    single = np.empty((), dtype=object)
+    single[()] = values
+    return single
+
+
+def require_cells(axes: Iterable[Variable], most: int = limits.TABLE_CELLS) -> None:
+    """Refuse a table over these variables if it would be too large."""
+    axes = list(axes)
+    cells = prod(axis.finite.size for axis in axes)
+    if cells > (min(most, limits.RANGE_LENGTH) if len(axes) == 1 else most):
+        names = listing(dict.fromkeys(f"`{axis.name}`" for axis in axes))
+        size = f"{cells:,}" if cells < 10**18 else f"about 10^{cells.bit_length() * 3 // 10}"
+        cure = "use fewer values, or ask about fewer variables at once"
+        raise LimitError(f"a table over {names} would have {size} cells, which is past the limit", axes[-1].span, cure)

@@ -1,0 +1,218 @@
+"""A law that is written as a formula. Each call of a family in it is an independent draw."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from exactbayes.errors import ExactBayesError, listing, suggest
+from exactbayes.families import FAMILIES, Family
+from exactbayes.formula import operations as op
+from exactbayes.formula import syntax
+from exactbayes.formula.resolver import Resolver
+from exactbayes.formula.syntax import Invocation, Node
+from exactbayes.formula.text import Text
+from exactbayes.formula.tokens import tokenise
+from exactbayes.formula.tree import Const, Expr, apply, holds
+from exactbayes.formula.values import NUMBER, STATE, TRUTH, States, value_text
+from exactbayes.model import lists
+from exactbayes.model.laws import Point, Unspecified, chance, either
+from exactbayes.model.owner import Owner
+from exactbayes.rationals import RATIONAL, parse_number
+
+_LIST_PARAMETERS = {"Dirichlet": ("alpha",), "Multinomial": ("n", "p"), "MultivariateNormal": ("mean", "covariance")}
+DRAWS = frozenset([*FAMILIES, *_LIST_PARAMETERS, "Draw", "Decision"])
+
+
+def has_draw(text: Text) -> bool:
+    """Whether a formula calls a family, perhaps a misspelt one."""
+    tokens = tokenise(text)
+    spelt = {name.lower() for name in DRAWS} - {"gamma"}
+    return any(
+        word.kind == "word" and after.kind == "(" and (word.text[0].isupper() or word.text in spelt)
+        for word, after in zip(tokens, tokens[1:], strict=False)
+    )
+
+
+def formula_law(text: Text, owner: Owner, *, may_be_a_state: bool) -> Any:
+    """The law that a formula states. Only where `may_be_a_state` is a lone unknown word the name of a state."""
+    if owner.declared and owner.declared.sort != NUMBER and text not in owner.names and not has_draw(text):
+        if (value := owner.declared.find(text)) is not None:
+            return Point(Const(value, owner.declared.sort))
+    resolver = LawResolver(text, owner)
+    if not may_be_a_state and resolver.is_state(resolver.root):
+        return Point(resolver.expression(resolver.root))
+    return resolver.law(resolver.root)
+
+
+class LawResolver(Resolver):
+    """Resolves a formula in the law of `owner`."""
+
+    takes_keywords = DRAWS
+
+    def __init__(self, text: Text, owner: Owner) -> None:
+        super().__init__(text, owner.names, owner.bound)
+        self.owner = owner
+
+    def callables(self) -> Iterable[str]:
+        return sorted(DRAWS)
+
+    def call(self, node: Invocation) -> Expr:
+        return self.owner.define(self._draw(node), hidden=True) if node.name in DRAWS else super().call(node)
+
+    def branch(self, test: Expr, node: Node) -> Expr:
+        return self._under(test, self.expression, node)  # type: ignore[no-any-return]
+
+    def _under(self, test: Expr, read: Any, node: Node) -> Any:
+        outer, self.owner = self.owner, self.owner.under(test)
+        try:
+            return read(node)
+        finally:
+            self.owner = outer
+
+    def law(self, node: Node) -> Any:
+        """The law of a node whose value is the variable's own."""
+        if isinstance(node, Invocation) and node.name in DRAWS:
+            return self._draw(node)
+        if not isinstance(node, syntax.Conditional):
+            return Point(self._result(node))
+        test = self.event(node.test)
+        if type(test) is Const and isinstance(test.value, RATIONAL):
+            return self.law(node.then if test.value else node.otherwise)
+        then, otherwise = (
+            self._under(test, self.law, node.then),
+            self._under(holds(op.NOT, test), self.law, node.otherwise),
+        )
+        for side, other in ((node.then, otherwise), (node.otherwise, then)):
+            if (
+                isinstance(side, syntax.Word)
+                and self.is_state(side)
+                and not self.owner.declared
+                and _gives_numbers(other)
+            ):
+                self.expression(side)
+        if isinstance(then, Point) and isinstance(otherwise, Point):
+            sort = self.common_sort(node, [then.value, otherwise.value])
+            return Point(apply(op.IF, test, then.value, otherwise.value, sort=sort))
+        return either(test, then, otherwise)
+
+    def _result(self, node: Node) -> Expr:
+        declared = self.owner.declared
+        spelling = node.state if isinstance(node, syntax.Quoted) else self.spelling(node)
+        named = declared is not None and declared.sort != NUMBER
+        if named and isinstance(node, syntax.Word) and self.knows(spelling) and spelling in declared.labels:  # type: ignore[union-attr]
+            cure = f"write '{spelling}' in quotes for the state, or in backticks for the name"
+            raise self.error(node, f"`{spelling}` is both a state of `{self.owner.name}` and a name", cure)
+        if declared and (self.is_state(node) or (named and isinstance(node, syntax.Numeral))):
+            try:
+                return Const(declared.match(spelling, self.owner.name), declared.sort)
+            except ExactBayesError as error:
+                raise error.at(self.text.place(node.start, node.end)) from None
+        if self.is_state(node):
+            return Const(spelling, STATE)
+        value = self.expression(node)
+        return value._replace(label=spelling) if type(value) is Const and parse_number(spelling) is not None else value
+
+    def _draw(self, node: Invocation) -> Any:
+        if node.given:
+            raise self.error(node.given[0], f"`{node.name}` takes no `|`", "make its parameters depend on the parents")
+        name = self.owner.name
+        try:
+            if node.name in FAMILIES:
+                return self._from_family(node, FAMILIES[node.name])
+            if node.name == "Draw":
+                return self._without_replacement(node)
+            if node.name == "Decision":
+                [actions] = self._arguments(node, ("actions",))
+                return Unspecified(States.spelt(tuple(dict.fromkeys(self._labels(actions)))), is_decision=True)
+            first, *rest = self._arguments(node, _LIST_PARAMETERS[node.name])
+            if node.name == "Dirichlet":
+                return lists.dirichlet(self._numbers(first), name)
+            if node.name == "Multinomial":
+                self._numbers(rest[0])
+                return lists.multinomial(self.number(first), self.expression(rest[0]), name)
+            return lists.multivariate_normal(self._numbers(first), self.expression(rest[0]), name)
+        except ExactBayesError as error:
+            raise error.at(self.text.place(node.start, node.end)) from None
+
+    def _numbers(self, node: Node) -> Sequence[Expr]:
+        items = self.items(node)
+        if not items or any(item.sort not in (NUMBER, TRUTH) for item in items):
+            raise self.error(node, f"`{self.spelling(node)}` must be a list of numbers")
+        return items
+
+    def _labels(self, node: Node) -> list[str]:
+        if isinstance(node, syntax.Listing) and any(map(self.is_state, node.items)):
+            return [item.state if isinstance(item, syntax.Quoted) else self.spelling(item) for item in node.items]
+        items = self.items(node)
+        if not items or any(type(item) is not Const or item.sort.depth for item in items):
+            raise self.error(node, f"`{self.spelling(node)}` must be a list of states or numbers")
+        return [value_text(item[0]) for item in items]
+
+    def _arguments(self, node: Invocation, parameters: Sequence[str], others: Iterable[str] = ()) -> list[Node]:
+        usage = f"write `{node.name}({', '.join(parameters)})`"
+        if len(node.arguments) > len(parameters):
+            raise self.error(node.arguments[len(parameters)], f"`{node.name}` has too many arguments", usage)
+        given = dict(zip(parameters, node.arguments, strict=False))
+        for keyword in node.keywords:
+            if keyword.name in given:
+                raise self.error(keyword, f"`{keyword.name}` is given twice", usage)
+            if keyword.name not in parameters:
+                cure = suggest(keyword.name, [*parameters, *others], "parameters")
+                if keyword.name in others:
+                    cure = f"give just one of {listing(f'`{other}`' for other in others)}"
+                elif self.knows(keyword.name):
+                    cure = f"put a comparison in brackets of its own: `({self.spelling(keyword)})`"
+                raise self.error(keyword, f"`{node.name}` does not take `{keyword.name}` here", cure)
+            given[keyword.name] = keyword.value
+        if missing := [f"`{name}`" for name in parameters if name not in given]:
+            raise self.error(node, f"`{node.name}` needs {listing(missing)}", usage)
+        return [given[name] for name in parameters]
+
+    def _from_family(self, node: Invocation, family: Family) -> Any:
+        spellings = family.variants
+        family = next((spellings[each.name] for each in node.keywords if each.name in spellings), family)
+        nodes = self._arguments(node, family.parameters, spellings)
+        arguments = []
+        for name, argument in zip(family.parameters, nodes, strict=True):
+            arguments.append(self.expression(argument) if name in family.lists else self.number(argument))
+            if name in family.lists and arguments[-1].sort not in (NUMBER.listed, TRUTH.listed):
+                raise self.wrong_sort(argument, arguments[-1], NUMBER.listed, f"write `{family.name}([0.2, 0.8])`")
+        for place in range(len(nodes) if family.named_from is None else family.named_from, len(node.arguments)):
+            if arguments[place][:1] != (1,):
+                choices = spellings if place == len(nodes) - 1 else [family.parameters[place]]
+                cure = "write " + " or ".join(f"`{choice}={self.spelling(nodes[place])}`" for choice in choices)
+                cause = f"books disagree on what this argument of `{family.name}` means, so it must be named"
+                raise self.error(nodes[place], cause, cure)
+        return chance(family, arguments, self.owner.name)
+
+    def _without_replacement(self, node: Invocation) -> lists.Chain:
+        if len(node.arguments) != (1 if node.keywords else 2):
+            raise self.error(
+                node,
+                "`Draw` takes a count and what to draw from",
+                "write `Draw(4, 1..N)` or `Draw(2, ace=4, other=48)`",
+            )
+        count, name = self.number(node.arguments[0]), self.owner.name
+        if (
+            type(count) is not Const
+            or not isinstance(count.value, RATIONAL)
+            or count.value.denominator != 1
+            or count.value < 1
+        ):
+            raise self.error(node.arguments[0], "the number of items drawn must be a constant whole number, 1 or more")
+        if node.keywords:
+            labels = tuple(keyword.name for keyword in node.keywords)
+            if len(set(labels)) < len(labels):
+                raise self.error(node, "a kind of item is given twice")
+            stocks = [self.number(keyword.value) for keyword in node.keywords]
+            return lists.draw_from_counts(int(count.value), States.spelt(labels), stocks, name)
+        source = node.arguments[1]
+        if not isinstance(source, syntax.Series) or source.step:
+            return lists.draw_from_labels(int(count.value), self._labels(source), name)
+        low, high = self.bounds(source)
+        if low is None or high is None:
+            raise self.error(source, "the range to draw from must be finite")
+        return lists.draw_from_range(int(count.value), low, high, name)
+
+
+def _gives_numbers(law: Any) -> bool:
+    return law.value.sort != STATE if isinstance(law, Point) else hasattr(law, "family")

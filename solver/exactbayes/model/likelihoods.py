@@ -1,0 +1,37 @@
+"""A likelihood that is given outright, as a number for each state or as a formula."""
+
+from exactbayes.errors import InputError
+from exactbayes.formula import operations as op
+from exactbayes.formula.text import Text
+from exactbayes.formula.tree import ONE, ZERO, Expr, apply, holds, item_of
+from exactbayes.formula.values import NUMBER
+from exactbayes.model import weights
+from exactbayes.model.evidence import Weighting
+from exactbayes.model.laws import Check, Point, open_checks
+from exactbayes.model.owner import Owner
+from exactbayes.model.rows import row_selector
+from exactbayes.model.variable import Variable
+from exactbayes.spec.models import Chances
+
+
+def likelihood_of(variable: Variable, node: Chances, owner: Owner, words: str) -> Weighting:
+    """The evidence that multiplies the prior of `variable` by a likelihood."""
+    weight: Expr
+    if isinstance(node, Text):
+        weight = weights.number(node, owner)
+    elif variable.states is None:
+        raise InputError(f"`{variable.name}` is not finite, so its likelihood must be a formula")
+    else:
+        keys = [Text(label, owner.span) for label in variable.states.labels] if isinstance(node, list) else node  # type: ignore[arg-type]
+        numbers = (
+            weights.by_state(node, variable.states, owner)[1]
+            if isinstance(node, list)
+            else [weights.number(text, owner) for text in node.values()]
+        )
+        weight = item_of(apply(op.LIST, *numbers, sort=NUMBER.listed), row_selector([variable], keys, owner), words, 0)
+    span = node.span if isinstance(node, Text) else owner.span
+    checks = open_checks(
+        [Check(holds(op.AT_MOST, ZERO, weight), "a likelihood must not be negative")], f"`{owner.name}` is bad"
+    )
+    owner.definer.define(owner.name, Point(ONE, checks), span, hidden=True)
+    return Weighting(words, span, owner.definer.narrow(weight, owner.name, span))

@@ -1,0 +1,75 @@
+"""The variable whose law is being read."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from exactbayes.errors import InputError, Span
+from exactbayes.formula import operations as op
+from exactbayes.formula.tree import ONE, Const, Expr, Ref, apply, holds, ref, subtract
+from exactbayes.formula.values import States
+from exactbayes.model.definer import Definer
+from exactbayes.model.laws import Law, Leaf, Point, either, leaves, with_leaves
+from exactbayes.model.lists import Chain
+from exactbayes.model.namespace import Namespace
+from exactbayes.model.variable import Variable
+
+
+@dataclass(frozen=True)
+class Owner:
+    """`bound` holds the indices of an element, `declared` its `values`, and `guards` the tests around this part."""
+
+    name: str
+    span: Span | None
+    names: Namespace
+    definer: Definer
+    bound: dict[str, Expr] = field(default_factory=dict)
+    declared: States | None = None
+    guards: tuple[Expr, ...] = ()
+    also_parents: tuple[Variable, ...] = ()
+
+    def under(self, test: Expr) -> "Owner":
+        return replace(self, guards=(*self.guards, test))
+
+    def define(self, law: Any, *, hidden: bool = False) -> Expr:
+        """The variable with this law, or the list of them if its leaves are chains."""
+        parts = [leaf for _, leaf in leaves(law)]
+        chains = [leaf for leaf in parts if isinstance(leaf, Chain)]  # type: ignore[unreachable]
+        if not chains:
+            if isinstance(law, Point) and law.value.sort.depth:
+                return law.value
+            return ref(self._variable(self.name, law, hidden))
+        if len(chains) < len(parts) or len({(chain.length, chain.simplex) for chain in chains}) > 1:
+            raise InputError(f"`{self.name}` must be a list of the same length and kind on every branch")
+        elements: list[Ref] = []
+
+        def element(chain: Chain) -> Leaf:
+            leaf = chain.element(elements, self._hide)
+            return leaf if elements else leaf._replace(checks=chain.checks)
+
+        for place in range(1, chains[0].length + 1 - chains[0].simplex):
+            elements.append(ref(self._variable(f"{self.name}[{place}]", with_leaves(law, element), hidden)))
+        if chains[0].simplex:
+            return apply(op.SIMPLEX, *elements, subtract(ONE, apply(op.ADD, *elements)), sort=elements[0].sort.listed)
+        return apply(op.LIST, *elements, sort=elements[0].sort.listed)
+
+    def _hide(self, expr: Expr, states: States | None) -> Expr:
+        return ref(self.definer.define(self.name, Point(expr), self.span, states=states, hidden=True))
+
+    def _variable(self, name: str, law: Law, hidden: bool) -> Variable:
+        if any(isinstance(leaf, Point) and leaf.value.sort.depth for _, leaf in leaves(law)):
+            raise InputError(f"`{self.name}` must be a list of the same length and kind on every branch")
+        variable = self.definer.define(
+            name,
+            law,
+            self.span,
+            states=None if hidden else self.declared,
+            hidden=hidden,
+            also_parents=() if hidden else self.also_parents,
+            repeated=bool(self.bound),
+        )
+        if hidden and variable.faults and self.guards:
+            # A draw inside a formula needs a valid law only where the formula uses it.
+            self.definer.faulty.remove(variable)
+            unused = Point(Const(variable.states.values[0] if variable.states else 0, variable.sort))
+            return self.definer.define(name, either(holds(op.AND, *self.guards), law, unused), self.span, hidden=True)
+        return variable

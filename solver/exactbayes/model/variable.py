@@ -1,0 +1,102 @@
+"""A variable of a model. It holds its parents, so it stands for the whole part of the model that it depends on."""
+
+from collections.abc import Container, Iterable
+from itertools import count
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.errors import Span
+from exactbayes.formula.tree import Target
+from exactbayes.formula.values import NUMBER, States
+from exactbayes.model.laws import Law
+
+_serials = count()
+
+
+class Fault(NamedTuple):
+    """Where a law's check fails: `cells` has an axis for each of the finite `axes`, and is 1, 0 or a test.
+
+    `mentions` are all the variables that the check depends on. `reasons` gives the words for each cell.
+    """
+
+    axes: tuple["Variable", ...]
+    mentions: tuple["Variable", ...]
+    cells: NDArray[Any]
+    reasons: NDArray[Any]
+
+
+class Variable(Target):
+    """A finite variable has `states`; any other has the `unknown` that stands for it in kernels.
+
+    A `hidden` one is a part of a formula, and carries the name of the variable whose law it serves. `order` is
+    topological. A `twin` is an earlier variable with the same law but for its parents, whose tables can be reused.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        law: Law,
+        parents: Iterable["Variable"],
+        domain: States | Unknown,
+        span: Span | None,
+        *,
+        hidden: bool = False,
+        faults: tuple[Fault, ...] = (),
+        twin: "Variable | None" = None,
+    ) -> None:
+        states = domain if isinstance(domain, States) else None
+        super().__init__(name, states.sort if states else NUMBER, states)
+        self.unknown = domain if isinstance(domain, Unknown) else None
+        self.law = law
+        self.parents = tuple(parents)
+        self.span = span
+        self.hidden = hidden
+        self.faults = faults
+        self.twin = twin
+        self.order = next(_serials)
+        self.is_real = self.unknown is not None and not self.unknown.whole
+        self.cache: dict[str, Any] = {}
+
+    @property
+    def finite(self) -> States:
+        """The states of a variable that is known to have some."""
+        assert self.states is not None
+        return self.states
+
+    @property
+    def own_parts(self) -> list["Variable"]:
+        """This variable and the hidden ones that its law is made of."""
+        parts = {self: None}
+        pending = [self]
+        while pending:
+            fresh = [parent for parent in pending.pop().parents if parent.hidden and parent not in parts]
+            parts |= dict.fromkeys(fresh)
+            pending += fresh
+        return sorted(parts, key=lambda part: part.order)
+
+    @property
+    def named_parents(self) -> list["Variable"]:
+        """The parents as the user sees them, in the order written."""
+        found: dict[Variable, None] = {}
+        pending = list(self.parents[::-1])
+        while pending:
+            if (parent := pending.pop()) not in found:
+                found[parent] = None
+                pending += parent.parents[::-1] if parent.hidden else ()
+        return [parent for parent in found if not parent.hidden]
+
+
+def ancestors(variables: Iterable[Variable], cut: Container[Variable] = ()) -> list[Variable]:
+    """The variables and all that they depend on, parents first. The parents of those in `cut` are not followed."""
+    found = set(variables)
+    pending = list(found)
+    while pending:
+        variable = pending.pop()
+        if variable not in cut:
+            for parent in variable.parents:
+                if parent not in found:
+                    found.add(parent)
+                    pending.append(parent)
+    return sorted(found, key=lambda variable: variable.order)
