@@ -1,0 +1,83 @@
+"""Estimated integrals over up to three real variables.
+
+Each cell of the region is mapped onto all of space, where the integrand is smooth and dies away. There the trapezoid
+rule converges exponentially, once it is centred and scaled on a peak. Several peaks share the integrand between them.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+from math import prod
+
+from flint import arb
+
+from exactbayes import limits
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, call_of
+from exactbayes.numerics.balls import NAN
+from exactbayes.numerics.cells import layout_of
+from exactbayes.numerics.grids import Grid
+from exactbayes.numerics.mapped import Mapped
+from exactbayes.numerics.program import Program, merged
+
+_MOST_COMPONENTS = 32
+_BEST_ACCURACY = 2e-14
+_WORST_ACCURACY = 0.03
+
+
+class Cubature:
+    """The integral of a product of kernels. The peaks are found once, and each grid is summed once."""
+
+    def __init__(self, factors: Sequence[Kernel], variables: Sequence[Unknown]) -> None:
+        self.complete = True
+        self._grids: list[Grid] = []
+        for component in _components(factors):
+            program = Program(component)
+            layout = layout_of(list(program.switches.values()), variables)
+            self.complete = self.complete and layout.complete
+            for cell in layout.cells():
+                integrand = Mapped(program, layout, cell)
+                peaks = integrand.peaks()
+                self._grids += [Grid(integrand, peak, peaks) for peak in peaks]
+        self._left = float(limits.FLOAT_OPERATIONS)
+
+    def is_empty(self) -> bool:
+        """Whether the integrand was found to be zero everywhere."""
+        return not self._grids
+
+    def ball(self, bits: int) -> arb:
+        """The integral, with a radius that the differences between ever finer grids support."""
+        while self._grids:
+            size = sum(grid.size for grid in self._grids)
+            goal = size * max(2.0**-bits, _BEST_ACCURACY) / len(self._grids)
+            unsettled = [grid for grid in self._grids if not grid.is_settled(goal) and grid.next_cost() < self._left]
+            if not unsettled:
+                ball = sum((grid.ball() for grid in self._grids), arb(0))
+                return ball if ball.rad() < size * _WORST_ACCURACY else NAN
+            worst = max(unsettled, key=lambda grid: grid.ball().rad())
+            self._left -= worst.next_cost()
+            worst.refine()
+        return NAN
+
+
+def _components(factors: Sequence[Kernel]) -> list[list[Kernel]]:
+    """A short mixture as one product for each component, since a narrow one may hide under a wide one."""
+    single, *mixtures = merged(factors)
+    for term, coefficient in single.terms.items():
+        sums = [pair for pair in term.powers if pair[1] == 1 and _is_sum_of_bumps(pair[0])]
+        single = Kernel.term(coefficient, (pair for pair in term.powers if pair not in sums), term.bounds)
+        mixtures += [Kernel.sum(_monomial(c, atoms) for c, atoms in base.terms()) for base, _ in sums]
+    if prod(len(mixture.terms) for mixture in mixtures) > _MOST_COMPONENTS:
+        return [list(factors)]
+    return [[single, *choice] for choice in product(*(mixture.summands() for mixture in mixtures))]
+
+
+def _is_sum_of_bumps(base: Scalar) -> bool:
+    if not isinstance(base, Ratio) or len(base.top) < 2 or min(base.top.coeffs()) < 0:
+        return False
+    return any(atom.random and call_of(Ratio.of(atom), "exp") for atom in base.atoms)
+
+
+def _monomial(coefficient: Scalar, atoms: list[tuple[Unknown, int]]) -> Kernel:
+    return Kernel.product([coefficient, *(Kernel.of(Ratio.of(atom), n) for atom, n in atoms)])

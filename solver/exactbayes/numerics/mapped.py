@@ -1,0 +1,99 @@
+"""The integrand of one cell as a function on all of space, and its peaks."""
+
+import numpy as np
+from flint import arb, fmpq
+
+from exactbayes.algebra.kernel import Kernel, Term
+from exactbayes.algebra.signs import is_nonnegative
+from exactbayes.numerics.balls import Balls
+from exactbayes.numerics.cells import Layout, image
+from exactbayes.numerics.climbing import Summit, climb, scattered, separate_starts
+from exactbayes.numerics.floats import Array, logs_and_signs
+from exactbayes.numerics.program import Program
+
+_MOST_PEAKS = 12
+_NEGLIGIBLE_LOG = 42
+_FAR_IN_WIDTHS = 30
+_OVERHEAD = 25
+"""Operations per point besides the formula."""
+
+
+class Mapped:
+    """The formula times the volume that the map of the cell gives each point."""
+
+    def __init__(self, program: Program, layout: Layout, cell: tuple[int, ...]) -> None:
+        self.layout, self._cell = layout, cell
+        self._use(program)
+
+    def _use(self, program: Program) -> None:
+        self.program, self.cost = program, program.size + _OVERHEAD
+        self._guide = program.product([_without_signs(program.factors[0]), *program.factors[1:]])
+
+    def values(self, free: Array) -> tuple[Array, Array, Array]:
+        """The logarithm of the size, the sign and the blur at each row."""
+        points, log_volume, blur = image(self.program, self.layout, self._cell, free)
+        logs, signs = logs_and_signs(self.program.root, self.cost, self.layout.variables, points, {})
+        return _plus_volume(logs, log_volume), signs, blur
+
+    def height(self, free: Array) -> Array:
+        points, log_volume, _ = image(self.program, self.layout, self._cell, free)
+        return _plus_volume(logs_and_signs(self._guide, self.cost, self.layout.variables, points, {})[0], log_volume)
+
+    def peaks(self) -> list[Summit]:
+        """The peaks that hold a share of the integral. There is none if the cell is empty."""
+        dimensions = len(self.layout.variables)
+        samples = scattered(dimensions)
+        if self.layout.complete and self.layout.size > 1 and np.all(self.height(samples[:40]) == -np.inf):
+            return []
+        found: list[Summit] = []
+        peaks: list[Summit] = []
+        for start, _ in zip(separate_starts(self.height, samples, found), range(2 * _MOST_PEAKS), strict=False):
+            summit = climb(self.height, start, np.eye(dimensions))
+            if not found:
+                summit = self._centred(summit)
+            found.append(summit)
+        for summit in sorted(found, key=lambda summit: -summit.height):
+            apart = all(min(p.distances(summit.point[None]), summit.distances(p.point[None])) > 2 for p in peaks)
+            if not peaks or (apart and summit.round and summit.log_mass > peaks[0].log_mass - _NEGLIGIBLE_LOG):
+                peaks.append(summit)
+        return peaks
+
+    def rounding(self, peak: Summit) -> float:
+        """The relative error of the floats near a peak, measured against balls."""
+        free = peak.point + scattered(len(peak.point))[:4].clip(-1, 1) @ peak.basis.T
+        points, variables = image(self.program, self.layout, self._cell, free).points, self.layout.variables
+        logs, _ = logs_and_signs(self._guide, self.cost, variables, points, {})
+        errors = [
+            abs(float(abs(Balls(dict(zip(variables, map(arb, point), strict=True)), {})(self._guide)).log() - log))
+            for point, log in zip(points.tolist(), logs.tolist(), strict=True)
+            if np.isfinite(log)
+        ]
+        return max(errors, default=0.0) + np.finfo(float).eps * (abs(peak.height) + 8)
+
+    def _centred(self, summit: Summit) -> Summit:
+        """Expand the polynomials about a summit that is narrow for its distance from 0, and climb it again."""
+        for _ in range(3):
+            around = summit.point + np.concatenate([0 * summit.basis[:1], summit.basis.T])
+            middle, *others = image(self.program, self.layout, self._cell, around).points
+            far = np.isfinite(middle) & (np.abs(middle) > _FAR_IN_WIDTHS * np.abs(others - middle).max(axis=0))
+            if not far.any() and summit.round:
+                break
+            places = zip(self.layout.variables, middle.tolist(), far | (not summit.round), strict=True)
+            centre = {unknown: fmpq(*x.as_integer_ratio()) for unknown, x, moved in places if moved and np.isfinite(x)}
+            self._use(Program(self.program.factors, centre))
+            was_round, summit = summit.round, climb(self.height, summit.point, np.eye(len(middle)))
+            if was_round:
+                break
+        return summit
+
+
+def _plus_volume(logs: Array, log_volume: Array) -> Array:
+    return np.where(log_volume == -np.inf, 0.0, logs) + log_volume
+
+
+def _without_signs(kernel: Kernel) -> Kernel:
+    """A kernel without the factors that a moment brings, whose zeros would split a peak in two."""
+    return Kernel.sum(
+        (Term(tuple((b, n) for b, n in term.powers if n not in (1, 2) or is_nonnegative(b)), term.bounds), 1)
+        for term in kernel.terms
+    )

@@ -1,0 +1,168 @@
+"""The highest points of a product of kernels: proved in one dimension, and in more climbed to and then polished."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb, ctx, fmpq
+
+from exactbayes import limits
+from exactbayes.algebra.approximate import Approximate
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, substitute, unknowns_of
+from exactbayes.errors import LimitError
+from exactbayes.numerics.ascent import Landscape, Perch
+from exactbayes.numerics.balls import Balls
+from exactbayes.numerics.branching import UnprovedError, maxima_on_a_line
+from exactbayes.numerics.climbing import noise
+from exactbayes.numerics.floats import Array
+from exactbayes.numerics.integrals import names_of
+from exactbayes.numerics.maximum import FLAT_OR_RECEDING, UNBOUNDED, Maximum, highest
+from exactbayes.numerics.nodes import working_bits
+from exactbayes.numerics.program import Program
+from exactbayes.numerics.quadrature import Budget
+from exactbayes.numerics.zeros import linear_zero
+
+_BITS = 52
+_FAR_IN_WIDTHS = 1000
+
+
+def maxima(factors: Sequence[Kernel], variables: Sequence[Unknown]) -> list[Maximum]:
+    """Every highest point of a product that is nowhere negative. There is none if it is zero everywhere."""
+    program = Program(factors)
+    has_counts = any(unknown.whole for unknown in variables)
+    if len(variables) == 1:
+        try:
+            return maxima_on_a_line(program, variables[0])
+        except UnprovedError:
+            found = [] if has_counts else _climbed(program, variables)
+            if not found or any(each.trouble for each in found):
+                raise
+            return found
+    if has_counts or len(variables) > limits.OPTIMISED_VARIABLES:
+        raise LimitError(
+            f"the joint maximum over {names_of(variables)} has no closed form, and the search for one takes at most "
+            f"{limits.OPTIMISED_VARIABLES} real variables or a single unbounded count",
+            cure="ask about fewer variables, or give each count a finite range",
+        )
+    return _climbed(program, variables)
+
+
+def _climbed(program: Program, variables: Sequence[Unknown]) -> list[Maximum]:
+    landscape = Landscape(program, variables)
+    perches = sorted(landscape.perches(), key=lambda perch: -perch.summit.height)
+    if not perches:
+        raise LimitError(f"no possible values of {names_of(variables)} were found", cure="check the conditions")
+    if (top := perches[0].summit.height) == np.inf:
+        return [Maximum({}, None, trouble=UNBOUNDED)]
+    polished: list[_Polish] = []
+    with ctx.workprec(working_bits(_BITS)):
+        for perch in perches:
+            if perch.summit.height > top - 1e-6 - 1e4 * noise(top) and not any(p.is_at(perch) for p in polished):
+                polished.append(_Polish(*_centred(landscape, perch)))
+        return highest([each.maximum() for each in polished])
+
+
+def _centred(landscape: Landscape, perch: Perch) -> tuple[Landscape, Perch]:
+    """Climb again with the polynomials expanded about the summit, if floats may have cancelled there."""
+    summit, variables = perch.summit, landscape.variables
+    if summit.round and np.all(np.abs(summit.point) <= _FAR_IN_WIDTHS * np.abs(summit.basis).sum(axis=1)):
+        return landscape, perch
+    centre = {unknown: _exact(x) for unknown, x in zip(variables, summit.point.tolist(), strict=True)}
+    centred = Landscape(Program(landscape.program.factors, centre), variables)
+    return (landscape, perch) if perch.sides and summit.round else (centred, centred.ascend(summit.point))
+
+
+def _exact(x: float) -> fmpq:
+    return fmpq(*x.as_integer_ratio())
+
+
+class _Polish:
+    """Newton steps with the curvature that the climb measured, and slopes from balls."""
+
+    def __init__(self, landscape: Landscape, perch: Perch) -> None:
+        self._landscape, self._perch = landscape, perch
+        self._face: dict[Unknown, Scalar] = {}
+        for row in perch.sides:
+            if unknowns := sorted(unknowns_of(form := substitute(landscape.planes[row].form, self._face))):
+                solved = {unknowns[-1]: linear_zero(form, unknowns[-1])}
+                self._face = {unknown: substitute(value, solved) for unknown, value in self._face.items()} | solved
+        self._free = {x: row for row, x in enumerate(landscape.variables) if x not in self._face}
+        self._point = {x: arb(float(perch.summit.point[row])) for x, row in self._free.items()}
+        self._error = arb(1)
+        self._budget = Budget()
+
+    def is_at(self, other: Perch) -> bool:
+        own = self._perch.summit
+        near = np.abs(other.summit.point - own.point) <= 1e-2 * np.abs(own.basis).sum(axis=1) + 1e-9 * np.abs(own.point)
+        return bool(near.all()) or not own.round
+
+    def maximum(self) -> Maximum:
+        settled = self._perch.summit.round and self._settle(_BITS)
+        if (not settled and self._landscape.curved) or (settled and self._can_escape()):
+            raise LimitError(f"the highest point over {names_of(self._landscape.variables)} could not be pinned down")
+        log_height = self._log_at(self._whole(self._point), self._perch.sides)
+        if not settled:
+            return Maximum({}, arb(self._perch.summit.height, 1e-6).exp(), trouble=FLAT_OR_RECEDING)
+        found = {unknown: self._coordinate(unknown) for unknown in self._free}
+        point = found | {unknown: substitute(value, found) for unknown, value in self._face.items()}
+        return Maximum(point, (log_height + arb(0, 4 * self._error**2)).exp(), self._face)
+
+    def _coordinate(self, unknown: Unknown) -> Approximate:
+        def enclose(bits: int) -> arb:
+            with ctx.workprec(working_bits(bits)):
+                self._settle(bits)
+                width = float(np.abs(self._perch.summit.basis[self._free[unknown]]).sum())
+                return self._point[unknown] + arb(0, width) * self._error
+
+        return Approximate(enclose, estimated=True)
+
+    def _settle(self, bits: int) -> bool:
+        """Step until the error, in steps of the basis, is below 2^-bits. False if this is no rounded peak."""
+        spacing = arb(2) ** -(bits // 2 + 16)
+        columns = self._perch.summit.basis.T
+        while self._error > arb(2) ** -(bits + 4) and self._budget:
+            here, slopes = self._log_along(columns.sum(axis=0), arb(0)), []
+            for column in columns:
+                ahead, behind = self._log_along(column, spacing), self._log_along(column, -spacing)
+                if not 0.4 < (2 * here - ahead - behind) / spacing**2 < 2.5:
+                    return False
+                slopes.append((ahead - behind) / (2 * spacing))
+            error = max((slope.abs_upper() for slope in slopes), default=arb(0))
+            if not 2 * error < self._error:
+                return False
+            for column, slope in zip(columns, slopes, strict=True):
+                self._point = self._moved(column, slope)
+            self._error = error.max(arb(2) ** -(bits + 8)) if slopes else arb(0)
+        return True
+
+    def _can_escape(self) -> bool:
+        """Whether a step off one of the planes, too short for floats to judge, gains height."""
+        point, variables = self._whole(self._point), self._landscape.variables
+        here = self._log_at(point, self._perch.sides)
+        for direction, kept in self._landscape.exits(self._perch.sides):
+            moved = {x: point[x] + arb(2) ** -_BITS * float(d) for x, d in zip(variables, direction, strict=True)}
+            inside = not any(
+                (x.range.low is not None and moved[x] < x.range.low)
+                or (x.range.high is not None and moved[x] > x.range.high)
+                for x in variables
+            )
+            if inside and self._log_at(moved, kept) > here + arb(2) ** -(_BITS + 36):
+                return True
+        return False
+
+    def _moved(self, column: Array, distance: arb) -> dict[Unknown, arb]:
+        return {x: (self._point[x] + distance * float(column[row])).mid() for x, row in self._free.items()}
+
+    def _whole(self, free: dict[Unknown, arb]) -> dict[Unknown, arb]:
+        """A point of the face, from its free coordinates."""
+        defined = {x: v.ball(ctx.prec, free) if isinstance(v, Ratio) else arb(v) for x, v in self._face.items()}
+        return free | defined
+
+    def _log_along(self, column: Array, distance: arb) -> arb:
+        return self._log_at(self._whole(self._moved(column, distance)), self._perch.sides)
+
+    def _log_at(self, point: dict[Unknown, arb], sides: dict[int, int]) -> arb:
+        self._budget.spend(self._landscape.program.size / 4)
+        return Balls(point, self._landscape.decided(sides))(self._landscape.program.root).log()

@@ -1,0 +1,181 @@
+"""The range of one variable, cut at every bound and kink into pieces on which a formula is analytic."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from flint import acb, arb, ctx, fmpq
+
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.logic import floor
+from exactbayes.algebra.scalars import Scalar, divide
+from exactbayes.algebra.signs import is_positive, sign
+from exactbayes.numerics.balls import NAN, Balls
+from exactbayes.numerics.expansions import CONSTANT, START, UnboundedError, added, bounded
+from exactbayes.numerics.growth import Growth, Tail
+from exactbayes.numerics.nodes import Constant, Decided, vanishes
+from exactbayes.numerics.program import Program
+from exactbayes.numerics.slopes import Jet, Slopes
+from exactbayes.numerics.zeros import in_order, zeros
+from exactbayes.rationals import Rational
+
+_DECIDING_BITS = 256
+_FURTHEST_BITS = 1100
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """The numbers from `low` to `high`, where None is no bound. Of a count, both ends are included.
+
+    Places in it are rational coordinates t, which stand for `origin + scale * t`.
+    """
+
+    program: Program
+    unknown: Unknown
+    low: Scalar | None
+    high: Scalar | None
+    decided: Decided
+
+    @cached_property
+    def origin(self) -> Constant:
+        return Constant(0 if self.unknown.whole else self.high if self.low is None else self.low)
+
+    @cached_property
+    def scale(self) -> Constant:
+        return Constant(1 if self.unknown.whole or self.low is None or self.high is None else self.high - self.low)
+
+    @cached_property
+    def whole(self) -> "Panel":
+        """The panel that covers all of it."""
+        if self.unknown.whole:
+            return Panel(self, self.low, self.high)
+        return Panel(self, None, 0) if self.low is None else Panel(self, 0, None if self.high is None else 1)
+
+    def place(self, t: Rational | arb) -> arb:
+        """The value of the variable at a coordinate."""
+        return self.origin.ball() + self.scale.ball() * t
+
+    def between(self, low: arb, high: arb) -> "Panel":
+        """A panel that holds all of the piece that lies between two values of a real variable."""
+        start, stop = ((x - self.origin.ball()) / self.scale.ball() for x in (low, high))
+        start, stop, whole = start.lower().fmpq(), stop.upper().fmpq(), self.whole
+        start = start if whole.start is None else max(start, whole.start)
+        return Panel(self, start, stop if whole.stop is None else min(stop, whole.stop))
+
+    def at(self, x: arb) -> arb:
+        """The value of the formula."""
+        return Balls({self.unknown: x}, self.decided)(self.program.root)
+
+    def jet(self, middle: arb, offset: arb | acb) -> Jet:
+        """Enclosures of the formula and its derivative within `offset` of a value of the variable."""
+        return Slopes(self.unknown, middle, offset, self.decided)(self.program.root)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The coordinates of a piece from `start` to `stop`, where None is no bound. Of a count, both are included."""
+
+    piece: Piece
+    start: Rational | None
+    stop: Rational | None
+
+    @property
+    def ends(self) -> tuple[fmpq, fmpq] | None:
+        """Both ends, if they are finite."""
+        return None if self.start is None or self.stop is None else (fmpq(self.start), fmpq(self.stop))
+
+    def halves(self) -> tuple["Panel", "Panel"]:
+        """Two panels that make up this one. An infinite one gives up a stretch that doubles each time."""
+        gap = int(self.piece.unknown.whole)
+        if self.ends:
+            cut = sum(self.ends) / 2
+        elif self.start is not None:
+            cut = self.start + max(abs(self.start), 1) - gap
+        else:
+            cut = (self.stop or 0) - max(abs(self.stop or 0), 1)
+        cut = floor(cut) if gap else cut
+        return Panel(self.piece, self.start, cut), Panel(self.piece, cut + gap, self.stop)
+
+    def is_spent(self) -> bool:
+        """Whether it lies too far out, or is too narrow for the working precision, to be halved again."""
+        if not self.ends:
+            return bool(abs(self.start or self.stop or 0) > 2**_FURTHEST_BITS)
+        middle, radius = self.extent()
+        return bool(radius * arb(2) ** _FURTHEST_BITS < 1 or radius * arb(2) ** (ctx.prec - 16) < abs(middle))
+
+    def extent(self) -> tuple[arb, arb]:
+        """The value of the variable at the middle of a finite panel, and the distance from there to its ends."""
+        start, stop = self.ends or (0, 0)
+        return self.piece.place((start + stop) / 2), self.piece.scale.ball() * ((stop - start) / 2)
+
+    def jet(self) -> Jet:
+        """Enclosures of the formula and its derivative over the panel."""
+        jet = Jet(NAN, NAN, NAN)
+        if self.ends:
+            middle, radius = self.extent()
+            jet = self.piece.jet(middle, arb(0, radius.upper()))
+        if not jet.value.is_finite() and (tail := self.tail()):
+            with suppress(UnboundedError):
+                return jet._replace(value=bounded(tail[0].flat()))
+        return jet
+
+    def tail(self) -> tuple[Tail, Tail] | None:
+        """For a panel at just one end of its piece: the formula and |dx/dy|, as y runs from `START` to that end."""
+        piece, whole = self.piece, self.piece.whole
+        origin, scale = piece.origin.exact_or_ball(), piece.scale.exact_or_ball()
+        if not self.ends:
+            end, power, step = 0, 1, fmpq(self.start or self.stop or 0, START)
+            if step * (1 if self.stop is None else -1) <= 0:
+                return None
+        elif not piece.unknown.whole and (self.start == whole.start) != (self.stop == whole.stop):
+            end, inner = self.ends if self.start == whole.start else self.ends[::-1]
+            power, step = -1, (inner - end) * START
+        else:
+            return None
+        x = Tail(added([(CONSTANT, origin + scale * fmpq(end)), ((power, 0), scale * step)]), {})
+        with suppress(UnboundedError):
+            return Growth(x, piece.decided)(piece.program.root), Tail({(power - 1, 0): scale * abs(step)}, {})
+        return None
+
+
+def limits_of(unknown: Unknown) -> tuple[Rational | None, Rational | None]:
+    """The ends of the range of a variable. Those of a count are included in it."""
+    low, high, closed = unknown.range
+    if not unknown.whole:
+        return low, high
+    low = None if low is None else -floor(-low) if closed else floor(low) + 1
+    return low, None if high is None else floor(high) if closed else -floor(-high) - 1
+
+
+def pieces_of(program: Program, unknown: Unknown, cuts: Sequence[Scalar] = ()) -> list[Piece]:
+    """The pieces on which the formula is not plainly zero, in order. They are also cut at `cuts`."""
+    solved = {test: found for test, form in program.switches.items() if (found := zeros(form, unknown)) is not None}
+    low, high = limits_of(unknown)
+    places = [*cuts, *(zero for found in solved.values() for zero in found)]
+    if unknown.whole:
+        # A count that is itself a cut gets a piece of its own.
+        places = [end for place in places for end in (-floor(-place), floor(place) + 1)]
+        high = None if high is None else high + 1
+    inside = [
+        x for x in in_order(places) if (low is None or is_positive(x - low)) and (high is None or sign(x - high) == -1)
+    ]
+    if not inside and low is None and high is None:
+        inside = [0]
+    pieces = []
+    for start, stop in pairwise([low, *inside, high]):
+        stop = stop - 1 if unknown.whole and stop is not None else stop
+        with ctx.workprec(_DECIDING_BITS):
+            here = Balls({unknown: Constant(_inner_point(start, stop, unknown)).ball()}, {})
+            signs = {test: here.signs(test, program.switches[test]) for test in solved}
+        decided = {test: next(iter(each)) for test, each in signs.items() if len(each) == 1}
+        if not vanishes(program.root, decided):
+            pieces.append(Piece(program, unknown, start, stop, decided))
+    return pieces
+
+
+def _inner_point(low: Scalar | None, high: Scalar | None, unknown: Unknown) -> Scalar:
+    if low is None or high is None:
+        return low + 1 if low is not None else (high or 0) - 1
+    return low if unknown.whole else divide(low + high, 2)

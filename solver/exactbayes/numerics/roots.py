@@ -1,0 +1,124 @@
+"""The place where a rising function reaches zero, proved by its signs on both sides."""
+
+from collections.abc import Callable
+
+from flint import arb, fmpq
+
+from exactbayes.errors import LimitError
+from exactbayes.numerics.balls import signs_in
+from exactbayes.rationals import Rational, bit_size
+
+_MOST_STEPS = 200
+_WIDE_RATIO = 16
+_LONGEST_BITS = 2**17
+
+
+def rising_root(function: Callable[[fmpq], arb], low: Rational | None, high: Rational | None, bits: int) -> arb:
+    """A ball around the place, between `low` and `high`, where a function turns from negative to not negative.
+
+    None is no bound. The function is not called at the ends. Secant steps do the work, and halving guards them. The
+    ball is wider than `bits` ask where the function's own balls hide its sign.
+    """
+    search = _Search(function, low, high)
+    tolerance = fmpq(1, 2**bits)
+    for _ in range(_MOST_STEPS + bits):
+        if search.is_within(4 * tolerance) or search.is_lost():
+            break
+        x, step = search.next_guess()
+        # Near the root, one step to each side of it closes the bracket.
+        near = (step is not None and step <= abs(x) * tolerance) or not search.probe(x)
+        if near and search.close_around(x, (abs(x) or tolerance) * tolerance):
+            break
+    if search.low is None or search.high is None:
+        raise LimitError("the answer lies too far out to be found")
+    return arb(search.low).union(arb(search.high))
+
+
+class _Search:
+    def __init__(self, function: Callable[[fmpq], arb], low: Rational | None, high: Rational | None) -> None:
+        self._function = function
+        self.low = None if low is None else fmpq(low)
+        self.high = None if high is None else fmpq(high)
+        self._tried: list[tuple[fmpq, arb]] = []
+        self._blur = arb(0)
+
+    def is_within(self, share: fmpq) -> bool:
+        if self.low is None or self.high is None:
+            return False
+        return bool(self.high - self.low <= share * max(abs(self.low), abs(self.high)))
+
+    def is_lost(self) -> bool:
+        """Whether the search has run off towards 0 or infinity."""
+        return any(end is not None and bit_size(end) > _LONGEST_BITS for end in (self.low, self.high))
+
+    def probe(self, x: fmpq) -> bool:
+        """Narrow the bracket by the sign at `x`, and say whether that sign is known."""
+        if not self._holds(x):
+            return True
+        value = self._function(x)
+        self._tried.append((x, value.mid()))
+        if not value.is_finite():
+            raise LimitError("no digit of this number could be established")
+        signs, self._blur = signs_in(value), value.rad()
+        if len(signs) == 1:
+            self.low, self.high = (x, self.high) if -1 in signs else (self.low, x)
+        return len(signs) == 1
+
+    def close_around(self, x: fmpq, distance: fmpq) -> bool:
+        """Find a known sign on each side of `x`, and say whether the root lies between them."""
+        reached = []
+        for side in (-1, 1):
+            step, slope = distance, self._slope()
+            while not self.probe(x + side * step):
+                blur = self._blur / abs(slope) if slope is not None else arb(0)
+                step = max(16 * step, (2 * blur).mid().fmpq() if blur.is_finite() else 0)
+            reached.append(x + side * step)
+        return self.low is not None and self.high is not None and reached[0] <= self.low and self.high <= reached[1]
+
+    def next_guess(self) -> tuple[fmpq, fmpq | None]:
+        """Where to look next, and how far that is from the last place if it is a secant step."""
+        if (slope := self._slope()) is not None and self.low is not None and self.high is not None:
+            places = [place for place, _ in self._tried[-4:]]
+            x = (places[-1] - self._tried[-1][1] / slope).mid().fmpq()
+            step = abs(x - places[-1])
+            if self._holds(x) and (len(places) < 3 or 2 * step <= abs(places[-2] - places[-3])):
+                return x, step
+        return _between(self.low, self.high), None
+
+    def _slope(self) -> arb | None:
+        if len(self._tried) < 2:
+            return None
+        (before, earlier), (after, later) = self._tried[-2:]
+        slope = ((later - earlier) / (after - before)).mid() if after != before else arb(0)
+        return slope if slope.is_finite() and slope > 0 else None
+
+    def _holds(self, x: fmpq) -> bool:
+        return (self.low is None or self.low < x) and (self.high is None or x < self.high)
+
+
+def _between(low: fmpq | None, high: fmpq | None) -> fmpq:
+    """A place inside a bracket that halves it, or halves the range of its exponents where that is wide."""
+    if high is not None and high <= 0:
+        return -_between(-high, None if low is None else -low)
+    if low is None or low < 0:
+        return fmpq(0) if low is None or high is None else (low + high) / 2
+    if high is None:
+        return max(2 * low, low * low / _WIDE_RATIO, fmpq(1))
+    if low == 0:
+        return min(high / 2, high * high * _WIDE_RATIO)
+    return (arb(low) * high).sqrt().mid().fmpq() if high > _WIDE_RATIO * low else (low + high) / 2
+
+
+def simplest_rational(ball: arb) -> fmpq:
+    """The fraction with the least denominator in a ball."""
+    low, high = ball.lower().fmpq(), ball.upper().fmpq()
+    if low <= 0 <= high:
+        return fmpq(0)
+    wholes = []
+    while low.ceil() > high:
+        wholes.append(low.floor())
+        low, high = 1 / (high - wholes[-1]), 1 / (low - wholes[-1])
+    value = fmpq(low.ceil())
+    for whole in reversed(wholes):
+        value = whole + 1 / value
+    return value
