@@ -110,3 +110,9 @@ KERNEL_CELLS = 100_000
 
 NUMERIC_INTEGRALS = 5_000
 """Integrals or sums with no closed form that one query needs."""
+
+MARGINAL_EVALUATIONS = 800
+"""Eliminations in the searches for quantiles, intervals and modes of one variable whose density has no formula."""
+
+MAXIMISED_BRANCHES = 2_000
+"""Combinations of finite variables for each of which a peak over real ones is found."""
