@@ -37,6 +37,8 @@ def prime_powers(value: Rational) -> list[tuple[int, int]]:
 
 def power(base: Scalar, exponent: Scalar) -> Scalar:
     """`base ^ exponent`, with 0^0 = 1."""
+    if inner := call_of(base, "exp"):
+        return exp(inner.arguments[0] * exponent)
     if isinstance(exponent, RATIONAL):
         if exponent.denominator == 1:
             return _whole_power(base, int(exponent.numerator))
@@ -50,8 +52,6 @@ def power(base: Scalar, exponent: Scalar) -> Scalar:
         return equal(exponent, 0)
     if sign(base) == -1 and has_value(exponent):
         raise UndefinedError("a negative number has no fractional power")
-    if inner := call_of(base, "exp"):
-        return exp(inner.arguments[0] * exponent)
     return applied(_POWER, base, exponent, within=_range_of_power(base))
 
 
@@ -126,7 +126,10 @@ def log(value: Scalar) -> Scalar:
 
 def logistic(value: Scalar) -> Scalar:
     """1 / (1 + exp(-value)). Of a variable it stays one atom, which is bounded and safe to evaluate."""
-    return applied(_LOGISTIC, value, within=PROBABILITY) if is_random(value) else divide(1, 1 + exp(-value))
+    odds_against = exp(-value)
+    if is_random(value) and any(call_of(Ratio.of(atom), "exp") for atom in odds_against.atoms if atom.random):
+        return applied(_LOGISTIC, value, within=PROBABILITY)
+    return divide(1, 1 + odds_against)
 
 
 def gamma(value: Scalar) -> Scalar:

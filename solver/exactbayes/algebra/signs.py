@@ -66,6 +66,8 @@ def _signs_of_formula(value: Ratio) -> Signs:
         return _signs_of_constant(value)
     if not value.bottom.is_one():
         return _times(possible_signs(value.numerator), possible_signs(value.denominator) - {0})
+    if plain := _signs_of_like_terms(value):
+        return plain
     if len(value.atoms) > _MOST_ATOMS or (value.top.total_degree() > _MOST_DEGREE and len(value.top) > 1):
         return _ANY
     signs = _signs_by_one_atom(value)
@@ -77,6 +79,15 @@ def _signs_of_formula(value: Ratio) -> Signs:
                 by_factors = _times(by_factors, _to_the(possible_signs(factor), power))
             signs &= by_factors
     return signs
+
+
+def _signs_of_like_terms(polynomial: Ratio) -> Signs | None:
+    """The sign of a polynomial of any size whose atoms are all positive and whose coefficients agree."""
+    ranges = [atom.range for atom in polynomial.atoms]
+    if not all(low is not None and (low > 0 or (low == 0 and not closed)) for low, _, closed in ranges):
+        return None
+    signs = frozenset(1 if coefficient > 0 else -1 for coefficient in polynomial.top.coeffs())
+    return signs if len(signs) == 1 else None
 
 
 def _signs_by_one_atom(polynomial: Ratio) -> Signs:

@@ -1,0 +1,14 @@
+"""One elimination over finite, count and real variables, and its closed-form rules.
+
+`elimination` takes the variables in the order that `graph` finds cheapest. For each term of each cell, `rules` solves
+an equation (`substitution`), or else finds the limits (`region`) and reads the term as a function of the variable
+(`shape`). Each kernel is stated once, in `powers`, `exponentials`, `bells` or `counting`, and serves both to integrate
+and, in `recognition`, to name a family. What no rule removes goes through `leftovers` to quadrature.
+"""
+
+from exactbayes.calculus.elimination import Removal, remove
+from exactbayes.calculus.products import merged
+from exactbayes.calculus.recognition import Recognised, recognise
+from exactbayes.calculus.weights import Weights, weigh
+
+__all__ = ["Recognised", "Removal", "Weights", "merged", "recognise", "remove", "weigh"]

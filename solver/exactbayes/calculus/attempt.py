@@ -1,0 +1,48 @@
+"""One try at removing a variable: how far it may go, and which rules it has used."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from exactbayes.algebra.atoms import Unknown
+
+
+class Effort(IntEnum):
+    """The tiers of rules. Each is tried on every variable before the next, which leaves harder formulas."""
+
+    WHOLE = 0
+    """A variable's own definition, or a kernel over its whole support."""
+    LINEAR = 1
+    """A linear equation that is solved for the variable."""
+    PARTIAL = 2
+    """Part of a support, in elementary functions."""
+    INVERSE = 3
+    """Any other equation that is solved for the variable."""
+    SPECIAL = 4
+    """Part of a support, in special functions."""
+
+
+class DeclinedError(Exception):
+    """No rule applies, or none below the effort `needed`."""
+
+    def __init__(self, needed: Effort | None = None) -> None:
+        super().__init__()
+        self.needed = needed
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The removal of `variable` with no more than `effort`. `rules` gathers the names of the rules, in order."""
+
+    variable: Unknown
+    effort: Effort = Effort.SPECIAL
+    rules: dict[str, None] = field(default_factory=dict)
+    may_rewrite: bool = True
+    """False inside a change of variable, so that such changes never go round in circles."""
+
+    def require(self, effort: Effort) -> None:
+        if effort > self.effort:
+            raise DeclinedError(effort)
+
+    def use(self, rule: str, effort: Effort = Effort.WHOLE) -> None:
+        self.require(effort)
+        self.rules[rule] = None

@@ -1,0 +1,164 @@
+"""The one elimination, over finite, count and real variables in whatever order is cheapest."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from exactbayes import limits
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.ratio import FormulaTooLongError
+from exactbayes.algebra.scalars import Scalar, unknowns_of
+from exactbayes.calculus.attempt import Attempt, DeclinedError
+from exactbayes.calculus.cells import cell_by_cell, constant_and_rest, side_by_side, sizes_of, table_of
+from exactbayes.calculus.graph import Graph, Node, Vertex, variables_of
+from exactbayes.calculus.products import merged, multiplied
+from exactbayes.calculus.recognition import Recognised, recognise
+from exactbayes.calculus.rules import eliminate
+from exactbayes.calculus.substitution import DEFINITION, definition_in, put, replaced, without
+from exactbayes.errors import listing
+from exactbayes.tables import Axis, Table, multiply, sum_out
+
+# Shorter sums are left as they are, since a mixture reads better than its polynomial.
+_MERGED_PAST_TERMS = 16
+
+
+@dataclass(frozen=True)
+class Removal:
+    """One step: the `tables` that mention `variable` have this `product`, and `rule` turns it into `result`.
+
+    `family` is the law that the product is in the variable, if it has a single cell and is one.
+    """
+
+    variable: Axis | Unknown
+    rule: str
+    tables: tuple[Table, ...]
+    product: Table
+    family: Recognised | None
+    result: Table
+
+
+def remove(
+    tables: Iterable[Table],
+    keep: Collection[Axis | Unknown],
+    trace: list[Any] | None = None,
+    *,
+    variables: Iterable[Unknown] = (),
+) -> list[Table]:
+    """Tables whose product is that of `tables`, with all but `keep` summed or integrated out where a rule allows.
+
+    `variables` adds those that no cell shows, as when a density is flat over its variable's whole range.
+    """
+    return [vertex.table for vertex in reduced(vertices_of(tables, variables), keep, trace)]
+
+
+def vertices_of(tables: Iterable[Table], variables: Iterable[Unknown] = ()) -> list[Vertex]:
+    vertices = [Vertex(table, table.variables) for table in tables]
+    shown = set(variables_of(vertices))
+    return [*vertices, *(Vertex(table_of({}, [1]), (each,)) for each in variables if each not in shown)]
+
+
+def reduced(
+    vertices: Sequence[Vertex],
+    keep: Collection[Node],
+    trace: list[Any] | None = None,
+    is_unfinished: Callable[[Vertex], bool] = lambda _: True,
+) -> list[Vertex]:
+    """Remove nodes until no rule applies, or until no table `is_unfinished`."""
+    graph = Graph(keep)
+    graph.replace([], vertices)
+    unfinished = set(filter(is_unfinished, vertices))
+    while unfinished and (task := graph.next()):
+        node, effort = task
+        old = graph.around(node)
+        try:
+            if isinstance(node, Unknown):
+                new = _substituted(old, node, trace) or _integrated(old, Attempt(node, effort), graph, trace)
+            else:
+                new = _summed(old, node, graph, trace)
+        except DeclinedError as declined:
+            if declined.needed is not None:
+                graph.queue(node, declined.needed)
+            continue
+        graph.replace(old, new, effort)
+        unfinished.difference_update(old)
+        unfinished.update(filter(is_unfinished, new))
+    return list(graph.vertices)
+
+
+def _product(factors: Sequence[Scalar]) -> Kernel:
+    try:
+        return multiplied(factors)
+    except FormulaTooLongError:
+        raise DeclinedError from None
+
+
+def _substituted(old: list[Vertex], x: Unknown, trace: list[Any] | None) -> list[Vertex] | None:
+    """Where one formula defines x in every cell, put it into each table apart, so that they need not be multiplied."""
+    for source in old:
+        cell = None if source.table.scope else source.table.cells()[()]
+        if isinstance(cell, Kernel) and len(cell.terms) == 1 and (own := definition_in(next(iter(cell.terms)), x)):
+            break
+    else:
+        return None
+    value = own.arguments[1]
+    gained = {unknown for unknown in unknowns_of(value) if unknown.random}
+    try:
+        tables = [
+            table_of({}, [put(without(cell, own), x, value)])
+            if vertex is source
+            else vertex.table.map(lambda each: replaced(Kernel.of(each), {x: value}))
+            for vertex in old
+        ]
+    except (ArithmeticError, FormulaTooLongError):
+        return None
+    if trace is not None and all(not table.scope for table in tables):
+        before = tuple(vertex.table for vertex in old)
+        trace.append(Removal(x, DEFINITION, before, multiply(before), None, multiply(tables)))
+    return [Vertex(table, tuple(sorted({*v.variables, *gained} - {x}))) for table, v in zip(tables, old, strict=True)]
+
+
+def _integrated(old: list[Vertex], attempt: Attempt, graph: Graph, trace: list[Any] | None) -> list[Vertex]:
+    x, tables = attempt.variable, tuple(vertex.table for vertex in old)
+    if graph.cells_around(x) > limits.KERNEL_CELLS:
+        raise DeclinedError
+    result = cell_by_cell(tables, lambda factors: eliminate(_product(factors), attempt))
+    if trace is not None:
+        product = cell_by_cell(tables, _product)
+        family = None if product.scope else recognise(Kernel.of(product.cells()[()]), [x])
+        trace.append(Removal(x, listing(attempt.rules) or "an empty region", tables, product, family, result))
+    return _with_constant_apart(result, variables_of(old, x))
+
+
+def _summed(old: list[Vertex], axis: Axis, graph: Graph, trace: list[Any] | None) -> list[Vertex]:
+    tables, variables = tuple(vertex.table for vertex in old), variables_of(old)
+    if graph.cells_around(axis) > (limits.KERNEL_CELLS if variables else limits.TABLE_CELLS):
+        raise DeclinedError
+    if variables:
+        product = cell_by_cell(tables, _product)
+        sizes = sizes_of([product])
+        length = sizes.pop(axis)
+        cells = [Kernel.of(cell) for (cell,) in side_by_side([product], sizes | {axis: length})]
+        result = table_of(sizes, [_sum(cells[start : start + length]) for start in range(0, len(cells), length)])
+    else:
+        product = multiply(tables)
+        result = sum_out(product, axis)
+    if trace is not None:
+        trace.append(Removal(axis, "a sum over its states", tables, product, None, result))
+    return _with_constant_apart(result, variables)
+
+
+def _sum(kernels: list[Kernel]) -> Kernel:
+    try:
+        kernel = Kernel.sum(kernels)
+    except FormulaTooLongError:
+        raise DeclinedError from None
+    return merged(kernel) if len(kernel.terms) > _MERGED_PAST_TERMS else kernel
+
+
+def _with_constant_apart(table: Table, variables: tuple[Unknown, ...]) -> list[Vertex]:
+    """A constant is set aside, or else it would be carried, ever longer, through each later step of a chain."""
+    if table.scope or not variables:
+        return [Vertex(table, variables)]
+    constant, rest = constant_and_rest(Kernel.of(table.cells()[()]))
+    return [Vertex(table_of({}, [constant]), ()), Vertex(table_of({}, [rest]), variables)]

@@ -1,0 +1,137 @@
+"""Which tables mention which variables, and which variable to remove next."""
+
+import heapq
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, TypeAlias
+
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.calculus.attempt import Effort
+from exactbayes.tables import Axis, Table
+
+Node: TypeAlias = Any
+"""An axis or a random `Unknown`."""
+
+# A step with more cells waits until every smaller one has been tried, at any effort.
+_CHEAP_CELLS = 4_096
+# A variable with more tables is not tried anew at each change to one of them, which would take quadratic time.
+_HUB_TABLES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Vertex:
+    """A table with the variables that it is a function of. Its cells may happen not to show them all."""
+
+    table: Table
+    variables: tuple[Unknown, ...]
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return (*self.variables, *self.table.scope)
+
+
+@dataclass
+class _Surroundings:
+    serial: int
+    vertices: dict[Vertex, None] = field(default_factory=dict)
+    axes: Counter[Axis] = field(default_factory=Counter)
+    cells: int = 1
+    degree: int = 0
+    rank: tuple[Any, ...] = ()
+
+
+class Graph:
+    """The tables of a product, and a queue of its nodes with the cheapest removal first."""
+
+    def __init__(self, keep: Collection[Node]) -> None:
+        self.vertices: dict[Vertex, None] = {}
+        self._keep = set(keep)
+        self._around: dict[Node, _Surroundings] = {}
+        self._queue: list[tuple[tuple[Any, ...], int, Node]] = []
+        self._pushes = count()
+
+    def around(self, node: Node) -> list[Vertex]:
+        return list(self._around[node].vertices)
+
+    def cells_around(self, node: Node) -> int:
+        """The size of the product of the tables that mention a node."""
+        return self._around[node].cells
+
+    def replace(self, old: Iterable[Vertex], new: Iterable[Vertex], effort: Effort = Effort.WHOLE) -> None:
+        """Exchange tables, in a step that took `effort`, and queue the nodes that they mention."""
+        touched: dict[Node, None] = {}
+        for vertices, change in ((old, -1), (new, 1)):
+            for vertex in vertices:
+                self._count(vertex, change)
+                touched.update(dict.fromkeys(vertex.nodes))
+        for node in touched:
+            if near := self._around.get(node):
+                self.queue(node, effort if len(near.vertices) > _HUB_TABLES else Effort.WHOLE)
+
+    def queue(self, node: Node, effort: Effort) -> None:
+        near = self._around[node]
+        # At equal cost, counts go first and bounded variables last, since that most often leaves a known kernel.
+        if isinstance(node, Unknown):
+            kind, ease = 0, 0 if node.whole else 1 if node.range[:2] == (None, None) else 2
+        else:
+            kind, ease = 1, 0
+        rank = (near.cells > _CHEAP_CELLS, effort, near.cells, kind, near.degree, ease, near.serial)
+        if rank != near.rank:
+            near.rank = rank
+            heapq.heappush(self._queue, (rank, next(self._pushes), node))
+
+    def next(self) -> tuple[Node, Effort] | None:
+        """The next node to try, which leaves the queue until its tables change or it is queued again."""
+        while self._queue:
+            rank, _, node = heapq.heappop(self._queue)
+            if (near := self._around[node]).rank is rank:
+                near.rank = ()
+                if near.vertices:
+                    return node, rank[1]
+        return None
+
+    def _count(self, vertex: Vertex, change: int) -> None:
+        _mark(self.vertices, vertex, change)
+        nodes, table = vertex.nodes, vertex.table
+        for node in nodes:
+            if node in self._keep:
+                continue
+            near = self._around.get(node) or self._around.setdefault(node, _Surroundings(len(self._around)))
+            _mark(near.vertices, vertex, change)
+            near.degree += change * (len(nodes) - 1)
+            for axis, size in zip(table.scope, table.shape, strict=True):
+                near.axes[axis] += change
+                if near.axes[axis] == max(change, 0):
+                    near.cells = near.cells * size if change > 0 else near.cells // size
+
+
+def _mark(members: dict[Vertex, None], vertex: Vertex, change: int) -> None:
+    if change > 0:
+        members[vertex] = None
+    else:
+        del members[vertex]
+
+
+def variables_of(vertices: Iterable[Vertex], without: Node = None) -> tuple[Unknown, ...]:
+    return tuple(sorted({variable for vertex in vertices for variable in vertex.variables} - {without}))
+
+
+def connected(vertices: Iterable[Vertex]) -> list[list[Vertex]]:
+    """The groups of tables that share variables, directly or through others. Tables with none are left out."""
+    users: dict[Unknown, list[Vertex]] = {}
+    for vertex in vertices:
+        for variable in vertex.variables:
+            users.setdefault(variable, []).append(vertex)
+    groups = []
+    while users:
+        group: dict[Vertex, None] = {}
+        pending = [next(iter(users))]
+        while pending:
+            for vertex in users.pop(pending.pop(), []):
+                if vertex not in group:
+                    group[vertex] = None
+                    pending += vertex.variables
+        groups.append(list(group))
+    return groups

@@ -1,0 +1,109 @@
+"""Cutting a term into pieces on which it is smooth in one variable, and finding that variable's limits."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+from exactbayes import limits
+from exactbayes.algebra.approximate import all_atoms
+from exactbayes.algebra.atoms import Call, Unknown
+from exactbayes.algebra.bounds import Bound
+from exactbayes.algebra.kernel import Kernel, Term, where
+from exactbayes.algebra.logic import TESTS, cases_of, floor, maximum, minimum
+from exactbayes.algebra.scalars import Scalar, is_random, settled, unknowns_of
+from exactbayes.algebra.signs import is_nonnegative
+from exactbayes.calculus.attempt import DeclinedError
+from exactbayes.calculus.solving import ABOVE, AT_LEAST, ONE, Case, Side, both, range_sides, sides_of, solve
+
+
+class Span(NamedTuple):
+    """The variable runs from `low` to `high`, where the other unknowns pass `guard`.
+
+    None is no limit. The limits of a count are both included.
+    """
+
+    guard: Kernel
+    low: Scalar | None
+    high: Scalar | None
+
+
+def calls_in(term: Term, x: Unknown) -> list[Call]:
+    """The calls that hold a variable, outermost first."""
+    parts = [*(part for pair in term.powers for part in pair), *(form for form, _ in term.bounds)]
+    atoms = (atom for part in parts if x in unknowns_of(part) for atom in all_atoms(part))
+    return list(dict.fromkeys(atom for atom in atoms if isinstance(atom, Call) and x in atom.unknowns))
+
+
+def pieces(kernel: Kernel, x: Unknown) -> Kernel:
+    """The same function with bounds in place of each `max`, `abs` and test that holds the variable."""
+    done, pending = [], list(kernel.summands())
+    while pending:
+        part = pending.pop()
+        [term] = part.terms
+        region = Kernel.term(bounds=term.bounds)
+        cases = {call: each for call in calls_in(term, x) if (each := _cases(call))}
+        possible = {call: [case for case in each if region * case[0]] for call, each in cases.items()}
+        if not possible:
+            done.append(part)
+        elif decided := {call: each[0] for call, each in possible.items() if len(each) == 1}:
+            narrowed = Kernel.product([part, *(test for test, _ in decided.values())])
+            pending += narrowed.substitute({call: value for call, (_, value) in decided.items()}).summands()
+        else:
+            call, each = possible.popitem()
+            pending += Kernel.sum((part * test).substitute({call: value}) for test, value in each).summands()
+        if len(done) + len(pending) > len(kernel.terms) + limits.PRODUCT_TERMS:
+            raise DeclinedError
+    return Kernel.sum(done)
+
+
+@lru_cache(maxsize=4096)
+def _cases(call: Call) -> list[tuple[Kernel, Scalar]]:
+    if passing := TESTS.get(call.function.name):
+        return [(where(call.arguments[0], passing), 1), (where(call.arguments[0], frozenset([-1, 0, 1]) - passing), 0)]
+    return [(Kernel.of(test), value) for test, value in cases_of(call) or []]
+
+
+def cases_within(bounds: Iterable[Bound], x: Unknown) -> list[Case]:
+    """Bounds, solved for a variable. Those that do not hold it join the guards."""
+    bounds = list(bounds)
+    free = [bound for bound in bounds if x not in bound[0].unknowns]
+    cases = [Case(Kernel.term(bounds=free) if free else ONE, tuple(range_sides(x)))]
+    for form, interval in bounds:
+        if x in form.unknowns:
+            for end, signs in sides_of(interval):
+                cases = both(cases, solve(form - end, x, signs))
+    return cases
+
+
+def spans(case: Case, x: Unknown) -> Iterator[Span]:
+    """One span for each way in which the limits of a case can be the tightest."""
+    lows = [_limit(side, 1, x) for side in case.sides if -1 not in side[1]]
+    highs = [_limit(side, -1, x) for side in case.sides if 1 not in side[1]]
+    tightest_highs = _tightest(highs, -1)
+    for low_tests, low in _tightest(lows, 1):
+        for high_tests, high in tightest_highs:
+            room = [] if low is None or high is None else [where(high - low, AT_LEAST if x.whole else ABOVE)]
+            tests = [test for test in (*low_tests, *high_tests, *room) if test != 1]
+            if guard := Kernel.product([case.guard, *tests]) if tests else case.guard:
+                yield Span(guard, low, high)
+
+
+def _limit(side: Side, inward: int, x: Unknown) -> Scalar:
+    point, signs = side
+    if not x.whole:
+        return settled(point)
+    return settled(-inward * floor(-inward * point) if 0 in signs else inward * (floor(inward * point) + 1))
+
+
+def _tightest(ends: list[Scalar], inward: int) -> list[tuple[list[Kernel], Scalar | None]]:
+    rivals: list[Scalar] = []
+    for end in ends:
+        if not any(is_nonnegative(inward * (rival - end)) for rival in rivals):
+            rivals = [*(rival for rival in rivals if not is_nonnegative(inward * (end - rival))), end]
+    if not any(map(is_random, rivals)):
+        return [([], reduce(maximum if inward > 0 else minimum, rivals) if rivals else None)]
+    # Of equal limits the first is taken.
+    return [
+        ([where(inward * (end - rival), ABOVE if j < i else AT_LEAST) for j, rival in enumerate(rivals) if j != i], end)
+        for i, end in enumerate(rivals)
+    ]
