@@ -116,3 +116,6 @@ MARGINAL_EVALUATIONS = 800
 
 MAXIMISED_BRANCHES = 2_000
 """Combinations of finite variables for each of which a peak over real ones is found."""
+
+KERNEL_CELLS = 100_000
+"""Distinct formulas in one table whose cells hold real variables or unbounded counts."""

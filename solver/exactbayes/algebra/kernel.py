@@ -112,6 +112,12 @@ class Kernel:
     def summands(self) -> Iterator["Kernel"]:
         return (Kernel({term: coefficient}) for term, coefficient in self.terms.items())
 
+    def without_markers(self) -> "Kernel":
+        return Kernel.sum(
+            Kernel.term(c, (each for each in term.powers if not isinstance(getattr(each[0], "atom", 0), Marker)), term.bounds)
+            for term, c in self.terms.items()
+        )
+
     def scalar(self) -> Scalar:
         """The same value as one scalar. Bounds become tests."""
         return total(

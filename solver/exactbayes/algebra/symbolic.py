@@ -128,6 +128,12 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     _print_Integer = _print_Rational  # noqa: N815
 
+    def _print_IndexedBase(self, base: sympy.IndexedBase) -> str:  # noqa: N802
+        return f"IndexedBase({base.name!r})"
+
+    def _print_Indexed(self, element: sympy.Indexed) -> str:  # noqa: N802
+        return f"{self._print(element.base)}[{self.stringify(element.indices, ', ')}]"
+
     def _print_Exp1(self, _: sympy.Expr) -> str:  # noqa: N802
         return "exp(1)"
 

@@ -61,7 +61,7 @@ _CATALOGUE = [
         positive("shape", "rate"), "0", named_from=1, spellings={"scale": "1/scale"},
     ),
     Family(
-        "InverseGamma", ("shape", "scale"), "real", "scale^shape / gamma(shape) * x^(-shape - 1) * exp(-scale / x)",
+        "InverseGamma", ("shape", "scale"), "real", "scale^shape / gamma(shape) * exp(-scale / x) * x^(-shape - 1)",
         positive("shape", "scale"), "0",
     ),
     Family(

@@ -62,8 +62,8 @@ class Definer:
         return variable
 
     def variable_for(self, expr: Expr, name: str, span: Span | None = None) -> Variable:
-        """The variable that an expression is, or a new one that it defines."""
-        return expr.target if type(expr) is Ref else self.define(name, Point(expr), span)  # type: ignore[no-any-return]
+        """The variable that an expression is, or a hidden one that it defines."""
+        return expr.target if type(expr) is Ref else self.define(name, Point(expr), span, hidden=True)  # type: ignore[no-any-return]
 
     def narrow(self, expr: Expr, owner: str, span: Span | None = None) -> Expr:
         """An equal expression that is over few joint states, as far as hidden variables can make it so."""

@@ -18,16 +18,16 @@ _MOST_AXES = 32
 
 
 class Grid(dict[Target, Any]):
-    """The values of some variables: an axis for each finite one, the unknown of any other, or the value it is fixed at."""
+    """The values of some variables: an axis for a finite one, the unknown of any other, or its fixed value."""
 
     def __init__(self, variables: Iterable[Variable], fixed: Mapping[Any, Value] | None = None) -> None:
-        self._fixed = fixed or {}
-        self.axes = tuple(each for each in variables if each.states is not None and each not in self._fixed)
+        self.fixed = fixed or {}
+        self.axes = tuple(each for each in variables if each.states is not None and each not in self.fixed)
         self.shape = tuple(axis.finite.size for axis in self.axes)
 
     def __missing__(self, variable: Variable) -> Any:
-        if variable in self._fixed:
-            value = self._fixed[variable]
+        if variable in self.fixed:
+            value = self.fixed[variable]
         elif variable.unknown is not None:
             value = Ratio.of(variable.unknown)
         else:

@@ -19,6 +19,7 @@ from exactbayes.model import weights
 from exactbayes.model.constants import constant, is_formula, required_constant
 from exactbayes.model.definer import Definer
 from exactbayes.model.evidence import Draws, Evidence, Marginal, Summary, TextReader, Weighting, knowing, observation
+from exactbayes.model.evidence import Observation as Seen
 from exactbayes.model.likelihoods import likelihood_of
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.owner import Owner
@@ -47,6 +48,22 @@ class Observer:
             with mistakes.gather(key.span):
                 found[str(key)] = self.read(key, node, definer)
         return found
+
+    def merged(
+        self, stated: Mapping[str, list[Evidence]], added: dict[str, list[Evidence]]
+    ) -> dict[str, list[Evidence]]:
+        """The spec's evidence and more. A variable that is observed again loses what the spec observes of it."""
+        again = (
+            {each.variable for found in added.values() for each in found if isinstance(each, Seen)} if stated else ()
+        )
+        return {
+            key: [
+                each
+                for each in found
+                if key not in self.names or not (isinstance(each, Seen) and each.variable in again)
+            ]
+            for key, found in stated.items()
+        } | added
 
     def read(self, key: Text, node: Observation, definer: Definer) -> list[Evidence]:
         if key in self.texts:

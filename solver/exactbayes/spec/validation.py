@@ -57,12 +57,12 @@ def validate(root: Node, mistakes: Mistakes) -> Validated:
         root = _in_general_shape(root)
 
 
-def observations(node: Node, short_form: bool) -> dict[Text, models.Observation]:
-    """An `observe` section that was given apart from its spec."""
-    if isinstance(node, Pairs) and all(isinstance(value, Text) for value in node.values()) and not short_form:
+def observations(node: Node, unknown: str | None) -> dict[Text, models.Observation]:
+    """An `observe` section that was given apart from its spec. `unknown` names that of a short form."""
+    if isinstance(node, Pairs) and all(isinstance(value, Text) for value in node.values()) and not unknown:
         return dict(node)  # type: ignore[arg-type]
     mistakes = Mistakes()
-    keys = {"observe": node} | ({"unknown": Text("H", node.span)} if short_form else {})
+    keys = {"observe": node} | ({"unknown": Text(unknown, node.span)} if unknown else {})
     spec = validate(pairs(((Text(key, node.span), value) for key, value in keys.items()), node.span), mistakes).spec
     mistakes.raise_any()
     return spec.observe or {}

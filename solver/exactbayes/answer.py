@@ -1,0 +1,64 @@
+"""Answers as Python hands them out: results that can also show themselves."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, overload
+
+from exactbayes import render
+from exactbayes.results.report import Entry, Report
+
+
+class Answer(Entry):
+    """The answer to one query. `value` is the result, and `steps` the working."""
+
+    def render(self, format: str = "text", *, steps: bool = False) -> str:
+        """The answer as text, json, csv, markdown, latex or html."""
+        return render.render(Report((self,)), format, steps=steps)
+
+    def plot(self) -> Any:
+        """A Matplotlib figure. It needs the `plot` extra."""
+        return render.figure(Report((self,)))
+
+    def to_pandas(self) -> Any:
+        """A pandas `DataFrame`."""
+        return render.to_pandas(self)
+
+    def __repr__(self) -> str:
+        return self.render().rstrip()
+
+    def _repr_html_(self) -> str:
+        return render.html_fragment(Report((self,)))
+
+
+class Answers(Sequence[Answer]):
+    """The answers to a spec's queries, in order."""
+
+    def __init__(self, answers: Sequence[Answer], title: str | None, description: str | None) -> None:
+        self._answers = tuple(answers)
+        self.report = Report(self._answers, title, description)
+
+    @overload
+    def __getitem__(self, index: int) -> Answer: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Answer]: ...
+    def __getitem__(self, index: int | slice) -> Answer | Sequence[Answer]:
+        return self._answers[index]
+
+    def __iter__(self) -> Iterator[Answer]:
+        return iter(self._answers)
+
+    def __len__(self) -> int:
+        return len(self._answers)
+
+    def render(self, format: str = "text", *, steps: bool = False) -> str:
+        """All the answers as text, json, csv, markdown, latex or html."""
+        return render.render(self.report, format, steps=steps)
+
+    def plot(self) -> Any:
+        """A Matplotlib figure of every picture, and of a sweep as curves. It needs the `plot` extra."""
+        return render.figure(self.report)
+
+    def __repr__(self) -> str:
+        return self.render().rstrip()
+
+    def _repr_html_(self) -> str:
+        return render.html_fragment(self.report)

@@ -1,0 +1,90 @@
+"""The commands and their options."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+
+from exactbayes import __version__, limits
+
+_EXAMPLES = """\
+examples:
+  exactbayes examples cookies | exactbayes solve - --steps
+  exactbayes solve alarm.bif --observe BP=LOW --ask "posterior(HYPOVOLEMIA)"
+  exactbayes solve problem.yaml --steps -o solution.html
+
+exit status: 0 answered, 1 no answer exists or an `expect` failed, 2 bad input, 3 past a limit"""
+_FORMATS = ("text", "json", "markdown", "latex", "html", "csv")
+_SIZE = re.compile(r"(\d{1,20}(?:\.\d+)?) ?([kmgt]?)(?:i?b)?")
+
+
+def parser() -> ArgumentParser:
+    """The parser of the whole command line. `command` names the module that runs it."""
+    top = ArgumentParser(
+        prog="exactbayes",
+        description=f"Exact answers to Bayesian problems, with the working.\n\n{_EXAMPLES}",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    top.add_argument("--version", action="version", version=f"exactbayes {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND", title="commands")
+
+    def command(name: str, summary: str) -> ArgumentParser:
+        return commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+
+    _solve(command("solve", "answer the queries of a spec or a network file"))
+    check = command("check", "validate specs, and compare their answers with each `expect`")
+    check.add_argument("files", nargs="+", metavar="FILE", help="a spec, or - for standard input")
+    classify = command("classify", "give a class and its probability for each row of a data file")
+    classify.add_argument("spec", metavar="SPEC", help="a spec that learns a naive Bayes classifier")
+    classify.add_argument("file", metavar="FILE", help="a CSV or TSV file")
+    _digits(classify)
+    _output(classify)
+    convert = command("convert", "convert between YAML and the network formats")
+    convert.add_argument("source", metavar="IN", help="a spec or a network file, or - for standard input")
+    convert.add_argument("target", metavar="OUT", help="a .yaml, .bif, .xmlbif, .net, .xdsl or .uai file")
+    examples = command("examples", "list the bundled specs, or print one")
+    examples.add_argument("name", nargs="?", metavar="NAME")
+    schema = command("schema", "print the JSON Schema of a spec")
+    schema.add_argument("--result", action="store_true", help="that of a JSON result instead")
+    return top
+
+
+def _solve(solve: ArgumentParser) -> None:
+    add = solve.add_argument
+    add("file", metavar="FILE", help="a spec, a network file (gzipped too), or - for standard input")
+    add("--ask", action="append", default=[], metavar="QUERY", help="ask this in place of the spec's queries")
+    add("--observe", action="append", default=[], metavar="X=v", help="add evidence, or replace the spec's on X")
+    add("--set", action="append", default=[], metavar="name=value", help="give a constant or a symbol a value")
+    add("--steps", action="store_true", help="show the working")
+    add("--format", choices=_FORMATS, help="text, unless the suffix of -o tells another")
+    add("--full", action="store_true", help="print long fractions and tables whole")
+    _digits(solve)
+    arithmetic = solve.add_mutually_exclusive_group().add_argument
+    arithmetic("--exact", action="store_true", help="refuse rather than give a decimal")
+    arithmetic("--numeric", action="store_true", help="give proved decimals only, for speed")
+    add("--cases", metavar="FILE.csv", help="answer once for each row of evidence")
+    add("--plot", metavar="FILE", help="draw the answers in a .png, .svg or .pdf file")
+    _output(solve)
+    add("--max-memory", type=_size, default=limits.MEMORY_BYTES, metavar="SIZE", help="such as 500MB (default 4GB)")
+    workers = solve.add_mutually_exclusive_group().add_argument
+    workers("--workers", type=_count, metavar="N", help="share slices, cases and sweeps among N processes")
+    workers("--dask", metavar="ADDRESS", help="share them among the workers of a Dask cluster")
+
+
+def _digits(command: ArgumentParser) -> None:
+    command.add_argument("--digits", type=_count, default=6, metavar="N", help="significant digits (default 6)")
+
+
+def _output(command: ArgumentParser) -> None:
+    command.add_argument("-o", "--output", metavar="FILE", help="write to a file, not to standard output")
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"0*[1-9]\d{0,20}", text):
+        raise ArgumentTypeError(f"`{text}` is not a whole number of 1 or more")
+    return int(text)
+
+
+def _size(text: str) -> int:
+    match = _SIZE.fullmatch(text.lower())
+    if not match or not float(match[1]):
+        raise ArgumentTypeError(f"`{text}` is not a size such as 500MB or 2GB")
+    return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))

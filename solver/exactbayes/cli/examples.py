@@ -1,0 +1,44 @@
+"""`exactbayes examples`."""
+
+import re
+from argparse import Namespace
+from pathlib import Path
+
+import exactbayes
+from exactbayes.errors import InputError, suggest
+
+_TITLE = re.compile(r"^title: *(['\"]?)(.*)\1$", re.MULTILINE)
+_SCHEMA_LINE = re.compile(r"\A# yaml-language-server:.*\n")
+_DATA_FILE = re.compile(r"^( *(?:data|network|from): *)(\S+)$", re.MULTILINE)
+
+
+def bundled() -> dict[str, Path]:
+    """Each bundled spec by its name. A wheel holds them inside the package, and a checkout beside it."""
+    package = Path(exactbayes.__file__).parent
+    folder = package / "specs" if (package / "specs").is_dir() else package.parents[1] / "specs"
+    return {path.stem: path for path in sorted(folder.glob("*/*.yaml"))}
+
+
+def run(options: Namespace) -> int:
+    specs = bundled()
+    if options.name is None:
+        topic = None
+        for name, path in specs.items():
+            if path.parent.name != topic:
+                print(f"{path.parent.name}:" if topic is None else f"\n{path.parent.name}:")
+                topic = path.parent.name
+            title = _TITLE.search(path.read_text(encoding="utf-8"))
+            print(f"  {name:{max(map(len, specs))}}  {title[2] if title else ''}")
+        return 0
+    path = specs.get(options.name.lower().removesuffix(".yaml"))  # type: ignore[assignment]
+    if path is None:
+        raise InputError(f"there is no example `{options.name}`", cure=suggest(options.name, specs, "examples"))
+    # The printed spec must find its data from wherever it is saved.
+    text = _SCHEMA_LINE.sub("", path.read_text(encoding="utf-8"))
+    print(
+        _DATA_FILE.sub(
+            lambda line: "{}'{}'".format(line[1], (path.parent / line[2]).as_posix().replace("'", "''")), text
+        ),
+        end="",
+    )
+    return 0

@@ -1,0 +1,52 @@
+"""Where commands read their problem and write their output."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from exactbayes import files, limits
+from exactbayes.errors import InputError, Source
+from exactbayes.formula.text import Text
+from exactbayes.problem import Problem, from_source
+from exactbayes.spec.document import read_document
+from exactbayes.spec.nodes import Node
+
+
+def read_problem(name: str, constants: Mapping[str, Any] | None = None, ask: Sequence[str] = ()) -> Problem:
+    """The problem in a file, or on standard input for `-`."""
+    if name == "-":
+        source = files.decode(sys.stdin.buffer.read(limits.FILE_BYTES + 1), "<stdin>")
+    else:
+        source = files.read_source(Path(name))
+    return from_source(source, Path(name).parent, constants, [Text.alone(query, "--ask") for query in ask])
+
+
+def assignments(option: str, given: Iterable[str]) -> dict[str, Node]:
+    """Each `name=value` of an option. A value in brackets or braces is YAML, as it would be in a spec."""
+    found: dict[str, Node] = {}
+    for each in given:
+        text = Text.alone(each, option)
+        cut = each.find("=")
+        name, value = text.part(0, cut), text.part(cut + 1, len(each))
+        if cut < 0 or not name or not value:
+            raise text.error(f"`{option}` takes a name and a value", f"write `{option} name=value`")
+        if name in found:
+            raise InputError(f"`{option}` gives `{name}` twice", name.span, f"for several draws write `{name}=[a, b]`")
+        is_yaml = value[0] + value[-1] in ("[]", "{}", "''", '""')
+        found[name] = read_document(Source(option, value)) if is_yaml else value
+    return found
+
+
+@contextmanager
+def output(name: str | None, inputs: Iterable[str | Path | None]) -> Iterator[TextIO]:
+    """Standard output, or a file that appears only when it is whole and is none of the inputs."""
+    if name is None or name == "-":
+        yield sys.stdout
+        return
+    with files.replacing(Path(name), [Path(each) for each in inputs if each and each != "-"]) as binary:
+        text = io.TextIOWrapper(binary, encoding="utf-8", newline="")
+        yield text
+        text.detach()

@@ -1,0 +1,82 @@
+"""Between expressions on a grid and tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactbayes import limits
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.errors import InputError, LimitError
+from exactbayes.families import OWN, as_kernel
+from exactbayes.formula import operations as op
+from exactbayes.formula.tree import Expr, broadcast, targets
+from exactbayes.formula.values import Undefined, Value, as_key
+from exactbayes.model.grid import Grid, as_array, require_cells
+from exactbayes.model.variable import Variable
+from exactbayes.rationals import RATIONAL
+from exactbayes.tables import Table
+
+Fixed = Mapping[Variable, Value]
+
+defined_or_zero = np.frompyfunc(lambda cell: 0 if type(cell) is Undefined else cell, 1, 1)
+
+
+def table_of(grid: Grid, cells: Any) -> Table:
+    """A table from cells on a grid. A cell with no value lies on a branch that cannot happen."""
+    cells = as_array(cells)
+    if Undefined in set(map(type, cells.flat)):
+        cells = as_array(defined_or_zero(cells))
+    return Table.of(grid.axes, grid.filled(cells))
+
+
+def weight_cells(weight: Expr, grid: Grid) -> Any:
+    """The values of a factor on a grid. Those that hold variables are kernels."""
+    mentioned = targets(weight)
+    values = [grid[target] for target in mentioned]
+    if not any(type(value) is Ratio for value in values):
+        return grid.evaluate(weight)
+    return kernels(lambda *row: as_kernel(weight, dict(zip(mentioned, row, strict=True))), values, grid)
+
+
+def at_values(table: Table, fixed: Fixed) -> Table:
+    """The part of a table at the fixed values of its axes."""
+    places = {axis: axis.states.position(fixed[axis]) for axis in table.scope if axis in fixed}
+    for axis, place in places.items():
+        if place is None and not isinstance(fixed[axis], (*RATIONAL, str)):
+            raise InputError(f"`{axis.name}` takes its law from a table or gate, so a symbol cannot be its value")
+    return Table.of((), as_array(0)) if None in places.values() else table.fixed(places) if places else table
+
+
+def kernels(make: Callable[..., Kernel], operands: Sequence[Any], grid: Grid) -> Any:
+    """A kernel for each cell. Cells with equal operands share one."""
+    made: dict[tuple[Value, ...], Kernel] = {}
+
+    def kernel(*row: Value) -> Kernel:
+        key = tuple(map(as_key, row))
+        if key not in made:
+            if len(made) >= limits.KERNEL_CELLS:
+                cause = f"a table of formulas over `{grid.axes[-1].name}` would pass {limits.KERNEL_CELLS:,} cells"
+                raise LimitError(cause, grid.axes[-1].span, "use fewer values")
+            made[key] = make(*row)
+        return made[key]
+
+    return broadcast(op.Operation("kernel", kernel), *operands)
+
+
+def aligned(table: Table, grid: Grid) -> NDArray[Any]:
+    """The cells of a table, laid along the axes of a grid."""
+    order = [table.scope.index(axis) for axis in grid.axes if axis in table.scope]
+    return (
+        table.cells().transpose(order).reshape([axis.finite.size if axis in table.scope else 1 for axis in grid.axes])
+    )
+
+
+def own_grid(variable: Variable, parents: Sequence[Variable], fixed: Fixed) -> Grid:
+    """The grid of a law: its parents, and then its own value."""
+    grid = Grid([*parents, variable], fixed)
+    require_cells(grid.axes)
+    grid[OWN] = grid[variable]
+    return grid

@@ -1,0 +1,69 @@
+"""Which observations make the evidence impossible."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from exactbayes.errors import ImpossibleError, Mistake, listing
+from exactbayes.formula.values import value_text
+from exactbayes.model.evidence import Draws, Evidence, Intervention, Summary
+
+Piece = list[Evidence]
+"""What one observation or condition states."""
+
+_PLACES_SHOWN = 5
+
+
+def conflict_among(evidence: Sequence[Evidence], is_possible: Callable[[list[Evidence]], bool]) -> ImpossibleError:
+    """An error that names observations which cannot all hold, although they can without any one of them."""
+    interventions = [each for each in evidence if type(each) is Intervention]
+    pieces: dict[str, Piece] = {}
+    for each in evidence:
+        for part in _parts(each) if type(each) is not Intervention else ():
+            pieces.setdefault(part.words, []).append(part)
+
+    def conflicts(chosen: list[Piece]) -> bool:
+        return not is_possible([*interventions, *(each for piece in chosen for each in piece)])
+
+    if conflicts([]):
+        culprits, interventions = interventions, []
+    else:
+        culprits = [piece[0] for piece in _minimal([], list(pieces.values()), conflicts)]
+    names = listing(f"`{each.words}`" for each in culprits)
+    cause = f"the evidence is impossible: {names} " + (
+        "has probability 0" if len(culprits) == 1 else "cannot hold together"
+    )
+    cause += f" after {listing(f'`{each.words}`' for each in interventions)}" if interventions else ""
+    cure = "check the observations, or give the model a way to produce them"
+    error = ImpossibleError(cause, culprits[-1].span if culprits else None, cure)
+    others = [
+        each for each in culprits[:-1][:_PLACES_SHOWN] if each.span and each.span[:2] != (culprits[-1].span or ())[:2]
+    ]
+    error.mistakes += tuple(Mistake(f"`{each.words}` is part of that conflict", each.span) for each in others)
+    return error
+
+
+def _parts(evidence: Evidence) -> list[Evidence]:
+    if not isinstance(evidence, Draws) or isinstance(evidence.seen, Summary):
+        return [evidence]
+    return [
+        replace(evidence, words=f"{evidence.name} = {_spelt(evidence, values)}", seen=[(values, 1)])
+        for values, _ in evidence.seen
+    ]
+
+
+def _spelt(draws: Draws, values: Sequence[object]) -> str:
+    labels = [
+        each.states.label(value) if each.states else value_text(value)
+        for each, value in zip(draws.elements, values, strict=True)
+    ]
+    return labels[0] if len(labels) == 1 else f"[{', '.join(labels)}]"
+
+
+def _minimal(assumed: list[Piece], candidates: list[Piece], conflicts: Callable[[list[Piece]], bool]) -> list[Piece]:
+    """A minimal part of `candidates` that conflicts beside `assumed`, by halving (Junker's QuickXplain)."""
+    if len(candidates) <= 1:
+        return candidates
+    first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
+    late = [] if conflicts(assumed + first) else _minimal(assumed + first, second, conflicts)
+    early = [] if late and conflicts(assumed + late) else _minimal(assumed + late, first, conflicts)
+    return early + late

@@ -1,0 +1,32 @@
+"""A noisy gate as small tables, never as its full one."""
+
+import numpy as np
+
+from exactbayes.formula import operations as op
+from exactbayes.formula.tree import ONE, TRUE, Target, broadcast, targets
+from exactbayes.inference.cells import Fixed, at_values, defined_or_zero
+from exactbayes.model.grid import Grid
+from exactbayes.model.laws import Gate
+from exactbayes.model.variable import Variable
+from exactbayes.tables import Table
+
+
+def gate_tables(variable: Variable, gate: Gate, fixed: Fixed) -> list[Table]:
+    """The chance of staying at or below a level is a product over the causes, and one level is a difference of two.
+
+    So a gate is one small table for each cause, joined by a hidden axis for the level (Díez and Galán, 2003).
+    """
+    level = Target(f"the level of {variable.name}")
+    ranks = np.array([gate.levels.index(value) for value in variable.finite.values])[:, None]
+    bounds = np.arange(len(gate.levels))
+    tables = [
+        at_values(Table.of([variable, level], ((ranks == bounds) * 1 - (ranks == bounds + 1)).astype(object)), fixed)
+    ]
+    for cause in gate.causes:
+        grid = Grid(targets(cause), fixed)
+        present = True if cause.event is TRUE else grid.evaluate(cause.event)
+        cells = np.empty((*grid.shape, len(bounds)), dtype=object)
+        for bound, chance in enumerate(cause.at_most):
+            cells[..., bound] = 1 if chance is ONE else broadcast(op.IF, present, grid.evaluate(chance), 1)
+        tables.append(Table.of([*grid.axes, level], defined_or_zero(cells) if variable.faults else cells))
+    return tables

@@ -1,0 +1,129 @@
+"""Evidence and the laws that matter to a question, as one list of tables."""
+
+from collections.abc import Collection, Iterable, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from exactbayes.errors import ImpossibleError
+from exactbayes.formula.operations import same
+from exactbayes.formula.tree import targets
+from exactbayes.formula.values import Value
+from exactbayes.inference.cells import table_of, weight_cells
+from exactbayes.inference.draws import draw_tables
+from exactbayes.inference.plates import pooled_plates
+from exactbayes.inference.propagation import propagate
+from exactbayes.inference.tabulation import law_tables
+from exactbayes.inference.twins import with_the_past_uncut
+from exactbayes.model.evidence import Draws, Evidence, Intervention, Observation, Weighting
+from exactbayes.model.grid import Grid
+from exactbayes.model.laws import Gate, Tabulated, Weighted
+from exactbayes.model.variable import Variable, ancestors
+from exactbayes.settings import Settings
+from exactbayes.tables import Table
+
+# Beyond this, making the part of a table that was observed is quicker than making all of it once.
+_KEPT_CELLS = 2_000
+
+
+class Lowering:
+    """The factors of a question about `wanted`: their product is the joint probability with the evidence.
+
+    Only ancestors of the question and the evidence take part. `fixed` holds every value that is known outright, and
+    `observed` the positions of those that are states. `factors` has the tables under the variable, the variables of
+    a plate, or the evidence that they come from. The laws of `flat` variables are left out.
+    """
+
+    def __init__(
+        self,
+        evidence: Sequence[Evidence],
+        wanted: Iterable[Variable],
+        settings: Settings,
+        *,
+        scaled: bool = False,
+        flat: Collection[Variable] = (),
+    ) -> None:
+        self.fixed: dict[Variable, Value] = {}
+        self.factors: dict[Any, Sequence[Table]] = {}
+        intervened = {each.variable for each in evidence if type(each) is Intervention}
+        if intervened:
+            evidence = with_the_past_uncut(list(evidence), intervened)
+        others = self._fix(evidence)
+        cut = intervened.union(flat)
+        self.relevant = ancestors([*wanted, *self.fixed, *(v for each in others for v in each.variables)], cut)
+        lawful = propagate([each for each in self.relevant if each not in cut] if cut else self.relevant, self.fixed)
+        self.observed = {
+            variable: place
+            for variable, value in self.fixed.items()
+            if variable.states is not None and (place := variable.states.position(value)) is not None
+        }
+        self._off_grid = {variable for variable in self.fixed if variable not in self.observed}
+        self._add_laws(lawful, scaled)
+        for each in others:
+            if isinstance(each, Draws):
+                self.factors[each] = draw_tables(each, self.fixed, settings)
+            elif isinstance(each, Weighting):
+                grid = Grid(targets(each.weight), self.fixed)
+                self.factors[each] = [table_of(grid, weight_cells(each.weight, grid))]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for tables in self.factors.values() for table in tables]
+
+    def sliced(self) -> list[Table]:
+        """The tables, with no axis for what is observed."""
+        return [table.fixed(self.observed) for table in self.tables]
+
+    def _fix(self, evidence: Sequence[Evidence]) -> list[Evidence]:
+        others = []
+        for each in evidence:
+            if not isinstance(each, Observation):
+                others.append(each)
+            elif (earlier := self.fixed.setdefault(each.variable, each.value)) is not each.value:
+                if (agree := same(earlier, each.value)) == 0:
+                    raise ImpossibleError
+                self.factors[each] = [Table.of((), np.array([agree], dtype=object).reshape(()))]
+        return others
+
+    def _add_laws(self, variables: list[Variable], scaled: bool) -> None:
+        if self._off_grid:
+            plates = pooled_plates([each for each in variables if each.unknown and each in self.fixed], self.fixed)
+            self.factors |= {members: [table] for members, table in plates.items()}
+            pooled = {member for members in plates for member in members}
+            variables = [each for each in variables if each not in pooled]
+        for variable in variables:
+            kept = variable.cache.get("tables")
+            if kept is None or self._off_grid or (scaled and type(variable.law) is Weighted):
+                kept = self._tables_of(variable, scaled)
+            self.factors[variable] = kept
+
+    def _tables_of(self, variable: Variable, scaled: bool) -> Sequence[Table]:
+        family = (*variable.parents, variable)
+        if not self._off_grid.isdisjoint(family) or (
+            any(each in self.fixed for each in family) and not _is_small(variable)
+        ):
+            return law_tables(variable, self.fixed, scaled=scaled)
+        return _kept_tables(variable, scaled)
+
+
+def _is_small(variable: Variable) -> bool:
+    if isinstance(variable.law, Tabulated | Gate):
+        return True
+    family = (*variable.parents, variable)
+    return all(each.states for each in family) and prod(each.finite.size for each in family) <= _KEPT_CELLS
+
+
+def _kept_tables(variable: Variable, scaled: bool) -> Sequence[Table]:
+    """The tables of a law with nothing fixed, which are made once."""
+    key = "scaled tables" if scaled and type(variable.law) is Weighted else "tables"
+    if key not in variable.cache:
+        twin = variable.twin
+        if twin is None or isinstance(variable.law, Gate):
+            variable.cache[key] = law_tables(variable, {}, scaled=scaled)
+        else:
+            ours = dict(zip(twin.parents, variable.parents, strict=False)) | {twin: variable}
+            variable.cache[key] = [
+                table.renamed([ours[axis] for axis in table.scope]) for table in _kept_tables(twin, scaled)
+            ]
+    return variable.cache[key]  # type: ignore[no-any-return]

@@ -1,0 +1,65 @@
+"""A law that is given up to a constant, and that constant."""
+
+from typing import Any
+
+import numpy as np
+
+from exactbayes.algebra.atoms import Arbitrary, Divergent
+from exactbayes.algebra.kernel import Kernel, marked
+from exactbayes.algebra.scalars import divide
+from exactbayes.calculus import remove, weigh
+from exactbayes.errors import LimitError
+from exactbayes.families import OWN, support
+from exactbayes.formula import operations as op
+from exactbayes.formula.tree import ONE, ZERO, Const, apply, ref, targets
+from exactbayes.inference.cells import Fixed, own_grid, table_of, weight_cells
+from exactbayes.model.domains import domain_of
+from exactbayes.model.grid import Grid, as_array
+from exactbayes.model.laws import Weighted
+from exactbayes.model.variable import Variable
+from exactbayes.rationals import RATIONAL
+from exactbayes.settings import Settings
+from exactbayes.tables import Table, multiply
+
+
+def raw_weights(law: Weighted, variable: Variable, grid: Grid) -> Any:
+    if law.states is None:
+        inside = support(law.low, law.high, law.whole)
+        return weight_cells(
+            apply(op.IF, inside, law.weight, ZERO) if variable.states else apply(op.MULTIPLY, inside, law.weight), grid
+        )
+    if law.states is variable.states and variable in grid.axes:
+        return weight_cells(law.weight, grid)
+    if isinstance(grid[OWN], (*RATIONAL, str)):
+        return 0 if law.states.position(grid[OWN]) is None else weight_cells(law.weight, grid)
+    inside = apply(op.MEMBER, ref(OWN), Const(law.states.values))
+    return weight_cells(apply(op.IF, inside, law.weight, ZERO), grid)
+
+
+def normaliser(law: Weighted, variable: Variable, fixed: Fixed) -> Table:
+    """One over the total weight, for each state of the parents. An infinite total gives an arbitrary constant."""
+    if law.states is not None and law.weight == ONE:
+        return Table.of((), as_array(divide(1, law.states.size)))
+    parents = [target for target in targets(law) if target is not OWN]
+    alone = Variable(variable.name, law, parents, domain_of(law, Grid(parents), variable.name), variable.span)
+    grid = own_grid(alone, parents, fixed)
+    weights = table_of(grid, raw_weights(law, alone, grid))
+    axes = [axis for axis in grid.axes if axis is not alone]
+    improper = marked(Arbitrary(f"the prior of `{variable.name}` is improper, so it has no scale"))
+    if others := [unknown for unknown in weights.variables if unknown != alone.unknown]:
+        totals = multiply(remove([weights], [*axes, *others]))
+        if alone.unknown in totals.variables or alone in totals.scope:
+            cause = f"the total of the law of `{variable.name}` has no closed form in its parents"
+            raise LimitError(cause, variable.span, "use a family, or a sampler such as PyMC or Stan")
+        return totals.map(lambda total: improper if _diverges(Kernel.of(total)) else Kernel.of(total, -1))
+    found = weigh([weights], {}, axes, Settings())
+    needed = Kernel.product(map(marked, found.requirements)) if found.requirements else 1
+    cells = [
+        improper if place in found.divergent else 0 if total == 0 else needed * divide(1, total)
+        for place, total in enumerate(found.cells)
+    ]
+    return Table.of(axes, np.fromiter(cells, dtype=object).reshape([axis.finite.size for axis in axes]))
+
+
+def _diverges(total: Kernel) -> bool:
+    return any(isinstance(getattr(base, "atom", None), Divergent) for term in total.terms for base, _ in term.powers)

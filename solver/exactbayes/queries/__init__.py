@@ -1,0 +1,1 @@
+"""What each query means, in tasks and distributions."""

@@ -1,0 +1,147 @@
+"""Questions, and the entries of a report that answer them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from exactbayes.algebra.atoms import Requirement
+from exactbayes.algebra.scalars import unknowns_of
+from exactbayes.algebra.signs import is_nonnegative, is_positive
+from exactbayes.errors import ExactBayesError, InputError, listing
+from exactbayes.formula.text import Text
+from exactbayes.formula.tree import Expr, Ref, ref, targets
+from exactbayes.formula.values import NUMBER, TRUTH
+from exactbayes.inference.task import Task
+from exactbayes.model.definer import Definer
+from exactbayes.model.evidence import Draws, Evidence, Marginal
+from exactbayes.model.model import Model
+from exactbayes.queries.catalogue import KINDS
+from exactbayes.queries.modes import unobserved
+from exactbayes.queries.query import Inquiry, Query, Subject
+from exactbayes.rationals import RATIONAL
+from exactbayes.results.kinds import Result, Several, Single, Truth
+from exactbayes.results.report import Entry
+from exactbayes.settings import Settings
+
+_LISTED_FACTS = 8
+_SHARING_PAYS = 3
+
+
+@dataclass(frozen=True)
+class Question:
+    """A query's text and meaning, with the label and the expected answer that the spec gives it."""
+
+    text: str
+    formula: Expr
+    label: str | None = None
+    expect: Any = None
+
+
+class Interview:
+    """A model under one set of evidence, which answers questions. `requirements` hold for the model's laws to be valid."""
+
+    def __init__(
+        self,
+        model: Model,
+        evidence: Mapping[str, Sequence[Evidence]],
+        requirements: Sequence[Requirement],
+        settings: Settings,
+        definer: Definer,
+    ) -> None:
+        # Jeffrey's rule sets a posterior, so it comes after all other evidence.
+        pieces = sorted(
+            (each for found in evidence.values() for each in found), key=lambda each: type(each) is Marginal
+        )
+        self.inquiry = Inquiry(model, Task(tuple(pieces), settings), definer, [])
+        self._requirements = requirements
+        self._given = tuple(fact for key, found in evidence.items() for fact in _facts(key, found))
+        self._notes = (
+            *model.notes,
+            *(
+                _sharing(each)
+                for each in pieces
+                if isinstance(each, Draws) and each.name != model.observer.always_drawn
+            ),
+        )
+
+    def default_questions(self) -> list[Question]:
+        """The posterior of every unobserved variable. A list of real ones is asked as a whole."""
+        model, subjects = self.inquiry.model, {}
+        for variable in unobserved(self.inquiry):
+            name = model.lists.get(variable) if variable.unknown else None
+            subjects[name or variable.name] = model.names.built(name) if name else ref(variable)
+        return [
+            Question(text, ref(Query(text, KINDS["posterior"], [[Subject(name, expr)]], (), None)))  # type: ignore[arg-type]
+            for name, expr in subjects.items()
+            for text in [f"posterior({name})"]
+        ]
+
+    def entries(self, questions: Sequence[Question]) -> list[Entry]:
+        if len(questions) >= _SHARING_PAYS:
+            shared = list(dict.fromkeys(filter(None, map(_lone_variable, questions))))
+            if len(shared) >= _SHARING_PAYS:
+                self.inquiry.task.prepare(shared)
+        return [self.entry(question) for question in questions]
+
+    def entry(self, question: Question) -> Entry:
+        inquiry, requirements = replace(self.inquiry, notes=[]), self.inquiry.task.requirements
+        requirements[:] = self._requirements
+        try:
+            result = _result(inquiry, question.formula)
+        except ExactBayesError as error:
+            raise error.at(question.text.span if isinstance(question.text, Text) else None) from None
+        return Entry(
+            " ".join(question.text.split()) if "\n" in question.text else str(question.text),
+            result,
+            question.label,
+            self._given,
+            conditions=_conditions(requirements),
+            notes=(*self._notes, *inquiry.notes),
+        )
+
+
+def _result(inquiry: Inquiry, formula: Expr) -> Result:
+    value = inquiry.answer(formula)
+    if formula.sort == TRUTH:
+        if not isinstance(value, RATIONAL):
+            raise InputError("whether this holds depends on the values of the symbols", cure="see `threshold`")
+        return Truth(bool(value))
+    if formula.sort == NUMBER.listed:
+        return Several(tuple(inquiry.number(item + 0) for item in value))
+    return Single(inquiry.number(value + 0)) if formula.sort == NUMBER else value
+
+
+def _lone_variable(question: Question) -> Any:
+    """The finite variable, if a question is about just one under the common evidence."""
+    query = question.formula.target if type(question.formula) is Ref else None
+    if query is None or query.given or query.kind.name not in ("P", "posterior") or len(query.arguments[0]) > 1:
+        return None
+    variable, *others = targets(query.arguments[0][0].expr) or [None]
+    return variable if not others and getattr(variable, "states", None) else None
+
+
+def _facts(key: str, evidence: Sequence[Evidence]) -> list[str]:
+    words = list(dict.fromkeys(each.words for each in evidence))
+    return words if len(words) <= _LISTED_FACTS else [f"{len(words):,} values of {key}"]
+
+
+def _sharing(draws: Draws) -> str:
+    return f"The past draws of {draws.name} share {listing(each.name for each in draws.variables)}; in a query, {draws.name} is the next draw."
+
+
+def _conditions(requirements: Iterable[Requirement]) -> tuple[Any, ...]:
+    """The requirements as relations, without those that another implies."""
+    kept: list[Requirement] = []
+    for each in dict.fromkeys(requirements):
+        if unknowns_of(each.positive) and not any(_implies(other, each) for other in kept):
+            kept = [*(other for other in kept if not _implies(each, other)), each]
+    if not kept:
+        return ()
+    from exactbayes.algebra.symbolic import relation
+
+    return tuple(map(relation, kept))
+
+
+def _implies(first: Requirement, second: Requirement) -> bool:
+    slack = second.positive - first.positive
+    return is_positive(slack) or (is_nonnegative(slack) and first.strict >= second.strict)

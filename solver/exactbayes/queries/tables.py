@@ -1,0 +1,39 @@
+"""The conditional probability table of a variable."""
+
+from itertools import product
+
+import numpy as np
+
+from exactbayes import limits
+from exactbayes.algebra.scalars import Scalar
+from exactbayes.calculus import weigh
+from exactbayes.errors import InputError
+from exactbayes.inference.tabulation import law_tables
+from exactbayes.model.grid import require_cells
+from exactbayes.model.variable import Variable
+from exactbayes.queries.query import Inquiry
+from exactbayes.results.kinds import Tabulation
+from exactbayes.settings import Settings
+from exactbayes.tables import Table
+
+
+def conditional_table(variable: Variable, settings: Settings) -> tuple[list[Variable], list[Scalar]]:
+    """The named parents and then the variable, and P(variable | parents) with the last changing fastest."""
+    family = [*variable.named_parents, variable]
+    for member in family:
+        if member.states is None:
+            raise InputError(f"`{variable.name}` has no table, since `{member.name}` is not finite", member.span)
+    require_cells(family, limits.ANSWER_ROWS)
+    tables = [table for part in variable.own_parts for table in law_tables(part, {})]
+    tables += [Table.of([parent], np.ones(parent.finite.size, dtype=object)) for parent in family[:-1]]
+    return family, weigh(tables, {}, family, settings).cells
+
+
+def cpt(inquiry: Inquiry, variable: Variable) -> Tabulation:
+    if inquiry.task.evidence:
+        raise InputError(
+            "a variable's table does not depend on evidence", cure=f"ask for `posterior({variable.name} | ...)`"
+        )
+    family, cells = conditional_table(variable, inquiry.task.settings)
+    rows = product(*(member.finite.labels for member in family))
+    return Tabulation(tuple(member.name for member in family), dict(zip(rows, map(inquiry.number, cells), strict=True)))

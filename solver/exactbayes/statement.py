@@ -1,0 +1,115 @@
+"""A spec made ready to answer: its model and questions, under any values of its constants."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from pathlib import Path
+
+from exactbayes import limits
+from exactbayes.algebra.atoms import Requirement
+from exactbayes.errors import LimitError, Mistakes, Span, suggest
+from exactbayes.formats.network import Network
+from exactbayes.formula.text import Text
+from exactbayes.formula.values import NUMBER, Progression, States, value_text
+from exactbayes.inference.validity import check_laws
+from exactbayes.model import constants
+from exactbayes.model.attachments import Attachments
+from exactbayes.model.builder import build_model
+from exactbayes.model.definer import Definer
+from exactbayes.model.model import Model
+from exactbayes.model.namespace import Namespace
+from exactbayes.queries.answering import Question
+from exactbayes.queries.reading import read_query
+from exactbayes.spec import models
+from exactbayes.spec.nodes import Node
+from exactbayes.spec.validation import validate
+
+Setting = Mapping[Text, models.Nested]
+"""Values in place of some constants or symbols."""
+
+
+@dataclass(frozen=True)
+class Instance:
+    """The model under one setting, the questions read against it, and what its laws need of the symbols."""
+
+    model: Model
+    questions: list[Question] | None
+    requirements: list[Requirement]
+
+
+class Statement:
+    """A validated spec with its files. `overrides` replace constants for good, and `ask` replaces its queries."""
+
+    def __init__(
+        self, root: Node, folder: Path, network: Network | None, overrides: Setting, ask: Sequence[Text] | None = None
+    ) -> None:
+        mistakes = Mistakes()
+        self._validated, self._span = validate(root, mistakes), Span(root.span.source)
+        self.spec = spec = self._validated.spec
+        self.attachments = Attachments(spec, folder, network)
+        self._overrides, self._ask = overrides, ask or spec.ask
+        declared = [*(spec.constants or ()), *(spec.symbols or ()), *(spec.sweep or ())]
+        for name in overrides:
+            if name not in declared:
+                mistakes.add(f"there is no constant or symbol `{name}`", name.span, suggest(name, declared, "names"))
+        self.sweep: dict[Text, list[Text]] = {}
+        with mistakes.gather():
+            self.sweep = self._read_sweep()
+        undeclared = [name for name in self.sweep if name not in (*(spec.constants or ()), *(spec.symbols or ()))]
+        self.base = self._instance({name: self.sweep[name][0] for name in undeclared}, mistakes, undeclared)
+
+    def settings(self) -> Iterator[dict[Text, Text]]:
+        """Each combination of the sweep, with the last constant changing fastest."""
+        return (dict(zip(self.sweep, values, strict=True)) for values in product(*self.sweep.values()))
+
+    def instance(self, setting: Setting) -> Instance:
+        return self._instance(setting, Mistakes()) if setting else self.base
+
+    def _instance(self, setting: Setting, mistakes: Mistakes, undeclared: Sequence[Text] = ()) -> Instance:
+        model = build_model(self._validated, self.attachments, {**self._overrides, **setting}, self._span, mistakes)
+        questions, requirements = [], []
+        for asked in self._ask or ():
+            text, label, expect = (
+                (asked, None, None) if isinstance(asked, Text) else (asked.query, asked.label, asked.expect)
+            )
+            with mistakes.gather(text.span):
+                questions.append(Question(text, read_query(text, model, Definer()), label and str(label), expect))
+        for name in undeclared:
+            if name not in model.names.used:
+                mistakes.add(f"nothing uses `{name}`", name.span, suggest(name, self.spec.constants or (), "constants"))
+        with mistakes.gather():
+            requirements = check_laws(model.faulty)
+        mistakes.raise_any()
+        return Instance(model, questions or None, requirements)
+
+    def _read_sweep(self) -> dict[Text, list[Text]]:
+        swept = {name: node for name, node in (self.spec.sweep or {}).items() if name not in self._overrides}
+        values = {name: self._swept_values(node) if isinstance(node, Text) else node for name, node in swept.items()}
+        for name, listed in values.items():
+            if not listed:
+                raise name.error(f"the sweep of `{name}` has no values")
+        if prod(map(len, values.values())) > limits.SWEEP_SETTINGS:
+            raise _too_many(next(iter(values)))
+        return values
+
+    def _swept_values(self, text: Text) -> list[Text]:
+        mistakes = Mistakes()
+        names = Namespace(mistakes)
+        constants.declare_constants(names, {**(self.spec.constants or {}), **self._overrides})
+        with mistakes.gather():
+            found = constants.constant(text, names)
+        mistakes.raise_any()
+        if not found.sort.depth:
+            return [text]
+        states = States(found.value, NUMBER)
+        if states.size > limits.SWEEP_SETTINGS:
+            raise _too_many(text)
+        return [
+            Text(states.label(value) if isinstance(found.value, Progression) else value_text(value), text.span)
+            for value in found.value
+        ]
+
+
+def _too_many(text: Text) -> LimitError:
+    return LimitError(f"a sweep has at most {limits.SWEEP_SETTINGS:,} combinations", text.span, "use fewer values")
