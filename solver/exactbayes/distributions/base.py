@@ -38,7 +38,12 @@ def reaches(value: Scalar, level: Scalar) -> bool:
         return True
     if is_positive(-gap):
         return False
-    raise InputError(
+    raise undecided()
+
+
+def undecided() -> InputError:
+    """The error for an answer that is one formula for some values of the symbols, and another for others."""
+    return InputError(
         "the answer depends on the values of the symbols in a way that no one formula gives",
         cure="put numbers in their place, under `constants` or `sweep`",
     )

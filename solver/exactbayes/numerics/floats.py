@@ -72,7 +72,7 @@ class Floats(Arithmetic[Values]):
         in_logs = any(isinstance(part, Logged) for pair in [*terms, (start,)] for part in pair)
         if not in_logs or len(terms) > 1 or node.start.value != 0:
             plain = sum((coefficient.plain * term.plain for coefficient, term in terms), start.plain)
-            if not in_logs or (np.min(np.abs(plain)) > _SAFE_SIZE and np.all(np.isfinite(plain))):
+            if not in_logs or _is_safe(plain):
                 return Plain(plain)
         parts = [Logged(coefficient.log + term.log, coefficient.sign * term.sign) for coefficient, term in terms]
         return _sum_of_logged([*parts, start] if node.start.value != 0 else [*parts])
@@ -80,7 +80,9 @@ class Floats(Arithmetic[Values]):
     def product(self, node: nodes.Product) -> Values:
         powers = [(self(base), float(exponent)) for base, exponent in node.powers]
         if sum(abs(n) for _, n in powers) <= _SMALL_DEGREE and all(isinstance(base, Plain) for base, _ in powers):
-            return Plain(reduce(np.multiply, (base.plain if n == 1 else base.plain**n for base, n in powers)))
+            plain = reduce(np.multiply, (base.plain if n == 1 else base.plain**n for base, n in powers))
+            if _is_safe(plain):
+                return Plain(plain)
         log: Any = 0.0
         sign: Any = 1.0
         for base, n in powers:
@@ -154,6 +156,12 @@ def _constant(node: nodes.Constant) -> Values:
         if ball.is_zero() or abs(log := float(abs(ball).log())) < _SAFE_LOG:
             return Plain(np.float64(float(ball)))
         return Logged(np.float64(log), 1.0 if ball > 0 else -1.0)
+
+
+def _is_safe(plain: Any) -> bool:
+    """Whether nothing can have overflowed or underflowed."""
+    sizes = np.abs(plain)
+    return bool(np.min(sizes) > _SAFE_SIZE and np.max(sizes) < np.inf)
 
 
 def _sum_of_logged(parts: list[Values]) -> Values:

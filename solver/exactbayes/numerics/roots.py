@@ -109,6 +109,18 @@ def _between(low: fmpq | None, high: fmpq | None) -> fmpq:
     return (arb(low) * high).sqrt().mid().fmpq() if high > _WIDE_RATIO * low else (low + high) / 2
 
 
+def least_whole(passes: Callable[[int], bool], low: Rational | None, high: Rational | None) -> int:
+    """The least whole number that passes a test, which fails up to `low` and is passed from `high` on."""
+    low, high = None if low is None else fmpq(low).floor(), None if high is None else fmpq(high).ceil()
+    while low is None or high is None or high - low > 1:
+        middle = _between(None if low is None else fmpq(low), None if high is None else fmpq(high)).floor()
+        middle = middle if low is None else max(middle, low + 1)
+        if middle.bit_length() > _LONGEST_BITS:
+            raise LimitError("the answer lies too far out to be found")
+        low, high = (low, middle) if passes(int(middle)) else (middle, high)
+    return int(high)
+
+
 def simplest_rational(ball: arb) -> fmpq:
     """The fraction with the least denominator in a ball."""
     low, high = ball.lower().fmpq(), ball.upper().fmpq()

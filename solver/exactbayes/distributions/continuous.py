@@ -1,0 +1,288 @@
+"""The distribution of one real variable or unbounded count."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import prod
+
+from flint import arb, ctx
+
+from exactbayes import limits
+from exactbayes.algebra.approximate import is_exact
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.functions import log
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.logic import at_most, equal, less
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, divide, enclose, total, unknowns_of
+from exactbayes.algebra.signs import sign
+from exactbayes.algebra.simplify import simplify
+from exactbayes.calculus import Recognised, recognise
+from exactbayes.distributions import closed
+from exactbayes.distributions.base import Distribution, reaches, undecided
+from exactbayes.distributions.curves import BITS, Curve, FormulaCurve, MarginalCurve
+from exactbayes.distributions.formula import DensityFormula, Support, density_formula, without_outer_bounds
+from exactbayes.distributions.measure import Measure
+from exactbayes.distributions.parts import factors_of, improper, parts_of
+from exactbayes.distributions.shortest import Search
+from exactbayes.distributions.tabular import Tabular
+from exactbayes.errors import ImpossibleError, LimitError, NoAnswerError
+from exactbayes.families import FAMILIES
+from exactbayes.numerics.nodes import working_bits
+from exactbayes.numerics.pieces import limits_of
+from exactbayes.numerics.program import merged
+from exactbayes.numerics.roots import least_whole, simplest_rational
+from exactbayes.rationals import whole_as_int
+from exactbayes.settings import Settings
+from exactbayes.tables import Table
+
+_RECOGNISED_TERMS = 200
+_COINCIDENCE_BITS = 10
+_STANDARD: dict[str, dict[str, Scalar]] = {
+    "StudentT": {"loc": 0, "scale": 1},
+    "Gamma": {"rate": 1},
+    "InverseGamma": {"scale": 1},
+}
+
+
+class Continuous(Distribution):
+    """The variable `unknown` of the product of some tables, in which other axes and variables may remain.
+
+    It may have a density, point masses or both. `requirements` are the conditions on symbols under which it is proper.
+    """
+
+    def __init__(self, tables: Sequence[Table], unknown: Unknown, settings: Settings) -> None:
+        self.unknown, self._settings, self._own = unknown, settings, Ratio.of(unknown)
+        self._measure = Measure(tables, settings)
+        whole = self._measure.whole
+        if whole.divergent:
+            raise improper(whole.divergent[0])
+        if whole.cells[0] == 0:
+            raise ImpossibleError
+        self.requirements = whole.requirements
+
+    def family(self) -> Recognised | None:
+        """The family that it belongs to, if any."""
+        return self._family
+
+    def tabular(self) -> Tabular | None:
+        """The same distribution as a table, if it has only finitely many values."""
+        return self._tabular
+
+    def density(self) -> DensityFormula:
+        """The formula of the density, or of a count the mass."""
+        if self._explicit is None:
+            raise LimitError(
+                f"the density of `{self.unknown.name}` has no formula, since other variables remain in an integral",
+                cure="ask for its `mean`, `sd`, `median` or `interval`, or for a probability",
+            )
+        support = None if self._has_symbols else self._support
+        return density_formula(*self._explicit, self.unknown, self._measure.of(1), support, self._settings.digits)
+
+    def height(self, x: Scalar | float) -> float:
+        """The density at a place, or of a count the mass."""
+        with ctx.workprec(working_bits(BITS)):
+            place = arb(x) if isinstance(x, float) else enclose(x, BITS)
+            return float(self._curve.height(place, BITS // 3) / self._curve.total(BITS // 3))
+
+    def cdf(self, x: Scalar) -> Scalar:
+        return self._measure.mean(at_most(self._own, x))
+
+    def quantile(self, q: Scalar) -> Scalar:
+        if self._tabular:
+            return self._tabular.quantile(q)
+        if q in (0, 1):
+            return self._end(q)
+        if self._family and (place := self._family_quantile(self._family, q)) is not None:
+            return place
+        if self._has_symbols or unknowns_of(q):
+            if (place := self._solved_quantile(q, self._support, None)) is None:
+                raise undecided()
+            return place
+        return self._count_quantile(q) if self.unknown.whole else self._real_quantile(q)
+
+    def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
+        if self._tabular:
+            return self._tabular.hdi(mass)
+        if mass == 1 or (self._family and closed.is_symmetric_bell(self._family)):
+            return self.interval(mass)
+        if self.unknown.whole:
+            return self._count_hdi(mass)
+        if self._explicit and not self._explicit[1] and (trend := closed.trend(self._explicit[0], self.unknown)):
+            return (self._end(0), self.quantile(mass)) if trend < 0 else (self.quantile(1 - mass), self._end(1))
+        leads = Search(self._curve, mass, self._support).leads()
+        candidates = list(leads.balanced)
+        for start in dict.fromkeys(leads.starts):
+            if reaches(1, level := self._measure.mean(less(self._own, start)) + mass):
+                candidates.append((start, self.quantile(_snapped(level))))
+        for stop in dict.fromkeys(leads.stops):
+            if reaches(level := self.cdf(stop) - mass, 0) and (sign(level) or self._support[0] is not None):
+                candidates.append((self.quantile(_snapped(level)), stop))
+        return _lowest_of_shortest(candidates)
+
+    def entropy(self) -> Scalar:
+        if self._tabular:
+            return self._tabular.entropy()
+        name = self.unknown.name
+        if self._explicit is None:
+            raise LimitError(f"the entropy of `{name}` needs its density, which has no formula")
+        factors, masses = self._explicit
+        if masses:
+            raise NoAnswerError(f"`{name}` is partly point masses and partly a density, so it has no entropy")
+        logs = total([closed.log_of(factor) for factor in merged(factors)])
+        return simplify(divide(log(self._measure.of(1)) - self._measure.mean(logs), log(2)))
+
+    @cached_property
+    def _explicit(self) -> tuple[list[Kernel], list[tuple[Scalar, Scalar]]] | None:
+        """The factors of the density and each point mass with its weight, if no other variable is left in them."""
+        if any(other != self.unknown for table in self._measure.tables for other in table.variables):
+            return None
+        if (parts := parts_of(factors_of(self._measure.tables), [self.unknown])) is None:
+            return None
+        parts = [part for part in parts if part.order == self._measure.whole.order]
+        masses = [(p.defined[self.unknown], Kernel.product(p.factors).scalar()) for p in parts if p.defined]
+        factors = next((part.factors for part in parts if not part.defined), [Kernel.of(0)])
+        return factors, [(place, weight) for place, weight in masses if weight != 0]
+
+    @cached_property
+    def _has_symbols(self) -> bool:
+        cells = (cell for table in self._measure.tables if not table.grid.rational for cell in table.cells().flat)
+        return any(not unknown.random for cell in cells for unknown in unknowns_of(cell))
+
+    @cached_property
+    def _family(self) -> Recognised | None:
+        if self._explicit is None or self._explicit[1]:
+            return None
+        factors = [factor for factor in merged(self._explicit[0]) if factor.variables or len(factor.terms) == 1]
+        if prod(len(factor.terms) for factor in factors) > _RECOGNISED_TERMS:
+            return None
+        return recognise(Kernel.product(factors), [self.unknown])
+
+    @cached_property
+    def _tabular(self) -> Tabular | None:
+        if self._explicit is None:
+            return None
+        factors, masses = self._explicit
+        curve = None if self._has_symbols else self._formula_curve
+        if masses and (not all(merged(factors)) or (curve and not curve.line.pieces)):
+            return Tabular(*zip(*masses, strict=True))
+        low, high = self._support if curve else without_outer_bounds(factors, self.unknown)[1]
+        if not (self.unknown.whole and isinstance(low, int) and isinstance(high, int)) or high - low > limits.TIES:
+            return None
+        kernel = Kernel.product(factors)
+        return Tabular(
+            range(low, high + 1), [kernel.substitute({self.unknown: n}).scalar() for n in range(low, high + 1)]
+        )
+
+    @cached_property
+    def _formula_curve(self) -> FormulaCurve | None:
+        return self._explicit and FormulaCurve(*self._explicit, self.unknown)
+
+    @cached_property
+    def _curve(self) -> Curve:
+        if self._has_symbols:
+            raise undecided()
+        proved = self._formula_curve and self._formula_curve.is_proved()
+        return self._formula_curve if self._formula_curve and proved else MarginalCurve(self._measure, self.unknown)
+
+    @cached_property
+    def _support(self) -> Support:
+        if self._explicit and self._has_symbols and not self._explicit[1]:
+            return without_outer_bounds(self._explicit[0], self.unknown)[1]
+        return (
+            self._formula_curve.support() if self._formula_curve and not self._has_symbols else limits_of(self.unknown)
+        )
+
+    def _end(self, side: Scalar) -> Scalar:
+        if self._explicit is None:
+            raise LimitError(f"the ends of the support of `{self.unknown.name}` have no closed form")
+        if (end := self._support[side == 1]) is None:
+            raise NoAnswerError(
+                f"`{self.unknown.name}` has no {'greatest' if side == 1 else 'least'} value",
+                cure="ask for a probability strictly between 0 and 100%",
+            )
+        return end
+
+    def _count_quantile(self, q: Scalar) -> int:
+        curve, bits = self._curve, BITS + 24
+
+        def is_reached(n: int) -> bool:
+            gap = curve.cdf(n, bits) - enclose(q, bits)
+            return reaches(self.cdf(n), q) if gap.contains(0) else bool(gap > 0)
+
+        with ctx.workprec(working_bits(bits)):
+            return least_whole(is_reached, *curve.bracket(enclose(q, bits), bits))
+
+    def _count_hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
+        """No shortest interval reaches further from these quantiles than the one with equal tails is wide."""
+        if self._has_symbols:
+            raise undecided()
+        low, high = self.interval(mass)
+        first, last = self.quantile(mass) - (high - low), self.quantile(1 - mass) + 1 + (high - low)
+        first = first if self._support[0] is None else max(first, self._support[0])
+        if last - first > limits.ANSWER_ROWS:
+            raise LimitError(
+                f"the shortest interval would have to be sought among more than {limits.ANSWER_ROWS:,} values"
+            )
+        curve, values = self._curve, range(first, last + 1)
+        weights = [curve.number(lambda bits, n=n: curve.height(arb(n), bits)) for n in values]  # type: ignore[misc]
+        return Tabular(values, weights).hdi(mass * self._measure.of(1) / total(weights))
+
+    def _real_quantile(self, q: Scalar) -> Scalar:
+        curve = self._curve
+        number = curve.number(lambda bits: curve.quantile(enclose(q, 2 * bits + 64), max(bits, BITS)))
+        ball = number.ball(BITS)
+        with ctx.workprec(working_bits(BITS)):
+            near = [place for place in curve.landmarks if enclose(place, BITS).overlaps(ball)]
+            guess = simplest_rational(ball)
+            # A fraction with a long denominator lies in any ball, and so means nothing.
+            if ball.rad() * guess.q**2 * 2**_COINCIDENCE_BITS < max(1, abs(guess)):
+                near.append(whole_as_int(guess))
+        for place in dict.fromkeys(near):
+            if self._is_quantile(place, q):
+                return place
+        solved = self._solved_quantile(q, stretch, ball) if (stretch := curve.stretch_around(ball)) else None
+        return number if solved is None else solved
+
+    def _solved_quantile(self, q: Scalar, stretch: Support, near: arb | None) -> Scalar | None:
+        if self._explicit is None or (near is None and self._explicit[1]):
+            return None
+        return closed.solved_quantile(self._measure, self._explicit[0], self.unknown, q, stretch, near)
+
+    def _family_quantile(self, found: Recognised, q: Scalar) -> Scalar | None:
+        """By the family's own formula or, where only its place and scale are symbols, from its standard member."""
+        family, parameters = FAMILIES[found.family], found.parameters
+        if (place := family.quantile(q, parameters)) is not None or not self._has_symbols:
+            return place
+        if found.family == "StudentT" and 2 * q == 1:
+            return parameters["loc"]
+        standard = parameters | _STANDARD.get(found.family, {})
+        if found.family not in _STANDARD or any(map(unknowns_of, standard.values())):
+            return None
+        x = Unknown(self.unknown.name, random=True)
+        place = Continuous([Table.of((), family.kernel(Ratio.of(x), standard))], x, self._settings).quantile(q)
+        return parameters.get("loc", 0) + divide(place * parameters.get("scale", 1), parameters.get("rate", 1))
+
+    def _is_quantile(self, place: Scalar, q: Scalar) -> bool:
+        """Whether a place that is all but the quantile can be proved to be it."""
+        follows_gap = self._curve.is_gap(place, -1)
+        density = self._explicit[0] if self._explicit and not self._explicit[1] else None
+        if density and 2 * q == 1 and not follows_gap and closed.is_mirrored(density, self.unknown, place):
+            return True
+        below = self.cdf(place)
+        if self._measure.has_delta_in(self.unknown) and (mass := self._measure.mean(equal(self._own, place))) != 0:
+            return reaches(below, q) and sign(q - below + mass) in ((1,) if follows_gap else (0, 1))
+        gap = simplify(below - q)
+        return not follows_gap and (gap == 0 or (self._curve.is_gap(place, 1) and sign(gap) == 0))
+
+
+def _snapped(level: Scalar) -> Scalar:
+    return next((end for end in (0, 1) if sign(level - end) == 0), level)
+
+
+def _lowest_of_shortest(intervals: list[tuple[Scalar, Scalar]]) -> tuple[Scalar, Scalar]:
+    widths = [enclose(high - low, BITS) for low, high in intervals]
+    least = min(width.upper() for width in widths)
+    shortest = [interval for interval, width in zip(intervals, widths, strict=True) if not width > least]
+    starts = [enclose(low, BITS) for low, _ in shortest]
+    lowest = [interval for interval, start in zip(shortest, starts, strict=True) if not any(start > s for s in starts)]
+    return max(lowest, key=lambda interval: sum(map(is_exact, interval)))

@@ -1,0 +1,61 @@
+"""The unnormalised weight that some tables give to events and functions."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.scalars import Scalar, call_of, divide
+from exactbayes.algebra.simplify import simplify
+from exactbayes.calculus import Weights, weigh
+from exactbayes.distributions.parts import improper
+from exactbayes.settings import Settings
+from exactbayes.tables import Table
+
+
+class Measure:
+    """Tables that are summed and integrated over everything, with one more factor each time."""
+
+    def __init__(self, tables: Sequence[Table], settings: Settings) -> None:
+        self.tables, self._settings = tables, settings
+        self._weights: dict[Kernel, Scalar] = {}
+
+    @cached_property
+    def whole(self) -> Weights:
+        """The total weight, which may be infinite."""
+        return weigh(self.tables, {}, [], self._settings)
+
+    def of(self, factor: Scalar | Kernel) -> Scalar:
+        """The total weight times a factor. What is infinitesimal beside the whole is 0."""
+        factor = Kernel.of(factor)
+        if factor == 1:
+            return self.whole.cells[0]
+        if factor not in self._weights:
+            self._weights[factor] = self._weighed([*self.tables, Table.of((), factor)])
+        return self._weights[factor]
+
+    def mean(self, factor: Scalar | Kernel) -> Scalar:
+        """The probability of a test, or the expectation of a function."""
+        return simplify(divide(self.of(factor), self.of(1)))
+
+    def at(self, unknown: Unknown, value: Scalar) -> Scalar:
+        """The density or mass at one value of a variable that no delta holds."""
+
+        def fixed(cell: Scalar) -> Scalar:
+            return cell.substitute({unknown: value}) if isinstance(cell, Kernel) else cell
+
+        return self._weighed([table.map(fixed) if unknown in table.variables else table for table in self.tables])
+
+    def has_delta_in(self, unknown: Unknown) -> bool:
+        """Whether a formula or a point mass defines the variable, or defines another by it."""
+        cells = (cell for table in self.tables if unknown in table.variables for cell in table.cells().flat)
+        bases = (base for cell in cells if isinstance(cell, Kernel) for term in cell.terms for base, _ in term.powers)
+        return any(call_of(base, "delta") and unknown in base.unknowns for base in bases)
+
+    def _weighed(self, tables: Sequence[Table]) -> Scalar:
+        weights = weigh(tables, {}, [], self._settings)
+        if weights.order > self.whole.order:
+            return 0
+        if weights.divergent:
+            raise improper(weights.divergent[0])
+        return weights.cells[0]

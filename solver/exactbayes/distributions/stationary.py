@@ -1,0 +1,187 @@
+"""The peak of a product of powers in closed form.
+
+If for all values of the other variables the product rises and then falls in one of them, its peak there is a formula
+of the others, which can be put in. Doing so for each variable in turn both finds the highest point and proves it.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from exactbayes.algebra.atoms import EVERYWHERE, POSITIVE, PROBABILITY, Requirement, Unknown
+from exactbayes.algebra.functions import E, UndefinedError, log
+from exactbayes.algebra.kernel import Power, Term
+from exactbayes.algebra.logic import maximum, minimum
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import (
+    Scalar,
+    call_of,
+    derivative,
+    divide,
+    is_random,
+    powers_of,
+    product,
+    substitute,
+    total,
+    unknowns_of,
+)
+from exactbayes.algebra.signs import is_nonnegative, is_positive, sign
+from exactbayes.errors import LimitError
+from exactbayes.numerics.maximum import FLAT, RECEDING, UNBOUNDED
+from exactbayes.numerics.pieces import limits_of
+from exactbayes.numerics.zeros import linear_zero, zeros
+from exactbayes.rationals import RATIONAL
+
+# With more, the derivative of a likelihood is a rational function of too high a degree to be of use.
+_MOST_BASES = 24
+
+
+class Peak(NamedTuple):
+    """The highest point, or the trouble that there is none, under conditions on the symbols."""
+
+    point: dict[Unknown, Scalar]
+    requirements: tuple[Requirement, ...] = ()
+    trouble: str | None = None
+
+
+class _DeclinedError(Exception):
+    pass
+
+
+def score(powers: Sequence[Power], unknown: Unknown) -> Scalar | None:
+    """The derivative of the logarithm of a product, or None if that is too long or has no closed form."""
+    varying = [(b, n) for b, n in powers if unknown in unknowns_of(b) | unknowns_of(n)]
+    if len(varying) <= _MOST_BASES:
+        with suppress(LimitError, UndefinedError):
+            slopes = [divide(n * derivative(b, unknown), b) for b, n in varying if b != E]
+            return total([*slopes, *(derivative(n, unknown) * log(b) for b, n in varying if unknown in unknowns_of(n))])
+    return None
+
+
+def peak_of(term: Term, variables: Sequence[Unknown]) -> Peak | None:
+    """The peak of one term, or None where this argument does not find it."""
+    powers = list(term.powers)
+    insides = [form - end.low for form, end in term.bounds if end.low is not None]
+    insides += [end.high - form for form, end in term.bounds if end.high is not None]
+    point: dict[Unknown, Scalar] = {}
+    requirements: list[Requirement] = []
+    # A location comes before a spread, whose peak depends on it.
+    left = sorted(variables, key=lambda unknown: unknown.range != EVERYWHERE)
+    while left:
+        for unknown in left:
+            with suppress(_DeclinedError, ZeroDivisionError, UndefinedError):
+                step = _Step(unknown, powers, insides)
+                break
+        else:
+            return None
+        requirements += step.requirements
+        if step.trouble:
+            return Peak({}, tuple(requirements), step.trouble)
+        powers, insides = step.powers, step.insides
+        point = {x: substitute(value, {unknown: step.place}) for x, value in point.items()} | {unknown: step.place}
+        left.remove(unknown)
+    return Peak(point, tuple(dict.fromkeys(requirements)))
+
+
+class _Step:
+    """The peak in one variable, and the product and the formulas that must not be negative once it is put in."""
+
+    def __init__(self, unknown: Unknown, powers: list[Power], insides: list[Scalar]) -> None:
+        self.requirements: list[Requirement] = []
+        self.trouble: str | None = None
+        self.insides = [inside for inside in insides if unknown not in unknowns_of(inside)]
+        low, high = _ends(unknown, insides)
+        if low is not None and high is not None:
+            self.insides.append(high - low)
+        if any(sign(inside) == -1 for inside in self.insides) or (slope := score(powers, unknown)) is None:
+            raise _DeclinedError
+        self.place = self._place(unknown, slope, low, high)
+        if self.trouble is None:
+            self.powers = [
+                (substitute(b, {unknown: self.place}), substitute(n, {unknown: self.place})) for b, n in powers
+            ]
+            self.trouble = UNBOUNDED if any(b == 0 and sign(n) == -1 for b, n in self.powers) else None
+
+    def _place(self, unknown: Unknown, slope: Scalar, low: Scalar | None, high: Scalar | None) -> Scalar:
+        if slope == 0:
+            if low is not None and low == high:
+                return low
+            self.trouble = FLAT
+            return None
+        # In a variable t with a fixed range, signs can be decided.
+        within = EVERYWHERE if low is None and high is None else POSITIVE if None in (low, high) else PROBABILITY
+        t = Unknown(unknown.name, within, random=True)
+        start, step = (
+            (low, 1 if high is None else high - low) if low is not None else (high or 0, -1 if high is not None else 1)
+        )
+        rise = self._sign_carrier(substitute(slope, {unknown: start + step * Ratio.of(t)}) * step, t)
+        if is_nonnegative(rise) or is_nonnegative(-rise):
+            end = start if is_nonnegative(-rise) and within != EVERYWHERE else high if within == PROBABILITY else None
+            self.trouble = RECEDING if end is None else None
+            return end
+        if unknown.whole:
+            raise _DeclinedError
+        return start + step * self._crossing(rise, t)
+
+    def _sign_carrier(self, value: Scalar, t: Unknown) -> Scalar:
+        """The factors of a formula that decide its sign."""
+        if not isinstance(value, Ratio):
+            return value
+        constant, factors = value.factors()
+        kept = [sign(constant)]
+        for factor, n in factors:
+            side = 1 if is_nonnegative(factor) else -1 if is_nonnegative(-factor) else 0
+            if side and not is_random(factor):
+                self._require(side * factor, strict=True)
+            if n % 2 and not side and n < 0 and t in factor.unknowns:
+                raise _DeclinedError
+            kept.append((side or factor) ** (n % 2))
+        return product(kept)
+
+    def _crossing(self, rise: Scalar, t: Unknown) -> Scalar:
+        """The one place where a formula turns from positive to negative."""
+        if (place := linear_zero(rise, t)) is not None:
+            self._require(-derivative(rise, t), strict=True)
+            for end, side in ((t.range.low, 1), (t.range.high, -1)):
+                if end is not None:
+                    self._require(side * substitute(rise, {t: end}), strict=False)
+            return place
+        try:
+            falls = t in unknowns_of(rise) and is_nonnegative(-derivative(rise, t))
+        except LimitError:
+            raise _DeclinedError from None
+        low, high, _ = t.range
+        places = [zero for zero in (zeros(rise, t) or [] if falls else []) if low is None or not is_nonnegative(-zero)]
+        if len(places) != 1 or (high is not None and not is_positive(high - places[0])):
+            raise _DeclinedError
+        if low is not None:
+            self._require(places[0], strict=False)
+        return places[0]
+
+    def _require(self, value: Scalar, strict: bool) -> None:
+        if is_positive(value) or (not strict and is_nonnegative(value)):
+            return
+        if is_random(value) or not unknowns_of(value) or is_nonnegative(-value):
+            raise _DeclinedError
+        self.requirements.append(Requirement(value, strict))
+
+
+def _ends(unknown: Unknown, insides: list[Scalar]) -> tuple[Scalar | None, Scalar | None]:
+    """The ends between which a variable keeps all of some formulas from being negative."""
+    low, high = limits_of(unknown)
+    for inside in insides:
+        if unknown in unknowns_of(inside):
+            end, slope = linear_zero(inside, unknown), (powers_of(inside, unknown) or {}).get(1, 0)
+            if (
+                end is None
+                or not sign(slope)
+                or (unknown.whole and not (isinstance(slope, RATIONAL) and abs(slope) == 1))
+            ):
+                raise _DeclinedError
+            if sign(slope) == 1:
+                low = end if low is None else maximum(low, end)
+            else:
+                high = end if high is None else minimum(high, end)
+    if any(call_of(side * end, "max") and is_random(end) for end in (low, high) if end is not None for side in (1, -1)):
+        raise _DeclinedError
+    return low, high
