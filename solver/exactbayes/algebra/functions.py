@@ -17,6 +17,7 @@ EXPANDED_POWER = 200
 """A sum is multiplied out up to this power, and a gamma function is shifted by up to this many steps."""
 
 _SMALL_PRIME_BITS = 10
+_SHIFTED_DIGAMMA = 10_000
 _LARGEST_EXPONENT = 10**15
 
 
@@ -169,6 +170,9 @@ def choose(n: Scalar, k: Scalar) -> Scalar:
 
 def digamma(value: Scalar) -> Scalar:
     """The derivative of log(gamma)."""
+    if isinstance(value, RATIONAL) and 1 < value <= _SHIFTED_DIGAMMA:
+        steps = -int(-value.numerator // value.denominator) - 1
+        return applied(_DIGAMMA, value - steps) + total([divide(1, value - step - 1) for step in range(steps)])
     return applied(_DIGAMMA, value)
 
 

@@ -1,12 +1,15 @@
 """The distribution functions that have no elementary form. Each is left as a call unless its value is plain."""
 
-from flint import arb, fmpq
+from flint import acb, arb, ctx, fmpq
 
 from exactbayes.algebra.atoms import PROBABILITY, ZERO_TO_ONE, Function, Range
 from exactbayes.algebra.functions import PI, exp, gamma, power, sqrt
 from exactbayes.algebra.logic import applied
 from exactbayes.algebra.scalars import Scalar, divide
 from exactbayes.algebra.signs import is_positive
+
+_LARGE = 16
+_MOST_SHAPE = 10**9
 
 
 def normal_cdf(z: Scalar) -> Scalar:
@@ -51,6 +54,17 @@ def zeta(s: Scalar, start: Scalar) -> Scalar:
     return applied(_ZETA, s, start, within=Range(0))
 
 
+def _lower_gamma(shape: arb, x: arb) -> arb:
+    """Arb's own routine loses every digit when x is large and below the shape, where the plain series is safe."""
+    if not x > _LARGE:
+        return x.gamma_lower(shape, regularized=1)
+    if not (x < shape and shape < _MOST_SHAPE):
+        return 1 - x.gamma_upper(shape, regularized=1)
+    terms = min(float(ctx.prec / (shape / x).log()), float(2 * shape * ctx.prec) ** 0.5 + ctx.prec)
+    series = acb(x).hypgeom([1], [shape + 1], n=int(terms) + 2).real
+    return (shape * x.log() - x - (shape + 1).lgamma()).exp() * series
+
+
 def _gamma_density(position: int, shape: Scalar, x: Scalar) -> Scalar | None:
     return divide(power(x, shape - 1) * exp(-x), gamma(shape)) if position == 1 else None
 
@@ -76,7 +90,7 @@ _NORMAL_QUANTILE = Function(
 _GAMMA_CDF = Function(
     "gamma_cdf",
     build=gamma_cdf,
-    ball=lambda shape, x: x.gamma_lower(shape, regularized=1),
+    ball=_lower_gamma,
     sympy=lambda sympy, shape, x: sympy.lowergamma(shape, x, evaluate=False) / sympy.gamma(shape),
     slope=_gamma_density,
     costly=True,

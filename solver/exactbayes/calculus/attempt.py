@@ -1,9 +1,11 @@
 """One try at removing a variable: how far it may go, and which rules it has used."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.bounds import Bound
+from exactbayes.algebra.kernel import Kernel
 
 
 class Effort(IntEnum):
@@ -36,8 +38,14 @@ class Attempt:
     variable: Unknown
     effort: Effort = Effort.SPECIAL
     rules: dict[str, None] = field(default_factory=dict)
+    bounds: tuple[Bound, ...] = ()
+    """What is known of the other unknowns."""
     may_rewrite: bool = True
     """False inside a change of variable, so that such changes never go round in circles."""
+
+    def within(self, guard: Kernel) -> "Attempt":
+        """The same attempt where a guard holds."""
+        return replace(self, bounds=next(iter(guard.terms)).bounds if len(guard.terms) == 1 else ())
 
     def require(self, effort: Effort) -> None:
         if effort > self.effort:

@@ -12,7 +12,7 @@ from exactbayes.algebra.special import atan, beta_cdf, normal_cdf
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
 from exactbayes.calculus.exponentials import exponential
 from exactbayes.calculus.markers import provided
-from exactbayes.calculus.polynomials import Coefficients, as_kernel, evaluated, weighted
+from exactbayes.calculus.polynomials import Coefficients, as_kernel, difference, evaluated, weighted
 from exactbayes.calculus.shape import Shape
 from exactbayes.calculus.solving import AT_LEAST, BELOW, ZERO
 
@@ -61,8 +61,8 @@ class NormalKernel(NamedTuple):
     def _probability(self, low: Scalar | None, high: Scalar | None) -> Kernel:
         start, stop = (None if end is None else (end - self.mean) * sqrt(self.precision) for end in (low, high))
         if start is not None and (stop is None or is_nonnegative(start)):
-            start, stop = None if stop is None else -stop, -start
-        return Kernel.of(1 if stop is None else normal_cdf(stop)) - (0 if start is None else normal_cdf(start))
+            return difference(normal_cdf(-start), 0 if stop is None else normal_cdf(-stop))
+        return difference(1 if stop is None else normal_cdf(stop), 0 if start is None else normal_cdf(start))
 
 
 class StudentKernel(NamedTuple):
@@ -131,10 +131,10 @@ class StudentKernel(NamedTuple):
         if not (isinstance(df, int) and 0 < df <= _ELEMENTARY_DF):
             if not is_positive(df):
                 raise DeclinedError
-            beyond = Kernel.of(beta_cdf(df * _HALF, _HALF, divide(spread, spread + u * u))) * _HALF
+            beyond = Kernel.of(beta_cdf(df * _HALF, _HALF, divide(spread, spread + u * u)) * _HALF)
             return self._mass() * (where(u, AT_LEAST) * beyond + where(u, BELOW) * (1 - beyond))
         if df % 2:
-            tail = Kernel.of(PI * _HALF - atan(divide(u, sqrt(spread)))) * Kernel.of(spread, -_HALF)
+            tail = difference(PI * _HALF, atan(divide(u, sqrt(spread)))) * Kernel.of(spread, -_HALF)
         else:
             tail = (1 - Kernel.of(u) * Kernel.of(spread + u * u, -_HALF)) * Kernel.of(spread, -1)
         for n in range(2 - df % 2, df, 2):

@@ -19,7 +19,7 @@ from exactbayes.algebra.functions import E
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.logic import floor
 from exactbayes.algebra.ratio import Ratio, ball_power
-from exactbayes.algebra.scalars import Scalar, divide, enclose, powers_of
+from exactbayes.algebra.scalars import Scalar, call_of, derivative, divide, enclose, powers_of
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.rationals import RATIONAL, Rational
 
@@ -30,7 +30,7 @@ _COSTLY_BITS = 96
 _MOST_POINTS = 3
 # Speeds with no simple ratio keep a path off any line that a formula singles out.
 _SPEEDS = (fmpq(1031, 1024), fmpq(1409, 512), fmpq(383, 1024))
-_LEVEL = 1 - 2.0**-20
+_LEVEL, _HALVED = 1 - 2.0**-20, 0.498
 
 
 class Path(NamedTuple):
@@ -65,7 +65,25 @@ def is_somewhere_positive(factors: Sequence[Kernel], variables: Sequence[Unknown
 
 def _all_paths(factors: Sequence[Kernel], variables: Sequence[Unknown]) -> Iterator[tuple[Path, ...]]:
     choices = [_paths(factors, variable, _SPEEDS[place % len(_SPEEDS)]) for place, variable in enumerate(variables)]
-    return iter(sorted(product(*choices), key=lambda paths: sum(bool(path.speed) for path in paths)))
+    yield from sorted(product(*choices), key=lambda paths: sum(bool(path.speed) for path in paths))
+    if len(variables) > 1 and all(variable.range[:2] == (None, None) for variable in variables):
+        yield from _separating_paths(factors, variables)
+
+
+def _separating_paths(factors: Sequence[Kernel], variables: Sequence[Unknown]) -> Iterator[tuple[Path, ...]]:
+    """A direction in which every logistic factor tends to 1. With separable data it lies in a cone that may be thin."""
+    rows = []
+    for base in (base for factor in factors for term in factor.terms for base, _ in term.powers):
+        for side, chance in ((1, base), (-1, 1 - base)):
+            if call := call_of(chance, "logistic"):
+                slopes = [derivative(call.arguments[0], variable) for variable in variables]
+                rows += [[-side * float(s) for s in slopes]] if all(isinstance(s, RATIONAL) for s in slopes) else []
+    if rows:
+        from scipy.optimize import linprog
+
+        found = linprog([0] * len(variables), rows, [-1] * len(rows), bounds=(None, None))
+        if found.success:
+            yield tuple(Path(None, fmpq(*float(speed or 2.0**-40).as_integer_ratio())) for speed in found.x)
 
 
 def _paths(factors: Sequence[Kernel], x: Unknown, speed: Rational) -> list[Path]:
@@ -103,7 +121,7 @@ def _diverges(factors: Sequence[Kernel], ray: dict[Unknown, Path]) -> bool:
         return False
     first, second, third = (_mass(factors, ray, doublings) for doublings in _FAR)
     # A mass like 1 / log(x) halves each time, and still has no finite sum. Under a power law the fall is squared.
-    logarithmic = third > second * _LEVEL / 2 and third / second > second / first * _LEVEL
+    logarithmic = third > second * _HALVED and (third / second) ** 2 > (second / first) ** 3
     return bool(second > 0 and (third > second * _LEVEL or logarithmic))
 
 

@@ -9,7 +9,7 @@ from exactbayes.algebra.signs import is_nonnegative, is_positive, possible_signs
 from exactbayes.algebra.special import gamma_cdf, gamma_tail
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
 from exactbayes.calculus.markers import provided
-from exactbayes.calculus.polynomials import Coefficients, as_kernel, evaluated, weighted
+from exactbayes.calculus.polynomials import Coefficients, as_kernel, difference, evaluated, weighted
 from exactbayes.calculus.shape import Shape, is_expandable
 from exactbayes.calculus.solving import ONE, ZERO
 
@@ -71,7 +71,7 @@ class GammaKernel(NamedTuple):
         ]
         conditions = [least] * (start == 0) + [self.rate] * (stop is None)
         value = provided(conditions, lambda: Kernel.sum(part.between(start, stop, attempt) for part in parts), attempt)
-        return value * self.scale * divide(1, steps)
+        return Kernel.product([value, self.scale, divide(1, steps)])
 
     def _raised(self, u: Scalar | None) -> Scalar | None:
         if u is None or u == 0:
@@ -106,7 +106,7 @@ class _Gamma(NamedTuple):
         )
 
     def _mass(self, shape: Scalar) -> Kernel:
-        return Kernel.of(self.rate, -shape) * gamma(shape)
+        return Kernel.of(self.rate, -shape) * Kernel.of(gamma(shape))
 
     def _elementary(self, start: Scalar, stop: Scalar | None) -> Kernel:
         """By the polynomial Q with `rate Q - Q'` equal to the polynomial part."""
@@ -121,5 +121,5 @@ class _Gamma(NamedTuple):
 
 def _gamma_probability(shape: Scalar, start: Scalar, stop: Scalar | None) -> Kernel:
     if stop is None or is_positive(start - shape):
-        return Kernel.of(gamma_tail(shape, start)) - (0 if stop is None else gamma_tail(shape, stop))
-    return Kernel.of(gamma_cdf(shape, stop)) - gamma_cdf(shape, start)
+        return difference(gamma_tail(shape, start), 0 if stop is None else gamma_tail(shape, stop))
+    return difference(gamma_cdf(shape, stop), gamma_cdf(shape, start))

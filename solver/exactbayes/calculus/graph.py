@@ -4,10 +4,12 @@ import heapq
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 from typing import Any, TypeAlias
 
 from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.kernel import Kernel
 from exactbayes.calculus.attempt import Effort
 from exactbayes.tables import Axis, Table
 
@@ -27,6 +29,12 @@ class Vertex:
     table: Table
     variables: tuple[Unknown, ...]
 
+    @cached_property
+    def extra_terms(self) -> int:
+        """How many terms its longest cell has beyond the first."""
+        cells = self.table.cells().flat if self.variables else ()
+        return max((len(cell.terms) - 1 for cell in cells if isinstance(cell, Kernel)), default=0)
+
     @property
     def nodes(self) -> tuple[Node, ...]:
         return (*self.variables, *self.table.scope)
@@ -39,6 +47,7 @@ class _Surroundings:
     axes: Counter[Axis] = field(default_factory=Counter)
     cells: int = 1
     degree: int = 0
+    terms: int = 0
     rank: tuple[Any, ...] = ()
 
 
@@ -77,7 +86,7 @@ class Graph:
             kind, ease = 0, 0 if node.whole else 1 if node.range[:2] == (None, None) else 2
         else:
             kind, ease = 1, 0
-        rank = (near.cells > _CHEAP_CELLS, effort, near.cells, kind, near.degree, ease, near.serial)
+        rank = (near.cells > _CHEAP_CELLS, effort, near.cells, kind, near.degree, near.terms, ease, near.serial)
         if rank != near.rank:
             near.rank = rank
             heapq.heappush(self._queue, (rank, next(self._pushes), node))
@@ -101,6 +110,7 @@ class Graph:
             near = self._around.get(node) or self._around.setdefault(node, _Surroundings(len(self._around)))
             _mark(near.vertices, vertex, change)
             near.degree += change * (len(nodes) - 1)
+            near.terms += change * vertex.extra_terms
             for axis, size in zip(table.scope, table.shape, strict=True):
                 near.axes[axis] += change
                 if near.axes[axis] == max(change, 0):

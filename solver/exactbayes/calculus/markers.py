@@ -6,9 +6,8 @@ from exactbayes.algebra.atoms import Divergent, Marker, Requirement, Unknown
 from exactbayes.algebra.kernel import Kernel, Term, marked, where
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, call_of, is_random
-from exactbayes.algebra.signs import possible_signs
 from exactbayes.calculus.attempt import Attempt, Effort
-from exactbayes.calculus.solving import ABOVE, AT_MOST, ONE, ZERO
+from exactbayes.calculus.solving import ABOVE, AT_MOST, ONE, ZERO, signs_within
 
 
 def marker_of(base: Scalar) -> Marker | None:
@@ -28,14 +27,14 @@ def provided(conditions: Iterable[Scalar], value: Callable[[], Kernel], attempt:
     divergent = marked(Divergent(attempt.variable.name))
     holds, fails = ONE, ZERO
     for condition in conditions:
-        signs = possible_signs(condition)
+        signs = signs_within(condition, attempt.bounds)
         if 1 not in signs:
             return fails + holds * divergent
         if signs == ABOVE or (-1 not in signs and _is_almost_never_zero(condition)):
             continue
         if is_random(condition):
             # Another order of removal may well avoid the question.
-            attempt.require(Effort.INVERSE)
+            attempt.require(Effort.LINEAR)
             fails += holds * where(condition, AT_MOST) * divergent
             holds *= where(condition, ABOVE)
         else:

@@ -64,6 +64,11 @@ def as_kernel(value: Scalar) -> Kernel:
     return Kernel.of(value)
 
 
+def difference(left: Scalar, right: Scalar) -> Kernel:
+    """As two terms, so that later rules see each function on its own."""
+    return Kernel.of(left) - Kernel.of(right)
+
+
 def is_polynomial(value: Scalar) -> bool:
     """Whether a scalar is a polynomial in one or more variables, none of them inside a call."""
     return (

@@ -14,6 +14,7 @@ from exactbayes.calculus.polynomials import (
     Coefficients,
     as_kernel,
     binomial_series,
+    difference,
     evaluated,
     expanded,
     truncated_product,
@@ -63,9 +64,12 @@ class BetaKernel(NamedTuple):
     def whole(self, attempt: Attempt) -> Kernel:
         _, _, width, a, b, prime, polynomial = self
         attempt.use("the Pareto integral" if prime and a == 1 else "the Beta integral")
-        mean = lambda: weighted(polynomial, lambda k: divide(width * (a + k), b - k - 1 if prime else a + b + k))  # noqa: E731
-        last = b - len(polynomial) + 1 if prime else b
-        return provided([a, last], lambda: self._mass(a, b) * as_kernel(mean()), attempt)
+
+        def value() -> Kernel:
+            mean = weighted(polynomial, lambda k: divide(width * (a + k), b - k - 1 if prime else a + b + k))
+            return self._mass(a, b) * as_kernel(mean)
+
+        return provided([a, b - len(polynomial) + 1 if prime else b], value, attempt)
 
     def part(self, low: Scalar | None, high: Scalar | None, attempt: Attempt) -> Kernel:
         attempt.use("the incomplete Beta function", Effort.SPECIAL)
@@ -98,8 +102,8 @@ def beta_function(a: Scalar, b: Scalar) -> Kernel:
 
 def _beta_probability(a: Scalar, b: Scalar, start: Scalar, stop: Scalar) -> Kernel:
     if start != 0 and (stop == 1 or is_positive(start * (a + b) - a)):
-        return Kernel.of(beta_cdf(b, a, 1 - start)) - beta_cdf(b, a, 1 - stop)
-    return Kernel.of(beta_cdf(a, b, stop)) - beta_cdf(a, b, start)
+        return difference(beta_cdf(b, a, 1 - start), beta_cdf(b, a, 1 - stop))
+    return difference(beta_cdf(a, b, stop), beta_cdf(a, b, start))
 
 
 class PowerSeries(NamedTuple):
@@ -165,12 +169,7 @@ def degree_of(shape: Shape) -> Scalar:
 def integrate_powers(shape: Shape, low: Scalar | None, high: Scalar | None, attempt: Attempt) -> Kernel:
     """The integral of a shape that has no growth and no rigid curve."""
     ends = [end for end in (low, high) if end is not None]
-    inner = [factor for factor in shape.factors.values() if factor.root not in ends]
-    # A polynomial that is cut short is better expanded about one of its own roots.
-    is_whole_support = (
-        not inner or len(ends) < 2 or all(end in shape.factors for end in ends) or not any(map(is_random, ends))
-    )
-    if is_whole_support and (beta := BetaKernel.between(shape, low, high)) and _is_cheap(shape, beta, inner):
+    if _suits_beta(shape, ends) and (beta := BetaKernel.between(shape, low, high)):
         return beta.whole(attempt)
     if len(shape.rigid) > 1 and not has_few_poles(shape):
         return _natural_beta(shape).part(low, high, attempt)
@@ -188,8 +187,12 @@ def integrate_powers(shape: Shape, low: Scalar | None, high: Scalar | None, atte
     return provided(conditions, value, attempt)
 
 
-def _is_cheap(shape: Shape, beta: BetaKernel, inner: list[Factor]) -> bool:
-    return beta.prime or len(inner) != 1 or not _pair_for_parts(shape)
+def _suits_beta(shape: Shape, ends: list[Scalar]) -> bool:
+    """Any polynomial is one times a Beta kernel, but one that is cut short is better taken about its own roots."""
+    inner = [root for root in shape.factors if root not in ends]
+    if len(ends) < 2 or not inner or all(end in shape.factors for end in ends):
+        return True
+    return not any(map(is_random, ends)) and not _pair_for_parts(shape)
 
 
 def _natural_beta(shape: Shape) -> BetaKernel:
@@ -226,9 +229,9 @@ def _by_parts(rising: Factor, falling: Factor, x: Scalar) -> Kernel:
     first = Kernel.of(u, e + 1) * divide(rising.side, e + 1)
     ratios = [divide(-rising.side * falling.side * (m - k), e + k + 2) for k in range(m)]
     if v == 0:
-        return first * Kernel.of(u, m) * product(ratios)
+        return Kernel.product([first, Kernel.of(u, m), product(ratios)])
     if isinstance(u, RATIONAL) and isinstance(v, RATIONAL):
-        return first * (v**m * weighted([1] * (m + 1), lambda k: ratios[k] * divide(u, v)))
+        return Kernel.product([first, v**m, weighted([1] * (m + 1), lambda k: ratios[k] * divide(u, v))])
     terms, step = [first * Kernel.of(v, m)], Kernel.of(u) * Kernel.of(v, -1)
     for ratio in ratios:
         terms.append(terms[-1] * step * ratio)

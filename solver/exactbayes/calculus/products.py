@@ -14,7 +14,7 @@ _Part = tuple[dict[Scalar, int], Scalar]
 """Whole powers of some polynomials, and what multiplies them."""
 
 _MERGED_DEGREE = 2_500
-_DEGREE_PER_TERM = 4
+_DEGREE_PER_TERM = 16
 _DEGREE_OF_SEVERAL_VARIABLES = 4
 _TERMS_THAT_SHOW_A_TREND = 64
 

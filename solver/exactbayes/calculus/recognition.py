@@ -16,6 +16,7 @@ from exactbayes.calculus.bells import NormalKernel, StudentKernel
 from exactbayes.calculus.counting import (
     BetaBinomialKernel,
     BinomialKernel,
+    GaussKernel,
     NegativeBinomialKernel,
     PoissonKernel,
     count_kernel,
@@ -26,7 +27,8 @@ from exactbayes.calculus.polynomials import is_polynomial
 from exactbayes.calculus.powers import BetaKernel
 from exactbayes.calculus.products import merged
 from exactbayes.calculus.region import calls_in, cases_within, pieces, spans
-from exactbayes.calculus.rules import in_terms_of
+from exactbayes.calculus.rewriting import in_terms_of
+from exactbayes.calculus.rules import eliminate
 from exactbayes.calculus.series import Series
 from exactbayes.calculus.shape import Shape
 from exactbayes.calculus.solving import ZERO
@@ -127,7 +129,7 @@ def _stretches(kernel: Kernel, x: Unknown) -> dict[_Limits, Kernel]:
 def _real(term: Term, x: Unknown, low: Scalar | None, high: Scalar | None) -> Recognised:
     half_line, line = low == 0 and high is None, low is None and high is None
     if half_line and (calls := calls_in(term, x)) and calls == [log(Ratio.of(x)).atom]:
-        logarithm = _of_one(*in_terms_of(Kernel({term: 1}), calls[0], x))
+        logarithm = _of_one(*in_terms_of(Kernel({term: 1}), calls[0], x, eliminate))
         if logarithm.family == "Normal":
             return _named("LogNormal", mu=logarithm.parameters["mean"], variance=logarithm.parameters["variance"])
     shape = Shape.read(term.powers, x)
@@ -176,7 +178,13 @@ def _count(term: Term, x: Unknown, low: Scalar | None, high: Scalar | None) -> R
     for series in Series.readings(Shape.read(term.powers, x), low, high):
         if series.polynomial:
             break
-        kernel = count_kernel(series, low, factorial=low in series.starts(low))
+        kernel = count_kernel(series, low, factorial=True) if low in series.starts(low) else None
+        kernel = kernel or count_kernel(series, low, factorial=False)
+        if high is not None and series.ratio == 1 and not series.offsets(-1, above=False):
+            # With b = 1 the two gamma functions that fall with x have cancelled.
+            kernel = (
+                BetaBinomialKernel(high, kernel.a, 1) if isinstance(kernel, GaussKernel) and kernel.c == 1 else None
+            )
         if kernel is None or kernel.last != (None if high is None else high - low):
             continue
         if isinstance(kernel, NegativeBinomialKernel) and kernel.r == 1 and low in (0, 1):

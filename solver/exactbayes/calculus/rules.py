@@ -2,30 +2,23 @@
 
 from dataclasses import replace
 
-from flint import fmpq
-
-from exactbayes.algebra.atoms import Call, Range, Unknown
-from exactbayes.algebra.functions import PI, gamma
+from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.kernel import Kernel, Term, where
-from exactbayes.algebra.logic import delta
 from exactbayes.algebra.ratio import FormulaTooLongError, Ratio
-from exactbayes.algebra.scalars import Scalar, call_of, powers_of, unknowns_of
+from exactbayes.algebra.scalars import Scalar, powers_of, unknowns_of
 from exactbayes.algebra.signs import is_nonnegative, sign
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
 from exactbayes.calculus.bells import NormalKernel, StudentKernel
-from exactbayes.calculus.exponentials import GammaKernel, exponential
+from exactbayes.calculus.exponentials import GammaKernel
 from exactbayes.calculus.markers import divergence_of, with_bare_infinities
 from exactbayes.calculus.powers import integrate_powers
 from exactbayes.calculus.products import merged
 from exactbayes.calculus.region import Span, calls_in, cases_within, pieces, spans
+from exactbayes.calculus.rewriting import rewritten
 from exactbayes.calculus.shape import Shape
 from exactbayes.calculus.solving import AT_LEAST, BELOW, Case, both
-from exactbayes.calculus.substitution import DEFINITION, by_equation, definition_in, put, replaced, without
+from exactbayes.calculus.substitution import DEFINITION, by_equation, definition_in, put, without
 from exactbayes.calculus.sums import length_if_short, sum_series, term_by_term
-
-_INVERTIBLE = {"exp", "log", "logistic", "root", "power"}
-_UNFOLDED = {"normal_cdf": Range(None, 0), "gamma_cdf": Range(0, 1), "gamma_tail": Range(1)}
-"""The range of the integral that each distribution function is."""
 
 
 def eliminate(kernel: Kernel, attempt: Attempt) -> Kernel:
@@ -78,17 +71,12 @@ def _term(term: Term, attempt: Attempt) -> Kernel:
         return Kernel.sum(_eliminate(piece, attempt) for piece in smooth.summands())
     if (solved := by_equation(term, attempt, lambda rest: _eliminate(rest, attempt))) is not None:
         return solved
-    if x.whole:
-        return _summed(term, attempt)
     try:
-        return _integrated(term, attempt)
+        return _summed(term, attempt) if x.whole else _integrated(term, attempt)
     except DeclinedError as declined:
         if declined.needed is not None:
             raise
-    cdfs = [(call, n) for base, n in term.powers if (call := call_of(base, *_UNFOLDED)) and x in call.unknowns]
-    if attempt.may_rewrite and len(cdfs) == 1 and cdfs[0][1] == 1:
-        return _unfolded(term, cdfs[0][0], attempt)
-    return _changed(term, attempt)
+    return rewritten(term, attempt, _eliminate)
 
 
 def _integrated(term: Term, attempt: Attempt) -> Kernel:
@@ -104,7 +92,7 @@ def _integrated(term: Term, attempt: Attempt) -> Kernel:
         faced = shape.facing(cut.sides)
         for case in both(cases, [cut]):
             for guard, low, high in spans(case, x):
-                value = _integral(faced, low, high, attempt)
+                value = _integral(faced, low, high, attempt.within(guard))
                 parts.append(with_bare_infinities(Kernel.product([guard, *faced.constants, value])))
     return Kernel.sum(parts)
 
@@ -146,42 +134,4 @@ def _sum_over(summand: Kernel, span: Span, attempt: Attempt) -> Kernel:
         image = summand.substitute({x: -Ratio.of(mirrored)}) * guard * where(Ratio.of(mirrored) + high, AT_LEAST)
         return _eliminate(image, replace(attempt, variable=mirrored))
     shape = Shape.read(term.powers, x)
-    return Kernel.product([guard, *shape.constants, sum_series(shape, low, high, attempt)])
-
-
-def in_terms_of(kernel: Kernel, call: Call, x: Unknown) -> tuple[Kernel, Unknown]:
-    """A density in x as one in the new variable `u = call`."""
-    u = Unknown(x.name, call.range, random=True)
-    tied = replaced(kernel, {call: Ratio.of(u)}) * delta(Ratio.of(u), Ratio.of(call))
-    return _eliminate(tied, Attempt(x)), u
-
-
-def _changed(term: Term, attempt: Attempt) -> Kernel:
-    """The integral by a change to the one function through which the variable enters, such as `log(x)`."""
-    x = attempt.variable
-    calls = calls_in(Term(term.powers), x)
-    names = {call.function.name for call in calls}
-    if not attempt.may_rewrite or not (names == {"exp"} or (len(calls) == 1 and names <= _INVERTIBLE)):
-        raise DeclinedError
-    kernel, u = in_terms_of(Kernel({term: 1}), calls[0], x)
-    attempt.use("a change of variable")
-    return _eliminate(kernel, replace(attempt, variable=u, may_rewrite=False))
-
-
-def _unfolded(term: Term, cdf: Call, attempt: Attempt) -> Kernel:
-    """A kernel times a distribution function, by writing that as an integral and swapping the order."""
-    attempt.use("a swap of two integrals", Effort.SPECIAL)
-    t = Unknown(attempt.variable.name, _UNFOLDED[cdf.function.name], random=True)
-    if cdf.function.name == "normal_cdf":
-        density = exponential(-((Ratio.of(t) + cdf.arguments[0]) ** 2) / 2) * Kernel.of(2 * PI, fmpq(-1, 2))
-    else:
-        shape, x = cdf.arguments
-        powers = [Kernel.of(x, shape), Kernel.of(Ratio.of(t), shape - 1), Kernel.of(gamma(shape), -1)]
-        density = Kernel.product([*powers, exponential(-Ratio.of(t) * x)])
-    try:
-        inner = _eliminate(
-            without(Kernel({term: 1}), cdf) * density, Attempt(attempt.variable, Effort.WHOLE, attempt.rules)
-        )
-    except DeclinedError:
-        raise DeclinedError from None
-    return _eliminate(inner, replace(attempt, variable=t, may_rewrite=False))
+    return Kernel.product([guard, *shape.constants, sum_series(shape, low, high, attempt.within(guard))])

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from exactbayes.algebra.atoms import Atom, Call, Unknown
-from exactbayes.algebra.bounds import Interval
+from exactbayes.algebra.bounds import Bound, Interval
 from exactbayes.algebra.functions import exp, log, power, root, sqrt
 from exactbayes.algebra.kernel import Kernel, where
 from exactbayes.algebra.logic import floor
 from exactbayes.algebra.ratio import Ratio
-from exactbayes.algebra.scalars import Scalar, collect, divide, settled, unknowns_of
+from exactbayes.algebra.scalars import Scalar, call_of, collect, divide, product, settled, unknowns_of
 from exactbayes.algebra.signs import Signs, is_nonnegative, possible_signs, sign
 from exactbayes.algebra.special import normal_quantile
 from exactbayes.calculus.attempt import DeclinedError
@@ -61,6 +61,22 @@ def lies(value: Scalar, sides: Iterable[Side]) -> Kernel:
     return Kernel.product([where(value - point, signs) for point, signs in sides])
 
 
+def signs_within(value: Scalar, bounds: Iterable[Bound]) -> Signs:
+    """The possible signs of a scalar where some bounds hold, as far as any one of them shows."""
+    signs = possible_signs(value)
+    for form, interval in bounds if len(signs) > 1 else ():
+        atom = max(form.atoms, key=lambda atom: atom.random)
+        ours, theirs = ((collect(each, [atom]) or {}).get((1,)) for each in (value.numerator, form))
+        if ours is None or theirs is None or sign(value.denominator) != 1:
+            continue
+        multiple = divide(ours, theirs)
+        for end, passing in sides_of(interval) if (direction := sign(multiple)) else ():
+            parts = possible_signs(value.numerator - multiple * (form - end)), _times(passing, direction or 0)
+            if not {-1, 1} <= parts[0] | parts[1]:
+                signs &= frozenset(a or b for a in parts[0] for b in parts[1])
+    return signs
+
+
 def solve(value: Scalar, x: Unknown, passing: Signs) -> list[Case]:
     """Disjoint cases that together say that `value` has one of the adjacent signs `passing`."""
     if x not in unknowns_of(value):
@@ -72,6 +88,8 @@ def solve(value: Scalar, x: Unknown, passing: Signs) -> list[Case]:
     coefficients = {n: c for (n,), c in (collect(value, moving) or {}).items()} if len(moving) == 1 else {}
     if coefficients and coefficients.keys() <= {0, 1}:
         return _linear(coefficients[1], coefficients.get(0, 0), moving[0], x, passing)
+    if len(moving) > 1 and (quotient := _without_logarithms(value, moving)) is not None:
+        return solve(quotient, x, passing)
     constant, factors = value.factors()
     if len(factors) > 1 or factors[0][1] != 1:
         return _product(factors, x, _times(passing, sign(constant) or 0))
@@ -87,6 +105,20 @@ def _only(guard: Kernel) -> list[Case]:
 
 def _times(signs: Signs, factor: int) -> Signs:
     return frozenset(each * factor for each in signs)
+
+
+def _without_logarithms(value: Ratio, logs: list[Atom]) -> Scalar | None:
+    """Something with the sign of `log(a) - log(b) + c`, or None for a value of another kind."""
+    calls = [call for atom in logs if (call := call_of(Ratio.of(atom), "log"))]
+    weights = collect(value, logs) or {}
+    rest = weights.pop((0,) * len(logs), 0)
+    if len(calls) < len(logs) or not weights or any(min(powers) < 0 or sum(powers) != 1 for powers in weights):
+        return None
+    unit = next(iter(weights.values()))
+    shares = {calls[powers.index(1)]: settled(divide(weight, unit)) for powers, weight in weights.items()}
+    if not (direction := sign(unit)) or not all(isinstance(share, int) for share in shares.values()):
+        return None
+    return direction * (product([call.arguments[0] ** n for call, n in shares.items()]) - exp(divide(-rest, unit)))
 
 
 def _linear(slope: Scalar, offset: Scalar, atom: Atom, x: Unknown, passing: Signs) -> list[Case]:

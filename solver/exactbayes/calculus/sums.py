@@ -7,8 +7,7 @@ from exactbayes import limits
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.functions import digamma
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.logic import floor
-from exactbayes.algebra.scalars import Scalar, divide, is_random, settled, total
+from exactbayes.algebra.scalars import Scalar, is_random, settled
 from exactbayes.algebra.signs import is_nonnegative, is_positive, possible_signs
 from exactbayes.algebra.special import zeta
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
@@ -19,7 +18,6 @@ from exactbayes.calculus.powers import degree_of, power_series
 from exactbayes.calculus.series import Series
 from exactbayes.calculus.shape import Shape
 from exactbayes.calculus.solving import ZERO
-from exactbayes.rationals import RATIONAL
 
 _SPECIAL_TERMS = 12
 
@@ -153,8 +151,4 @@ def _zeta_sum(shape: Shape, low: Scalar, high: Scalar | None, attempt: Attempt) 
 
 def _zeta(s: Scalar, start: Scalar) -> Kernel:
     """The sum of `(start + k)^-s`. For s = 1 it is taken less an infinite constant, which cancels in any use."""
-    if s != 1:
-        return Kernel.of(zeta(s, start))
-    steps = length_if_short(1, -floor(-start) - 1) if isinstance(start, RATIONAL) else None
-    steps = steps or 0
-    return Kernel.of(-digamma(start - steps) - total([divide(1, start - step - 1) for step in range(steps)]))
+    return Kernel.of(-digamma(start) if s == 1 else zeta(s, start))

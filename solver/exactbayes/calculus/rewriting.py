@@ -1,0 +1,132 @@
+"""Ways to turn a term that is no known kernel into terms that may be."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+from flint import fmpq
+
+from exactbayes.algebra.atoms import Call, Range, Requirement, Unknown
+from exactbayes.algebra.functions import EXPANDED_POWER, PI, gamma
+from exactbayes.algebra.kernel import Kernel, Term
+from exactbayes.algebra.logic import delta
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, call_of, derivative, substitute
+from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
+from exactbayes.calculus.exponentials import exponential
+from exactbayes.calculus.markers import marker_of
+from exactbayes.calculus.products import multiplied
+from exactbayes.calculus.region import calls_in
+from exactbayes.calculus.substitution import replaced, without
+
+Eliminate: TypeAlias = Callable[[Kernel, Attempt], Kernel]
+
+_INVERTIBLE = {"exp", "log", "logistic", "root", "power"}
+_UNFOLDED = {"normal_cdf": Range(None, 0), "gamma_cdf": Range(0, 1), "gamma_tail": Range(1)}
+"""The range of the integral that each distribution function is."""
+_SEPARABLE = {"exp", "log", "root", "power", "gamma", *_UNFOLDED}
+_SMALL = Range(0, fmpq(1, 2**64))
+
+
+def rewritten(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
+    """The first rewriting of a term that `eliminate` can finish."""
+    if attempt.variable.whole or not attempt.may_rewrite:
+        rewritings = [_distributed]
+    else:
+        rewritings = [_changed, _distributed, _unfolded, _differentiated]
+    for rewriting in rewritings:
+        inner = replace(attempt, rules={})
+        try:
+            value = rewriting(term, inner, eliminate)
+        except DeclinedError as declined:
+            if declined.needed is not None:
+                raise
+        else:
+            attempt.rules.update(inner.rules)
+            return value
+    raise DeclinedError
+
+
+def in_terms_of(kernel: Kernel, call: Call, x: Unknown, eliminate: Eliminate) -> tuple[Kernel, Unknown]:
+    """A density in x as one in the new variable `u = call`."""
+    u = Unknown(x.name, call.range, random=True)
+    tied = replaced(kernel, {call: Ratio.of(u)}) * delta(Ratio.of(u), Ratio.of(call))
+    return eliminate(tied, Attempt(x)), u
+
+
+def _changed(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
+    """Change to the one function through which the variable enters, such as `log(x)`."""
+    calls = calls_in(Term(term.powers), attempt.variable)
+    names = {call.function.name for call in calls}
+    if names != {"exp"} and not (len(calls) == 1 and names <= _INVERTIBLE):
+        raise DeclinedError
+    kernel, u = in_terms_of(Kernel({term: 1}), calls[0], attempt.variable, eliminate)
+    attempt.use("a change of variable")
+    return eliminate(kernel, replace(attempt, variable=u, may_rewrite=False))
+
+
+def _distributed(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
+    """Multiply out sums such as `(1 - exp(-x))^3`."""
+
+    def is_separable(base: Scalar, n: Scalar) -> bool:
+        atoms = base.atoms if isinstance(base, Ratio) and len(base.top) > 1 else ()
+        names = {atom.function.name for atom in atoms if isinstance(atom, Call) and attempt.variable in atom.unknowns}
+        return bool(names) and names <= _SEPARABLE and isinstance(n, int) and 0 < n <= EXPANDED_POWER
+
+    sums = [pair for pair in term.powers if is_separable(*pair)]
+    if not sums:
+        raise DeclinedError
+    attempt.require(Effort.PARTIAL)
+    factors = [Kernel({term._replace(powers=tuple(pair for pair in term.powers if pair not in sums)): 1})]
+    for base, n in sums:
+        monomials = ([c, *(Kernel.of(Ratio.of(atom), m) for atom, m in atoms)] for c, atoms in base.terms())
+        factors += [Kernel.sum(map(Kernel.product, monomials))] * n
+    return eliminate(multiplied(factors), attempt)
+
+
+def _lone_call(term: Term, x: Unknown, *names: str) -> Call:
+    found = [(call, n) for base, n in term.powers if (call := call_of(base, *names)) and x in call.unknowns]
+    if len(found) != 1 or found[0][1] != 1:
+        raise DeclinedError
+    return found[0][0]
+
+
+def _unfolded(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
+    """Write a distribution function as the integral that it is, and swap the order of the two integrals."""
+    cdf = _lone_call(term, attempt.variable, *_UNFOLDED)
+    attempt.use("a swap of two integrals", Effort.SPECIAL)
+    t = Unknown(attempt.variable.name, _UNFOLDED[cdf.function.name], random=True)
+    if cdf.function.name == "normal_cdf":
+        density = exponential(-((Ratio.of(t) + cdf.arguments[0]) ** 2) / 2) * Kernel.of(2 * PI, fmpq(-1, 2))
+    else:
+        shape, x = cdf.arguments
+        powers = [Kernel.of(x, shape), Kernel.of(Ratio.of(t), shape - 1), Kernel.of(gamma(shape), -1)]
+        density = Kernel.product([*powers, exponential(-Ratio.of(t) * x)])
+    try:
+        inner = eliminate(without(Kernel({term: 1}), cdf) * density, replace(attempt, effort=Effort.WHOLE))
+    except DeclinedError:
+        # More effort would only bring the distribution function back.
+        raise DeclinedError from None
+    return eliminate(inner, replace(attempt, variable=t, may_rewrite=False))
+
+
+def _differentiated(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
+    """`log(b)` is the derivative of `b^s` at `s = 0`, which passes through the integral."""
+    logarithm, s = _lone_call(term, attempt.variable, "log"), Unknown("s", _SMALL)
+    attempt.use("a derivative under the integral sign", Effort.PARTIAL)
+    raised = without(Kernel({term: 1}), logarithm) * Kernel.of(logarithm.arguments[0], Ratio.of(s))
+    parts = []
+    for each, coefficient in eliminate(raised, replace(attempt, may_rewrite=False)).terms.items():
+        markers = [pair for pair in each.powers if marker_of(pair[0])]
+        formula = Kernel.term(coefficient, (pair for pair in each.powers if pair not in markers)).scalar()
+        calls = calls_in(Term(((formula, 1),)), s)
+        needs = [marker_of(base) for base, _ in markers]
+        if (
+            any(call.function.name not in _SEPARABLE - _UNFOLDED.keys() for call in calls)
+            or s in Term(bounds=each.bounds).unknowns
+        ):
+            raise DeclinedError
+        if not all(isinstance(need, Requirement) and s not in need.positive.unknowns for need in needs):
+            raise DeclinedError
+        parts.append(Kernel.term(1, markers, each.bounds) * substitute(derivative(formula, s), {s: 0}))
+    return Kernel.sum(parts)

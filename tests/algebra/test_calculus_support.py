@@ -1,0 +1,39 @@
+"""The parts of the algebra that closed-form integrals lean on."""
+
+import pytest
+from flint import fmpq
+from scipy import special
+
+from exactbayes.algebra.atoms import POSITIVE, PROBABILITY, Unknown
+from exactbayes.algebra.functions import E, digamma, exp, log, logistic, power
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import enclose
+from exactbayes.algebra.signs import sign
+from exactbayes.algebra.special import gamma_cdf
+
+
+@pytest.mark.parametrize(
+    ("shape", "x"), [(3, 2), (30, 20), (3050, 3000), (4000, 3000), (2900, 3000), (10**6, 999_500), (10**6, 1_000_500)]
+)
+def test_the_gamma_distribution_function_keeps_its_digits_at_large_shapes(shape, x):
+    ball = enclose(gamma_cdf(shape, x), 64)
+    assert ball.rel_accuracy_bits() >= 50
+    assert float(ball) == pytest.approx(special.gammainc(shape, x), rel=1e-8, abs=0)
+
+
+def test_a_power_of_e_is_an_exponential():
+    assert power(E, fmpq(-25, 32)) == exp(fmpq(-25, 32))
+
+
+def test_the_logistic_undoes_log_odds():
+    t = Ratio.of(Unknown("t", PROBABILITY, random=True))
+    assert logistic(log(t / (1 - t))) == t
+
+
+def test_digammas_a_whole_number_apart_differ_by_a_fraction():
+    assert digamma(fmpq(7, 2)) - digamma(fmpq(3, 2)) == fmpq(2, 3) + fmpq(2, 5)
+
+
+def test_a_long_polynomial_with_like_signs_has_that_sign():
+    s = Ratio.of(Unknown("s", POSITIVE))
+    assert sign(-((s + 1) ** 100) - s) == -1
