@@ -1,6 +1,6 @@
 """The distribution functions that have no elementary form. Each is left as a call unless its value is plain."""
 
-from flint import acb, arb, ctx, fmpq
+from flint import arb, ctx, fmpq
 
 from exactbayes.algebra.atoms import PROBABILITY, ZERO_TO_ONE, Function, Range
 from exactbayes.algebra.functions import PI, exp, gamma, power, sqrt
@@ -60,8 +60,11 @@ def _lower_gamma(shape: arb, x: arb) -> arb:
         return x.gamma_lower(shape, regularized=1)
     if not (x < shape and shape < _MOST_SHAPE):
         return 1 - x.gamma_upper(shape, regularized=1)
-    terms = min(float(ctx.prec / (shape / x).log()), float(2 * shape * ctx.prec) ** 0.5 + ctx.prec)
-    series = acb(x).hypgeom([1], [shape + 1], n=int(terms) + 2).real
+    terms = 2 + int(min(float(ctx.prec / (shape / x).log()), float(2 * shape * ctx.prec) ** 0.5 + ctx.prec))
+    # The terms that are left out fall faster than a geometric series.
+    series = arb(1).union(1 / (1 - x / (shape + terms)))
+    for k in range(terms, 0, -1):
+        series = 1 + series * x / (shape + k)
     return (shape * x.log() - x - (shape + 1).lgamma()).exp() * series
 
 
