@@ -77,9 +77,10 @@ def enumerated(tables, observed, keep):
     return list(sums.values())
 
 
-def normalised(cells):
-    total = sum(cells)
-    return [cell * (fmpq(1) / total) for cell in cells] if total != 0 else list(cells)
+def proportions(cells):
+    """The cells over the first that is not 0."""
+    unit = next((cell for cell in cells if cell != 0), 1)
+    return [cell * (fmpq(1) / unit) for cell in cells]
 
 
 def assert_encloses(found, expected, bits=24):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from exactbayes.tables import Table, cases, contract_cases
 from tests.tables import joints
-from tests.tables.joints import EXTREME, SIGNED, WEIGHTS, Axis, enumerated, normalised, table_of
+from tests.tables.joints import EXTREME, SIGNED, WEIGHTS, Axis, enumerated, table_of
 
 
 @pytest.mark.usefixtures("any_size")
@@ -31,7 +31,9 @@ def test_rows_agree_with_enumeration(cells, data):
             assert cells is not WEIGHTS
         else:
             assert impossible == (not any(expected))
-            assert found == pytest.approx([float(cell) for cell in normalised(expected)], rel=1e-9, abs=0)
+            assert found == pytest.approx(
+                [float(fmpq(cell) / (sum(expected) or 1)) for cell in expected], rel=1e-9, abs=0
+            )
 
 
 def test_each_row_has_a_scale_of_its_own():

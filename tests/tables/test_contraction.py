@@ -25,7 +25,7 @@ from tests.tables.joints import (
     assert_encloses,
     cases,
     enumerated,
-    normalised,
+    proportions,
     table_of,
 )
 
@@ -45,7 +45,7 @@ class TestAgainstEnumeration:
 
     @given(cases())
     def test_unscaled(self, case):
-        assert normalised(contract(*case, AUTO, scaled=False)) == normalised(enumerated(*case))
+        assert proportions(contract(*case, AUTO, scaled=False)) == proportions(enumerated(*case))
 
     @given(cases(SIGNED))
     def test_fractions(self, case):
@@ -76,11 +76,17 @@ class TestAgainstEnumeration:
             patch.setattr(task, "_FLOATS_WORTHWHILE_SECONDS", 0)
             assert_encloses(contract(*case, NUMERIC), enumerated(*case))
 
-    @given(cases())
+    @given(cases(SYMBOLIC))
+    def test_marginals_of_symbols(self, case):
+        expected = [enumerated(case.tables, case.observed, [axis]) for axis in case.axes]
+        found = marginals(case.tables, case.observed, case.axes, AUTO)
+        assert list(map(proportions, found)) == list(map(proportions, expected))
+
+    @given(cases(WEIGHTS) | cases(SIGNED))
     def test_marginals(self, case):
         expected = [enumerated(case.tables, case.observed, [axis]) for axis in case.axes]
         exact, numeric = (marginals(case.tables, case.observed, case.axes, settings) for settings in (AUTO, NUMERIC))
-        assert list(map(normalised, exact)) == list(map(normalised, expected))
+        assert list(map(proportions, exact)) == list(map(proportions, expected))
         for found, cells in zip(numeric, expected, strict=True):
             assert_encloses(found, cells)
 

@@ -61,3 +61,13 @@ def test_symbols_are_compared_where_they_can_be():
     assert maximisers([table_of([axis], [p, 1 - p, 2])], {}, [axis], Settings()) == [(2,)]
     with pytest.raises(NoAnswerError, match="depends on the symbols"):
         maximisers([table_of([axis], [p, 1 - p, 0])], {}, [axis], Settings())
+
+
+def test_running_totals_do_not_tie_all_their_terms_together():
+    total, tables, coins = Axis("s0", 1), [], [Axis(f"coin{place}", 2) for place in range(100)]
+    for place, coin in enumerate(coins):
+        before, total = total, Axis(f"s{place + 1}", place + 2)
+        positions = np.array([(old, side, old + side) for old in range(before.size) for side in range(2)])
+        tables.append(Table.sparse([before, coin, total], [before.size, 2, total.size], positions))
+        tables.append(table_of([coin], [1, place + 1]))
+    assert maximisers(tables, {total: 30}, coins, Settings()) == [(0,) * 70 + (1,) * 30]

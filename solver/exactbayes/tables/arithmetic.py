@@ -73,7 +73,7 @@ class Arithmetic(Semiring, ABC):
             return join(left, right, axes, self)
         both = left.axes + right.axes
         if both and max(both) >= _EINSUM_LABELS:
-            label = both.index
+            label = tuple(set(both)).index
             cells = np.einsum(first, [*map(label, left.axes)], second, [*map(label, right.axes)], [*map(label, axes)])
         else:
             cells = np.einsum(first, left.axes, second, right.axes, axes)

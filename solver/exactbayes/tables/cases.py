@@ -22,6 +22,9 @@ from exactbayes.tables.table import Axis, Table
 
 _BATCH_BYTES = 2**26
 _BATCH_ROWS = 4096
+_ALONE_SECONDS = 5e-5
+"""For each table. A row that takes longer gains nothing from a batch, and is better pruned and planned alone."""
+
 _ROW_SPAN_BITS = SAFE_EXPONENT // 2 - 60
 """How far below the largest cell of a row the others may lie, so that a product of two rows is safe."""
 
@@ -97,7 +100,8 @@ class _Batches:
         )
         looked_up = sum(8 * self._plan.cells[place] for place, scope in enumerate(scopes) if self._row in scope)
         row_bytes = (cost.bytes + looked_up) / sizes[-1]
-        require(cost._replace(seconds=cost.seconds / sizes[-1], bytes=row_bytes), 1, 4 * _BATCH_BYTES)
+        row_seconds = len(scopes) * _ALONE_SECONDS
+        require(cost._replace(seconds=cost.seconds / sizes[-1], bytes=row_bytes), row_seconds, _BATCH_BYTES)
         self.rows = int(max(min(sizes[-1], _BATCH_BYTES / row_bytes), 1))
 
     def _scope_by_row(self, scope: Axes) -> Axes:
@@ -153,6 +157,9 @@ class _Batches:
 
 class _RowFloats(Floats):
     """Floats with an exponent for each row. A row whose own cells lie too far apart is `lost`, and the rest go on."""
+
+    # The rows lie last and are many, so the inner loop of `einsum` is long, while the matrices would be tiny.
+    small_work = 2**62
 
     def __init__(self, row: int, rows: int, **signs: bool) -> None:
         super().__init__(**signs)

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from math import lcm, log2
+from sys import float_info
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class Grid:
     def __init__(self, array: Array) -> None:
         self.array = array
         self.shape: tuple[int, ...] = array.shape
-        self.density = max(len(array.values), 1) / array.size if isinstance(array, Sparse) else 1.0
+        self.density = max(len(array.values) / array.size, float_info.min) if isinstance(array, Sparse) else 1.0
         self.rational = _RATIONAL_TYPES.issuperset(map(type, values_of(array).tolist()))
         self.converted: dict[Any, Any] = {}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactbayes.tables.arrays import Dense, as_dense, objects, selected
+from exactbayes.tables.arrays import Dense, Sparse, as_dense, objects, selected
 from exactbayes.tables.grid import Grid
 from exactbayes.tables.join import Axes
 from exactbayes.tables.table import Axis, Table
@@ -27,14 +27,14 @@ class Joint:
         self.pinned: dict[int, int] = {}
         self.full_scopes: list[Axes] = []
         for table in tables:
-            scope = []
+            scope: list[int] = []
             for axis in table.scope:
                 number = numbers.get(axis)
                 if number is None:
                     number = numbers[axis] = len(sizes)
                     sizes.append(table.shape[len(scope)])
                     if axis in observed or sizes[-1] == 1:
-                        self.pinned[number] = observed.get(axis, 0)
+                        self.pinned[number] = int(observed.get(axis, 0))
                 scope.append(number)
             self.full_scopes.append(tuple(scope))
         self.numbers, self.full_sizes, self.sizes = numbers, sizes, sizes.copy()
@@ -137,6 +137,31 @@ class Joint:
         full[self.places(axes)] = objects(cells)
         return list(full)
 
+    def determined_by(self, axes: Axes) -> Axes:
+        """Some axes, and then those that are functions of them: their tables allow each of these only one state."""
+        known = dict.fromkeys([*self.pinned, *axes])
+        holders = self._holders()
+        pending = [place for place, grid in enumerate(self.grids) if grid.support is not None]
+        while pending:
+            place = pending.pop()
+            scope, support = self.full_scopes[place], self.grids[place].support
+            unknown = [axis for axis in scope if axis not in known]
+            if support is not None and len(unknown) == 1:
+                others = [dimension for dimension, axis in enumerate(scope) if axis in known]
+                keys = Sparse(self.grids[place].shape, support, support[0]).keys(others)
+                if len(np.unique(keys)) == len(keys):
+                    known[unknown[0]] = None
+                    pending += holders[unknown[0]]
+        return tuple(axis for axis in known if axis not in self.pinned)
+
+    def _holders(self) -> list[list[int]]:
+        """For each axis, the factors that hold it."""
+        holders: list[list[int]] = [[] for _ in self.sizes]
+        for place, scope in enumerate(self.scopes):
+            for axis in scope:
+                holders[axis].append(place)
+        return holders
+
     def plainly_positive(self) -> bool:
         """Whether the sum of the product can be seen to be above 0 without computing it."""
         return all(
@@ -147,10 +172,7 @@ class Joint:
 
     def split_off(self, axes: Sequence[Axis]) -> "Joint":
         """Remove the factors that are not connected with some axes, and return them as a joint of their own."""
-        holders: list[list[int]] = [[] for _ in self.sizes]
-        for place, scope in enumerate(self.scopes):
-            for axis in scope:
-                holders[axis].append(place)
+        holders = self._holders()
         reached: set[int] = set()
         pending = list(self.free(axes))
         while pending:

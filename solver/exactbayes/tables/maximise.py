@@ -56,9 +56,11 @@ def maximisers(
         places = _greatest_listed(tables, observed, keep, settings)
         return [tuple(map(int, np.unravel_index(place, shape))) for place in places]
     numbers = [joint.numbers[axis] for axis in keep]
+    # A sum over one possible state is also a maximum, and maxima can be taken in any order.
+    factors = _summed_factors(joint, joint.determined_by(joint.free(keep)), settings)
     return sorted(
         tuple(joint.pinned[axis] if axis in joint.pinned else int(joint.original(axis, best[axis])) for axis in numbers)
-        for best in _max_product(_summed_factors(joint, joint.free(keep), settings), joint.sizes, settings)
+        for best in _max_product(factors, joint.sizes, settings)
     )
 
 

@@ -61,7 +61,8 @@ class Table:
         scope = [axis for axis in self.scope if axis not in observed]
         if len(scope) == len(self.scope):
             return self
-        return _holding(scope, selected(self.grid.array, [observed.get(axis) for axis in self.scope]))
+        selection = [int(observed[axis]) if axis in observed else None for axis in self.scope]
+        return _holding(scope, selected(self.grid.array, selection))
 
     def cells(self) -> Dense:
         """Every cell, zeros too."""
