@@ -95,9 +95,9 @@ class _Batches:
         scopes = [*map(self._scope_by_row, joint.scopes), *((axis, self._row) for axis in self._marked), (self._row,)]
         pricer = Pricer([*joint.grids, *[ONE] * (len(self._marked) + 1)], Floats())
         sizes = [*joint.sizes, max(min(rows, _BATCH_ROWS), 1)]
-        self._plan, cost = cheapest_plan(
-            scopes, sizes, (*keep, self._row), partial(eliminate, scopes, sizes), pricer, 0
-        )
+        build = partial(eliminate, scopes, sizes)
+        # At its true size the row axis would be put off until it met one vast table, so the order takes it for small.
+        self._plan, cost = cheapest_plan(scopes, [*joint.sizes, 2], (*keep, self._row), build, pricer, _BATCH_BYTES)
         looked_up = sum(8 * self._plan.cells[place] for place, scope in enumerate(scopes) if self._row in scope)
         row_bytes = (cost.bytes + looked_up) / sizes[-1]
         row_seconds = len(scopes) * _ALONE_SECONDS
