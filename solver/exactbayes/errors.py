@@ -111,6 +111,15 @@ class LimitError(ExactBayesError):
     status = 3
 
 
+@contextmanager
+def placed(span: Span | None) -> Iterator[None]:
+    """Give a place to an error of the block that has none."""
+    try:
+        yield
+    except ExactBayesError as error:
+        raise error.at(span) from None
+
+
 class Mistakes:
     """Gathers input errors, so that one run reports them all."""
 

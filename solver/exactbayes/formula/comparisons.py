@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import inf
 from typing import Any
 
-from exactbayes.errors import InputError
+from exactbayes.errors import placed
 from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
 from exactbayes.formula.reader import TRUTHS, Reader
@@ -66,6 +66,8 @@ def _membership(reader: Reader, left: Node, right: Node) -> Expr:
         return holds(op.AND, holds(op.IS_WHOLE, anchor), *ends)
     if isinstance(right, syntax.Listing):
         values: Sequence[Expr] = [beside(reader, item, anchor, reader.spelling(left)) for item in right.items]
+    elif (items := reader.expression(right)).sort.depth == 1 and items_of(items) is None:
+        return holds(op.MEMBER, anchor, items)
     else:
         values = [_checked_state(item, anchor, reader.spelling(left)) for item in reader.items(right)]
     return holds(op.MEMBER, anchor, apply(op.LIST, *values, sort=reader.common_sort(right, [anchor, *values]).listed))
@@ -98,10 +100,8 @@ def beside(reader: Reader, node: Node, anchor: Expr, owner: str) -> Expr:
         not isinstance(node, syntax.Word | syntax.Quoted | syntax.Numeral) and states.find(spelling) is None
     ):
         return reader.expression(node)
-    try:
+    with placed(reader.place(node)):
         return Const(states.match(spelling, owner), states.sort)
-    except InputError as error:
-        raise error.at(reader.text.place(node.start, node.end)) from None
 
 
 def _ordered(operator: str, left: Expr, right: Expr) -> Expr:

@@ -6,7 +6,7 @@ from math import inf
 from typing import ClassVar, NamedTuple, Protocol
 
 from exactbayes.algebra.functions import PI
-from exactbayes.errors import InputError
+from exactbayes.errors import InputError, Span
 from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
 from exactbayes.formula.parser import parse
@@ -59,8 +59,11 @@ class Reader(ABC):
     def spelling(self, node: Node) -> str:
         return self.text[node.start : node.end]
 
+    def place(self, node: Node) -> Span:
+        return self.text.place(node.start, node.end)
+
     def error(self, node: Node, cause: str, cure: str | None = None) -> InputError:
-        return InputError(cause, self.text.place(node.start, node.end), cure)
+        return InputError(cause, self.place(node), cure)
 
     def knows(self, name: str) -> bool:
         return name in self.bound or name in self.scope

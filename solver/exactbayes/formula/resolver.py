@@ -32,7 +32,7 @@ class Resolver(Reader):
         try:
             expr = self._whole(self.lookup(node))
         except ExactBayesError as error:
-            raise error.at(self.text.place(node.start, node.end)) from None
+            raise error.at(self.place(node)) from None
         if type(expr) is Const and type(expr.value) is Undefined:
             raise self.error(node, f"`{self.spelling(node)}` has no value: {expr.value.reason}")
         return expr

@@ -1,13 +1,15 @@
 """A formula as it was typed. Every node knows the offsets of its own text."""
 
 from dataclasses import dataclass
-from typing import dataclass_transform
+from typing import TypeVar, dataclass_transform
 
 from exactbayes.rationals import Rational
 
+_Class = TypeVar("_Class", bound=type)
+
 
 @dataclass_transform(frozen_default=True)
-def _node(cls: type) -> type:
+def _node(cls: _Class) -> _Class:
     return dataclass(slots=True, eq=False, repr=False)(cls)
 
 

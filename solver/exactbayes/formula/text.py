@@ -35,6 +35,8 @@ class Text(str):
         source, line, column, width = self.span
         if self.plain and width == len(self):
             return Span(source, line, column + start, end - start)
+        if width == len(self) + 2:
+            return Span(source, line, column + start + 1, end - start)
         # YAML has folded lines or removed quotes, so count only the characters that are not spaces.
         offset = sum(len(each) + 1 for each in source.text.split("\n", line)[: line - 1]) + column - 1
         opening = source.text[offset : offset + 1]

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from exactbayes.formula import operations
 from exactbayes.formula.operations import Operation
 from exactbayes.formula.values import NUMBER, TRUTH, Sort, States, Undefined, Value
+from exactbayes.rationals import RATIONAL, Rational
 
 
 class Target:
@@ -45,6 +46,7 @@ class Apply(NamedTuple):
 
 
 Expr: TypeAlias = Const | Ref | Apply
+_Node = TypeVar("_Node")
 
 TRUE, FALSE = Const(True, TRUTH), Const(False, TRUTH)
 ZERO, ONE = Const(0), Const(1)
@@ -52,6 +54,11 @@ ZERO, ONE = Const(0), Const(1)
 
 def ref(target: Target) -> Ref:
     return Ref(target, target.sort)
+
+
+def rational(expr: Expr | None) -> Rational | None:
+    """The number that an expression is, if it is a plain one. True and false are 1 and 0."""
+    return expr.value if type(expr) is Const and isinstance(expr.value, RATIONAL) else None
 
 
 def apply(operation: Operation, *operands: Expr, sort: Sort = NUMBER) -> Expr:
@@ -128,6 +135,11 @@ def targets(node: Any) -> list[Any]:
     return list({part.target: None for part in walk(node) if type(part) is Ref})
 
 
+def can_fail(expr: Expr) -> bool:
+    """Whether an expression holds an operation that is not defined everywhere."""
+    return any(type(part) is Apply and part.operation.can_fail for part in walk(expr))
+
+
 def rewrite(node: Any, leaf: Callable[[Const | Ref], Expr]) -> Any:
     """An expression or a law with each constant and reference replaced."""
     if type(node) is Const or type(node) is Ref:
@@ -139,9 +151,9 @@ def rewrite(node: Any, leaf: Callable[[Const | Ref], Expr]) -> Any:
     return node
 
 
-def replace(node: Any, replacements: Mapping[Any, Expr]) -> Any:
+def replace(node: _Node, replacements: Mapping[Any, Expr]) -> _Node:
     """An expression or a law with expressions in place of some targets."""
-    return rewrite(node, lambda leaf: replacements.get(leaf.target, leaf) if type(leaf) is Ref else leaf)
+    return cast(_Node, rewrite(node, lambda leaf: replacements.get(leaf.target, leaf) if type(leaf) is Ref else leaf))
 
 
 def skeleton(node: Any, leaves: list[Const | Ref]) -> Any:

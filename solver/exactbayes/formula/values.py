@@ -115,7 +115,7 @@ class States:
         if sorted(name.lower() for name in names) == ["false", "true"]:
             truths = [name.lower() == "true" for name in names]
             return States(truths, TRUTH, dict(zip(truths, names, strict=True)))
-        numbers = [None if _PADDED.match(name) else parse_number(name) for name in names]
+        numbers = [state_number(name) for name in names]
         by_number = dict(zip(numbers, names, strict=True))
         if None in by_number or len(by_number) < len(names):
             return States(names, STATE)
@@ -174,7 +174,10 @@ class States:
         if value is not None:
             return value
         if self.sort == STATE and (alike := self._alike(spelling)):
-            raise InputError(f"`{spelling}` could be {listing(alike)} of `{owner}`", cure="match its letter case")
+            raise InputError(
+                f"`{spelling}` matches {listing(alike)}, which are different states of `{owner}`",
+                cure="match its letter case",
+            )
         if self.sort == NUMBER and spelling.lower() in TRUTH_SPELLINGS:
             cause = f"`{owner}` is a number and is never `{spelling}`"
             raise InputError(cause, cure="for a chance of being true write `Bernoulli(...)`, or `chance:` for `table:`")
@@ -187,6 +190,11 @@ class States:
 
 
 BOOLEAN = States((True, False), TRUTH)
+
+
+def state_number(label: str) -> Rational | None:
+    """The number that a state's name spells. `007` is a name, and not 7."""
+    return None if _PADDED.match(label) else parse_number(label)
 
 
 def value_text(value: Value) -> str:

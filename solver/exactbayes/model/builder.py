@@ -10,9 +10,10 @@ from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Expr, Ref, items_of
 from exactbayes.formula.values import BOOLEAN, States
-from exactbayes.model import constants, keys, short_form, weights
+from exactbayes.model import constants, keys, short_form
 from exactbayes.model.arrows import read_graph
 from exactbayes.model.attachments import Attachments
+from exactbayes.model.declared import declared_values
 from exactbayes.model.definer import Definer
 from exactbayes.model.evidence import Evidence, Marginal, TextReader
 from exactbayes.model.law_sections import define
@@ -199,7 +200,7 @@ class _Builder:
 
 
 def _unspecified(values: Text | list[Text] | None, owner: Owner) -> Expr:
-    states = BOOLEAN if values is None else weights.declared_values(values, owner)
+    states = BOOLEAN if values is None else declared_values(values, owner)
     if not isinstance(states, States):
         raise InputError(f"`{owner.name}` is a node of `graph`, so its values must be a fixed list")
     return owner.define(Unspecified(states))

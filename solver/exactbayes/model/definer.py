@@ -63,7 +63,7 @@ class Definer:
 
     def variable_for(self, expr: Expr, name: str, span: Span | None = None) -> Variable:
         """The variable that an expression is, or a hidden one that it defines."""
-        return expr.target if type(expr) is Ref else self.define(name, Point(expr), span, hidden=True)  # type: ignore[no-any-return]
+        return expr.target if type(expr) is Ref else self.define(name, Point(expr), span, hidden=True)
 
     def narrow(self, expr: Expr, owner: str, span: Span | None = None) -> Expr:
         """An equal expression that is over few joint states, as far as hidden variables can make it so."""
@@ -80,7 +80,7 @@ class Definer:
         if law.checks:
             law = law._replace(checks=tuple(check._replace(test=narrow(check.test)) for check in law.checks))
         if isinstance(law, Point):
-            if law.value.sort == TRUTH and not _is_finite(law.value):
+            if law.value.sort == TRUTH and not is_finite(law.value):
                 return Chance(FAMILIES["Bernoulli"], (narrow(law.value),), law.checks)
             return Point(narrow(self._with_finite_tests(law.value, name, span)), law.checks)
         if isinstance(law, Chance):
@@ -89,7 +89,7 @@ class Definer:
 
     def _with_finite_tests(self, expr: Expr, owner: str, span: Span | None) -> Expr:
         """Each test of a real variable or a symbol becomes a true/false variable, so what it chooses can be finite."""
-        if expr.sort == TRUTH and not _is_finite(expr):
+        if expr.sort == TRUTH and not is_finite(expr):
             return self.hidden(expr, owner, span)
         if type(expr) is not Apply:
             return expr
@@ -103,7 +103,7 @@ class Definer:
             return expr._replace(operands=tuple(self._link(operand, owner, span) for operand in operands))
         chain, others = None, []
         for operand in operands:
-            if type(operand) is Const or not _is_finite(operand):
+            if type(operand) is Const or not is_finite(operand):
                 others.append(operand)
             elif chain is None:
                 chain = operand
@@ -116,7 +116,7 @@ class Definer:
         return apply(expr.operation, *([chain] if chain else []), *others, sort=expr.sort)
 
     def _link(self, expr: Expr, owner: str, span: Span | None) -> Expr:
-        if expr.sort.depth or len(targets(expr)) < 2 or not _is_finite(expr):
+        if expr.sort.depth or len(targets(expr)) < 2 or not is_finite(expr):
             return expr
         self._cells += _width(expr)
         if self._cells > 2 * limits.TABLE_CELLS:
@@ -137,7 +137,7 @@ def _width(node: Any) -> int:
     return prod(target.states.size for target in targets(node) if target.states)
 
 
-def _is_finite(expr: Expr) -> bool:
+def is_finite(expr: Expr) -> bool:
     """Whether an expression has finitely many values, and each test in it can be decided."""
     for part in walk(expr):
         if type(part) is Ref and part.target.states is None:

@@ -8,7 +8,7 @@ from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import InputError, Span
 from exactbayes.formula import operations as op
 from exactbayes.formula.text import Text
-from exactbayes.formula.tree import Apply, Const, Expr, Ref, targets, walk
+from exactbayes.formula.tree import Apply, Const, Expr, Ref, can_fail, targets, walk
 from exactbayes.formula.values import Value
 from exactbayes.model.definer import Definer
 from exactbayes.model.laws import Unspecified
@@ -123,13 +123,9 @@ def as_assignment(event: Expr) -> tuple[Variable, Value] | None:
 
 
 def conjuncts(event: Expr) -> list[Expr]:
-    if type(event) is Apply and event.operation is op.AND and not any(map(_can_fail, event.operands[1:])):
+    if type(event) is Apply and event.operation is op.AND and not any(map(can_fail, event.operands[1:])):
         return [part for operand in event.operands for part in conjuncts(operand)]
     return [event]
-
-
-def _can_fail(expr: Expr) -> bool:
-    return any(type(part) is Apply and part.operation.can_fail for part in walk(expr))
 
 
 def knowing(event: Expr, words: str, span: Span | None, definer: Definer) -> list[Evidence]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from exactbayes.errors import ExactBayesError, listing, suggest
+from exactbayes.errors import ExactBayesError
 from exactbayes.families import FAMILIES, Family
+from exactbayes.families.arguments import LIST_PARAMETERS, arguments_of, family_arguments
 from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
 from exactbayes.formula.resolver import Resolver
@@ -18,8 +19,7 @@ from exactbayes.model.laws import Point, Unspecified, chance, either
 from exactbayes.model.owner import Owner
 from exactbayes.rationals import RATIONAL, parse_number
 
-_LIST_PARAMETERS = {"Dirichlet": ("alpha",), "Multinomial": ("n", "p"), "MultivariateNormal": ("mean", "covariance")}
-DRAWS = frozenset([*FAMILIES, *_LIST_PARAMETERS, "Draw", "Decision"])
+DRAWS = frozenset([*FAMILIES, *LIST_PARAMETERS, "Draw", "Decision"])
 
 
 def has_draw(text: Text) -> bool:
@@ -105,7 +105,7 @@ class LawResolver(Resolver):
             try:
                 return Const(declared.match(spelling, self.owner.name), declared.sort)
             except ExactBayesError as error:
-                raise error.at(self.text.place(node.start, node.end)) from None
+                raise error.at(self.place(node)) from None
         if self.is_state(node):
             return Const(spelling, STATE)
         value = self.expression(node)
@@ -121,9 +121,9 @@ class LawResolver(Resolver):
             if node.name == "Draw":
                 return self._without_replacement(node)
             if node.name == "Decision":
-                [actions] = self._arguments(node, ("actions",))
+                [actions] = arguments_of(self, node, ("actions",))
                 return Unspecified(States.spelt(tuple(dict.fromkeys(self._labels(actions)))), is_decision=True)
-            first, *rest = self._arguments(node, _LIST_PARAMETERS[node.name])
+            first, *rest = arguments_of(self, node, LIST_PARAMETERS[node.name])
             if node.name == "Dirichlet":
                 return lists.dirichlet(self._numbers(first), name)
             if node.name == "Multinomial":
@@ -131,7 +131,7 @@ class LawResolver(Resolver):
                 return lists.multinomial(self.number(first), self.expression(rest[0]), name)
             return lists.multivariate_normal(self._numbers(first), self.expression(rest[0]), name)
         except ExactBayesError as error:
-            raise error.at(self.text.place(node.start, node.end)) from None
+            raise error.at(self.place(node)) from None
 
     def _numbers(self, node: Node) -> Sequence[Expr]:
         items = self.items(node)
@@ -147,41 +147,13 @@ class LawResolver(Resolver):
             raise self.error(node, f"`{self.spelling(node)}` must be a list of states or numbers")
         return [value_text(item[0]) for item in items]
 
-    def _arguments(self, node: Invocation, parameters: Sequence[str], others: Iterable[str] = ()) -> list[Node]:
-        usage = f"write `{node.name}({', '.join(parameters)})`"
-        if len(node.arguments) > len(parameters):
-            raise self.error(node.arguments[len(parameters)], f"`{node.name}` has too many arguments", usage)
-        given = dict(zip(parameters, node.arguments, strict=False))
-        for keyword in node.keywords:
-            if keyword.name in given:
-                raise self.error(keyword, f"`{keyword.name}` is given twice", usage)
-            if keyword.name not in parameters:
-                cure = suggest(keyword.name, [*parameters, *others], "parameters")
-                if keyword.name in others:
-                    cure = f"give just one of {listing(f'`{other}`' for other in others)}"
-                elif self.knows(keyword.name):
-                    cure = f"put a comparison in brackets of its own: `({self.spelling(keyword)})`"
-                raise self.error(keyword, f"`{node.name}` does not take `{keyword.name}` here", cure)
-            given[keyword.name] = keyword.value
-        if missing := [f"`{name}`" for name in parameters if name not in given]:
-            raise self.error(node, f"`{node.name}` needs {listing(missing)}", usage)
-        return [given[name] for name in parameters]
-
     def _from_family(self, node: Invocation, family: Family) -> Any:
-        spellings = family.variants
-        family = next((spellings[each.name] for each in node.keywords if each.name in spellings), family)
-        nodes = self._arguments(node, family.parameters, spellings)
+        family, nodes = family_arguments(self, node, family)
         arguments = []
         for name, argument in zip(family.parameters, nodes, strict=True):
             arguments.append(self.expression(argument) if name in family.lists else self.number(argument))
             if name in family.lists and arguments[-1].sort not in (NUMBER.listed, TRUTH.listed):
                 raise self.wrong_sort(argument, arguments[-1], NUMBER.listed, f"write `{family.name}([0.2, 0.8])`")
-        for place in range(len(nodes) if family.named_from is None else family.named_from, len(node.arguments)):
-            if arguments[place][:1] != (1,):
-                choices = spellings if place == len(nodes) - 1 else [family.parameters[place]]
-                cure = "write " + " or ".join(f"`{choice}={self.spelling(nodes[place])}`" for choice in choices)
-                cause = f"books disagree on what this argument of `{family.name}` means, so it must be named"
-                raise self.error(nodes[place], cause, cure)
         return chance(family, arguments, self.owner.name)
 
     def _without_replacement(self, node: Invocation) -> lists.Chain:

@@ -32,23 +32,23 @@ class Owner:
 
     def define(self, law: Any, *, hidden: bool = False) -> Expr:
         """The variable with this law, or the list of them if its leaves are chains."""
-        parts = [leaf for _, leaf in leaves(law)]
-        chains = [leaf for leaf in parts if isinstance(leaf, Chain)]  # type: ignore[unreachable]
-        if not chains:
-            if isinstance(law, Point) and law.value.sort.depth:
-                return law.value
-            return ref(self._variable(self.name, law, hidden))
-        if len(chains) < len(parts) or len({(chain.length, chain.simplex) for chain in chains}) > 1:
+        parts: list[Any] = [leaf for _, leaf in leaves(law)]
+        shapes = {(part.length, part.simplex) if isinstance(part, Chain) else None for part in parts}
+        if isinstance(law, Point) and law.value.sort.depth:
+            return law.value
+        if len(shapes) > 1 or any(isinstance(part, Point) and part.value.sort.depth for part in parts):
             raise InputError(f"`{self.name}` must be a list of the same length and kind on every branch")
-        elements: list[Ref] = []
+        if (shape := shapes.pop()) is None:
+            return ref(self._variable(self.name, law, hidden))
+        (length, simplex), elements = shape, list[Ref]()
 
         def element(chain: Chain) -> Leaf:
             leaf = chain.element(elements, self._hide)
             return leaf if elements else leaf._replace(checks=chain.checks)
 
-        for place in range(1, chains[0].length + 1 - chains[0].simplex):
+        for place in range(1, length + 1 - simplex):
             elements.append(ref(self._variable(f"{self.name}[{place}]", with_leaves(law, element), hidden)))
-        if chains[0].simplex:
+        if simplex:
             return apply(op.SIMPLEX, *elements, subtract(ONE, apply(op.ADD, *elements)), sort=elements[0].sort.listed)
         return apply(op.LIST, *elements, sort=elements[0].sort.listed)
 
@@ -56,8 +56,6 @@ class Owner:
         return ref(self.definer.define(self.name, Point(expr), self.span, states=states, hidden=True))
 
     def _variable(self, name: str, law: Law, hidden: bool) -> Variable:
-        if any(isinstance(leaf, Point) and leaf.value.sort.depth for _, leaf in leaves(law)):
-            raise InputError(f"`{self.name}` must be a list of the same length and kind on every branch")
         variable = self.definer.define(
             name,
             law,

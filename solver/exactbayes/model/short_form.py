@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from exactbayes.errors import InputError, Span
+from exactbayes.errors import InputError, Span, placed
 from exactbayes.formula import operations as op
 from exactbayes.formula.text import Text
 from exactbayes.formula.tokens import tokenise
 from exactbayes.formula.tree import ZERO, Expr, Ref, apply
 from exactbayes.formula.values import Progression, States
 from exactbayes.model import weights
+from exactbayes.model.declared import Ends, declared_values
 from exactbayes.model.law_formulas import has_draw
 from exactbayes.model.law_sections import define, read_law, table_law
-from exactbayes.model.laws import Chance, Weighted
+from exactbayes.model.laws import Chance, Listed, Weighted
 from exactbayes.model.owner import Owner
 from exactbayes.model.rows import ELSE
 from exactbayes.model.variable import Variable
@@ -35,7 +36,7 @@ def define_unknown(spec: Spec, owner: Owner) -> Expr:
     if hypotheses is None:
         assert prior is not None
         return define(prior, owner)
-    values = weights.declared_values(hypotheses, owner)
+    values = declared_values(hypotheses, owner)
     if (
         isinstance(hypotheses, Text)
         and " by " not in hypotheses
@@ -56,7 +57,7 @@ def define_unknown(spec: Spec, owner: Owner) -> Expr:
     return define(prior, replace(owner, declared=values))
 
 
-def _on_hypotheses(prior: Text, values: States | weights.Ends, owner: Owner) -> Weighted:
+def _on_hypotheses(prior: Text, values: States | Ends, owner: Owner) -> Weighted | Listed:
     """A family as the prior of listed hypotheses weighs each by its density there."""
     law = read_law(prior, owner) if has_draw(prior) else None
     if not isinstance(law, Chance):
@@ -65,10 +66,8 @@ def _on_hypotheses(prior: Text, values: States | weights.Ends, owner: Owner) -> 
             f"for weights write `{{weight: {prior}}}`",
         )
     inside, density = law.family.bound((law.family.support, law.family.density), law.arguments)
-    try:
+    with placed(prior.span):
         return weights.weighted_law(apply(op.IF, inside, density, ZERO), values, owner)
-    except InputError as error:
-        raise error.at(prior.span) from None
 
 
 def _by_hypothesis(likelihood: dict[Text, object], unknown: Variable, observed: bool) -> bool:

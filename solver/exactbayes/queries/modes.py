@@ -96,7 +96,7 @@ def _in_free_variables(inquiry: Inquiry, parts: Sequence[Subject]) -> dict[str, 
 
 
 def _inlined(expr: Expr, formulas: Mapping[str, Expr]) -> Expr:
-    return replace(expr, {each: formulas[each.name] for each in targets(expr) if each.name in formulas})  # type: ignore[no-any-return]
+    return replace(expr, {each: formulas[each.name] for each in targets(expr) if each.name in formulas})
 
 
 def _best(inquiry: Inquiry, formulas: Mapping[str, Expr], lowering: Lowering, extra: Sequence[Table]) -> States:
@@ -105,6 +105,7 @@ def _best(inquiry: Inquiry, formulas: Mapping[str, Expr], lowering: Lowering, ex
     found = peaks(tables, [variable.unknown or variable for variable in free], inquiry.task.settings)
     if not found:
         raise ImpossibleError
+    inquiry.task.requirements.extend(found.requirements)
     ties = []
     for peak in found:
         values = lowering.fixed | {

@@ -14,11 +14,11 @@ from exactbayes.algebra.signs import sign
 from exactbayes.calculus import Recognised, recognise, remove, weigh
 from exactbayes.distributions import Continuous, Distribution, Tabular
 from exactbayes.errors import InputError, LimitError, NoAnswerError
-from exactbayes.formula import operations as op
-from exactbayes.formula.tree import Apply
+from exactbayes.formula.tree import evaluate
 from exactbayes.formula.values import Undefined, value_text
 from exactbayes.inference.task import require_proper
 from exactbayes.model.grid import require_cells
+from exactbayes.model.laws import Chance
 from exactbayes.model.variable import Variable
 from exactbayes.queries.query import Inquiry, Subject, flattened
 from exactbayes.rationals import RATIONAL, bit_size
@@ -30,8 +30,7 @@ _BITS_PER_DIGIT = 3.3
 
 def posterior(inquiry: Inquiry, subjects: Sequence[Subject]) -> Result:
     name, parts = ", ".join(subject.name for subject in subjects), flattened(subjects)
-    is_simplex = len(subjects) == 1 and type(subjects[0].expr) is Apply and subjects[0].expr.operation is op.SIMPLEX
-    variables = [inquiry.variable(part) for part in (parts[:-1] if is_simplex else parts)]
+    variables = [inquiry.variable(part) for part in parts]
     if len(set(variables)) < len(variables):
         raise InputError(f"a variable stands twice in `{name}`")
     if all(variable.states for variable in variables):
@@ -40,20 +39,20 @@ def posterior(inquiry: Inquiry, subjects: Sequence[Subject]) -> Result:
         return tabulation(
             inquiry, [part.name for part in parts], *_defined(rows, variables, inquiry.task.weights(variables))
         )
-    if is_simplex or len(variables) > 1:
-        return _joint_density(inquiry, name, variables, is_simplex)
+    if len(variables) > 1:
+        return _joint_density(inquiry, name, variables)
     found = _distribution_of(inquiry, variables[0])
     table = found if isinstance(found, Tabular) else found.tabular()
     if table is not None:
         return tabulation(inquiry, [name], [(value_text(value),) for value in table.values], table.weights)
     assert isinstance(found, Continuous)
     formula, low, high = found.density()
-    ends = (None if end is None else inquiry.number(end) for end in (low, high))
-    density = Density(name, formula, *ends, is_exact=_has_no_decimal(formula))  # type: ignore[misc]
+    low, high = (None if end is None else inquiry.number(end) for end in (low, high))
+    density = Density(name, formula, low, high, _has_no_decimal(formula))
     if inquiry.task.settings.arithmetic == "exact" and not density.is_exact:
         raise LimitError(f"the density of `{name}` has no closed form", cure="leave out `--exact` to get a decimal")
     recognised = found.family()
-    return density if recognised is None else _family(inquiry, name, recognised, density)
+    return density if recognised is None else _family(inquiry, name, _as_in_its_law(recognised, variables[0]), density)
 
 
 def tabulation(
@@ -91,6 +90,21 @@ def _has_no_decimal(formula: Any) -> bool:
     return not any(part.is_Float for part in formula.atoms())
 
 
+def _as_in_its_law(found: Recognised, variable: Variable) -> Recognised:
+    """A conjugate update stays in its family, also where it lands on a special case with a name of its own."""
+    own = variable.law.family.name if isinstance(variable.law, Chance) else None
+    match found:
+        case "Exponential", {"rate": rate} if own == "Gamma":
+            return Recognised("Gamma", {"shape": 1, "rate": rate})
+        case "Uniform", {"low": 0, "high": 1} if own == "Beta":
+            return Recognised("Beta", {"a": 1, "b": 1})
+        case "Cauchy", parameters if own in ("Normal", "StudentT"):
+            return Recognised("StudentT", {"df": 1, **parameters})
+        case "Geometric", {"p": p, "start": 0} if own in ("Poisson", "NegativeBinomial"):
+            return Recognised("NegativeBinomial", {"r": 1, "p": p})
+    return found
+
+
 def _family(inquiry: Inquiry, name: str, found: Recognised, density: Density | None) -> Family:
     def nested(part: Any) -> Any:
         return tuple(map(nested, part)) if isinstance(part, tuple | list) else inquiry.number(part)
@@ -98,7 +112,7 @@ def _family(inquiry: Inquiry, name: str, found: Recognised, density: Density | N
     return Family(name, found.family, {key: nested(part) for key, part in found.parameters.items()}, density)
 
 
-def _joint_density(inquiry: Inquiry, name: str, variables: Sequence[Variable], is_simplex: bool) -> Result:
+def _joint_density(inquiry: Inquiry, name: str, variables: Sequence[Variable]) -> Result:
     from exactbayes.algebra.symbolic import to_sympy
 
     task, unknowns = inquiry.task, [variable.unknown for variable in variables if variable.unknown]
@@ -117,8 +131,6 @@ def _joint_density(inquiry: Inquiry, name: str, variables: Sequence[Variable], i
         )
     kernel = Kernel.of(joint.cells()[()])
     recognised = recognise(kernel, unknowns)
-    if recognised and is_simplex and recognised.family == "Beta":
-        recognised = Recognised("Dirichlet", {"alpha": tuple(recognised.parameters.values())})
     if recognised:
         return _family(inquiry, name, recognised, None)
     formula = to_sympy(kernel.without_markers() * divide(1, found.cells[0]), task.settings.digits)
@@ -144,7 +156,7 @@ def distribution(inquiry: Inquiry, subject: Subject) -> Distribution:
 
 
 def _level(level: Subject) -> Scalar:
-    value = level.expr[0]
+    value = evaluate(level.expr, {})
     if sign(value) == -1 or sign(value - 1) == 1:
         cure = f"write `{level.name}%`" if isinstance(value, RATIONAL) and 1 < value <= 100 else None
         raise InputError(f"`{level.name}` must be a probability, between 0 and 1", level.span, cure)

@@ -1,0 +1,85 @@
+"""The values that a law declares: a list, a range of whole numbers, or a range of real ones."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple
+
+from exactbayes.errors import InputError
+from exactbayes.formula import syntax
+from exactbayes.formula.resolver import Resolver
+from exactbayes.formula.text import Text
+from exactbayes.formula.tree import Const, Expr, rational
+from exactbayes.formula.values import INFINITY, NUMBER, Progression, States, Value, as_key, state_number, value_text
+from exactbayes.model.constants import constant, is_formula, required_constant
+from exactbayes.model.owner import Owner
+from exactbayes.rationals import RATIONAL, parse_number
+
+_USE_WEIGHT = "to make a value more likely, give it a `weight`"
+
+
+class Ends(NamedTuple):
+    """A range that is real or infinite, or that depends on a variable or a symbol. None is no end."""
+
+    low: Expr | None
+    high: Expr | None
+    whole: bool
+
+
+def distinct_states(labels: Sequence[Text], owner: str) -> States:
+    """States from their spellings, no two of which may mean the same."""
+    if not labels:
+        raise InputError(f"`{owner}` has no values")
+    states = States.spelt(tuple(labels))
+    if states.sort != NUMBER:
+        numbers = [state_number(label) for label in labels]
+        seen = set()
+        for label, meaning in zip(labels, labels if None in numbers else numbers, strict=True):
+            if meaning in seen:
+                raise label.error(f"`{owner}` has the value `{label}` twice", _USE_WEIGHT)
+            seen.add(meaning)
+    return states
+
+
+def declared_values(values: Text | list[Text], owner: Owner) -> States | Ends:
+    """What `values` declares."""
+    if isinstance(values, list):
+        others = [item for item in values if parse_number(item) is None]
+        if others and all(is_formula(item, owner.names, owner.bound) for item in others):
+            return _of_constants([constant(item, owner.names, owner.bound).value for item in values], values[0], owner)
+        return distinct_states(values, owner.name)
+    resolver = Resolver(values, owner.names, owner.bound)
+    if isinstance(resolver.root, syntax.Series) and resolver.root.step is None:
+        low, high = resolver.bounds(resolver.root)
+        if rational(low) is None or rational(high) is None:
+            return Ends(low, high, whole=True)
+    found = required_constant(resolver.expression(resolver.root), values)
+    if found.sort.depth != 1:
+        raise values.error(f"the values of `{owner.name}` must be a list or a range", "write `[a, b, c]` or `1..10`")
+    if not isinstance(found.value, Progression):
+        return _of_constants(found.value, values, owner)
+    if not found.value.length:
+        raise values.error(f"the range `{values}` is empty", "put its low end first")
+    return States(found.value, NUMBER)
+
+
+def _of_constants(values: Sequence[Value], text: Text, owner: Owner) -> States:
+    if all(isinstance(value, (str, *RATIONAL)) for value in values):
+        return distinct_states([Text(value_text(value), text.span) for value in values], owner.name)
+    if not all(isinstance(value, RATIONAL) or hasattr(value, "unknowns") for value in values):
+        raise text.error(f"each value of `{owner.name}` must be one number or state")
+    if len(set(values)) < len(values):
+        raise text.error(f"`{owner.name}` has a value twice", _USE_WEIGHT)
+    return States([as_key(value) for value in values], NUMBER)
+
+
+def real_range(ends: Sequence[Text], owner: Owner) -> Ends:
+    """What `range` declares."""
+    if len(ends) != 2:
+        raise InputError(f"the `range` of `{owner.name}` must be two ends", cure="write `[0, 1]` or `[0, inf]`")
+    return Ends(_end(ends[0], -inf, owner), _end(ends[1], inf, owner), whole=False)
+
+
+def _end(text: Text, outward: float, owner: Owner) -> Expr | None:
+    # YAML's own spelling of infinity is `.inf`.
+    resolver = Resolver(Text(text.replace(".inf", "inf"), text.span), owner.names, owner.bound)
+    return None if resolver.expression(resolver.root) == Const(outward, INFINITY) else resolver.number(resolver.root)
