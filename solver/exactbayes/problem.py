@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from exactbayes.answer import Answer, Answers
 from exactbayes.errors import ExactBayesError, InputError, Mistake, Mistakes, Source, Span
@@ -20,6 +20,9 @@ from exactbayes.spec.document import read_document
 from exactbayes.spec.nodes import Node, from_python, pairs
 from exactbayes.spec.validation import DRAW, observations
 from exactbayes.statement import Instance, Statement
+
+if TYPE_CHECKING:
+    from exactbayes.marking import Mark
 
 
 class Options(TypedDict, total=False):
@@ -77,6 +80,12 @@ class Problem:
             )
             raise
         return [_answer(entry, {str(name): str(value) for name, value in setting.items()}) for entry in entries]
+
+    def check(self) -> "list[Mark]":
+        """Compare each `expect` of the spec with the answer. Queries that have none are not worked out."""
+        from exactbayes.marking import mark_all
+
+        return mark_all(self.statement, lambda instance: self.interview(instance, None, Settings()))
 
     def interview(self, instance: Instance, observe: Any, settings: Settings) -> Interview:
         """An instance of this problem under its own evidence and `observe`."""

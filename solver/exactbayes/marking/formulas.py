@@ -1,0 +1,136 @@
+"""Whether an expected number, formula or density is the answer's."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from random import Random
+from typing import Any
+
+from exactbayes.algebra.atoms import Range, Unknown
+from exactbayes.algebra.decimals import proved_ball
+from exactbayes.algebra.functions import UndefinedError
+from exactbayes.algebra.scalars import Scalar, unknowns_of
+from exactbayes.algebra.simplify import simplify
+from exactbayes.errors import InputError, LimitError
+from exactbayes.formula.text import Text
+from exactbayes.formula.tree import Const
+from exactbayes.formula.values import NUMBER, TRUTH, Undefined
+from exactbayes.inference.pooling import Statistic
+from exactbayes.marking.constants import are_equal, lies_within, rounds_from
+from exactbayes.marking.points import Point, chosen, points, unknowns_in
+from exactbayes.model.constants import constant
+from exactbayes.model.model import Model
+from exactbayes.results.kinds import Density
+from exactbayes.results.number import Number
+
+_POINTS = 12
+_DENSITY_DIGITS = 30
+_ROUNDED_DENSITY_DIGITS = 4
+
+Formula = Callable[[Point], Scalar]
+
+
+def value_at(text: Text, point: Point) -> Scalar:
+    """The number that a formula stands for."""
+    found = constant(text, point)  # type: ignore[arg-type]
+    if found.sort not in (NUMBER, TRUTH):
+        raise text.error(f"`{text}` is {found.sort}, but the answer here is a number")
+    return found.value + 0
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Compares formulas in the names of a model. `conditions` are what the answer needs of its symbols."""
+
+    model: Model
+    conditions: Sequence[Any]
+
+    def number(self, text: Text, answer: Number, converted: Callable[[Scalar], Scalar] = lambda same: same) -> bool:
+        """Whether a text states a number. It may state it in another spelling, such as an sd for a variance."""
+        if ends := rounds_from(text):
+            low, high = (converted(end) for end in ends)
+            if Undefined in (type(low), type(high)) or answer.is_symbolic:
+                return False
+            try:
+                return lies_within(answer.scalar, min(low, high), max(low, high))
+            except LimitError as error:
+                raise error.at(text.span) from None
+        return self.formula(lambda point: converted(value_at(text, point)), answer.scalar)
+
+    def formula(self, expected: Formula, answer: Scalar) -> bool:
+        unknowns = unknowns_in([answer])
+        # A sum over `n` draws can be read only once `n` has a value.
+        if not any(isinstance(unknown, Statistic) for unknown in unknowns):
+            written = expected(Point(self.model.names))
+            if type(written) is Undefined:
+                return False
+            unknowns = unknowns_in([answer, written])
+            if not unknowns:
+                return are_equal(written, answer)
+            if simplify(written - answer) == 0:
+                return True
+        return _all_agree(self._points(unknowns), lambda point: _agree(expected(point), point.at(answer)))
+
+    def density(self, expected: Formula, answer: Density, is_count: bool = False) -> bool:
+        """Whether a formula is the density inside the answer's support."""
+        from exactbayes.algebra.symbolic import to_sympy
+
+        unknowns = unknowns_in(self._symbols())
+        known = {unknown.name for unknown in unknowns}
+        variables = sorted({symbol.name for symbol in answer.formula.free_symbols} - known) or [answer.variable]
+        tolerance = 10.0 ** -(_DENSITY_DIGITS - 5 if answer.is_exact else _ROUNDED_DENSITY_DIGITS)
+        random = Random(0)
+
+        def agrees(point: Point) -> bool | None:
+            for name in variables:
+                own = getattr(self.model.variables.get(name), "unknown", None)
+                within = _support(answer, point) if len(variables) == 1 or own is None else own.range
+                size = random.choice([1, 3, 10, 30])
+                point = point.binding(name, Const(chosen(random, within, size, is_count or bool(own and own.whole))))
+            written, right = expected(point), point.in_sympy(answer.formula).evalf(_DENSITY_DIGITS)
+            if not (right.is_number and right.is_finite):
+                return None
+            if type(written) is Undefined or unknowns_of(written):
+                return False
+            error = to_sympy(written, _DENSITY_DIGITS).evalf(_DENSITY_DIGITS) - right
+            return bool(abs(error) <= tolerance * abs(right))
+
+        return _all_agree(self._points(unknowns), agrees)
+
+    def _points(self, unknowns: Sequence[Unknown]) -> Iterator[Point]:
+        return points(self.model.names, sorted({*unknowns, *unknowns_in(self._symbols())}), self.conditions)
+
+    def _symbols(self) -> list[Scalar]:
+        built = map(self.model.names.built, self.model.names.keys())
+        return [each.value for each in built if type(each) is Const and each.sort == NUMBER]
+
+
+def _agree(expected: Scalar, answer: Scalar) -> bool:
+    return type(expected) is not Undefined and are_equal(expected, answer)
+
+
+def _all_agree(candidates: Iterable[Point], agrees: Callable[[Point], bool | None]) -> bool:
+    """Points where a formula has no value, such as k/n at n = 0, do not count, unless there are no others."""
+    agreed, first_error = 0, None
+    for point in islice(candidates, 5 * _POINTS):
+        try:
+            verdict = agrees(point)
+        except (ZeroDivisionError, UndefinedError):
+            continue
+        except InputError as error:
+            first_error = first_error or error
+            continue
+        agreed += bool(verdict)
+        if verdict is False or agreed == _POINTS:
+            return bool(verdict)
+    if not agreed:
+        cure = "give the symbols values under `constants`"
+        raise first_error or LimitError("no values of the symbols were found at which to compare these", cure=cure)
+    return True
+
+
+def _support(density: Density, point: Point) -> Range:
+    low, high = (
+        end and proved_ball(point.at(end.scalar), _DENSITY_DIGITS).mid().fmpq() for end in (density.low, density.high)
+    )
+    return Range(low, high)

@@ -1,0 +1,104 @@
+"""Whether an expected family, such as `Normal(1, sd=2)`, is the answer's distribution."""
+
+from functools import partial
+from typing import Any
+
+from exactbayes.algebra.scalars import Scalar
+from exactbayes.algebra.signs import sign
+from exactbayes.errors import suggest
+from exactbayes.families import FAMILIES, Family
+from exactbayes.families.arguments import LIST_PARAMETERS, arguments_of, family_arguments
+from exactbayes.formula import syntax
+from exactbayes.formula.resolver import Resolver
+from exactbayes.formula.text import Text
+from exactbayes.formula.tree import Const
+from exactbayes.formula.values import States, Undefined
+from exactbayes.marking.formulas import Judge, value_at
+from exactbayes.marking.points import Point
+from exactbayes.marking.shapes import nested_agree
+from exactbayes.model.constants import constant
+from exactbayes.results import kinds
+
+_NAMES = frozenset([*FAMILIES, *LIST_PARAMETERS])
+
+
+class _LawReader(Resolver):
+    takes_keywords = _NAMES
+
+
+def law_agrees(judge: Judge, text: Text, answer: kinds.Family | kinds.Density | kinds.Tabulation) -> bool:
+    """A family of another name is right if it is the same distribution, as Uniform(0, 1) is Beta(1, 1)."""
+    reader = _LawReader(text, judge.model.names)
+    call = reader.root
+    if not (isinstance(call, syntax.Invocation) and call.name[0].isupper()):
+        return _density_agrees(judge, text, answer)
+    if call.name not in _NAMES:
+        raise reader.error(call, f"there is no family `{call.name}`", suggest(call.name, sorted(_NAMES), "families"))
+    family = FAMILIES.get(call.name)
+    if family:
+        family, nodes = family_arguments(reader, call, family)
+    else:
+        nodes = arguments_of(reader, call, LIST_PARAMETERS[call.name])
+    arguments = [text.part(node.start, node.end) for node in nodes]
+    if isinstance(answer, kinds.Family) and answer.name == call.name:
+        return _parameters_agree(judge, family, arguments, list(answer.parameters.values()))
+    if family is None:
+        return False
+    if isinstance(answer, kinds.Tabulation):
+        return _masses_agree(judge, family, arguments, answer)
+    density = answer if isinstance(answer, kinds.Density) else answer.density
+    if density is None or len(density.formula.free_symbols - _symbols(judge, density)) > 1:
+        return False
+    return judge.density(
+        lambda point: _height(family, arguments, list(point.bound.values())[-1].value, point),
+        density,
+        is_count=family.kind != "real",
+    )
+
+
+def _symbols(judge: Judge, density: kinds.Density) -> set[Any]:
+    return {each for each in density.formula.free_symbols if each.name not in judge.model.variables}
+
+
+def _density_agrees(judge: Judge, text: Text, answer: kinds.Family | kinds.Density | kinds.Tabulation) -> bool:
+    if isinstance(answer, kinds.Tabulation):
+        example = f"{{{', '.join(next(iter(answer.rows)))}: 1/2}}"
+        raise text.error("the answer here is a table", f"give some or all of its rows, as in `{example}`")
+    density = answer if isinstance(answer, kinds.Density) else answer.density
+    if density is None:
+        raise text.error("the answer here is a family of lists", "give its name and parameters")
+    return judge.density(partial(value_at, text), density)
+
+
+def _parameters_agree(judge: Judge, family: Family | None, arguments: list[Text], right: list[Any]) -> bool:
+    verdicts = []
+    if family and family.respelt:
+        verdicts.append(judge.number(arguments.pop(), right.pop(), partial(_in_first_spelling, judge, family)))
+    verdicts += [nested_agree(judge, *pair) for pair in zip(arguments, right, strict=True)]
+    return all(verdicts)
+
+
+def _in_first_spelling(judge: Judge, family: Family, value: Scalar) -> Scalar:
+    if sign(value) in (0, -1):
+        return Undefined("it is not positive")
+    assert family.respelt
+    point = Point(judge.model.names).binding(family.parameters[-1], Const(value))
+    return value_at(Text.alone(family.respelt[1], family.name), point)
+
+
+def _height(family: Family, arguments: list[Text], x: Scalar, point: Point) -> Scalar:
+    values = [constant(argument, point).value for argument in arguments]  # type: ignore[arg-type]
+    for condition, words in family.conditions:
+        if family.bound(condition, [Const(value) for value in values])[0] == 0:
+            raise arguments[0].error(f"in `{family.name}`, {words}")
+    return family.kernel(x, dict(zip(family.parameters, values, strict=True))).scalar()
+
+
+def _masses_agree(judge: Judge, family: Family, arguments: list[Text], table: kinds.Tabulation) -> bool:
+    states = States.spelt(tuple(row[0] for row in table.rows))
+    if family.kind == "real" or len(table.columns) > 1 or isinstance(states.values[0], str):
+        return False
+    return all(
+        judge.formula(partial(_height, family, arguments, x + 0), mass.scalar)
+        for x, mass in zip(states.values, table.rows.values(), strict=True)
+    )
