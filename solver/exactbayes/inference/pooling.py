@@ -45,7 +45,7 @@ class Sample:
         if not self._varies(value):
             return self.size * value
         varying = [atom for atom in value.atoms if not atom.unknowns.isdisjoint(self.slots)]
-        collected = collect(value, varying) if all(atom.unknowns <= set(self.slots) for atom in varying) else None
+        collected = collect(value, varying) if all(map(self._has_a_sum, varying)) else None
         if collected is None:
             return self._entangled(value, base)
         monomials = [
@@ -55,6 +55,10 @@ class Sample:
 
     def _varies(self, value: Scalar) -> bool:
         return not unknowns_of(value).isdisjoint(self.slots)
+
+    def _has_a_sum(self, atom: Atom) -> bool:
+        """Whether the sum of an atom over the rows is a statistic of the sample."""
+        return atom.unknowns <= set(self.slots)
 
     def _moment(self, monomial: Monomial, coefficient: Scalar, base: Scalar) -> Scalar:
         """A coefficient times the sum of a product of atoms that depend on the row alone."""
@@ -215,6 +219,9 @@ class Unseen(Summarised):
     def __init__(self, slot: Unknown, summary: Summary, statistics: dict[Any, Ratio]) -> None:
         super().__init__(slot, summary)
         self._statistics = statistics
+
+    def _has_a_sum(self, atom: Atom) -> bool:
+        return not any(unknown.random for unknown in atom.unknowns.difference(self.slots))
 
     def _statistic(self, name: str, summand: Scalar | None) -> Ratio:
         key = name, self.size, summand
