@@ -10,8 +10,17 @@ from exactbayes.formats import read_network
 from exactbayes.formats.datafile import read_data
 from exactbayes.formats.network import Network
 from exactbayes.formula.text import Text
+from exactbayes.learning.counts import Counts
+from exactbayes.learning.plan import read_plan
+from exactbayes.model.arrows import read_graph
 from exactbayes.model.constants import data_columns
-from exactbayes.spec.models import Nested, Spec
+from exactbayes.model.keys import base_name
+from exactbayes.spec.models import Law, Nested, Spec
+
+
+def only_declares_values(law: object) -> bool:
+    """Whether a law is just `values`, which leaves the numbers to `learn` or `graph` where they have a say."""
+    return isinstance(law, Law) and law.model_fields_set == {"values"}
 
 
 class Attachments:
@@ -33,6 +42,20 @@ class Attachments:
             return read_network(read_source(self.path(self._spec.network)))
         except ExactBayesError as error:
             raise error.at(self._spec.network.span) from None
+
+    @cached_property
+    def counts(self) -> Counts | None:
+        """The counts of the file under `learn`."""
+        learn, laws = self._spec.learn, self._spec.variables or {}
+        if learn is None:
+            return None
+        valued = {base_name(key) for key, law in laws.items() if only_declares_values(law)}
+        lawful = {base_name(key) for key in laws} - valued
+        try:
+            data = read_data(self.path(learn.source), learn.columns)
+            return Counts(data, read_plan(learn, data, read_graph(self._spec.graph or []), sorted(valued), lawful))
+        except ExactBayesError as error:
+            raise error.at(learn.source.span) from None
 
     @cached_property
     def columns(self) -> dict[str, Callable[[], list[Nested]]]:

@@ -1,23 +1,24 @@
 """Putting a model together from the sections of a spec."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
 from exactbayes import limits
-from exactbayes.errors import InputError, Mistakes, Span
+from exactbayes.errors import InputError, Mistakes, Source, Span
 from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Expr, Ref, items_of
 from exactbayes.formula.values import BOOLEAN, States
 from exactbayes.model import constants, keys, short_form
 from exactbayes.model.arrows import read_graph
-from exactbayes.model.attachments import Attachments
+from exactbayes.model.attachments import Attachments, only_declares_values
 from exactbayes.model.declared import declared_values
 from exactbayes.model.definer import Definer
 from exactbayes.model.evidence import Evidence, Marginal, TextReader
 from exactbayes.model.law_sections import define
 from exactbayes.model.laws import Unspecified
+from exactbayes.model.learned import Learner
 from exactbayes.model.likelihoods import likelihood_of
 from exactbayes.model.model import Model
 from exactbayes.model.namespace import Namespace
@@ -51,6 +52,7 @@ class _Builder:
         self._evidence: dict[str, list[Evidence]] = {}
         self._notes: list[str] = []
         self._always_drawn: str | None = None
+        self._learner: Learner | None = None
 
     def build(self, settings: Mapping[Text, Nested]) -> Model:
         spec, names = self._spec, self._names
@@ -98,9 +100,12 @@ class _Builder:
                     key, self._names, limits.VARIABLES - sum(map(len, expanded.values())) if "[" in key else 1
                 )
         self._declare_network({keys.base_name(key) for key in [*written, *self._broken]})
+        learned = self._declare_learned(written)
         for key, elements in expanded.items():
             law = written[key]
-            is_node = isinstance(law, Law) and law.model_fields_set == {"values"} and self._graph.get(key)
+            if keys.base_name(key) in learned:
+                continue
+            is_node = only_declares_values(law) and self._graph.get(key)
             recipe = partial(_unspecified, law.values) if is_node else partial(define, law)  # type: ignore[union-attr]
             with self._mistakes.gather(key.span):
                 for element in elements:
@@ -135,6 +140,23 @@ class _Builder:
             rows = "1 row of the network was" if rescaled == 1 else f"{rescaled:,} rows of the network were"
             self._notes.append(f"{rows} within 1e-5 of summing to 1, and rescaled in proportion.")
 
+    def _declare_learned(self, written: Mapping[Text, object]) -> Collection[str]:
+        """Declare the variables that `learn` fits, and return their names."""
+        counts, learn = self._attachments.counts, self._spec.learn
+        if counts is None or learn is None:
+            return ()
+        self._learner = Learner(counts, learn.smoothing, self._names, self._notes)
+        values = {keys.base_name(key): getattr(law, "values", None) for key, law in written.items()}
+        for name in counts.plan.parents:
+            span = name.span if isinstance(name, Text) else Span(Source(counts.data.name), 1)
+            if name not in self._broken:
+                self._declare(str(name), partial(self._learner.define, values.get(name)), span)
+        if learn.text:
+            if learn.text in self._names:
+                raise learn.text.error(f"`{learn.text}` is a learned text, so nothing else can have that name")
+            self._names.texts.add(learn.text)
+        return counts.plan.parents
+
     def _declare_short_form(self) -> None:
         spec, likelihood = self._spec, self._spec.likelihood
         span = _span_of(spec.prior or spec.hypotheses or spec.unknown, self._span)
@@ -168,6 +190,11 @@ class _Builder:
             self._names.declare_broken(DRAW)
 
     def _read_texts(self) -> None:
+        learn = self._spec.learn
+        if self._learner and learn and learn.text and learn.naive_bayes:
+            self._texts[learn.text] = lambda _: []
+            with self._mistakes.gather(learn.text.span):
+                self._texts[learn.text] = self._learner.text(learn.text, learn.naive_bayes)
         for key, law in (self._spec.variables or {}).items():
             if isinstance(law, Law) and law.words and key in self._names.texts:
                 self._texts[key] = lambda _: []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,13 @@ def row_selector(parents: Sequence[Variable], keys: Iterable[Text], owner: Owner
         cause = f"the table of `{owner.name}` has no row for {listing(f'`{row}`' for row in rows)}{more}"
         raise InputError(cause, owner.span, "add the row, or an `else` row for all that are left")
     return apply(_ROW, Const(_RowNumbers([parent.finite for parent in parents], numbers)), *map(ref, parents))
+
+
+def row_number(parents: Sequence[Variable]) -> Expr:
+    """The number of the parents' joint state, from 0, with the last parent changing fastest."""
+    domains = [parent.finite for parent in parents]
+    shape = [states.size for states in domains]
+    return apply(_ROW, Const(_RowNumbers(domains, np.arange(prod(shape)).reshape(shape))), *map(ref, parents))
 
 
 def _index(key: Text, parents: Sequence[Variable], owner: str) -> tuple[Any, ...]:

@@ -1,24 +1,31 @@
-"""Texts, as the words that they hold."""
+"""A hand-written text: it sets true/false variables by the words that it holds."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Ref
 from exactbayes.formula.values import TRUTH
-from exactbayes.model.evidence import Evidence, Observation, TextReader
+from exactbayes.learning.words import one_word, words_of
+from exactbayes.model.evidence import Evidence, Observation
 from exactbayes.model.namespace import Namespace
-
-_WORD = re.compile(r"[^\W_]+")
-
-
-def words_of(text: str) -> list[str]:
-    """The lower-cased runs of letters and digits."""
-    return _WORD.findall(text.lower())
+from exactbayes.model.variable import Variable
 
 
-def word_flags(name: str, listed: Sequence[Text], names: Namespace) -> TextReader:
-    """A text that sets each listed true/false variable by whether it holds that variable's name."""
+@dataclass(frozen=True)
+class WordFlags:
+    """A `TextReader` that sets the variable of each word by whether the text holds that word."""
+
+    name: str
+    variables: Mapping[str, Variable]
+
+    def __call__(self, text: Text) -> list[Evidence]:
+        present, words = set(words_of(text)), f"{self.name} = '{text}'"
+        return [Observation(words, text.span, each, word in present) for word, each in self.variables.items()]
+
+
+def word_flags(name: str, listed: Sequence[Text], names: Namespace) -> WordFlags:
+    """The reader of a text over true/false variables, each named after its word."""
     variables = {}
     for word in listed:
         found = names[word] if word in names else None
@@ -26,14 +33,5 @@ def word_flags(name: str, listed: Sequence[Text], names: Namespace) -> TextReade
             raise word.error(
                 f"`{word}` is not a true/false variable", f"give it a law such as `{word}: Bernoulli(...)`"
             )
-        if words_of(word) != [word.lower()]:
-            raise word.error(
-                f"`{word}` is not one word, so no text can hold it", "a word is a run of letters and digits"
-            )
-        variables[word.lower()] = found.target
-
-    def read(text: Text) -> list[Evidence]:
-        present = set(words_of(text))
-        return [Observation(f"{name} = '{text}'", text.span, each, word in present) for word, each in variables.items()]
-
-    return read
+        variables[one_word(word)] = found.target
+    return WordFlags(name, variables)

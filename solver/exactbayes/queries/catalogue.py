@@ -1,6 +1,6 @@
 """Every query: its name, what it takes, and what answers it."""
 
-from exactbayes.queries import chances, decisions, modes, moments, posteriors, sensitivity, tables
+from exactbayes.queries import chances, decisions, modes, moments, posteriors, sensitivity, structure, tables
 from exactbayes.queries.query import RESULT, Kind, Takes
 
 KINDS = {
@@ -25,6 +25,10 @@ KINDS = {
         Kind("covariance", (Takes.NUMBER, Takes.NUMBER), moments.covariance),
         Kind("mode", (Takes.ANY_SUBJECTS,), modes.mode, RESULT),
         Kind("mle", (Takes.SUBJECTS,), modes.mle, RESULT),
+        Kind("d_separated", (Takes.VARIABLES, Takes.VARIABLES), structure.d_separated, RESULT),
+        Kind("separator", (Takes.VARIABLES, Takes.VARIABLES), structure.separator, RESULT),
+        Kind("markov_blanket", (Takes.VARIABLES,), structure.markov_blanket, RESULT),
+        Kind("parameters", (), structure.parameters, RESULT, reads_evidence=False),
         Kind("cpt", (Takes.VARIABLE,), tables.cpt, RESULT, reads_evidence=False),
         Kind("best", (Takes.VARIABLES, Takes.LOSS), decisions.best, RESULT),
         Kind("value_of_information", (Takes.VARIABLES, Takes.VARIABLES, Takes.LOSS), decisions.value_of_information),

@@ -17,8 +17,10 @@ from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
 from exactbayes.queries.catalogue import KINDS
 from exactbayes.queries.query import RESULT, Kind, Query, Subject, Takes
+from exactbayes.queries.structure import Given
 
 _GOALS = ("loss", "utility")
+_ABOUT_ARROWS = ("d_separated", "separator", "markov_blanket")
 
 
 def read_query(text: Text, model: Model, definer: Definer) -> Expr:
@@ -53,8 +55,9 @@ class _QueryReader(Resolver):
             raise self.error(node, "`do` stands after the `|` of a query", "write `P(Y | do(X = 1))`")
         if node.name not in KINDS:
             return super().call(node)
-        kind, span = KINDS[node.name], self.text.place(node.start, node.end)
-        given = [each for event in node.given for each in self._given(event)]
+        kind, span = KINDS[node.name], self.place(node)
+        read_given = self._given_in_graph if node.name in _ABOUT_ARROWS else self._given
+        given = [each for event in node.given for each in read_given(event)]
         arguments = self._arguments(node, kind)
         if kind.name == "P" and any(subject.expr.sort != TRUTH for subject in arguments[0]):
             kind = KINDS["posterior"]
@@ -73,16 +76,33 @@ class _QueryReader(Resolver):
         if not (isinstance(node, Invocation) and node.name == "do"):
             outer = Resolver(self.text, self.scope, self.bound)
             return self._model.observer.event(outer, node, self._definer)
+        return self._interventions(node.arguments or [node])
+
+    def _interventions(self, arguments: Sequence[Node]) -> list[Evidence]:
         found: list[Evidence] = []
-        for argument in node.arguments or [node]:
+        for argument in arguments:
             for event in conjuncts(self.event(argument)):
                 assignment = as_assignment(event)
                 if assignment is None or not isinstance(assignment[0], Variable):
                     raise self.error(
                         argument, "`do` sets a variable to a value", "write `do(X = 1)`, `do(X)` or `do(not X)`"
                     )
-                span = self.text.place(argument.start, argument.end)
+                span = self.place(argument)
                 found.append(Intervention(f"do({self.spelling(argument)})", span, *assignment))
+        return found
+
+    def _given_in_graph(self, node: Node) -> list[Evidence]:
+        """Evidence where only the arrows matter, so that variables of any sort may stand with no value."""
+        is_set = isinstance(node, Invocation) and node.name == "do" and bool(node.arguments)
+        found: list[Evidence] = []
+        for part in node.arguments if isinstance(node, Invocation) and is_set else [node]:
+            if isinstance(part, syntax.Listing) and not part.items:
+                continue
+            if isinstance(part, syntax.Word | syntax.Subscript | syntax.Listing):
+                span = self.text.place(part.start, part.end)
+                found += [Given(self.spelling(node), span, each, is_set) for each in self._variables(part, False)]  # type: ignore[union-attr]
+            else:
+                found += self._interventions([part]) if is_set else self._given(part)
         return found
 
     def _arguments(self, node: Invocation, kind: Kind) -> list[Any]:
@@ -118,7 +138,7 @@ class _QueryReader(Resolver):
             if type(expr) is Ref and self.bound
             else self.spelling(node)
         )
-        return Subject(name, expr, self.text.place(node.start, node.end))
+        return Subject(name, expr, self.place(node))
 
     def _argument(self, takes: Takes, nodes: Sequence[Node], kind: Kind) -> Any:
         if takes in (Takes.SUBJECTS, Takes.ANY_SUBJECTS):

@@ -120,11 +120,12 @@ class States:
 
 @dataclass(frozen=True)
 class Truth:
-    """Yes or no, with the reasons in short sentences."""
+    """Yes or no, with the reasons in short sentences. `path` names the nodes of an open path that is one of them."""
 
     kind: ClassVar[str] = "truth"
     value: bool
     reasons: tuple[str, ...] = ()
+    path: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

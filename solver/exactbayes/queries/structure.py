@@ -1,0 +1,141 @@
+"""Questions that the arrows alone answer: independence, blankets, separators and the number of parameters."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from exactbayes.algebra.scalars import product
+from exactbayes.errors import InputError, listing
+from exactbayes.formula.tree import TRUE, Target
+from exactbayes.inference.twins import with_the_past_uncut
+from exactbayes.model.evidence import Evidence, Intervention, Observation
+from exactbayes.model.graph import Graph
+from exactbayes.model.laws import Gate, Point, Unspecified
+from exactbayes.model.learned import LearnedText
+from exactbayes.model.variable import Variable
+from exactbayes.queries.query import Inquiry
+from exactbayes.queries.reasons import why_connected, why_separated
+from exactbayes.results.kinds import Names, Tabulation, Truth
+
+
+@dataclass(frozen=True, eq=False)
+class Given(Evidence):
+    """A variable whose value is known but not stated. One that `is_set` by `do` is cut from its parents too."""
+
+    variable: Variable
+    is_set: bool
+
+    @property
+    def variables(self) -> Sequence[Variable]:
+        return (self.variable,)
+
+
+class Situation:
+    """The user's graph under some evidence, for a question about the variables `asked`.
+
+    Evidence that is not a value, such as a condition or past draws, is a given child of the variables it bears on.
+    """
+
+    def __init__(self, inquiry: Inquiry, asked: Collection[Variable]) -> None:
+        evidence = list(inquiry.task.evidence)
+        cut = {each.variables[0] for each in evidence if type(each) is Intervention or getattr(each, "is_set", False)}
+        self.given: dict[Target, Evidence] = {}
+        parents: dict[Target, list[Target]] = {}
+        pending = [*inquiry.model.variables.values(), *asked]
+        for each in with_the_past_uncut(evidence, cut) if cut else evidence:
+            if isinstance(each, Observation | Given):
+                if not (each.variable in cut and each.variable in asked):
+                    self.given[each.variable] = each
+                pending.append(each.variable)
+            else:
+                child, above = Target(f"[{each.words}]"), _visible(each.variables, None)
+                self.given[child], parents[child] = each, list(above)
+                pending += above
+        for variable in pending:
+            if variable not in parents:
+                above = [] if variable in cut else _visible(variable.parents, variable.name)
+                parents[variable] = list(above)
+                pending += above
+        self.graph = Graph(parents)
+
+
+def _visible(variables: Sequence[Variable], owner: str | None) -> list[Variable]:
+    """The variables, with its parents for each part of a formula. A draw that `owner` does not own stays a node."""
+    found: dict[Variable, bool] = {}
+    pending = list(variables[::-1])
+    while pending:
+        if (each := pending.pop()) not in found:
+            found[each] = not (each.hidden and (each.name == owner or isinstance(each.law, Point)))
+            pending += () if found[each] else each.parents[::-1]
+    return [each for each, is_node in found.items() if is_node]
+
+
+def _between(inquiry: Inquiry, starts: Sequence[Variable], ends: Sequence[Variable]) -> Situation:
+    if shared := set(starts).intersection(ends):
+        name = next(each.name for each in starts if each in shared)
+        raise InputError(f"`{name}` stands on both sides, and nothing separates a variable from itself")
+    situation = Situation(inquiry, dict.fromkeys([*starts, *ends]))
+    for variable in (*starts, *ends):
+        if evidence := situation.given.get(variable):
+            cause = f"`{variable.name}` is asked about, but it is also observed or given (`{evidence.words}`)"
+            raise InputError(cause, cure="leave it out of one or the other; `prior(...)` sets `observe` aside")
+    return situation
+
+
+def d_separated(inquiry: Inquiry, starts: Sequence[Variable], ends: Sequence[Variable]) -> Truth:
+    situation = _between(inquiry, starts, ends)
+    graph, given = situation.graph, situation.given
+    if path := graph.open_path(starts, set(ends), given):
+        return Truth(False, tuple(why_connected(graph, path, given)), tuple(node.name for node in path))
+    return Truth(True, tuple(why_separated(graph, starts, ends, given)))
+
+
+def separator(inquiry: Inquiry, starts: Sequence[Variable], ends: Sequence[Variable]) -> Names:
+    situation = _between(inquiry, starts, ends)
+    found = situation.graph.separator(starts, ends, situation.given, set(inquiry.model.variables.values()))
+    if found is not None and (given := _names(inquiry, situation.given)):
+        inquiry.notes.append(f"A separator is what must be given besides {listing(given)}.")
+    return Names(None if found is None else _names(inquiry, found))
+
+
+def markov_blanket(inquiry: Inquiry, variables: Sequence[Variable]) -> Names:
+    return Names(_names(inquiry, Situation(inquiry, set(variables)).graph.blanket(variables)))
+
+
+def _names(inquiry: Inquiry, nodes: Collection[Target]) -> list[str]:
+    """The names of the model's variables among some nodes, in alphabetical order but with elements in their own."""
+    names = [name for name, variable in inquiry.model.variables.items() if variable in nodes]
+    return sorted(names, key=lambda name: name.partition("[")[0].casefold())
+
+
+def parameters(inquiry: Inquiry) -> Tabulation:
+    variables = list(inquiry.model.variables.values())
+    for variable in variables:
+        if variable.states is None:
+            raise InputError(f"`{variable.name}` is not finite, so no table of numbers can hold its law", variable.span)
+    decisions = {each for each in variables if isinstance(each.law, Unspecified) and each.law.is_decision}
+    chances = [each for each in variables if each not in decisions]
+    tables = [(each.finite.size - 1) * _joint_states(each.named_parents) for each in chances]
+    compact = [
+        _gate_numbers(each.law) if isinstance(each.law, Gate) else full
+        for each, full in zip(chances, tables, strict=True)
+    ]
+    joint = _joint_states(chances)
+    for name, text in inquiry.model.observer.texts.items():
+        if isinstance(text, LearnedText):
+            if text.words.by_counts:
+                raise InputError(f"`{name}` is a text of any length, so no table of numbers can hold the joint")
+            joint <<= len(text.words.vocabulary)
+            for counted in (tables, compact):
+                counted.append(len(text.words.vocabulary) * text.variable.finite.size)
+    counts = {"joint": (joint - 1) * _joint_states(decisions), "tables": sum(tables), "compact": sum(compact)}
+    return Tabulation(("form",), {(form,): inquiry.number(count) for form, count in counts.items()}, "count")
+
+
+def _joint_states(variables: Iterable[Variable]) -> int:
+    return int(product([variable.finite.size for variable in variables]))  # type: ignore[arg-type]
+
+
+def _gate_numbers(gate: Gate) -> int:
+    """A law for each cause, and one for the leak unless it never produces anything."""
+    laws = sum(cause.event is not TRUE or cause.at_most[0][:1] != (1,) for cause in gate.causes)
+    return laws * (len(gate.levels) - 1)
