@@ -119,3 +119,9 @@ MAXIMISED_BRANCHES = 2_000
 
 KERNEL_CELLS = 100_000
 """Distinct formulas in one table whose cells hold real variables or unbounded counts."""
+
+DOCUMENT_NUMBERS = 100_000
+"""Numbers in the answers to cases, in a format that is not written row by row."""
+
+CONNECT_SECONDS = 5
+"""The wait for a Dask scheduler to answer, and then for its first worker."""

@@ -1,27 +1,27 @@
 """The Python face: load a problem, and ask it questions."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 
 from exactbayes.answer import Answer, Answers
-from exactbayes.errors import ExactBayesError, InputError, Mistake, Mistakes, Source, Span
+from exactbayes.batch.sweeps import swept
+from exactbayes.errors import InputError, Source, Span
 from exactbayes.files import read_source, unix_lines
 from exactbayes.formats import is_network, read_network
 from exactbayes.formula.text import Text
-from exactbayes.model.definer import Definer
-from exactbayes.queries.answering import Interview, Question
+from exactbayes.queries.answering import Question
 from exactbayes.queries.reading import read_query
 from exactbayes.results.report import Entry
 from exactbayes.settings import Settings
 from exactbayes.spec.document import read_document
 from exactbayes.spec.nodes import Node, from_python, pairs
-from exactbayes.spec.validation import DRAW, observations
-from exactbayes.statement import Instance, Statement
+from exactbayes.statement import SOLVING, Statement
 
 if TYPE_CHECKING:
+    from exactbayes.batch.answerer import Unanswered
     from exactbayes.marking import Mark
 
 
@@ -33,6 +33,14 @@ class Options(TypedDict, total=False):
     digits: int
     max_memory: int
     executor: Executor | None
+
+
+class Case(NamedTuple):
+    """A row of evidence and its answers. Where a query has none, as under impossible evidence, `reason` says why."""
+
+    row: dict[str, str]
+    answers: list[Answer | None]
+    reason: str | None
 
 
 class Problem:
@@ -53,52 +61,37 @@ class Problem:
 
     def ask(self, query: str, observe: Any = None, **options: Unpack[Options]) -> Answer:
         """Answer one query. `observe` adds to the spec's evidence, and replaces what it says of the same variables."""
-        instance = self.statement.base
-        interview = self.interview(instance, observe, _settings(**options))
-        text = Text.alone(query, "query")
-        question = Question(text, read_query(text, instance.model, interview.inquiry.definer))
-        return _answer(interview.entry(question), {})
+        instance, text = self.statement.base, Text.alone(query, "query")
+        with SOLVING:
+            interview = self.statement.interview(instance, observe, settings_from(**options))
+            question = Question(text, read_query(text, instance.model, interview.inquiry.definer))
+            return _answer(interview.entry(question))
 
     def solve(self, observe: Any = None, **options: Unpack[Options]) -> Answers:
         """Answer the spec's own queries in order, for each setting of its sweep."""
-        settings, answers = _settings(**options), []
-        for setting in self.statement.settings():
-            answers += self._solve_setting(setting, observe, settings)
-        return Answers(answers, self.title, self.description)
+        found = swept(self.statement, _observed(observe), settings_from(**options))
+        return Answers([_answer(entry) for entries in found for entry in entries], self.title, self.description)
 
-    def _solve_setting(self, setting: Mapping[Text, Text], observe: Any, settings: Settings) -> list[Answer]:
-        try:
-            instance = self.statement.instance(setting)
-            interview = self.interview(instance, observe, settings)
-            entries = interview.entries(instance.questions or interview.default_questions())
-        except ExactBayesError as error:
-            where = ", ".join(f"{name} = {value}" for name, value in setting.items())
-            error.mistakes = (
-                tuple(Mistake(f"{each.cause} (with {where})", each.span, each.cure) for each in error.mistakes)
-                if where
-                else error.mistakes
-            )
-            raise
-        return [_answer(entry, {str(name): str(value) for name, value in setting.items()}) for entry in entries]
+    def solve_cases(
+        self, cases: Any, ask: str | Sequence[str] = (), observe: Any = None, **options: Unpack[Options]
+    ) -> Iterator[Case]:
+        """Answer the spec's queries, or those of `ask`, once for each row of evidence, as the rows are wanted.
+
+        `cases` is the path of a CSV or TSV file, a pandas `DataFrame`, or mappings from variables to values.
+        """
+        from exactbayes.batch.cases import Batch
+        from exactbayes.batch.sheet import rows_of
+
+        data = rows_of(cases)
+        queries = [Text.alone(query, "query") for query in ([ask] if isinstance(ask, str) else ask)]
+        batch = Batch(self.statement, data, _observed(observe), queries, settings_from(**options))
+        return (_case(dict(zip(data.columns, each.row.cells, strict=True)), each.entries()) for each in batch)
 
     def check(self) -> "list[Mark]":
         """Compare each `expect` of the spec with the answer. Queries that have none are not worked out."""
         from exactbayes.marking import mark_all
 
-        return mark_all(self.statement, lambda instance: self.interview(instance, None, Settings()))
-
-    def interview(self, instance: Instance, observe: Any, settings: Settings) -> Interview:
-        """An instance of this problem under its own evidence and `observe`."""
-        model, definer = instance.model, Definer()
-        evidence = model.evidence
-        if observe is not None:
-            mistakes, is_short = Mistakes(), model.observer.always_drawn == DRAW
-            given = observations(
-                from_python(observe, "observe"), self.statement.spec.unknown or "H" if is_short else None
-            )
-            evidence = model.observer.merged(evidence, model.observer.read_all(given, definer, mistakes))
-            mistakes.raise_any()
-        return Interview(model, evidence, instance.requirements, settings, definer)
+        return mark_all(self.statement, lambda instance: self.statement.interview(instance, None, Settings()))
 
     def __repr__(self) -> str:
         return f"<Problem{f' {self.title!r}' if self.title else ''} with {len(self.statement.base.model.variables):,} variables>"
@@ -131,11 +124,21 @@ def _overrides(constants: Mapping[str, Any] | None) -> Any:
     return from_python(constants or {}, "constants")
 
 
-def _settings(numeric: bool = False, exact: bool = False, **others: Any) -> Settings:
+def settings_from(numeric: bool = False, exact: bool = False, **others: Any) -> Settings:
+    """The settings that `Options` stand for."""
     if numeric and exact:
         raise InputError("an answer cannot be both `exact` and `numeric`")
     return Settings(arithmetic="numeric" if numeric else "exact" if exact else "auto", **others)
 
 
-def _answer(entry: Entry, setting: Mapping[str, str]) -> Answer:
-    return Answer(**{**vars(entry), "settings": setting})
+def _observed(observe: Any) -> Node | None:
+    return None if observe is None else from_python(observe, "observe")
+
+
+def _answer(entry: Entry) -> Answer:
+    return Answer(**vars(entry))
+
+
+def _case(row: dict[str, str], entries: "Sequence[Entry | Unanswered]") -> Case:
+    reason = next((each.reason for each in entries if not isinstance(each, Entry)), None)
+    return Case(row, [_answer(each) if isinstance(each, Entry) else None for each in entries], reason)

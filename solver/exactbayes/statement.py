@@ -1,10 +1,12 @@
 """A spec made ready to answer: its model and questions, under any values of its constants."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
 from pathlib import Path
+from threading import RLock
+from typing import Any, NamedTuple
 
 from exactbayes import limits
 from exactbayes.algebra.atoms import Requirement
@@ -17,16 +19,29 @@ from exactbayes.model import constants
 from exactbayes.model.attachments import Attachments
 from exactbayes.model.builder import build_model
 from exactbayes.model.definer import Definer
+from exactbayes.model.evidence import Evidence
 from exactbayes.model.model import Model
 from exactbayes.model.namespace import Namespace
-from exactbayes.queries.answering import Question
+from exactbayes.queries.answering import Interview, Question
 from exactbayes.queries.reading import read_query
+from exactbayes.settings import Settings
 from exactbayes.spec import models
-from exactbayes.spec.nodes import Node
-from exactbayes.spec.validation import validate
+from exactbayes.spec.nodes import Node, from_python
+from exactbayes.spec.validation import DRAW, observations, validate
 
 Setting = Mapping[Text, models.Nested]
 """Values in place of some constants or symbols."""
+
+SOLVING = RLock()
+"""Held while anything is worked out. FLINT has one precision for the whole process, so threads must take turns."""
+
+
+class Origin(NamedTuple):
+    """What a statement was made from, apart from its files."""
+
+    root: Node
+    overrides: Setting
+    ask: Sequence[Text] | None
 
 
 @dataclass(frozen=True)
@@ -42,12 +57,19 @@ class Statement:
     """A validated spec with its files. `overrides` replace constants for good, and `ask` replaces its queries."""
 
     def __init__(
-        self, root: Node, folder: Path, network: Network | None, overrides: Setting, ask: Sequence[Text] | None = None
+        self,
+        root: Node,
+        folder: Path,
+        network: Network | None,
+        overrides: Setting,
+        ask: Sequence[Text] | None = None,
+        attach: Callable[[models.Spec, Path, Network | None], Attachments] = Attachments,
     ) -> None:
+        self.origin = Origin(root, overrides, ask)
         mistakes = Mistakes()
         self._validated, self._span = validate(root, mistakes), Span(root.span.source)
         self.spec = spec = self._validated.spec
-        self.attachments = Attachments(spec, folder, network)
+        self.attachments = attach(spec, folder, network)
         self._overrides, self._ask = overrides, ask or spec.ask
         declared = [*(spec.constants or ()), *(spec.symbols or ()), *(spec.sweep or ())]
         for name in overrides:
@@ -65,6 +87,22 @@ class Statement:
 
     def instance(self, setting: Setting) -> Instance:
         return self._instance(setting, Mistakes()) if setting else self.base
+
+    def evidence(self, model: Model, observe: Any) -> tuple[Mapping[str, list[Evidence]], Definer]:
+        """A model's own evidence and `observe`, with the definer of any hidden variables that they need."""
+        definer = Definer()
+        if observe is None:
+            return model.evidence, definer
+        mistakes, is_short = Mistakes(), model.observer.always_drawn == DRAW
+        given = observations(from_python(observe, "observe"), self.spec.unknown or "H" if is_short else None)
+        evidence = model.observer.merged(model.evidence, model.observer.read_all(given, definer, mistakes))
+        mistakes.raise_any()
+        return evidence, definer
+
+    def interview(self, instance: Instance, observe: Any, settings: Settings) -> Interview:
+        """An instance under its own evidence and `observe`."""
+        evidence, definer = self.evidence(instance.model, observe)
+        return Interview(instance.model, evidence, instance.requirements, settings, definer)
 
     def _instance(self, setting: Setting, mistakes: Mistakes, undeclared: Sequence[Text] = ()) -> Instance:
         model = build_model(self._validated, self.attachments, {**self._overrides, **setting}, self._span, mistakes)

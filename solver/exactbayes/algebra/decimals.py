@@ -47,6 +47,14 @@ def decimal_text(value: Rational | arb, digits: int) -> str:
     return _placed(value < 0, figures.rstrip("0") if scaled.q == 1 else figures[:digits], exponent, scaled.q == 1)
 
 
+def float_text(value: float, digits: int) -> str:
+    """The same for a float that is known to be right to `digits`, with no use of FLINT."""
+    if not value:
+        return "0"
+    figures, _, exponent = f"{abs(value):.{digits - 1}e}".partition("e")
+    return _placed(value < 0, figures.replace(".", ""), int(exponent), exact=False)
+
+
 def _ball_text(ball: arb, digits: int) -> str:
     if ball.is_zero():
         return "0"

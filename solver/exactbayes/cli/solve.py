@@ -2,42 +2,109 @@
 
 import os
 import shutil
+import sys
 from argparse import Namespace
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
+from math import prod
 from pathlib import Path
+from typing import TextIO
 
 from exactbayes import files, render
+from exactbayes.batch.sweeps import swept
+from exactbayes.cli.progress import progress
 from exactbayes.cli.streams import assignments, output, read_problem
+from exactbayes.errors import InputError
+from exactbayes.problem import Problem, settings_from
+from exactbayes.results.report import Report
+from exactbayes.settings import Settings
+from exactbayes.spec.nodes import Node, from_python
 
 
 def run(options: Namespace) -> int:
     problem = read_problem(options.file, assignments("--set", options.set), options.ask)
-    inputs = [Path(options.file), *problem.statement.attachments.paths]
-    with output(options.output, inputs) as stream:
-        answers = problem.solve(
-            assignments("--observe", options.observe) or None,
-            numeric=options.numeric,
-            exact=options.exact,
-            digits=options.digits,
-            max_memory=options.max_memory,
+    observe = from_python(assignments("--observe", options.observe), "--observe") or None
+    with output(options.output, _inputs(problem, options)) as stream, _executor(options) as executor:
+        settings = settings_from(
+            options.numeric, options.exact, digits=options.digits, max_memory=options.max_memory, executor=executor
         )
-        on_terminal = stream.isatty()
-        text = render.render(
-            answers.report,
-            _format(options),
-            steps=options.steps,
-            whole=options.full,
-            colour=on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb",
-            width=shutil.get_terminal_size().columns if on_terminal else render.Options.width,
-        )
-        if options.plot:
-            with files.replacing(Path(options.plot), inputs) as picture:
-                picture.write(render.plot_bytes(answers.report, files.suffix_of(options.plot)))
-        stream.write(text)
+        (_solve if options.cases is None else _solve_cases)(problem, observe, settings, options, stream)
     return 0
+
+
+def _solve(problem: Problem, observe: Node | None, settings: Settings, options: Namespace, stream: TextIO) -> None:
+    count = prod(map(len, problem.statement.sweep.values()))
+    found = swept(problem.statement, observe, settings)
+    entries = [entry for each in (progress(found, "settings", count) if count > 1 else found) for entry in each]
+    _write(Report(tuple(entries), problem.title, problem.description), problem, options, stream)
+
+
+def _solve_cases(
+    problem: Problem, observe: Node | None, settings: Settings, options: Namespace, stream: TextIO
+) -> None:
+    from exactbayes.batch import writing
+    from exactbayes.batch.cases import Batch
+    from exactbayes.batch.sheet import rows_of
+
+    format = _format(options)
+    if options.steps and format == "csv":
+        raise InputError("CSV has no place for the steps of cases", cure="add `--format text`, or another format")
+    batch = Batch(problem.statement, rows_of(options.cases), observe, (), settings)
+    remarks = writing.Remarks(batch)
+    if options.plot or format not in ("csv", "json"):
+        writing.require_few(batch)
+    # Rows that scroll past on the terminal are their own sign of progress.
+    cases = remarks.watch(batch if stream.isatty() and format in ("csv", "json") else progress(batch, "cases"))
+    if format not in ("csv", "json"):
+        _write(writing.report(batch, cases, remarks), problem, options, stream)
+        return
+    if options.plot:
+        kept = list(cases)
+        _plot(writing.report(batch, kept, remarks), problem, options)
+        cases = iter(kept)
+    if format == "json":
+        writing.write_json(batch, cases, remarks, stream, render.Options(options.steps, options.full))
+        return
+    writing.write_csv(batch, cases, stream)
+    stream.flush()
+    for remark in remarks:
+        print(f"note: {remark}", file=sys.stderr)
+
+
+def _write(report: Report, problem: Problem, options: Namespace, stream: TextIO) -> None:
+    on_terminal = stream.isatty()
+    text = render.render(
+        report,
+        _format(options),
+        steps=options.steps,
+        whole=options.full,
+        colour=on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb",
+        width=shutil.get_terminal_size().columns if on_terminal else render.Options.width,
+    )
+    if options.plot:
+        _plot(report, problem, options)
+    stream.write(text)
+
+
+def _plot(report: Report, problem: Problem, options: Namespace) -> None:
+    with files.replacing(Path(options.plot), _inputs(problem, options)) as picture:
+        picture.write(render.plot_bytes(report, files.suffix_of(options.plot)))
+
+
+def _inputs(problem: Problem, options: Namespace) -> list[Path]:
+    return [*map(Path, filter(None, [options.file, options.cases])), *problem.statement.attachments.paths]
+
+
+def _executor(options: Namespace) -> AbstractContextManager[Executor | None]:
+    if options.workers is None and options.dask is None:
+        return nullcontext()
+    from exactbayes.batch.executors import executor_for
+
+    return executor_for(options.workers, options.dask)
 
 
 def _format(options: Namespace) -> str:
     by_suffix = (
         name for name, each in render.FORMATS.items() if files.suffix_of(options.output or "") in each.suffixes
     )
-    return options.format or next(by_suffix, "text")
+    return options.format or next(by_suffix, "text" if options.cases is None else "csv")

@@ -1,6 +1,7 @@
 """The JSON format. `schema` describes it."""
 
 import json
+from collections.abc import Iterable, Iterator
 from typing import Any, assert_never
 
 from exactbayes.errors import InputError, listing
@@ -13,11 +14,19 @@ VERSION = 1
 
 
 def write(report: Report, options: Options) -> str:
-    answers = [_answer(entry, options) for entry in report.entries]
-    head = {"format": VERSION, "title": report.title, "description": report.description}
+    answers = (answer(entry, options) for entry in report.entries)
+    return "".join(document(report.title, report.description, answers, report.notes))
+
+
+def document(
+    title: str | None, description: str | None, answers: Iterable[dict[str, Any]], notes: Iterable[str]
+) -> Iterator[str]:
+    """The text piece by piece. The notes are read only after the last answer."""
+    yield _encoded({"format": VERSION, "title": title, "description": description})[:-1] + ', "answers": ['
     # One answer to a line: `indent` would turn off the C encoder, which long tables need.
-    lines = ",\n".join(f"  {_encoded(answer)}" for answer in answers)
-    return f'{_encoded(head)[:-1]}, "answers": [\n{lines}\n], "notes": {_encoded(report.notes)}}}\n'
+    for place, each in enumerate(answers):
+        yield f"{',' * bool(place)}\n  {_encoded(each)}"
+    yield f'\n], "notes": {_encoded(list(notes))}}}\n'
 
 
 def formula_text(formula: Any) -> str:
@@ -31,7 +40,8 @@ def _encoded(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _answer(entry: Entry, options: Options) -> dict[str, Any]:
+def answer(entry: Entry, options: Options) -> dict[str, Any]:
+    """One item of `answers`."""
     result = entry.result
     extras = {
         "label": entry.label,

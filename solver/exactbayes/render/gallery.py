@@ -58,8 +58,10 @@ def _trends(series: Sequence[Entry]) -> Iterator[Exhibit]:
     values = {name: list(dict.fromkeys(entry.settings[name] for entry in series)) for name in series[0].settings}
     constant = max(values, key=lambda name: len(values[name]))
     lines: dict[str, dict[str, float]] = {}
+    # The number of a case tells it from all others, so its cells need no lines of their own.
+    crossed = [name for name in values if name != constant and len(values[constant]) < len(series)]
     for entry in series:
-        others = [f"{name} = {value}" for name, value in entry.settings.items() if name != constant]
+        others = [f"{name} = {entry.settings[name]}" for name in crossed]
         for part, number in _plotted(entry.result):
             if not number.is_symbolic:
                 lines.setdefault(", ".join(filter(None, [part, *others])), {})[entry.settings[constant]] = float(number)

@@ -48,6 +48,12 @@ def to_pandas(entry: Entry) -> Any:
     return pandas.DataFrame(rows, columns=["item", "value", "decimal"])
 
 
+def one_cell(result: kinds.Result) -> str:
+    """A whole result in a line, such as `3/5` or `low = 1; high = 4`. A number is exact if it can be."""
+    texts = ((item, each if isinstance(each, str) else each.exact or each.decimal) for item, each in _records(result))
+    return "; ".join(f"{item} = {text}" if item else str(text) for item, text in texts)
+
+
 def _context(entry: Entry) -> dict[str, str]:
     conditions = "; ".join(map(formula_text, entry.conditions))
     return {"label": entry.label or "", "conditions": conditions, "notes": " ".join(entry.notes)}

@@ -42,6 +42,8 @@ class _Answer(_Model):
     query: str = Field(description="The query as it was asked.")
     label: str = Field(default="", description="The label that the spec gives the query.")
     settings: dict[str, str] = Field(default={}, description="Under a sweep, the value of each swept constant.")
+    case: int = Field(default=1, description="With --cases, the number of the row of evidence, from 1.")
+    row: dict[str, str] = Field(default={}, description="With --cases, the cells of that row by column.")
     given: list[str] = Field(default=[], description="The evidence, in words.")
     conditions: list[str] = Field(default=[], description="What the symbols must satisfy, as text that SymPy reads.")
     steps: list[str] = Field(default=[], description="With --steps, each step of the working as plain text.")
@@ -116,6 +118,14 @@ class NamesAnswer(_Answer):
     value: list[str] | None = Field(description="The names, or null when there is no such set.")
 
 
+class NoAnswer(_Answer):
+    """With --cases, a query that has no answer under one row of evidence."""
+
+    kind: Literal["none"] = Field(description=_KIND)
+    value: None = Field(description="Always null.")
+    reason: str = Field(description="Why there is no answer, such as that the evidence is impossible.")
+
+
 class Result(_Model):
     """What `exactbayes solve --format json` prints."""
 
@@ -132,6 +142,7 @@ class Result(_Model):
         | StatesAnswer
         | TruthAnswer
         | NamesAnswer
+        | NoAnswer
     ] = Field(description="The answers in the order asked; under a sweep, setting by setting.")
     notes: list[str] = Field(description="What a reader should know of how the answers were reached.")
 

@@ -1,0 +1,1 @@
+"""One problem answered many times, for the settings of a sweep or the rows of a file, here or on an executor."""

@@ -1,0 +1,69 @@
+"""A spec's queries under each setting of its sweep."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
+from math import ceil
+
+from exactbayes.batch.sharing import PIECES, results
+from exactbayes.errors import ExactBayesError
+from exactbayes.results.report import Entry
+from exactbayes.settings import Settings
+from exactbayes.spec.nodes import Node
+from exactbayes.statement import SOLVING, Setting, Statement
+
+
+def swept(statement: Statement, observe: Node | None, settings: Settings) -> Iterator[list[Entry]]:
+    """The entries of each setting in turn. A spec with no sweep has one setting."""
+    every = list(statement.settings())
+    size = 1 if settings.executor is None else ceil(len(every) / PIECES)
+    pieces = (every[start : start + size] for start in range(0, len(every), size))
+    found = (entries for piece in results(partial(_job, observe), pieces, statement, settings) for entries in piece)
+    for setting, entries in zip(every, found, strict=True):
+        again = cache(partial(_entries, statement, observe, replace(settings, executor=None), setting))
+        if settings.executor is not None and len(every) > 1:
+            entries = [with_working(entry, partial(_item, again, place)) for place, entry in enumerate(entries)]
+        yield [replace(entry, settings=spelt(setting)) for entry in entries]
+
+
+def with_working(entry: Entry, again: Callable[[], Entry]) -> Entry:
+    """An entry that came without its working and its picture, and takes them from answering `again` if need be."""
+
+    def here() -> Entry:
+        with SOLVING:
+            return again()
+
+    return replace(entry, explain=lambda: here().steps, depict=lambda: here().picture)
+
+
+def spelt(setting: Setting) -> dict[str, str]:
+    return {str(name): str(value) for name, value in setting.items()}
+
+
+@contextmanager
+def under(setting: Setting) -> Iterator[None]:
+    """Name the setting in the errors of the block."""
+    try:
+        yield
+    except ExactBayesError as error:
+        if where := ", ".join(f"{name} = {value}" for name, value in setting.items()):
+            error.mistakes = tuple(replace(each, cause=f"{each.cause} (with {where})") for each in error.mistakes)
+        raise
+
+
+def _job(
+    observe: Node | None, statement: Statement, settings: Settings
+) -> Callable[[Sequence[Setting]], list[list[Entry]]]:
+    return lambda piece: [_entries(statement, observe, settings, setting) for setting in piece]
+
+
+def _entries(statement: Statement, observe: Node | None, settings: Settings, setting: Setting) -> list[Entry]:
+    with under(setting):
+        instance = statement.instance(setting)
+        interview = statement.interview(instance, observe, settings)
+        return interview.entries(instance.questions or interview.default_questions())
+
+
+def _item(entries: Callable[[], list[Entry]], place: int) -> Entry:
+    return entries()[place]
