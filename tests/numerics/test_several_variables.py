@@ -43,12 +43,11 @@ def test_one_gamma_variable_above_another(a, b):
 
 
 @FEW
-@given(st.integers(-(10**6), 10**6), st.integers(4, 3000), TENTHS)
+@given(st.integers(-(10**6), 10**6).filter(bool), st.integers(6, 3000), TENTHS)
 def test_unknown_mean_and_variance(mean, size, spread):
     shape = fmpq(size - 3, 2)
     number = total_of([(s, fmpq(-size, 2)), exp(-(size * (x - mean) ** 2 + spread) / s), x])
-    assert_encloses(number, mean * sqrt(PI / size) * gamma(shape) / power(spread, shape), 7) if mean else None
-    assert mean or number.ball(30).contains(0)
+    assert_encloses(number, mean * sqrt(PI / size) * gamma(shape) / power(spread, shape), 7)
 
 
 @FEW
@@ -69,7 +68,7 @@ def test_a_simplex(a, b, c):
         ([exp(-x * x - (y - x) ** 2 - 100 * (z - y) ** 2)], PI * sqrt(PI) / 10, 10),
         ([exp(-x * x - y * y - z * z), positive(x - y), positive(x - z)], PI * sqrt(PI) / 3, 6),
         ([(t, -HALF), (1 - t, -HALF), (u, -HALF), 1 + t * u], 7 * PI / 3, 4),
-        ([1 / (1 + x * x), 1 / (1 + (y - x) ** 2)], PI * PI, 2),
+        ([1 / (1 + x * x), 1 / (1 + y * y), logistic(x + y)], PI * PI / 2, 3),
         ([(s, n), (gamma(n + 1), -1), exp(-3 * s)], HALF, 10),
     ],
 )

@@ -1,7 +1,7 @@
 """The distribution of one real variable or unbounded count."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 
 from flint import arb, ctx
@@ -37,6 +37,7 @@ from exactbayes.tables import Table
 
 _RECOGNISED_TERMS = 200
 _COINCIDENCE_BITS = 10
+_TIE_BITS = 48
 _STANDARD: dict[str, dict[str, Scalar]] = {
     "StudentT": {"loc": 0, "scale": 1},
     "Gamma": {"rate": 1},
@@ -52,7 +53,7 @@ class Continuous(Distribution):
 
     def __init__(self, tables: Sequence[Table], unknown: Unknown, settings: Settings) -> None:
         self.unknown, self._settings, self._own = unknown, settings, Ratio.of(unknown)
-        self._measure = Measure(tables, settings)
+        self._measure = Measure(tables, unknown, settings)
         whole = self._measure.whole
         if whole.divergent:
             raise improper(whole.divergent[0])
@@ -117,7 +118,7 @@ class Continuous(Distribution):
         for stop in dict.fromkeys(leads.stops):
             if reaches(level := self.cdf(stop) - mass, 0) and (sign(level) or self._support[0] is not None):
                 candidates.append((self.quantile(_snapped(level)), stop))
-        return _lowest_of_shortest(candidates)
+        return candidates[0] if len(candidates) == 1 else _lowest_of_shortest(candidates)
 
     def entropy(self) -> Scalar:
         if self._tabular:
@@ -182,7 +183,7 @@ class Continuous(Distribution):
         if self._has_symbols:
             raise undecided()
         proved = self._formula_curve and self._formula_curve.is_proved()
-        return self._formula_curve if self._formula_curve and proved else MarginalCurve(self._measure, self.unknown)
+        return self._formula_curve if self._formula_curve and proved else MarginalCurve(self._measure)
 
     @cached_property
     def _support(self) -> Support:
@@ -224,12 +225,12 @@ class Continuous(Distribution):
                 f"the shortest interval would have to be sought among more than {limits.ANSWER_ROWS:,} values"
             )
         curve, values = self._curve, range(first, last + 1)
-        weights = [curve.number(lambda bits, n=n: curve.height(arb(n), bits)) for n in values]  # type: ignore[misc]
+        weights = [curve.number(partial(curve.height, arb(n))) for n in values]
         return Tabular(values, weights).hdi(mass * self._measure.of(1) / total(weights))
 
     def _real_quantile(self, q: Scalar) -> Scalar:
         curve = self._curve
-        number = curve.number(lambda bits: curve.quantile(enclose(q, 2 * bits + 64), max(bits, BITS)))
+        number = curve.number(lambda bits: curve.quantile(enclose(q, 2 * bits + 64), bits))
         ball = number.ball(BITS)
         with ctx.workprec(working_bits(BITS)):
             near = [place for place in curve.landmarks if enclose(place, BITS).overlaps(ball)]
@@ -269,7 +270,7 @@ class Continuous(Distribution):
         if density and 2 * q == 1 and not follows_gap and closed.is_mirrored(density, self.unknown, place):
             return True
         below = self.cdf(place)
-        if self._measure.has_delta_in(self.unknown) and (mass := self._measure.mean(equal(self._own, place))) != 0:
+        if self._measure.has_delta and (mass := self._measure.mean(equal(self._own, place))) != 0:
             return reaches(below, q) and sign(q - below + mass) in ((1,) if follows_gap else (0, 1))
         gap = simplify(below - q)
         return not follows_gap and (gap == 0 or (self._curve.is_gap(place, 1) and sign(gap) == 0))
@@ -280,9 +281,9 @@ def _snapped(level: Scalar) -> Scalar:
 
 
 def _lowest_of_shortest(intervals: list[tuple[Scalar, Scalar]]) -> tuple[Scalar, Scalar]:
-    widths = [enclose(high - low, BITS) for low, high in intervals]
+    widths = [enclose(high - low, _TIE_BITS) for low, high in intervals]
     least = min(width.upper() for width in widths)
     shortest = [interval for interval, width in zip(intervals, widths, strict=True) if not width > least]
-    starts = [enclose(low, BITS) for low, _ in shortest]
+    starts = [enclose(low, _TIE_BITS) for low, _ in shortest]
     lowest = [interval for interval, start in zip(shortest, starts, strict=True) if not any(start > s for s in starts)]
     return max(lowest, key=lambda interval: sum(map(is_exact, interval)))

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cache, reduce
+from heapq import nsmallest
 from itertools import count, pairwise
 
 from flint import arb, ctx, fmpq
@@ -32,6 +33,7 @@ BITS = 52
 
 _MOST_EXTRA_BITS = 1200
 _SAMPLES = 6
+_NOISY_BITS = 4
 
 Bracket = tuple[Rational | None, Rational | None]
 
@@ -39,9 +41,10 @@ Bracket = tuple[Rational | None, Rational | None]
 class Curve(ABC):
     """A distribution with no symbols. `landmarks` are the known places where it is not smooth, in order."""
 
-    unknown: Unknown
-    landmarks: list[Scalar]
-    estimated: bool
+    def __init__(self, unknown: Unknown, landmarks: list[Scalar]) -> None:
+        self.unknown, self.landmarks = unknown, landmarks
+        self.estimated = False
+        self._seen: dict[fmpq, arb] = {}
 
     @abstractmethod
     def cdf(self, x: Rational, bits: int) -> arb:
@@ -63,6 +66,10 @@ class Curve(ABC):
     def bracket(self, level: arb, bits: int) -> Bracket:
         """Places on the two sides of a quantile, where None is no bound."""
 
+    def attainable(self, bits: int) -> int:
+        """As many of these bits as are worth aiming at."""
+        return bits
+
     def is_gap(self, place: Scalar, side: int) -> bool:
         """Whether the density is known to be zero just below (-1) or just above (1) a place."""
         return False
@@ -75,29 +82,33 @@ class Curve(ABC):
         """A number that is found from the curve, and so is only estimated if the curve is."""
 
         def ball(bits: int) -> arb:
-            found, number.estimated = enclosure(bits), self.estimated
+            found, number.estimated = remembered(self.attainable(bits)), self.estimated
             return found
 
-        number = Approximate(ball)
+        remembered, number = cache(enclosure), Approximate(ball)
         return number
 
     def quantile(self, level: arb, bits: int) -> arb:
         """A ball around the quantile of a real variable."""
         tail = min(size_in_bits(level), size_in_bits(1 - level))
         finer = bits + 8 + 8 * int(min(-tail, _MOST_EXTRA_BITS) // 8 + 1)
+
+        def excess(x: fmpq) -> arb:
+            self._seen[x] = self.cdf(x, finer)
+            return self._seen[x] - level
+
         with ctx.workprec(working_bits(finer)):
-            return rising_root(lambda x: self.cdf(x, finer) - level, *self.bracket(level, finer), bits)
+            nearest = nsmallest(2, ((x, p - level) for x, p in self._seen.items()), key=lambda row: abs(row[1].mid()))
+            return rising_root(excess, *self.bracket(level, finer), self.attainable(bits), nearest[::-1])
 
 
 class FormulaCurve(Curve):
     """A density or mass that is a formula in the variable alone, and point masses beside it."""
 
     def __init__(self, factors: Sequence[Kernel], masses: Sequence[tuple[Scalar, Scalar]], unknown: Unknown) -> None:
-        self.unknown, self._masses = unknown, masses
-        self.line = Line(factors, unknown)
+        self.line, self._masses = Line(factors, unknown), masses
         ends = [end for piece in self.line.pieces for end in (piece.low, piece.high) if end is not None]
-        self.landmarks = in_order([*ends, *(place for place, _ in masses)])
-        self.estimated = False
+        super().__init__(unknown, in_order([*ends, *(place for place, _ in masses)]))
 
     def support(self) -> tuple[Scalar | None, Scalar | None]:
         """The least and the greatest possible value, where None is no bound."""
@@ -162,18 +173,18 @@ class FormulaCurve(Curve):
 class MarginalCurve(Curve):
     """A variable whose density has no formula that can be proved with, so that each value costs an elimination."""
 
-    def __init__(self, measure: Measure, unknown: Unknown) -> None:
-        self.unknown, self._measure = unknown, measure
-        self.landmarks = [end for end in limits_of(unknown) if end is not None]
-        self.estimated = False
-        self._by_differences = measure.has_delta_in(unknown)
-        self._seen: dict[Rational, arb] = {}
+    def __init__(self, measure: Measure) -> None:
+        super().__init__(measure.unknown, [end for end in limits_of(measure.unknown) if end is not None])
+        self._measure = measure
         self._evaluations = count()
 
     def cdf(self, x: Rational, bits: int) -> arb:
         below = self._measure.of(at_most(Ratio.of(self.unknown), x))
-        self._seen[x] = self._ball(below, bits) / self.total(bits)
-        return self._seen[x]
+        return self._ball(below, bits) / self.total(bits)
+
+    def attainable(self, bits: int) -> int:
+        accuracy = self.total(bits).rel_accuracy_bits()
+        return bits if accuracy >= bits else int(max(accuracy - _NOISY_BITS, _NOISY_BITS))
 
     def total(self, bits: int) -> arb:
         return self._ball(self._measure.of(1), bits, counted=False)
@@ -181,8 +192,8 @@ class MarginalCurve(Curve):
     def height(self, x: arb, bits: int) -> arb:
         own, place = Ratio.of(self.unknown), x.mid().fmpq()
         self.estimated = self.estimated or not self.unknown.whole
-        if not self._by_differences:
-            return self._ball(self._measure.at(self.unknown, whole_as_int(place)), bits)
+        if not self._measure.has_delta:
+            return self._ball(self._measure.at(whole_as_int(place)), bits)
         # The mass of a short stretch, whose error is of second order in its length.
         step = fmpq(1, 2) if self.unknown.whole else (abs(place) or fmpq(1, 16)) / 2 ** (bits // 2 + 4)
         stretch = Kernel.of(less(place - step, own)) * Kernel.of(at_most(own, place + step))

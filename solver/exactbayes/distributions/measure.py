@@ -14,16 +14,16 @@ from exactbayes.tables import Table
 
 
 class Measure:
-    """Tables that are summed and integrated over everything, with one more factor each time."""
+    """Tables that are summed and integrated over `unknown` and all else, with one more factor each time."""
 
-    def __init__(self, tables: Sequence[Table], settings: Settings) -> None:
-        self.tables, self._settings = tables, settings
+    def __init__(self, tables: Sequence[Table], unknown: Unknown, settings: Settings) -> None:
+        self.tables, self.unknown, self._settings = tables, unknown, settings
         self._weights: dict[Kernel, Scalar] = {}
 
     @cached_property
     def whole(self) -> Weights:
         """The total weight, which may be infinite."""
-        return weigh(self.tables, {}, [], self._settings)
+        return weigh(self.tables, {}, [], self._settings, variables=[self.unknown])
 
     def of(self, factor: Scalar | Kernel) -> Scalar:
         """The total weight times a factor. What is infinitesimal beside the whole is 0."""
@@ -31,30 +31,32 @@ class Measure:
         if factor == 1:
             return self.whole.cells[0]
         if factor not in self._weights:
-            self._weights[factor] = self._weighed([*self.tables, Table.of((), factor)])
+            self._weights[factor] = self._weighed([*self.tables, Table.of((), factor)], [self.unknown])
         return self._weights[factor]
 
     def mean(self, factor: Scalar | Kernel) -> Scalar:
         """The probability of a test, or the expectation of a function."""
         return simplify(divide(self.of(factor), self.of(1)))
 
-    def at(self, unknown: Unknown, value: Scalar) -> Scalar:
-        """The density or mass at one value of a variable that no delta holds."""
+    def at(self, value: Scalar) -> Scalar:
+        """The density or mass at one value of the variable, if no delta holds it."""
 
         def fixed(cell: Scalar) -> Scalar:
-            return cell.substitute({unknown: value}) if isinstance(cell, Kernel) else cell
+            return cell.substitute({self.unknown: value}) if isinstance(cell, Kernel) else cell
 
-        return self._weighed([table.map(fixed) if unknown in table.variables else table for table in self.tables])
+        return self._weighed([each.map(fixed) if self.unknown in each.variables else each for each in self.tables], [])
 
-    def has_delta_in(self, unknown: Unknown) -> bool:
+    @cached_property
+    def has_delta(self) -> bool:
         """Whether a formula or a point mass defines the variable, or defines another by it."""
+        unknown = self.unknown
         cells = (cell for table in self.tables if unknown in table.variables for cell in table.cells().flat)
         bases = (base for cell in cells if isinstance(cell, Kernel) for term in cell.terms for base, _ in term.powers)
         return any(call_of(base, "delta") and unknown in base.unknowns for base in bases)
 
-    def _weighed(self, tables: Sequence[Table]) -> Scalar:
-        weights = weigh(tables, {}, [], self._settings)
-        if weights.order > self.whole.order:
+    def _weighed(self, tables: Sequence[Table], variables: Sequence[Unknown]) -> Scalar:
+        weights = weigh(tables, {}, [], self._settings, variables=variables)
+        if weights.order and weights.order > self.whole.order:
             return 0
         if weights.divergent:
             raise improper(weights.divergent[0])

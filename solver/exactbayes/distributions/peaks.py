@@ -151,7 +151,7 @@ def _of_marginal(tables: Sequence[Table], keep: Sequence[Axis | Unknown], settin
             f"{names_of(list(others))} cannot be removed in closed form, so only one variable at a time has a mode",
             cure=f"ask for the joint mode with them, or for one variable; {SAMPLER}",
         )
-    top = scanned_maximum(MarginalCurve(Measure(tables, settings), keep[0]))
+    top = scanned_maximum(MarginalCurve(Measure(tables, keep[0], settings)))
     _require_points([top], keep)
     return Peaks([(top.point[keep[0]],)])
 

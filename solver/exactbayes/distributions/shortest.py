@@ -113,15 +113,15 @@ class Search:
     def _balanced(self, start: fmpq, stop: fmpq) -> tuple[Scalar, Scalar]:
         @cache
         def ends(bits: int) -> tuple[arb, arb]:
-            finer = bits + 12
+            finer = bits + 10
             with ctx.workprec(working_bits(finer)):
-                share = rising_root(lambda at: self._excess(self._ends_at(at, finer), finer), start, stop, bits + 4)
+                share = rising_root(lambda at: self._excess(self._ends_at(at, finer), finer), start, stop, bits)
                 sides = [
                     self._ends_at(min(max(side.fmpq(), start), stop), finer) for side in (share.lower(), share.upper())
                 ]
                 return sides[0][0].union(sides[1][0]), sides[0][1].union(sides[1][1])
 
         def end(side: int) -> Approximate:
-            return self._curve.number(lambda bits: ends(max(bits, BITS))[side])
+            return self._curve.number(lambda bits: ends(bits)[side])
 
         return end(0), end(1)

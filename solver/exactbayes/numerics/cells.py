@@ -19,7 +19,7 @@ from exactbayes.numerics.floats import Array, Floats
 from exactbayes.numerics.program import Program
 from exactbayes.numerics.zeros import zeros
 
-_MOST_CELLS = 400
+_MOST_CELLS = 160
 _MOST_CUTS = 30
 _ROUNDING = float(np.finfo(float).eps)
 _FURTHEST = 600

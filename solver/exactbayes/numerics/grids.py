@@ -34,6 +34,7 @@ class Grid:
         self._step = _FIRST_STEP
         self._levels: list[_Sums] = []
         self._rounding: float | None = None
+        self._widened = False
         self._fit()
 
     @property
@@ -53,38 +54,45 @@ class Grid:
         _, size, lost = self._levels[-1]
         if not np.isfinite(size) or self.size * 1e3 < goal:
             return True
-        floor = lost + 4 * (self._rounding or 0) * size
-        return len(self._levels) >= 3 and bool(self._error() <= floor or self._unit * self._error() <= goal)
+        floor = lost * (not self._widened) + 4 * (self._rounding or 0) * size
+        return len(self._levels) >= 3 and bool(self._error() <= floor or self._unit * (self._error() + lost) <= goal)
 
     def next_cost(self) -> float:
         return float(np.prod(self._reach.sum(axis=1) * _STEP_RATIO / self._step + 1)) * self._cell.cost
 
     def refine(self) -> None:
         self._step /= _STEP_RATIO
-        self._levels.append(self._summed(self._step)[0])
+        sums, profiles = self._summed(self._step)
+        self._levels.append(sums)
+        self._widened = self._widen(profiles, 1e-16 * sums.size)
 
     def _error(self) -> float:
         """The last change, or what the changes before it predict, so that no chance agreement is believed."""
         size = self._levels[-1].size or 1.0
         changes = np.abs(np.diff([level.value for level in self._levels[-4:]]))[::-1] / size
-        if self._cell.layout.complete and self._peak.round:
-            return 3 * size * float(max(changes[0], changes[1] ** 1.4))
-        return 6 * size * float(changes.max())
+        if not (self._cell.layout.complete and self._peak.round):
+            return 6 * size * float(changes.max())
+        is_exponential = len(changes) > 2 and changes[1] < min(changes[2] ** 1.25, changes[2] / 20)
+        return 6 * size * float(max(changes[0], changes[1] ** (1.3 if is_exponential else 1)))
 
     def _fit(self) -> None:
         """Widen the grid until its faces are negligible, and then trim it."""
         while True:
             step = max(_FIRST_STEP, float(self._reach.sum(axis=1).prod() / 2e5) ** (1 / len(self._reach)))
             sums, profiles = self._summed(step)
-            heavy = np.array([[profile[0], profile[-1]] for profile in profiles]) > 1e-16 * sums.size
-            heavy &= self._reach < _FURTHEST_STEP
-            if not heavy.any():
+            if not self._widen(profiles, 1e-16 * sums.size):
                 break
-            self._reach[heavy] = np.ceil(self._reach[heavy] * 1.5)
         for reach, profile, axis in zip(self._reach, profiles, self._axes(step), strict=True):
             if len(kept := axis[profile > 1e-17 * sums.size]):
                 reach[:] = np.minimum(reach, np.maximum([-kept[0], kept[-1]], 0) + step)
         self._step, self._levels = step, [sums]
+
+    def _widen(self, profiles: list[Array], negligible: float) -> bool:
+        """Move out each face that is not negligible, and say whether there was one."""
+        heavy = np.array([[profile[0], profile[-1]] for profile in profiles]) > negligible
+        heavy &= self._reach < _FURTHEST_STEP
+        self._reach[heavy] = self._reach[heavy] * 1.4 + 1
+        return bool(heavy.any())
 
     def _axes(self, step: float) -> list[Array]:
         # No grid shares the centre with another, so that their errors are independent there too.

@@ -3,6 +3,7 @@
 import numpy as np
 from flint import arb, fmpq
 
+from exactbayes.algebra.atoms import EVERYWHERE
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.numerics.balls import Balls
@@ -14,6 +15,7 @@ from exactbayes.numerics.program import Program
 _MOST_PEAKS = 12
 _NEGLIGIBLE_LOG = 42
 _FAR_IN_WIDTHS = 30
+_CUT_COST = 2
 _OVERHEAD = 25
 """Operations per point besides the formula."""
 
@@ -26,7 +28,7 @@ class Mapped:
         self._use(program)
 
     def _use(self, program: Program) -> None:
-        self.program, self.cost = program, program.size + _OVERHEAD
+        self.program, self.cost = program, program.size + _OVERHEAD + _CUT_COST * sum(map(len, self.layout.cuts))
         self._guide = program.product([_without_signs(program.factors[0]), *program.factors[1:]])
 
     def values(self, free: Array) -> tuple[Array, Array, Array]:
@@ -56,7 +58,18 @@ class Mapped:
             apart = all(min(p.distances(summit.point[None]), summit.distances(p.point[None])) > 2 for p in peaks)
             if not peaks or (apart and summit.round and summit.log_mass > peaks[0].log_mass - _NEGLIGIBLE_LOG):
                 peaks.append(summit)
-        return peaks
+        return [self._triangular(peak) for peak in peaks]
+
+    def _triangular(self, peak: Summit) -> Summit:
+        """The same peak with a basis in which no step along a location moves a spread.
+
+        Far out, a location ranges over many times its width at the peak, and would drag the spread along.
+        """
+        variables = zip(self.layout.variables, self.layout.cuts, strict=True)
+        order = np.argsort([unknown.range == EVERYWHERE and not cuts for unknown, cuts in variables], kind="stable")
+        basis = np.empty_like(peak.basis)
+        basis[order] = np.linalg.qr(peak.basis[order].T)[1].T
+        return peak._replace(basis=basis)
 
     def rounding(self, peak: Summit) -> float:
         """The relative error of the floats near a peak, measured against balls."""
@@ -68,7 +81,16 @@ class Mapped:
             for point, log in zip(points.tolist(), logs.tolist(), strict=True)
             if np.isfinite(log)
         ]
-        return max(errors, default=0.0) + np.finfo(float).eps * (abs(peak.height) + 8)
+        # The places are rounded too.
+        nudged = (logs_and_signs(self._guide, self.cost, variables, np.nextafter(points, np.inf), {})[0], logs)
+        shifted = self.height(np.nextafter(free, np.inf)), self.height(free)
+        moves = [
+            np.abs(after[known] - before[known])
+            for after, before in (nudged, shifted)
+            for known in [np.isfinite(after + before)]
+        ]
+        worst = max(errors, default=0.0) + np.concatenate(moves).max(initial=0.0)
+        return float(worst + np.finfo(float).eps * (abs(peak.height) + 8))
 
     def _centred(self, summit: Summit) -> Summit:
         """Expand the polynomials about a summit that is narrow for its distance from 0, and climb it again."""

@@ -98,12 +98,13 @@ class Panel:
         cut = floor(cut) if gap else cut
         return Panel(self.piece, self.start, cut), Panel(self.piece, cut + gap, self.stop)
 
-    def is_spent(self) -> bool:
-        """Whether it lies too far out, or is too narrow for the working precision, to be halved again."""
+    def is_spent(self, against_piece: bool) -> bool:
+        """Whether it lies too far out to be halved again, or is lost in the rounding of its place or of its piece."""
         if not self.ends:
             return bool(abs(self.start or self.stop or 0) > 2**_FURTHEST_BITS)
         middle, radius = self.extent()
-        return bool(radius * arb(2) ** _FURTHEST_BITS < 1 or radius * arb(2) ** (ctx.prec - 16) < abs(middle))
+        size = abs(middle) + self.piece.scale.ball() * int(against_piece)
+        return bool(radius * arb(2) ** _FURTHEST_BITS < 1 or radius * arb(2) ** (ctx.prec - 16) < size)
 
     def extent(self) -> tuple[arb, arb]:
         """The value of the variable at the middle of a finite panel, and the distance from there to its ends."""

@@ -86,9 +86,9 @@ class Quadrature:
         while waiting and self._budget:
             if -waiting[0][0] + log2(len(waiting)) <= size_in_bits(self._found) - self._bits + _MARGIN_BITS - 1:
                 break
-            panel = waiting[0][2].panel
+            panel, rough = waiting[0][2]
             ball = self.fine(panel)
-            if ball is None and panel.is_spent():
+            if ball is None and panel.is_spent(against_piece=rough.is_finite() and self._found.is_zero()):
                 break
             heapq.heappop(waiting)
             if ball is None:

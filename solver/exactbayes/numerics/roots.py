@@ -1,6 +1,6 @@
 """The place where a rising function reaches zero, proved by its signs on both sides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from flint import arb, fmpq
 
@@ -13,13 +13,21 @@ _WIDE_RATIO = 16
 _LONGEST_BITS = 2**17
 
 
-def rising_root(function: Callable[[fmpq], arb], low: Rational | None, high: Rational | None, bits: int) -> arb:
+def rising_root(
+    function: Callable[[fmpq], arb],
+    low: Rational | None,
+    high: Rational | None,
+    bits: int,
+    hints: Sequence[tuple[fmpq, arb]] = (),
+) -> arb:
     """A ball around the place, between `low` and `high`, where a function turns from negative to not negative.
 
     None is no bound. The function is not called at the ends. Secant steps do the work, and halving guards them. The
-    ball is wider than `bits` ask where the function's own balls hide its sign.
+    ball is wider than `bits` ask where the function's own balls hide its sign. `hints` are known values, the best last,
+    from which to take the first step.
     """
     search = _Search(function, low, high)
+    search.tried += [(x, value.mid()) for x, value in hints]
     tolerance = fmpq(1, 2**bits)
     for _ in range(_MOST_STEPS + bits):
         if search.is_within(4 * tolerance) or search.is_lost():
@@ -39,7 +47,7 @@ class _Search:
         self._function = function
         self.low = None if low is None else fmpq(low)
         self.high = None if high is None else fmpq(high)
-        self._tried: list[tuple[fmpq, arb]] = []
+        self.tried: list[tuple[fmpq, arb]] = []
         self._blur = arb(0)
 
     def is_within(self, share: fmpq) -> bool:
@@ -56,7 +64,7 @@ class _Search:
         if not self._holds(x):
             return True
         value = self._function(x)
-        self._tried.append((x, value.mid()))
+        self.tried.append((x, value.mid()))
         if not value.is_finite():
             raise LimitError("no digit of this number could be established")
         signs, self._blur = signs_in(value), value.rad()
@@ -78,17 +86,17 @@ class _Search:
     def next_guess(self) -> tuple[fmpq, fmpq | None]:
         """Where to look next, and how far that is from the last place if it is a secant step."""
         if (slope := self._slope()) is not None and self.low is not None and self.high is not None:
-            places = [place for place, _ in self._tried[-4:]]
-            x = (places[-1] - self._tried[-1][1] / slope).mid().fmpq()
+            places = [place for place, _ in self.tried[-4:]]
+            x = (places[-1] - self.tried[-1][1] / slope).mid().fmpq()
             step = abs(x - places[-1])
             if self._holds(x) and (len(places) < 3 or 2 * step <= abs(places[-2] - places[-3])):
                 return x, step
         return _between(self.low, self.high), None
 
     def _slope(self) -> arb | None:
-        if len(self._tried) < 2:
+        if len(self.tried) < 2:
             return None
-        (before, earlier), (after, later) = self._tried[-2:]
+        (before, earlier), (after, later) = self.tried[-2:]
         slope = ((later - earlier) / (after - before)).mid() if after != before else arb(0)
         return slope if slope.is_finite() and slope > 0 else None
 
