@@ -58,7 +58,8 @@ class _Builder:
         spec, names = self._spec, self._names
         with self._mistakes.gather():
             constants.declare_columns(names, self._attachments.columns)
-            constants.declare_symbols(names, {k: kind for k, kind in (spec.symbols or {}).items() if k not in settings})
+            symbols = {name: kind for name, kind in (spec.symbols or {}).items() if name not in settings}
+            constants.declare_symbols(names, symbols, spec.observe or {})
             constants.declare_constants(names, {**(spec.constants or {}), **settings})
             self._graph = read_graph(spec.graph or [])
             self._declare_variables()

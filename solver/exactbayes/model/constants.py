@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 
-from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, PROBABILITY, Unknown
+from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, PROBABILITY, Range, Unknown
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.errors import InputError, Source, Span, suggest
 from exactbayes.formats.datafile import DataFile, Row, is_missing_number
@@ -16,21 +16,25 @@ from exactbayes.formula.tree import Const, Expr, targets
 from exactbayes.formula.values import NUMBER, STATE, TRUTH, Sort, Undefined
 from exactbayes.model.namespace import Namespace
 from exactbayes.rationals import fraction_text, parse_number
-from exactbayes.spec.models import SYMBOL_KINDS, Nested
+from exactbayes.spec.models import SYMBOL_KINDS, Nested, Observed
 from exactbayes.spec.nodes import is_null
 
 _RANGES = dict(zip(SYMBOL_KINDS, (PROBABILITY, POSITIVE, EVERYWHERE, NONNEGATIVE), strict=True))
 
 
-def declare_symbols(names: Namespace, symbols: Mapping[Text, Text]) -> None:
+def declare_symbols(names: Namespace, symbols: Mapping[Text, Text], observed: Mapping[Text, object]) -> None:
+    summaries = [each for each in observed.values() if isinstance(each, Observed)]
+    with_spread = {each.n for each in summaries if each.sample_variance or each.sample_sd}
     for name, kind in symbols.items():
-        names.declare(name, partial(_symbol, name, kind), name.span)
+        names.declare(name, partial(_symbol, name, kind, name in with_spread), name.span)
 
 
-def _symbol(name: str, kind: Text) -> Const:
+def _symbol(name: str, kind: Text, has_spread: bool) -> Const:
+    """The size of a sample that `has_spread` is at least 2, which keeps its sum of squares from being negative."""
     if kind.lower() not in _RANGES:
         raise kind.error(f"`{kind}` is not a kind of symbol", suggest(kind, _RANGES, "kinds"))
-    return Const(Ratio.of(Unknown(str(name), _RANGES[kind.lower()], whole=kind.lower() == "count")))
+    within = Range(2, closed=True) if has_spread else _RANGES[kind.lower()]
+    return Const(Ratio.of(Unknown(str(name), within, whole=kind.lower() == "count")))
 
 
 def declare_constants(names: Namespace, constants: Mapping[Text, Nested]) -> None:
