@@ -42,7 +42,7 @@ class Span(NamedTuple):
         skipped = max(0, self.column - _QUOTED_WIDTH // 2) if len(lines[self.line - 1]) > _QUOTED_WIDTH else 0
         shown = lines[self.line - 1][skipped : skipped + _QUOTED_WIDTH].rstrip()
         indent = self.column - 1 - skipped
-        return [_printable(shown), " " * indent + "^" * max(1, min(self.width, len(shown) - indent))]
+        return [printable(shown), " " * indent + "^" * max(1, min(self.width, len(shown) - indent))]
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,13 @@ class Mistake:
 
     def __str__(self) -> str:
         gutter = " " * len(str(self.span.line if self.span else 0))
-        lines = [f"error: {_printable(self.cause)}"]
+        lines = [f"error: {printable(self.cause)}"]
         if self.span:
             lines.append(f"{gutter}--> {self.span}")
             if quoted := self.span.underlined():
                 lines += [f"{gutter} |", f"{self.span.line} | {quoted[0]}", f"{gutter} | {quoted[1]}"]
         if self.cure:
-            lines.append(f"{gutter} = help: {_printable(self.cure)}")
+            lines.append(f"{gutter} = help: {printable(self.cure)}")
         return "\n".join(lines)
 
 
@@ -166,6 +166,6 @@ def listing(items: Iterable[str], most: int = 12) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def _printable(text: str) -> str:
-    # Control characters from a file must not reach the terminal.
+def printable(text: str) -> str:
+    """Text without control characters, which must not reach the terminal from a file."""
     return "".join(character if character.isprintable() else " " for character in text)

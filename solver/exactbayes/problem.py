@@ -22,6 +22,7 @@ from exactbayes.statement import SOLVING, Statement
 
 if TYPE_CHECKING:
     from exactbayes.batch.answerer import Unanswered
+    from exactbayes.classifying.classification import Classification
     from exactbayes.marking import Mark
 
 
@@ -86,6 +87,12 @@ class Problem:
         queries = [Text.alone(query, "query") for query in ([ask] if isinstance(ask, str) else ask)]
         batch = Batch(self.statement, data, _observed(observe), queries, settings_from(**options))
         return (_case(dict(zip(data.columns, each.row.cells, strict=True)), each.entries()) for each in batch)
+
+    def classify(self, path: str | os.PathLike[str], digits: int = Settings.digits) -> "Classification":
+        """The most probable class of each row of a CSV or TSV file, with its probability, as the rows are wanted."""
+        from exactbayes.classifying.classification import Classification
+
+        return Classification(self.statement, Path(path), Settings(digits=digits))
 
     def check(self) -> "list[Mark]":
         """Compare each `expect` of the spec with the answer. Queries that have none are not worked out."""

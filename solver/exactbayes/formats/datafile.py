@@ -62,13 +62,17 @@ class DataFile:
             at = next(at for at, name in enumerate(self.columns) if self.columns.index(name) < at)
             raise InputError(f"two columns are named `{self.columns[at]}`", self.span(first.line, at), "rename one")
 
-    def column(self, name: str, span: Span | None = None) -> int:
+    def find_column(self, name: str) -> int | None:
         """The position of a column: by its exact name, or else ignoring letter case and outer spaces."""
         if name in self.columns:
             return self.columns.index(name)
         alike = [at for at, column in enumerate(self.columns) if _folded(column) == _folded(name)]
-        if len(alike) == 1:
-            return alike[0]
+        return alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str, span: Span | None = None) -> int:
+        """The same, with an error where there is no such column."""
+        if (found := self.find_column(name)) is not None:
+            return found
         cause = f"`{self.name}` has no column `{name}` in its header on line {self._header_line}"
         raise InputError(cause, span or Span(self._source, self._header_line), suggest(name, self.columns, "columns"))
 

@@ -15,7 +15,7 @@ from exactbayes.rationals import Rational
 Key = TypeVar("Key")
 Cells = tuple[str, ...]
 
-_BATCH_ROWS = 4_096
+BATCH_ROWS = 4_096
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Batch:
         return found
 
 
-def batches(data: DataFile, *, keep_empty: bool = False) -> Iterator[Batch]:
+def batches(data: DataFile, size: int = BATCH_ROWS, *, keep_empty: bool = False) -> Iterator[Batch]:
     rows = data.rows(keep_empty=keep_empty)
-    while some := list(islice(rows, _BATCH_ROWS)):
+    while some := list(islice(rows, size)):
         yield Batch(data, *zip(*some, strict=True))
 
 

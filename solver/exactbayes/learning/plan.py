@@ -58,10 +58,15 @@ def read_plan(
             raise name.error(f"`{name}` is not a node of `graph`", "add it to the graph, or leave it out of `normal`")
         if child := next((child for child, above in parents.items() if name in above), None):
             raise name.error(f"`{name}` is Normal, so it cannot pick a row of the table of `{child}`")
-    missing = frozenset(["", *(mark.strip() for mark in learn.missing or ())])
+    missing = missing_marks(learn)
     by_counts = (learn.words or "").lower() == "counts"
     vocabulary = None if learn.vocabulary is None else [one_word(word) for word in learn.vocabulary]
     return Plan(parents, columns, label, normal, learn.text, by_counts, vocabulary, learn.frequency, missing)
+
+
+def missing_marks(learn: Learn | None) -> frozenset[str]:
+    """The cells that stand for a missing value."""
+    return frozenset(["", *(mark.strip() for mark in (learn and learn.missing) or ())])
 
 
 def _check_keys(learn: Learn, has_graph: bool) -> None:

@@ -18,6 +18,7 @@ from exactbayes.model.law_formulas import formula_law
 from exactbayes.model.laws import Branches, Check, Law, Leaf, Listed, Point, chance, open_checks, with_leaves
 from exactbayes.model.lists import Chain
 from exactbayes.model.owner import Owner
+from exactbayes.model.plain_tables import plain_table
 from exactbayes.model.rows import given_parents, row_selector
 from exactbayes.model.variable import Variable
 from exactbayes.spec import models
@@ -41,7 +42,7 @@ def define(node: models.Row, owner: Owner) -> Expr:
         values = declared_values(node.values, owner)
         if isinstance(values, States):
             owner = replace(owner, declared=values)
-    law = read_law(node, owner)
+    law = (isinstance(node, models.Law) and plain_table(node, owner)) or read_law(node, owner)
     # An element may start a chain at a number, and a constant test may have chosen one.
     is_bare = isinstance(law, Point) and type(law.value) is Const and law.value.sort == NUMBER
     if is_bare and isinstance(node, Text) and "[" not in owner.name and " if " not in node:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -81,10 +82,17 @@ def _split_outside_brackets(text: Text) -> list[Text]:
 
 
 def row_selector(parents: Sequence[Variable], keys: Iterable[Text], owner: Owner) -> Expr:
-    """The number of the row that applies. Every joint state must have exactly one."""
+    """The number of the row that applies."""
+    return _selector(parents, row_numbers(parents, keys, owner))
+
+
+def row_numbers(parents: Sequence[Variable], keys: Iterable[Text], owner: Owner) -> NDArray[Any]:
+    """The number of the row for each joint state of the parents, which must have exactly one."""
     require_cells(parents)
-    keys = list(keys)
-    numbers = np.full([parent.finite.size for parent in parents], -1)
+    keys, shape = list(keys), [parent.finite.size for parent in parents]
+    if len(keys) == prod(shape) and _are_in_order(keys, parents):
+        return np.arange(len(keys)).reshape(shape)
+    numbers = np.full(shape, -1)
     mistakes, fallback = Mistakes(), -1
     for number, key in enumerate(keys):
         if key == ELSE and not (len(parents) == 1 and ELSE in parents[0].finite.labels):
@@ -106,14 +114,25 @@ def row_selector(parents: Sequence[Variable], keys: Iterable[Text], owner: Owner
         more = f" and {len(missing) - len(rows):,} more" * (len(missing) > len(rows))
         cause = f"the table of `{owner.name}` has no row for {listing(f'`{row}`' for row in rows)}{more}"
         raise InputError(cause, owner.span, "add the row, or an `else` row for all that are left")
+    return numbers
+
+
+def _are_in_order(keys: Sequence[Text], parents: Sequence[Variable]) -> bool:
+    """Whether the keys simply spell out the joint states, with the last parent changing fastest."""
+    labels = [parent.finite.labels for parent in parents]
+    if any(label == ANY or "," in label for each in labels for label in each):
+        return False
+    return all(key == ", ".join(states) for key, states in zip(keys, product(*labels), strict=True))
+
+
+def _selector(parents: Sequence[Variable], numbers: NDArray[Any]) -> Expr:
     return apply(_ROW, Const(_RowNumbers([parent.finite for parent in parents], numbers)), *map(ref, parents))
 
 
 def row_number(parents: Sequence[Variable]) -> Expr:
     """The number of the parents' joint state, from 0, with the last parent changing fastest."""
-    domains = [parent.finite for parent in parents]
-    shape = [states.size for states in domains]
-    return apply(_ROW, Const(_RowNumbers(domains, np.arange(prod(shape)).reshape(shape))), *map(ref, parents))
+    shape = [parent.finite.size for parent in parents]
+    return _selector(parents, np.arange(prod(shape)).reshape(shape))
 
 
 def _index(key: Text, parents: Sequence[Variable], owner: str) -> tuple[Any, ...]:

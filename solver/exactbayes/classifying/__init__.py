@@ -1,0 +1,1 @@
+"""The most probable class of each row of a data file."""
