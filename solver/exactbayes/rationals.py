@@ -1,6 +1,7 @@
 """Exact rational numbers of any length, and their text."""
 
 import numbers
+import operator
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -27,8 +28,9 @@ _Addable = TypeVar("_Addable", bound=Any)
 
 def parse_number(text: str) -> Rational | None:
     """The number that `0.1`, `-1e-4`, `2/3`, `30%`, `½` or `1_000` spells, or None for any other text."""
-    if text.isascii() and text.isdigit() and len(text) < 100:
-        return int(text)
+    whole, point, decimals = text.partition(".")
+    if len(text) < 100 and text.isascii() and whole.removeprefix("-").isdigit() and (decimals.isdigit() or not point):
+        return whole_as_int(fmpq(int(whole + decimals), 10 ** len(decimals))) if point else int(text)
     match = _NUMBER.fullmatch(text)
     if not match:
         return None
@@ -66,7 +68,7 @@ def bit_size(value: Rational) -> int:
 def pairwise_sum(values: Sequence[_Addable]) -> _Addable | int:
     """A sum whose operands stay alike in size, which is far quicker for long fractions."""
     while len(values) > 1:
-        values = [*map(lambda a, b: a + b, values[::2], values[1::2]), *values[len(values) // 2 * 2 :]]
+        values = [*map(operator.add, values[::2], values[1::2]), *values[len(values) // 2 * 2 :]]
     return values[0] if values else 0
 
 

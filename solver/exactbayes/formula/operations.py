@@ -14,6 +14,8 @@ from exactbayes.algebra.scalars import Scalar, divide, is_whole, product, total
 from exactbayes.formula.values import Undefined, Value, value_text
 from exactbayes.rationals import RATIONAL
 
+_PLAIN_TYPES = {bool, int, fmpq, str}
+
 
 @dataclass(frozen=True, eq=False)
 class Operation:
@@ -92,7 +94,25 @@ def _is_simplex(chances: Sequence[Scalar]) -> Scalar:
 
 
 def _is_whole(value: Scalar) -> Scalar:
-    return is_whole(value) or (not isinstance(value, RATIONAL) and logic.equal(value - logic.floor(value), 0))
+    return type(value) is int or is_whole(value) or (not isinstance(value, RATIONAL) and logic.equal(value - logic.floor(value), 0))
+
+
+def _plain(function: Callable[..., Any], checked: int) -> Callable[..., Any]:
+    """A bulk form that is right only while its first `checked` operands hold just numbers or states."""
+
+    def bulk(*operands: Any) -> Any:
+        for operand in operands[:checked]:
+            if not set(map(type, operand.flat if type(operand) is np.ndarray else [operand])) <= _PLAIN_TYPES:
+                raise TypeError
+        return function(*operands)
+
+    return bulk
+
+
+def _where(test: Any, then: Any, otherwise: Any) -> Any:
+    if isinstance(then, Sequence) or isinstance(otherwise, Sequence):
+        raise TypeError
+    return np.where(np.asarray(test, dtype=bool), np.asarray(then, dtype=object), np.asarray(otherwise, dtype=object))
 
 
 def _compared(comparison: np.ufunc) -> Callable[..., Any]:
@@ -107,8 +127,8 @@ POWER = Operation("^", functions.power, can_fail=True)
 AND = Operation("and", lambda a, b: _choose(a, b, False), np.multiply, neutral=True, associative=True, lazy=True)
 OR = Operation("or", lambda a, b: _choose(a, True, b), neutral=False, associative=True, lazy=True)
 NOT = Operation("not", lambda a: not a if isinstance(a, RATIONAL) else 1 - a)
-IF = Operation("if", _choose, lazy=True)
-EQUAL = Operation("=", same)
+IF = Operation("if", _choose, _plain(_where, 1), lazy=True)
+EQUAL = Operation("=", same, _plain(_compared(np.equal), 2))
 LESS = Operation("<", logic.less, _compared(np.less))
 AT_MOST = Operation("<=", logic.at_most, _compared(np.less_equal))
 MEMBER = Operation("in", _member)

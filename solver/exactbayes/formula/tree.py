@@ -1,7 +1,7 @@
 """Expressions: formulas with their names resolved, their sorts checked and their constant parts worked out."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -70,7 +70,8 @@ def apply(operation: Operation, *operands: Expr, sort: Sort = NUMBER) -> Expr:
     for operand in operands:
         if type(operand) is not Const:
             return Apply(operation, operands, sort)
-    return Const(evaluate(Apply(operation, operands, sort), {}), sort)
+    values = [operand[0] for operand in operands]
+    return Const(reduce(operation, values) if operation.associative else operation(*values), sort)
 
 
 def subtract(left: Expr, right: Expr) -> Expr:
@@ -112,7 +113,10 @@ def broadcast(operation: Operation, *operands: Any) -> Any:
             current[place] = value
         return operation(*current)
 
-    function = operation if len(places) == len(operands) else cell
+    function: Callable[..., Value] = operation if len(places) == len(operands) else cell
+    if len(places) == 1 and operation.can_fail and operands[places[0]].ndim > 1 and type(operands[places[0]].flat[0]) is int:
+        # Powers are dear, and across a table their exponents repeat.
+        function = cache(function)
     return np.frompyfunc(function, len(places), 1)(*[operands[place] for place in places])
 
 
@@ -183,6 +187,8 @@ def items_of(expr: Expr) -> Sequence[Expr] | None:
 
 def item_of(items: Expr, position: Expr, name: str, first: int = 1) -> Expr:
     """One item of a list that counts from `first`."""
+    if type(items) is Const and type(position) is Const:
+        return Const(operations.INDEX(items.value, position.value, first, name), items.sort.item)
     if type(items) is Apply and items.operation.name == "list" and type(position) is Const:
         place = operations.INDEX(range(len(items.operands)), position.value, first, name)
         if type(place) is int:

@@ -214,4 +214,4 @@ def value_text(value: Value) -> str:
 
 def as_key(value: Value) -> Value:
     """A value in the form in which it is a state."""
-    return value if isinstance(value, bool | str | Undefined | Sequence) else settled(value)
+    return value if isinstance(value, (int, str, Undefined, Sequence)) else settled(value)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -20,15 +21,13 @@ from exactbayes.inference.cells import weight_cells
 from exactbayes.inference.conflict import conflict_among
 from exactbayes.inference.lowering import Lowering
 from exactbayes.model.evidence import Draws, Evidence, Marginal, Summary, Weighting
-from exactbayes.model.grid import Grid, require_cells
+from exactbayes.model.grid import Grid, as_array, require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.settings import Settings
 from exactbayes.tables import Table, marginals
 
 _MOMENT = Target("the moment")
-_NOWHERE_FINITE = op.Operation(
-    "finite", lambda cell: marked(Divergent()) if type(cell) is Undefined else cell, lazy=True
-)
+_SUMMED_HERE = 1_000
 
 
 class NoMomentError(NoAnswerError):
@@ -139,20 +138,19 @@ class Task:
             variables = targets(tuple(formulas))
             lowering = self.lower(variables)
             grid = Grid(variables, lowering.fixed)
+            require_cells(grid.axes)
             if all(variable.states or variable in lowering.fixed for variable in variables):
                 shared = self._marginals.get(grid.axes[0]) if len(grid.axes) == 1 else None
-                require_cells(grid.axes)
-                weights = shared or require_proper(self._weigh(lowering, grid.axes), None).cells
-                whole = total(weights)
-                return [
-                    divide(_weighted_sum(grid.filled(grid.evaluate(each)).flat, weights), whole) for each in formulas
-                ]
+                if shared or prod(grid.shape) <= _SUMMED_HERE:
+                    weights = shared or require_proper(self._weigh(lowering, grid.axes), None).cells
+                    sums = [_weighted_sum(grid.filled(grid.evaluate(each)).flat, weights) for each in formulas]
+                    return [divide(each, total(weights)) for each in sums]
             # One more axis picks the factor, so that the total and the moments share their elimination.
-            factors = [broadcast(_NOWHERE_FINITE, weight_cells(each, grid)) for each in (Const(1), *formulas)]
+            factors = [_divergent_where_undefined(weight_cells(each, grid)) for each in (Const(1), *formulas)]
             table = Table.of([*grid.axes, _MOMENT], np.stack([grid.filled(each) for each in factors], axis=-1))
             found = require_proper(self._weigh(lowering, [_MOMENT], table), [0])
         if found.divergent:
-            raise NoMomentError("its tails are too heavy, so the integral or sum that defines it is infinite")
+            raise NoMomentError("the integral or sum that defines it is infinite or undefined")
         return [divide(cell, found.cells[0]) for cell in found.cells[1:]]
 
 
@@ -165,6 +163,12 @@ def require_proper(found: Weights, totals: Collection[int] | None) -> Weights:
     if all(cell == 0 for cell in (found.cells if totals is None else (found.cells[place] for place in totals))):
         raise ImpossibleError
     return found
+
+
+def _divergent_where_undefined(values: Any) -> Any:
+    if Undefined not in set(map(type, as_array(values).flat)):
+        return values
+    return np.frompyfunc(lambda cell: marked(Divergent()) if type(cell) is Undefined else cell, 1, 1)(as_array(values))
 
 
 def _weighted_sum(values: Any, weights: Sequence[Scalar]) -> Scalar:

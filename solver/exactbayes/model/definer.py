@@ -4,13 +4,15 @@ from collections.abc import Hashable, Iterable
 from math import prod
 from typing import Any
 
+from flint import fmpq
+
 from exactbayes import limits
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.scalars import unknowns_of
 from exactbayes.errors import LimitError, Span
 from exactbayes.families import FAMILIES, OWN
 from exactbayes.formula.tree import Apply, Const, Expr, Ref, apply, ref, skeleton, targets, walk
-from exactbayes.formula.values import NUMBER, TRUTH, States, Undefined, value_text
+from exactbayes.formula.values import NUMBER, TRUTH, States, Undefined
 from exactbayes.model.domains import domain_of, faults_of
 from exactbayes.model.grid import Grid
 from exactbayes.model.laws import Branches, Chance, Law, Listed, Point, Tabulated
@@ -164,4 +166,4 @@ def _key(constant: Const) -> Hashable:
     if type(value) is tuple and len(value) > _LONG_LIST:
         return id(value)
     # A fraction's text is far quicker to hash than the fraction.
-    return value_text(value) if hasattr(value, "q") else value, constant.sort, constant.label
+    return str(value) if type(value) is fmpq else value, constant.sort, constant.label

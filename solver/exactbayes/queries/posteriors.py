@@ -26,6 +26,8 @@ from exactbayes.results.kinds import Density, Family, Interval, Result, Tabulati
 from exactbayes.tables import multiply
 
 _BITS_PER_DIGIT = 3.3
+_EXPONENTS = ("a", "b", "shape", "df", "r")
+_MODEST = 2_000
 
 
 def posterior(inquiry: Inquiry, subjects: Sequence[Subject]) -> Result:
@@ -46,13 +48,25 @@ def posterior(inquiry: Inquiry, subjects: Sequence[Subject]) -> Result:
     if table is not None:
         return tabulation(inquiry, [name], [(value_text(value),) for value in table.values], table.weights)
     assert isinstance(found, Continuous)
+    recognised = found.family()
+    if recognised is None:
+        return _density(inquiry, name, found)
+    density = _density(inquiry, name, found) if all(map(_is_modest, recognised.parameters.items())) else None
+    return _family(inquiry, name, _as_in_its_law(recognised, variables[0]), density)
+
+
+def _density(inquiry: Inquiry, name: str, found: Continuous) -> Density:
     formula, low, high = found.density()
     low, high = (None if end is None else inquiry.number(end) for end in (low, high))
-    density = Density(name, formula, low, high, _has_no_decimal(formula))
-    if inquiry.task.settings.arithmetic == "exact" and not density.is_exact:
+    if inquiry.task.settings.arithmetic == "exact" and not _has_no_decimal(formula):
         raise LimitError(f"the density of `{name}` has no closed form", cure="leave out `--exact` to get a decimal")
-    recognised = found.family()
-    return density if recognised is None else _family(inquiry, name, _as_in_its_law(recognised, variables[0]), density)
+    return Density(name, formula, low, high, _has_no_decimal(formula))
+
+
+def _is_modest(parameter: tuple[str, Scalar]) -> bool:
+    """Whether a parameter leaves the density's constant short enough to write out."""
+    name, value = parameter
+    return not isinstance(value, RATIONAL) or (bit_size(value) < _MODEST and (name not in _EXPONENTS or value < _MODEST))
 
 
 def tabulation(
