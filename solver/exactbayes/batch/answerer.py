@@ -125,16 +125,18 @@ class Answerer:
                     for row in np.flatnonzero(impossible | unproved | irregular):
                         found[place][row] = IMPOSSIBLE if impossible[row] and not irregular[row] else None
         return [
-            self._completed(outcomes, tuple(column[row] for column in columns)) if None in outcomes else outcomes  # type: ignore[misc]
+            self._completed(outcomes, tuple(column[row] for column in columns)) if None in outcomes else outcomes
             for row, outcomes in enumerate(zip(*found, strict=True))
         ]
 
     def _positions(self, key: str, column: Values) -> list[int]:
         variable, places = self._model.variables[key], {"": _UNOBSERVED}
         for value in dict.fromkeys(filter(None, column)):
-            only, *others = self._cell(key, value) or [None]
-            is_plain = type(only) is Observation and only.variable is variable and not others
-            place = variable.finite.position(only.value) if is_plain else None  # type: ignore[union-attr]
+            match self._cell(key, value):
+                case [Observation() as only] if type(only) is Observation and only.variable is variable:
+                    place = variable.finite.position(only.value)
+                case _:
+                    place = None
             places[value] = _NO_POSITION if place is None else place
         return list(map(places.__getitem__, column))
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib import import_module
 from importlib.util import find_spec
 
 from exactbayes import __version__, limits
@@ -69,8 +70,10 @@ def _cluster(address: str) -> Iterator[Executor]:
         except TimeoutError:
             cause = f"the Dask scheduler at `{address}` has no workers"
             raise InputError(cause, cure=f"start some with `dask worker {address}`") from None
-        for worker, found in client.get_versions(packages=["exactbayes"])["workers"].items():
-            if found["packages"].get("exactbayes") != __version__:
+        # A lambda travels by value, so it runs on a worker that lacks this package too.
+        versions = client.run(lambda: import_module("exactbayes").__version__, on_error="return")
+        for worker, version in versions.items():
+            if version != __version__:
                 cause = f"the Dask worker at `{worker}` does not have exactbayes {__version__}"
                 raise InputError(cause, cure="install the same version on every worker")
         try:

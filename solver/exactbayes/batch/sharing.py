@@ -79,7 +79,7 @@ class _Parcel(NamedTuple):
 
 def _data(statement: Statement) -> dict[str, bytes]:
     spec, contents = statement.spec, {}
-    for text in filter(None, [spec.data, spec.learn and spec.learn.source]):
+    for text in filter(None, [spec.data, spec.learn.source if spec.learn else None]):
         with opened(statement.attachments.path(text)) as stream:
             contents[str(text)] = stream.read()
     return contents

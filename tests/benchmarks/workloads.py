@@ -1,0 +1,208 @@
+"""The rows of the benchmark. Each gives a line for its goal, or lines for the parts that make it up."""
+
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from tests.benchmarks import commands, inputs
+from tests.benchmarks.harness import Run, measure
+
+_PEER_SECONDS, _OUR_SECONDS = 12, 60
+_QUICK_NETWORKS = ("asia", "alarm", "hepar2", "mildew")
+
+
+class Line(NamedTuple):
+    """Our run against the fastest of the peers'. Every peer's answers are compared with ours."""
+
+    title: str
+    ours: Run
+    peers: tuple[Run, ...] = ()
+    goal: float | str = ""
+    tolerance: float = 1e-6
+
+
+class Mean(NamedTuple):
+    """A goal for the geometric mean of some lines."""
+
+    title: str
+    lines: list[Line]
+    goal: float
+
+
+class Growth(NamedTuple):
+    """The same work at two sizes, one ten times the other."""
+
+    title: str
+    small: Run
+    large: Run
+
+
+@dataclass(frozen=True)
+class Bench:
+    seed: int
+    quick: bool
+    folder: Path
+    corpus: Path | None
+
+    def random(self, purpose):
+        return Random(f"{self.seed} {purpose}")
+
+    def networks(self, names):
+        return [name for name in names if not self.quick or name in _QUICK_NETWORKS]
+
+    def size(self, full, quick):
+        return quick if self.quick else full
+
+
+_ours = partial(measure, "exactbayes", seconds=_OUR_SECONDS)
+
+
+@cache
+def _queries(bench, name):
+    """The queries on a network. The first only warms up."""
+    count = bench.size(4, 2) if name in inputs.HEAVY else bench.size(20, 5)
+    return inputs.queries(inputs.tables(name), count + 1, bench.random(name))
+
+
+@cache
+def _our_posteriors(bench, name, arithmetic):
+    queries = _queries(bench, name)
+    arguments = inputs.network_path(name), queries, {arithmetic: True}
+    return _ours("ours.posteriors", *arguments, tasks=len(queries) - 1, warm_up=1)
+
+
+@cache
+def _peer(bench, name, peer, contender, *arguments):
+    queries, network = _queries(bench, name), inputs.tables(name)
+    options = {"tasks": len(queries) - 1, "warm_up": 1, "seconds": bench.size(_PEER_SECONDS, 4)}
+    return measure(peer, contender, network, queries, *arguments, **options)
+
+
+def _pgmpy(bench, name):
+    return _peer(bench, name, "pgmpy", "with_pgmpy.posteriors")
+
+
+def _against_floats(bench, name):
+    methods = ("LazyPropagation", "VariableElimination")
+    agrum = [_peer(bench, name, f"pyAgrum {method}", "with_pyagrum.posteriors", method) for method in methods]
+    return Line(name, _our_posteriors(bench, name, "numeric"), (_pgmpy(bench, name), *agrum))
+
+
+def exact(bench):
+    names = bench.networks(inputs.LIGHT)
+    lines = [Line(name, _our_posteriors(bench, name, "exact"), (_pgmpy(bench, name),)) for name in names]
+    yield Mean("One exact posterior, light networks", lines, 2)
+
+
+def numeric(bench):
+    lines = [_against_floats(bench, name) for name in bench.networks(inputs.LIGHT)]
+    yield Mean("One numeric posterior, light networks", lines, 2)
+
+
+def heavy(bench):
+    lines = [_against_floats(bench, name) for name in bench.networks(inputs.HEAVY)]
+    yield Mean("One numeric posterior, heavy networks", lines, 2)
+    for name, _, peers, *_ in lines:
+        yield Line(f"One exact posterior on {name}", _our_posteriors(bench, name, "exact"), peers, "within 4 GB")
+
+
+def marginals(bench):
+    lines = []
+    for name in bench.networks(inputs.LIGHT):
+        queries = _queries(bench, name)
+        ours = _ours("ours.all_posteriors", inputs.network_path(name), queries, tasks=len(queries) - 1, warm_up=1)
+        lines.append(Line(name, ours, (_peer(bench, name, "pyAgrum Shafer-Shenoy", "with_pyagrum.all_posteriors"),)))
+    yield Mean("Every posterior under one evidence set, numeric", lines, 2)
+
+
+def lea(bench):
+    names = bench.networks(["asia", "sachs", "child", "alarm"])
+    peers = {name: (_peer(bench, name, "Lea", "with_lea.posteriors"),) for name in names}
+    lines = [Line(name, _our_posteriors(bench, name, "exact"), peers[name]) for name in names]
+    yield Mean("One exact posterior, against fractions", lines, 10)
+
+
+def _process(name, arguments, reading, times):
+    return measure(name, "commands.module", arguments, reading, times, tasks=times, seconds=_OUR_SECONDS)
+
+
+def cases(bench):
+    network, random, count = inputs.tables("hepar2"), bench.random("cases"), bench.size(10_000, 1_000)
+    path = inputs.unzipped("hepar2", bench.folder)
+    rows = inputs.write_cases(network, count, random, bench.folder / "cases.csv")
+    target = random.choice(inputs.leaves_and_inner(network)[1])
+    reading = partial(commands.last_columns, len(network[target][0]))
+    command = ["exactbayes", "solve", path, "--cases", rows, "--numeric", "--ask", f"posterior({target})"]
+    ours = _process("exactbayes", command, reading, bench.size(3, 1))
+    peer = _process("a pyAgrum loop", [f"{__package__}.with_pyagrum", path, rows, target], reading, 1)
+    # pyAgrum reads BIF at single precision.
+    yield Line(f"{count:,} rows through `--cases --numeric` on hepar2, whole process", ours, (peer,), 10, 1e-4)
+
+
+def hypotheses(bench):
+    random, tasks = bench.random("hypotheses"), bench.size(3, 1)
+    seen = [[random.randint(1, 100) for _ in range(3)] for _ in range(tasks + 1)]
+    ours = _ours("ours.hypotheses", 10**4, seen, {"exact": True}, tasks=tasks, warm_up=1)
+    peer = measure("a Fraction loop", "with_fractions.hypotheses", 10**4, seen, tasks=tasks, warm_up=1)
+    yield Line("Exact posterior mean of 10^4 hypotheses", ours, (peer,), 10)
+    for power, arithmetic in bench.size([(5, "exact"), (6, "numeric")], [(5, "numeric")]):
+        ours = _ours("ours.hypotheses", 10**power, seen, {arithmetic: True}, tasks=1)
+        yield Line(f"The same of 10^{power}, {arithmetic}", ours, goal="in seconds")
+
+
+def gates(bench):
+    random, (few, many) = bench.random("gates"), bench.size((10, 18), (6, 10))
+    problems = [inputs.diagnosis(600, 40, few, 200, random) for _ in range(bench.size(2, 1))]
+    peer = measure("Quickscore in Fractions", "with_fractions.diagnosis", problems, tasks=len(problems), seconds=60)
+    ours = _ours("ours.diagnosis", problems, tasks=len(problems))
+    yield Line(f"Noisy-OR diagnosis, {few} positive findings, exact", ours, (peer,), 20)
+    ours = _ours("ours.diagnosis", [inputs.diagnosis(600, 40, many, 200, random)], tasks=1)
+    yield Line(f"The same with {many} positive findings", ours, goal="answered")
+
+
+def symbols(bench):
+    tasks = bench.size(2, 1)
+    scales = bench.random("symbols").sample(range(2, 10), tasks + 1)
+    ours = _ours("ours.normal_mean", scales, tasks=tasks, warm_up=1)
+    peer = measure("SymPy", "with_sympy.normal_mean", scales, tasks=tasks, warm_up=1)
+    yield Line("The normal-normal posterior mean in symbols", ours, (peer,), 20)
+
+
+def sms(bench):
+    spec, train, test = inputs.write_messages(bench.corpus, bench.random("sms"), bench.folder)
+    title, times = f"Train on 4,000 {'SMS' if bench.corpus else 'synthetic messages'}, classify 1,574", bench.size(3, 1)
+    ours = _process("exactbayes", ["exactbayes", "classify", spec, test], commands.predictions, times)
+    peer = _process("scikit-learn", [f"{__package__}.with_sklearn", train, test], commands.predictions, times)
+    yield Line(f"{title}, whole process", ours, (peer,), 2)
+    ours = _ours("ours.classify", spec, test, times + 1, tasks=times, warm_up=1)
+    peer = measure("scikit-learn", "with_sklearn.classify", train, test, times + 1, tasks=times, warm_up=1)
+    yield Line(f"{title}, without imports", ours, (peer,), 2)
+
+
+def cookies(bench):
+    counts, spec, times = bench.random("cookies").sample(range(5, 50), 4), bench.folder / "c.yaml", bench.size(3, 1)
+    spec.write_text(inputs.COOKIES.format(*counts))
+    ours = _process("exactbayes", ["exactbayes", "solve", spec], commands.last_number, times)
+    peer = _process("a pgmpy script", [f"{__package__}.with_pgmpy", *counts], commands.last_number, times)
+    yield Line("The cookie problem, whole process", ours, (peer,), 6, 1e-5)
+
+
+def load(bench):
+    path, times = inputs.unzipped("pathfinder", bench.folder), bench.size(3, 1)
+    ours = _ours("ours.loading", path, times + 1, tasks=times, warm_up=1)
+    peers = [measure("pyAgrum", "with_pyagrum.loading", path, times + 1, tasks=times, warm_up=1)]
+    peers += [] if bench.quick else [measure("pgmpy", "with_pgmpy.loading", path, 1, tasks=1)]
+    yield Line("Load pathfinder.bif", ours, tuple(peers), 1)
+
+
+def growth(bench):
+    for kind, full in {"chain length": 1_000, "observations": 10_000, "rows": 5_000, "gate causes": 500}.items():
+        size = bench.size(full, full // 5)
+        runs = [_ours("ours.growing", kind, [10, n], bench.random(kind), tasks=1, warm_up=1) for n in (size, 10 * size)]
+        yield Growth(f"{kind}: {size:,} to {10 * size:,}", *runs)
+
+
+_ALL = (exact, numeric, heavy, marginals, lea, cases, hypotheses, gates, symbols, sms, cookies, load, growth)
+ROWS = {row.__name__: row for row in _ALL}
