@@ -105,9 +105,6 @@ PRODUCT_PAIRS = 100_000
 SUMMED_TERMS = 1_000
 """Values of a count that are added one by one when their sum has no closed form."""
 
-KERNEL_CELLS = 100_000
-"""Cells of one table that holds formulas in real or count variables."""
-
 NUMERIC_INTEGRALS = 5_000
 """Integrals or sums with no closed form that one query needs."""
 
