@@ -36,7 +36,7 @@ def assignments(option: str, given: Iterable[str]) -> dict[str, Node]:
         if name in found:
             raise InputError(f"`{option}` gives `{name}` twice", name.span, f"for several draws write `{name}=[a, b]`")
         is_yaml = value[0] + value[-1] in ("[]", "{}", "''", '""')
-        found[name] = read_document(Source(option, value)) if is_yaml else value
+        found[name] = read_document(Source(option, str(value))) if is_yaml else value
     return found
 
 
