@@ -97,7 +97,7 @@ class Classification:
             return None
         weights = self._task.weights([label])
         is_plain = all(isinstance(weight, RATIONAL) and weight >= 0 for weight in weights)
-        return logs.of_rationals(weights, (-1, 1)) if is_plain else None  # type: ignore[arg-type]
+        return logs.of_rationals(weights, (-1, 1)) if is_plain else None
 
     def __iter__(self) -> Iterator[Prediction]:
         self.confusion.clear()

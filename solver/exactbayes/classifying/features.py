@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
 from math import nan
 from typing import Any
 
@@ -18,7 +17,7 @@ from exactbayes.formula.text import Text
 from exactbayes.formula.tree import evaluate
 from exactbayes.formula.values import NUMBER, STATE
 from exactbayes.learning.counts import Batch
-from exactbayes.learning.words import words_of
+from exactbayes.learning.words import Vocabulary
 from exactbayes.model.evidence import Evidence, Observation, TextReader
 from exactbayes.model.laws import Chance, leaves
 from exactbayes.model.learned import LearnedText
@@ -141,9 +140,10 @@ class Words(Feature):
             words = self._reader.words
             weights, totals = words.weights.T, np.array(words.totals, dtype=object)[:, None]
             present = logs.of_ratios(weights, totals)
-            absent = np.zeros_like(present) if words.by_counts else logs.of_ratios(totals - weights, totals)
-            self._places = words.places
+            self._vocabulary = words.vocabulary
+            absent = None if words.vocabulary.by_counts else logs.of_ratios(totals - weights, totals)
         else:
+            assert isinstance(self._reader, WordFlags)
             tables = [
                 table[..., each.finite.positions([True, False])]
                 for each in self.variables
@@ -152,21 +152,15 @@ class Words(Feature):
             if len(tables) < len(self.variables):
                 return False
             present, absent = np.stack(tables, axis=-1).transpose(2, 0, 1, 3)
-            self._places = self._listed_places
-        self._no_words, self._by_word = logs.whole_product(absent), logs.quotient(present, absent)
+            self._vocabulary = Vocabulary(map(str.encode, self._reader.variables), by_counts=False)
+        self._no_words = 0.0 if absent is None else logs.whole_product(absent)
+        self._by_word = present if absent is None else logs.quotient(present, absent)
         return True
 
-    def _listed_places(self, text: str) -> list[int]:
-        assert isinstance(self._reader, WordFlags)
-        held = set(words_of(text))
-        return [place for place, word in enumerate(self._reader.variables) if word in held]
-
     def logs(self, values: Sequence[str | None]) -> Logs:
-        by_row = [self._places(text or "") for text in values]
-        places = np.fromiter(chain.from_iterable(by_row), np.intp)
-        rows = np.repeat(np.arange(len(values)), list(map(len, by_row)))
+        rows, places = self._vocabulary.find([text or "" for text in values])
         sums = [[np.bincount(rows, each[places], len(values)) for each in channel] for channel in self._by_word]
-        return np.array(sums) + self._no_words * [text is not None for text in values]  # type: ignore[no-any-return]
+        return np.array(sums, float) + self._no_words * np.array([text is not None for text in values])
 
 
 def _table(variable: Variable, label: Variable) -> Logs | None:
@@ -177,7 +171,7 @@ def _table(variable: Variable, label: Variable) -> Logs | None:
     _, cells = conditional_table(variable, Settings())
     if not all(isinstance(cell, RATIONAL) and cell >= 0 for cell in cells):
         return None
-    return np.broadcast_to(logs.of_rationals(cells, (-1, states)), (CHANNELS, classes, states))  # type: ignore[arg-type]
+    return np.broadcast_to(logs.of_rationals(cells, (-1, states)), (CHANNELS, classes, states))
 
 
 def _rounded(value: Any) -> float:

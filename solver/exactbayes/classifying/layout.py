@@ -8,6 +8,7 @@ from exactbayes.classifying.features import Category, Feature, Quantity, Words
 from exactbayes.errors import InputError, listing
 from exactbayes.formats.datafile import DataFile, read_data
 from exactbayes.formula.tree import targets
+from exactbayes.model.evidence import TextReader
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
 from exactbayes.queries.query import Subject
@@ -37,7 +38,7 @@ def open_rows(path: Path, learn: Learn | None) -> DataFile:
 
 def read_features(data: DataFile, model: Model, missing: frozenset[str]) -> list[Feature]:
     """A feature for each variable or text that a column is named after. The class is among them if it has a column."""
-    names = {**model.variables, **model.observer.texts}
+    names: dict[str, Variable | TextReader] = {**model.variables, **model.observer.texts}
     found: list[Feature] = []
     for name, named in names.items():
         column = data.find_column(name)

@@ -47,7 +47,7 @@ def of_rationals(values: Sequence[Rational], shape: Sequence[int]) -> Logs:
 
 def _log(numbers: NDArray[Any]) -> NDArray[np.float64]:
     try:
-        return np.log(numbers.astype(float))
+        return np.log(numbers.astype(float))  # type: ignore[no-any-return]
     except OverflowError:
         return np.vectorize(math.log, [float])(numbers)  # type: ignore[no-any-return]
 
@@ -65,7 +65,7 @@ def of_normals(numbers: NDArray[Any], means: NDArray[Any], variances: NDArray[An
 def quotient(above: Logs, below: Logs) -> Logs:
     """What turns a product that holds the factor `below` into one that holds `above` in its place."""
     signs = np.array([-1, 1, 1, -1]).reshape(-1, *[1] * (above.ndim - 1))
-    return above + signs * below
+    return above + np.multiply(signs, below, dtype=float)
 
 
 def whole_product(factors: Logs) -> Logs:
@@ -73,7 +73,7 @@ def whole_product(factors: Logs) -> Logs:
     found = factors.sum(axis=-1, keepdims=True)
     found[LOG, :, 0] = [math.fsum(row) for row in factors[LOG].tolist()]
     found[TERMS] = 1
-    return found  # type: ignore[no-any-return]
+    return found
 
 
 def verdicts(joint: Logs, digits: int) -> Verdicts:

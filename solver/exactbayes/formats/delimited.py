@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from functools import partial
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from exactbayes.errors import InputError, Source, Span
@@ -25,6 +26,10 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+_as_row = partial(tuple.__new__, Row)
+"""Makes a row from a pair, in half the time of the constructor."""
+
+
 class Dialect(NamedTuple):
     """What parts the cells, and whether quotes may enclose them."""
 
@@ -33,11 +38,12 @@ class Dialect(NamedTuple):
 
     def records(self, lines: Iterable[str], source: Source) -> Iterator[Row]:
         """Every record, empty ones too. A blank line has no cells, and a non-breaking space is a space."""
-        lines = (line.replace("\xa0", " ") for line in lines)
+        lines = map(str.replace, lines, repeat("\xa0"), repeat(" "))
         if self.quoted:
             return self._quoted_records(lines, source)
-        split = (line.split(self.separator) if line != "\n" else [] for line in lines)
-        return (Row(number, list(map(str.strip, cells))) for number, cells in enumerate(split, 1))
+        separator = self.separator
+        split = ([*map(str.strip, line.split(separator))] if line != "\n" else [] for line in lines)
+        return map(_as_row, enumerate(split, 1))
 
     def _quoted_records(self, lines: Iterable[str], source: Source) -> Iterator[Row]:
         taken: list[str] = []

@@ -38,7 +38,7 @@ def seen_states(counts: Counts, name: str, notes: list[str]) -> States:
 
 
 def _is_one_word(spellings: Sequence[str]) -> bool:
-    """Whether these are a word in ordinary capitalisations, like `spam` and `Spam`, and not codes like `Aa` and `AA`."""
+    """Whether these spell one word in the usual ways, like `spam` and `Spam`, and are not codes like `Aa` and `AA`."""
     word = spellings[0].lower()
     usual = {word, word.upper(), word.title(), word.capitalize()}
     return usual.issuperset(spellings) and (len(word) >= _SHORTEST_WORD or word == "no")

@@ -9,7 +9,7 @@ from typing import TypeVar
 from exactbayes.errors import InputError, Span
 from exactbayes.formats.datafile import DataFile, is_missing_number
 from exactbayes.learning.plan import Plan
-from exactbayes.learning.words import words_of
+from exactbayes.learning.words import WordCounts
 from exactbayes.rationals import Rational
 
 Key = TypeVar("Key")
@@ -66,7 +66,7 @@ def batches(data: DataFile, size: int = BATCH_ROWS, *, keep_empty: bool = False)
 class Counts:
     """`families[name]` counts the cells of a variable's parents and then its own; `moments[name]` is by its parents'.
 
-    `words` and `texts` are counted by class. `first_lines[name]` tells where each spelling in a column was first seen.
+    `words` are counted by class. `first_lines[name]` tells where each spelling in a column was first seen.
     """
 
     def __init__(self, data: DataFile, plan: Plan) -> None:
@@ -74,8 +74,7 @@ class Counts:
         self.rows = 0
         self.families = {name: Counter[Cells]() for name in plan.parents if name not in plan.normal}
         self.moments = {name: defaultdict[Cells, Moments](Moments) for name in plan.parents if name in plan.normal}
-        self.words = defaultdict[str, Counter[str]](Counter)
-        self.texts = Counter[str]()
+        self.words = WordCounts(plan.by_counts)
         finite = chain(self.families, *plan.parents.values(), [plan.label] if plan.label else [])
         self.first_lines: dict[str, dict[str, int]] = {name: {} for name in finite}
         for batch in batches(data):
@@ -113,10 +112,7 @@ class Counts:
             if count and text not in self.plan.missing:
                 groups[label, count].append(text)
         for (label, count), group in groups.items():
-            self.texts[label] += count * len(group)
-            words = map(words_of, group)
-            found = chain.from_iterable(words if self.plan.by_counts else map(dict.fromkeys, words))
-            self.words[label].update(found if count == 1 else {w: n * count for w, n in Counter(found).items()})
+            self.words.add(label, group, count)
 
     def _frequencies(self, batch: Batch) -> list[int] | None:
         if self.plan.frequency is None:

@@ -1,6 +1,5 @@
 """Exact estimates from counts. A row of the data counts for each table none of whose cells it lacks."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -60,13 +59,9 @@ def normals(counts: Counts, name: str, parents: Axes) -> list[tuple[fmpq, fmpq]]
 
 def word_table(counts: Counts, label: str, classes: States, smoothing: Rational) -> WordTable:
     """The chances of the words of the text column in each class."""
-    plan, words, texts = counts.plan, [Counter[str]() for _ in range(classes.size)], [0] * classes.size
-    for cell, place in positions(counts, label, classes).items():
-        words[place].update(counts.words.get(cell))
-        texts[place] += counts.texts[cell]
-    found = WordTable.fitted(words, texts, plan.vocabulary, smoothing, plan.by_counts)
-    if not found.vocabulary:
-        raise InputError(f"there are no words to learn in the column `{plan.text}`")
+    found = counts.words.table(positions(counts, label, classes), classes.size, counts.plan.vocabulary, smoothing)
+    if not found.vocabulary.size:
+        raise InputError(f"there are no words to learn in the column `{counts.plan.text}`")
     if 0 in found.totals:
         where = _where({label: classes}, [found.totals.index(0)])
         cause = f"no row with {where} has any of the words, so their chances there would be 0/0"

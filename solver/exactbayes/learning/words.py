@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import compress, count, repeat
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -17,14 +17,16 @@ from exactbayes.formula.text import Text
 from exactbayes.rationals import Rational
 
 _WORD = re.compile(r"[^\W_]+")
-_ASCII_WORDS = bytes(ord(each.lower()) if each.isalnum() else ord(" ") for each in map(chr, range(128))).ljust(256)
+_OTHER_SIGN = re.compile(r"[^\x00-\x7f](?<!\w)")
+_SPACED = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)).lower()
+_END = b"\xff"
+"""Stands between texts, so that many are split at once. UTF-8 has no such byte."""
+_END_PLACE, _UNKNOWN = -1, -2
 
 
 def words_of(text: str) -> list[str]:
     """The lower-cased runs of letters and digits."""
-    if text.isascii():
-        return text.encode().translate(_ASCII_WORDS).decode().split()
-    return _WORD.findall(unicodedata.normalize("NFC", text).lower())
+    return [word.decode() for word in _split([text])]
 
 
 def one_word(text: Text) -> str:
@@ -34,55 +36,102 @@ def one_word(text: Text) -> str:
     return words_of(text)[0]
 
 
+def _split(texts: Iterable[str]) -> list[bytes]:
+    plain = [
+        text if text.isascii() else _OTHER_SIGN.sub(" ", unicodedata.normalize("NFC", text).lower()) for text in texts
+    ]
+    return (b" %b " % _END).join(map(str.encode, plain)).translate(_SPACED).split()
+
+
+class Occurrences(NamedTuple):
+    """For each word found in some texts, the number of its text and its place in a vocabulary."""
+
+    texts: NDArray[np.int64]
+    places: NDArray[np.int64]
+
+
+def _occurrences(places: Iterable[int], by_counts: bool) -> Occurrences:
+    found = np.fromiter(places, np.int64)
+    texts, found = np.cumsum(found == _END_PLACE)[found >= 0], found[found >= 0]
+    if by_counts:
+        return Occurrences(texts, found)
+    pairs = np.sort(texts << 32 | found)
+    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    return Occurrences(pairs >> 32, pairs & 2**32 - 1)
+
+
+class Vocabulary:
+    """Words in a fixed order. Unless `by_counts`, a word counts once in each text that holds it."""
+
+    def __init__(self, words: Iterable[bytes], by_counts: bool) -> None:
+        self._places = dict(zip(words, count()))
+        self._places[_END] = _END_PLACE
+        self.size, self.by_counts = len(self._places) - 1, by_counts
+
+    def find(self, texts: Iterable[str]) -> Occurrences:
+        """Where its words occur. Any other word is skipped."""
+        return _occurrences(map(self._places.get, _split(texts), repeat(_UNKNOWN)), self.by_counts)
+
+
+class WordCounts:
+    """How many texts each class has, and how often each word was seen in them."""
+
+    def __init__(self, by_counts: bool) -> None:
+        self._by_counts = by_counts
+        self._places = defaultdict[bytes, int](count().__next__, {_END: _END_PLACE})
+        self._texts = Counter[str]()
+        self._seen: dict[str, NDArray[Any]] = {}
+
+    def add(self, label: str, texts: Sequence[str], times: int) -> None:
+        """Count texts of one class, each `times` over."""
+        found = np.bincount(_occurrences(map(self._places.__getitem__, _split(texts)), self._by_counts).places)
+        seen = self._seen.get(label, np.zeros(0, object))
+        if len(seen) < len(found):
+            seen = np.concatenate([seen, np.zeros(len(found) - len(seen), object)])
+        places = np.flatnonzero(found)
+        seen[places] += found[places].astype(object) * times
+        self._seen[label] = seen
+        self._texts[label] += len(texts) * times
+
+    def table(
+        self, positions: Mapping[str, int], classes: int, listed: Sequence[str] | None, smoothing: Rational
+    ) -> "WordTable":
+        """The smoothed chances of the `listed` words, or else of all that were seen. `positions` places each label."""
+        words = [word.encode() for word in dict.fromkeys(listed or ())]
+        chosen: Any = [self._places[word] for word in words]
+        seen, texts = np.zeros((len(self._places) - 1, classes), object), [0] * classes
+        for label in filter(self._seen.__contains__, positions):
+            seen[: len(self._seen[label]), positions[label]] += self._seen[label]
+            texts[positions[label]] += self._texts[label]
+        if listed is None:
+            chosen = seen.astype(bool).any(axis=1)
+            words = list(compress(list(self._places)[1:], chosen.tolist()))
+        added, scale = int(smoothing.numerator), int(smoothing.denominator)
+        weights = seen[chosen] * scale + added
+        totals = weights.sum(axis=0).tolist() if self._by_counts else [each * scale + 2 * added for each in texts]
+        return WordTable(Vocabulary(words, self._by_counts), weights, totals)
+
+
 class WordTable:
     """The chance of each word in each class, as `weights[word, class] / totals[class]` in whole numbers.
 
-    `by_counts`, a text is a sequence of independent words. Otherwise it is whether each word is present or absent.
+    By counts, a text is a sequence of independent words. Otherwise it is whether each word is present or absent.
     """
 
-    def __init__(self, vocabulary: Sequence[str], weights: NDArray[Any], totals: Sequence[int], by_counts: bool):
-        self.vocabulary = {word: place for place, word in enumerate(vocabulary)}
-        self.weights, self.totals, self.by_counts = weights, totals, by_counts
-
-    @staticmethod
-    def fitted(
-        counts: Sequence[Mapping[str, int]],
-        texts: Sequence[int],
-        vocabulary: Sequence[str] | None,
-        smoothing: Rational,
-        by_counts: bool,
-    ) -> "WordTable":
-        """From each class's counts of words and its number of texts. With no `vocabulary`, all words seen are used."""
-        words = list(dict.fromkeys(chain(*counts) if vocabulary is None else vocabulary))
-        seen = np.array([list(map(each.get, words, repeat(0))) for each in counts], dtype=object).T
-        added, scale = int(smoothing.numerator), int(smoothing.denominator)
-        weights = seen * scale + added
-        totals = weights.sum(axis=0).tolist() if by_counts else [count * scale + 2 * added for count in texts]
-        return WordTable(words, weights, totals, by_counts)
-
-    def places(self, text: str) -> list[int]:
-        """The known words of a text: each time that they occur, or once each if only presence counts."""
-        words = words_of(text) if self.by_counts else dict.fromkeys(words_of(text))
-        return [place for place in map(self.vocabulary.get, words) if place is not None]
+    def __init__(self, vocabulary: Vocabulary, weights: NDArray[Any], totals: Sequence[int]) -> None:
+        self.vocabulary, self.weights, self.totals = vocabulary, weights, totals
 
     def chances(self, text: str) -> list[fmpq]:
         """P(text | class) for each class."""
-        places = self.places(text)
-        found = []
+        places, found = self.vocabulary.find([text]).places, []
         for column, total in enumerate(self.totals):
-            present = Counter(self.weights[places, column].tolist())
-            weight = _product(present) * (1 if self.by_counts else _product(self._absent(column, present)))
-            found.append(weight / fmpq(total) ** (len(places) if self.by_counts else len(self.vocabulary)))
+            factors = Counter(self.weights[places, column].tolist())
+            if not self.vocabulary.by_counts:
+                absent = self._distinct_weights[column] - factors
+                factors.update({total - weight: times for weight, times in absent.items()})
+            found.append(prod((fmpq(weight, total) ** times for weight, times in factors.items()), start=fmpq(1)))
         return found
-
-    def _absent(self, column: int, present: Counter[int]) -> dict[int, int]:
-        others = self._distinct_weights[column] - present
-        return {self.totals[column] - weight: times for weight, times in others.items()}
 
     @cached_property
     def _distinct_weights(self) -> list[Counter[int]]:
         return [Counter(column) for column in self.weights.T.tolist()]
-
-
-def _product(factors: Mapping[int, int]) -> fmpq:
-    return prod((fmpq(factor) ** times for factor, times in factors.items()), start=fmpq(1))

@@ -1,6 +1,7 @@
 """A large table of plain numbers, such as `convert` writes, read straight into an array."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def plain_table(node: models.Law, owner: Owner) -> Tabulated | None:
     found = []
     for row in rows.values():
         is_weighted = isinstance(row, models.Law) and row.model_fields_set == {"weight"}
-        cells = [row] if node.chance else getattr(row, "weight", row) if is_weighted else row
+        cells: Any = [row] if node.chance else getattr(row, "weight", None) if is_weighted else row
         if not isinstance(cells, list) or (weights := weights_of(tuple(cells), not is_weighted)) is None:
             return None
         found.append(weights)

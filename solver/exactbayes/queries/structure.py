@@ -122,17 +122,17 @@ def parameters(inquiry: Inquiry) -> Tabulation:
     joint = _joint_states(chances)
     for name, text in inquiry.model.observer.texts.items():
         if isinstance(text, LearnedText):
-            if text.words.by_counts:
+            if text.words.vocabulary.by_counts:
                 raise InputError(f"`{name}` is a text of any length, so no table of numbers can hold the joint")
-            joint <<= len(text.words.vocabulary)
+            joint <<= text.words.vocabulary.size
             for counted in (tables, compact):
-                counted.append(len(text.words.vocabulary) * text.variable.finite.size)
+                counted.append(text.words.vocabulary.size * text.variable.finite.size)
     counts = {"joint": (joint - 1) * _joint_states(decisions), "tables": sum(tables), "compact": sum(compact)}
     return Tabulation(("form",), {(form,): inquiry.number(count) for form, count in counts.items()}, "count")
 
 
 def _joint_states(variables: Iterable[Variable]) -> int:
-    return int(product([variable.finite.size for variable in variables]))  # type: ignore[arg-type]
+    return int(product([variable.finite.size for variable in variables]))
 
 
 def _gate_numbers(gate: Gate) -> int:
