@@ -137,6 +137,8 @@ def test_dirichlet_and_its_margins(alpha):
     model.append(delta(shares[-1], 1 - sum(shares[:-1])))
     assert posterior(model, *shares) == Recognised("Dirichlet", {"alpha": tuple(alpha)})
     assert posterior([*model, above(shares[0], shares[1])], *shares) is None
+    if len(alpha) > 2:
+        assert posterior(model, *shares[:-1]) == posterior(model, *shares)
     for share, own in zip(shares, alpha, strict=True):
         assert posterior(model, share) in (named("Beta", own, sum(alpha) - own), named("Uniform", 0, 1))
 

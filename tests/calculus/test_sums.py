@@ -111,3 +111,10 @@ def test_a_count_that_an_equation_fixes_must_be_whole():
 def test_bounds_that_cannot_be_solved_are_tested_term_by_term():
     k = count()
     assert mass(between(k, 0, 9), k, equal(k - 2 * floor(k / 2), 1)) == 25
+
+
+@given(chances, st.integers(2, 4), st.integers(0, 1))
+def test_remainders_of_a_geometric_count(p, modulus, remainder):
+    k = count()
+    kernel = law("Geometric", k, p, 0) * equal(k - modulus * floor(k / modulus), remainder)
+    assert closed_form(kernel, k) == p * (1 - p) ** remainder / (1 - (1 - p) ** modulus)

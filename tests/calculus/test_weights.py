@@ -1,5 +1,6 @@
 """The whole elimination: its order, its markers, and what it leaves to quadrature."""
 
+import functools
 import itertools
 import math
 
@@ -185,3 +186,24 @@ def test_the_trace_tells_each_removal():
     assert (step.variable, step.rule, len(step.tables)) == (t.atom, "the Beta integral", 2)
     assert step.family.parameters == {"a": 5, "b": 7}
     assert step.result.cells()[()] == left[0].cells()[()] == fmpq(10, 77)
+
+
+def test_a_shared_mean_is_left_for_last_when_its_children_are_cut():
+    mean, draws = real("mean"), [real("z") for _ in range(6)]
+    signs = [above(z, 0) for z in draws[1:]] + [above(0, draws[0])]
+    value = mass(law("Normal", mean, 0, 1), *(law("Normal", z, mean, 1) for z in draws), *signs)
+    assert number(value) == pytest.approx(1 / 42)
+
+
+def test_the_largest_and_the_sum_of_many_uniforms():
+    us = [real("u", 0, 1) for _ in range(9)]
+    assert mass(functools.reduce(maximum, us)) == fmpq(9, 10)
+    assert mass(above(2, sum(us))) == fmpq(2**9 - 9, math.factorial(9))
+
+
+def test_a_condition_on_variables_and_symbols_is_met_by_one_on_the_symbols():
+    n, s, mean, variance = symbol("n", whole=True), symbol("s"), real("mean"), real("variance", 0)
+    model = [Kernel.of(variance, -n / 2 - 1), Kernel.of(E, -(n * mean**2 + (n - 1) * s**2) / (2 * variance))]
+    student = recognise(marginal(model, mean), [mean.atom])
+    assert (student.family, student.parameters["df"]) == ("StudentT", n - 1)
+    assert [each.positive for each in weights(*model).requirements] == [n - 1]

@@ -6,7 +6,7 @@ from flint import fmpq, fmpz
 
 from exactbayes.algebra.logic import at_most, equal, floor, less
 from exactbayes.algebra.ratio import Ratio
-from exactbayes.algebra.scalars import Scalar, constant_term, is_whole, product, settled
+from exactbayes.algebra.scalars import Scalar, call_of, constant_term, is_whole, product, settled
 from exactbayes.algebra.signs import Signs, possible_signs, sign
 from exactbayes.rationals import Rational, whole_as_int
 
@@ -70,6 +70,10 @@ def bound_by_signs(value: Scalar, passing: Signs) -> Bound | bool:
 def _without_definite_factors(value: Ratio) -> Scalar:
     """A simpler scalar with the same sign."""
     if value.bottom.is_one() and value.top.total_degree() == 1:
+        if len(value.atoms) == 1 and (call := call_of(Ratio.of(value.atoms[0]), "root")):
+            # Raised to its order, the bound can be tested even where the root has no value.
+            (radicand, order), slope = call.arguments, value.top.leading_coefficient()
+            return _without_definite_factors(slope * (radicand - (-constant_term(value) / slope) ** order))
         return value
     constant, factors = value.factors()
     return constant * product([(sign(factor) or factor) ** (n % 2 or 2) for factor, n in factors])

@@ -7,17 +7,17 @@ from flint import fmpq
 from exactbayes.algebra.functions import PI, gamma, sqrt
 from exactbayes.algebra.kernel import Kernel, where
 from exactbayes.algebra.scalars import Scalar, divide, powers_of, settled
-from exactbayes.algebra.signs import is_nonnegative, is_positive, sign
+from exactbayes.algebra.signs import is_nonnegative, sign
 from exactbayes.algebra.special import atan, beta_cdf, normal_cdf
-from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
+from exactbayes.calculus.attempt import Attempt, Effort
 from exactbayes.calculus.exponentials import exponential
-from exactbayes.calculus.markers import provided
+from exactbayes.calculus.markers import assuming, provided
 from exactbayes.calculus.polynomials import Coefficients, as_kernel, difference, evaluated, weighted
 from exactbayes.calculus.shape import Shape
 from exactbayes.calculus.solving import AT_LEAST, BELOW, ZERO
 
 _HALF = fmpq(1, 2)
-_ELEMENTARY_DF = 30
+_ELEMENTARY_DF = 200
 
 
 class NormalKernel(NamedTuple):
@@ -38,10 +38,10 @@ class NormalKernel(NamedTuple):
     def integral(self, low: Scalar | None, high: Scalar | None, attempt: Attempt) -> Kernel:
         if low is None and high is None:
             attempt.use("the Gaussian integral")
-        elif low is not None and high is not None and not is_positive(self.precision):
-            raise DeclinedError
         else:
             attempt.use("the normal distribution function", Effort.SPECIAL)
+        if low is not None and high is not None:
+            return assuming([self.precision], attempt) * self._value(low, high)
         return provided([self.precision], lambda: self._value(low, high), attempt)
 
     def _value(self, low: Scalar | None, high: Scalar | None) -> Kernel:
@@ -80,12 +80,10 @@ class StudentKernel(NamedTuple):
             return None
         [(base, exponent)] = shape.rigid_curves
         square = powers_of(base, shape.x) or {}
-        if max(square) != 2 or not is_positive(square[2]):
+        if max(square) != 2:
             return None
         centre = divide(-square.get(1, 0), 2 * square[2])
         spread = divide(square.get(0, 0), square[2]) - centre * centre
-        if not is_positive(spread):
-            return None
         return StudentKernel(centre, spread, settled(-2 * exponent - 1), square[2], shape.polynomial(centre, 1))
 
     def integral(self, low: Scalar | None, high: Scalar | None, attempt: Attempt) -> Kernel:
@@ -93,32 +91,32 @@ class StudentKernel(NamedTuple):
 
         def value() -> Kernel:
             if low is not None or high is not None:
-                return self._part(low, high)
+                return self._part(low, high, attempt)
             mean = weighted(polynomial[::2], lambda k: divide(spread * (2 * k + 1), df - 2 * k - 2))
             return self._mass() * as_kernel(mean)
 
+        needs = assuming([lead, spread], attempt)
         attempt.use("Student's integral", Effort.WHOLE if low is None and high is None else Effort.SPECIAL)
         conditions = [df - len(polynomial) + 1] * (low is None or high is None)
-        return provided(conditions, value, attempt) * Kernel.of(lead, -(df + 1) * _HALF)
+        return needs * provided(conditions, value, attempt) * Kernel.of(lead, -(df + 1) * _HALF)
 
     def _mass(self) -> Kernel:
         gammas = [gamma(self.df * _HALF), Kernel.of(gamma((self.df + 1) * _HALF), -1)]
         return Kernel.product([Kernel.of(self.spread, -self.df * _HALF), Kernel.of(PI, _HALF), *gammas])
 
-    def _part(self, low: Scalar | None, high: Scalar | None) -> Kernel:
+    def _part(self, low: Scalar | None, high: Scalar | None, attempt: Attempt) -> Kernel:
         """P is split into a constant and a part whose antiderivative is `Q (spread + u^2) ^ ((1 - df) / 2)`."""
         centre, spread, df, _, polynomial = self
+        needs = assuming([df, *(df - k if sign(df - k) != -1 else 1 for k in range(1, len(polynomial)))], attempt)
         q: list[Scalar] = [0] * (len(polynomial) + 1)
         for k in reversed(range(1, len(polynomial))):
-            if sign(k - df) == 0 or not is_positive(df):
-                raise DeclinedError
             q[k - 1] = divide(polynomial[k] - spread * (k + 1) * q[k + 1], k - df)
         start, stop = (None if end is None else end - centre for end in (low, high))
         value = Kernel.of(polynomial[0] - spread * q[1]) * self._plain_part(start, stop)
         for u, weight in ((stop, 1), (start, -1)):
             if u is not None:
                 value += Kernel.of(spread + u * u, (1 - df) * _HALF) * as_kernel(weight * evaluated(q, u))
-        return value
+        return needs * value
 
     def _plain_part(self, start: Scalar | None, stop: Scalar | None) -> Kernel:
         if start is None or (stop is not None and is_nonnegative(-stop)):
@@ -129,8 +127,6 @@ class StudentKernel(NamedTuple):
         """The integral from u to infinity, with no polynomial."""
         spread, df = self.spread, self.df
         if not (isinstance(df, int) and 0 < df <= _ELEMENTARY_DF):
-            if not is_positive(df):
-                raise DeclinedError
             beyond = Kernel.of(beta_cdf(df * _HALF, _HALF, divide(spread, spread + u * u)) * _HALF)
             return self._mass() * (where(u, AT_LEAST) * beyond + where(u, BELOW) * (1 - beyond))
         if df % 2:

@@ -8,7 +8,7 @@ from exactbayes.algebra.scalars import Scalar, divide, is_random, settled
 from exactbayes.algebra.signs import is_nonnegative, is_positive, possible_signs
 from exactbayes.algebra.special import gamma_cdf, gamma_tail
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
-from exactbayes.calculus.markers import provided
+from exactbayes.calculus.markers import assuming, provided
 from exactbayes.calculus.polynomials import Coefficients, as_kernel, difference, evaluated, weighted
 from exactbayes.calculus.shape import Shape, is_expandable
 from exactbayes.calculus.solving import ONE, ZERO
@@ -96,12 +96,12 @@ class _Gamma(NamedTuple):
             if stop is not None and is_random(rate) and 0 in possible_signs(rate):
                 raise DeclinedError
             return self._elementary(start, stop)
-        signs_known = (start == 0 or is_positive(shape)) and (stop is None or is_positive(rate))
-        if not signs_known or len(polynomial) > _SPECIAL_TERMS:
+        if len(polynomial) > _SPECIAL_TERMS:
             raise DeclinedError
+        needs = assuming([shape] * (start != 0) + [rate] * (stop is not None), attempt)
         attempt.use("the incomplete Gamma function", Effort.SPECIAL)
         ends = rate * start, None if stop is None else rate * stop
-        return Kernel.sum(
+        return needs * Kernel.sum(
             self._mass(shape + k) * c * _gamma_probability(shape + k, *ends) for k, c in enumerate(polynomial)
         )
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any, TypeAlias
 
+from exactbayes import limits
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.calculus.attempt import Effort
@@ -79,14 +80,14 @@ class Graph:
             if near := self._around.get(node):
                 self.queue(node, effort if len(near.vertices) > _HUB_TABLES else Effort.WHOLE)
 
-    def queue(self, node: Node, effort: Effort) -> None:
+    def queue(self, node: Node, effort: Effort, *, late: bool = False) -> None:
         near = self._around[node]
         # At equal cost, counts go first and bounded variables last, since that most often leaves a known kernel.
         if isinstance(node, Unknown):
             kind, ease = 0, 0 if node.whole else 1 if node.range[:2] == (None, None) else 2
         else:
             kind, ease = 1, 0
-        rank = (near.cells > _CHEAP_CELLS, effort, near.cells, kind, near.degree, near.terms, ease, near.serial)
+        rank = (late or near.cells > _CHEAP_CELLS, effort, near.cells, kind, near.degree, near.terms, ease, near.serial)
         if rank != near.rank:
             near.rank = rank
             heapq.heappush(self._queue, (rank, next(self._pushes), node))
@@ -97,9 +98,20 @@ class Graph:
             rank, _, node = heapq.heappop(self._queue)
             if (near := self._around[node]).rank is rank:
                 near.rank = ()
-                if near.vertices:
+                if not rank[0] and isinstance(node, Unknown) and self._ties_many(node):
+                    self.queue(node, rank[1], late=True)
+                elif near.vertices:
                     return node, rank[1]
         return None
+
+    def _ties_many(self, variable: Unknown) -> bool:
+        """Whether its removal would tie together as many variables as quadrature can bear."""
+        others: set[Unknown] = set()
+        for vertex in self._around[variable].vertices:
+            others.update(other for other in vertex.variables if other is not variable and other not in self._keep)
+            if len(others) >= limits.NUMERIC_DIMENSIONS:
+                return True
+        return False
 
     def _count(self, vertex: Vertex, change: int) -> None:
         _mark(self.vertices, vertex, change)

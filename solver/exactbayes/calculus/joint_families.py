@@ -14,24 +14,25 @@ from exactbayes.calculus.substitution import without
 Vector = tuple[Scalar, ...]
 
 
-def dirichlet_parameters(term: Term, unknowns: Sequence[Unknown]) -> Vector | None:
-    """The alphas, or None if no delta ties the variables together. Declines any other term with such a delta."""
-    shares, names = [Ratio.of(unknown) for unknown in unknowns], set(unknowns)
+def dirichlet_parameters(term: Term, unknowns: Sequence[Unknown]) -> Vector:
+    """The alphas of all the shares. The last share is either tied to the others by a delta, or is left unnamed."""
+    names, free = set(unknowns), unknowns
     deltas = [call for base, _ in term.powers if (call := call_of(base, "delta")) and call.unknowns & names]
-    if not deltas:
-        return None
-    last = {unknowns[-1]: 1 - total(shares[:-1])}
-    equation = deltas[0].arguments[0] - deltas[0].arguments[1]
-    if len(deltas) > 1 or _polynomial(equation, unknowns, 1) is None or substitute(equation, last) != 0:
-        raise DeclinedError
-    [flat] = without(Kernel({term: 1}), deltas[0]).substitute(last).terms or [None]
-    if flat is None:
-        raise DeclinedError
-    exponents = {base: n for base, n in flat.powers if (unknowns_of(base) | unknowns_of(n)) & names}
-    alpha = tuple(exponents.pop(share, 0) + 1 for share in [*shares[:-1], last[unknowns[-1]]])
+    if deltas:
+        free = unknowns[:-1]
+        last = {unknowns[-1]: 1 - total([Ratio.of(unknown) for unknown in free])}
+        equation = deltas[0].arguments[0] - deltas[0].arguments[1]
+        flat = without(Kernel({term: 1}), deltas[0]).substitute(last)
+        if _polynomial(equation, unknowns, 1) is None or substitute(equation, last) != 0 or len(flat.terms) != 1:
+            raise DeclinedError
+        [term] = flat.terms
+    shares = [Ratio.of(unknown) for unknown in free]
+    rest = 1 - total(shares)
+    exponents = {base: n for base, n in term.powers if (unknowns_of(base) | unknowns_of(n)) & names}
+    alpha = tuple(exponents.pop(share, 0) + 1 for share in [*shares, rest])
     if exponents or any(unknowns_of(each) & names or 1 not in possible_signs(each) for each in alpha):
         raise DeclinedError
-    _require_simplex(flat, unknowns[:-1], last[unknowns[-1]])
+    _require_simplex(term, free, rest)
     return alpha
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
-from exactbayes.algebra.atoms import Divergent, Marker, Requirement, Unknown
+from exactbayes.algebra.atoms import Divergent, Marker, Requirement
 from exactbayes.algebra.kernel import Kernel, Term, marked, where
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, call_of, is_random
-from exactbayes.calculus.attempt import Attempt, Effort
-from exactbayes.calculus.solving import ABOVE, AT_MOST, ONE, ZERO, signs_within
+from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
+from exactbayes.calculus.positivity import floor_in_symbols, is_almost_never_zero, signs_within
+from exactbayes.calculus.solving import ABOVE, AT_MOST, ONE, ZERO
 
 
 def marker_of(base: Scalar) -> Marker | None:
@@ -30,9 +31,11 @@ def provided(conditions: Iterable[Scalar], value: Callable[[], Kernel], attempt:
         signs = signs_within(condition, attempt.bounds)
         if 1 not in signs:
             return fails + holds * divergent
-        if signs == ABOVE or (-1 not in signs and _is_almost_never_zero(condition)):
+        if signs == ABOVE or (-1 not in signs and is_almost_never_zero(condition)):
             continue
-        if is_random(condition):
+        if is_random(condition) and (floor := floor_in_symbols(condition, attempt.bounds)):
+            holds *= marked(Requirement(floor, strict=True))
+        elif is_random(condition):
             # Another order of removal may well avoid the question.
             attempt.require(Effort.LINEAR)
             fails += holds * where(condition, AT_MOST) * divergent
@@ -42,9 +45,16 @@ def provided(conditions: Iterable[Scalar], value: Callable[[], Kernel], attempt:
     return holds * value() + fails
 
 
-def _is_almost_never_zero(value: Ratio) -> bool:
-    smooth = all(isinstance(atom, Unknown) or call_of(Ratio.of(atom), "abs") for atom in value.atoms if atom.random)
-    return value.random and smooth and not any(unknown.whole for unknown in value.unknowns if unknown.random)
+def assuming(conditions: Iterable[Scalar], attempt: Attempt) -> Kernel:
+    """The requirements of a formula that needs these to be positive, although the integral may exist otherwise."""
+    needs = []
+    for condition in conditions:
+        signs = signs_within(condition, attempt.bounds)
+        if signs != ABOVE:
+            if 1 not in signs or is_random(condition):
+                raise DeclinedError
+            needs.append(marked(Requirement(condition, strict=True)))
+    return Kernel.product(needs)
 
 
 def with_bare_infinities(kernel: Kernel) -> Kernel:

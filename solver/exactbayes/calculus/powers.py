@@ -9,7 +9,7 @@ from exactbayes.algebra.scalars import Scalar, divide, is_random, product, total
 from exactbayes.algebra.signs import is_positive, possible_signs, sign
 from exactbayes.algebra.special import beta_cdf
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
-from exactbayes.calculus.markers import provided
+from exactbayes.calculus.markers import assuming, provided
 from exactbayes.calculus.polynomials import (
     Coefficients,
     as_kernel,
@@ -79,9 +79,9 @@ class BetaKernel(NamedTuple):
         needed = [self.a] * (start == 0) + [shapes[-1][1]] * (stop == 1)
 
         def value() -> Kernel:
-            if len(shapes) > _SPECIAL_TERMS or not all(is_positive(n) or n in needed for n in (self.a, shapes[-1][1])):
+            if len(shapes) > _SPECIAL_TERMS:
                 raise DeclinedError
-            return Kernel.sum(
+            return assuming([n for n in (self.a, shapes[-1][1]) if n not in needed], attempt) * Kernel.sum(
                 self._mass(a, b) * Kernel.of(c) * _beta_probability(a, b, start, stop)
                 for c, (a, b) in zip(self.polynomial, shapes, strict=True)
             )
@@ -173,7 +173,8 @@ def integrate_powers(shape: Shape, low: Scalar | None, high: Scalar | None, atte
         return beta.whole(attempt)
     if len(shape.rigid) > 1 and not has_few_poles(shape):
         return _natural_beta(shape).part(low, high, attempt)
-    attempt.use("the integral of a power" if shape.rigid else "the integral of a polynomial", Effort.PARTIAL)
+    effort = Effort.WHOLE if (low, high) == shape.x.range[:2] and not shape.rigid else Effort.PARTIAL
+    attempt.use("the integral of a power" if shape.rigid else "the integral of a polynomial", effort)
     conditions = [
         shape.around(end, shape.factors[end].side)[0] + 1 for end in ends if end in (f.root for f in shape.rigid)
     ]
@@ -192,7 +193,9 @@ def _suits_beta(shape: Shape, ends: list[Scalar]) -> bool:
     inner = [root for root in shape.factors if root not in ends]
     if len(ends) < 2 or not inner or all(end in shape.factors for end in ends):
         return True
-    return not any(map(is_random, ends)) and not _pair_for_parts(shape)
+    if any(map(is_random, ends)) or _pair_for_parts(shape):
+        return False
+    return bool(shape.rigid) or max(map(shape.exponent_at, inner)) <= sum(map(shape.exponent_at, ends))
 
 
 def _natural_beta(shape: Shape) -> BetaKernel:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from math import log
+from math import log, prod
 
 from exactbayes import limits
+from exactbayes.algebra.atoms import Atom
 from exactbayes.algebra.kernel import Kernel, Term
-from exactbayes.algebra.ratio import FormulaTooLongError
+from exactbayes.algebra.ratio import FormulaTooLongError, Ratio
 from exactbayes.algebra.scalars import Scalar, constant_term, product, settled
 from exactbayes.calculus.polynomials import as_kernel, is_polynomial
 
@@ -14,20 +15,20 @@ _Part = tuple[dict[Scalar, int], Scalar]
 """Whole powers of some polynomials, and what multiplies them."""
 
 _MERGED_DEGREE = 2_500
-_DEGREE_PER_TERM = 16
-_DEGREE_OF_SEVERAL_VARIABLES = 4
+_MERGED_BASES = 64
+_GROWTH_PER_TERM = 16
 _TERMS_THAT_SHOW_A_TREND = 64
 
 
 def multiplied(factors: Sequence[Scalar]) -> Kernel:
     """The product of scalars and kernels. Raises `FormulaTooLongError`, and soon, if it has too many terms."""
-    kernels = [Kernel.of(factor) for factor in factors]
-    if not all(kernels):
+    counts = Counter(map(Kernel.of, factors))
+    if not all(counts):
         return Kernel.of(0)
-    counts = Counter(kernel for kernel in kernels if len(kernel.terms) > 1)
-    kernels = [kernel for kernel in kernels if len(kernel.terms) == 1]
-    for kernel, count in counts.items():
-        kernels += [merged(kernel)] * count
+    kernels = []
+    for factor, count in counts.items():
+        kernel = merged(factor)
+        kernels += [kernel**count] if len(kernel.terms) == 1 else [kernel] * count
     result = Kernel.product(kernel for kernel in kernels if len(kernel.terms) <= 1)
     sums = sorted((kernel for kernel in kernels if len(kernel.terms) > 1), key=lambda kernel: -len(kernel.terms))
     most = max([limits.PRODUCT_TERMS, *(len(kernel.terms) for kernel in sums[:1])])
@@ -82,16 +83,31 @@ def _whole_part(exponent: Scalar) -> int:
 
 def _added(parts: list[_Part], always: bool) -> _Part | None:
     bases = list(dict.fromkeys(base for steps, _ in parts for base in steps))
-    spreads = {base: max(each) - min(each) for base in bases for each in [[steps.get(base, 0) for steps, _ in parts]]}
-    most = _MERGED_DEGREE if always else min(_MERGED_DEGREE, _DEGREE_PER_TERM * len(parts))
-    for base, spread in spreads.items():
-        several = sum(atom.random for atom in base.atoms) > 1
-        if spread > (_DEGREE_OF_SEVERAL_VARIABLES if several and not always else most):
-            return None
+    if len(bases) > _MERGED_BASES:
+        return None
+    least = {base: min(steps.get(base, 0) for steps, _ in parts) for base in bases}
+    degrees: Counter[Atom] = Counter()
+    for steps, _ in parts:
+        own: Counter[Atom] = Counter()
+        for base in bases:
+            own.update({x: degree * (steps.get(base, 0) - least[base]) for x, degree in _degrees(base)})
+        degrees |= own
+    size = prod(degree + 1 for degree in degrees.values())
+    present = _GROWTH_PER_TERM * len(parts) + 2 * sum(len(base.top) for base in bases)
+    if (
+        max(degrees.values(), default=0) > _MERGED_DEGREE
+        or size > limits.FORMULA_TERMS
+        or (size > present and not always)
+    ):
+        return None
     try:
         return _added_by_halves(sorted(parts, key=lambda part: [part[0].get(base, 0) for base in bases]))
     except FormulaTooLongError:
         return None
+
+
+def _degrees(polynomial: Ratio) -> list[tuple[Atom, int]]:
+    return [(atom, int(n)) for atom, n in zip(polynomial.atoms, polynomial.top.degrees(), strict=True) if atom.random]
 
 
 def _added_by_halves(parts: list[_Part]) -> _Part:

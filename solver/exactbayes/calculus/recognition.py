@@ -9,7 +9,7 @@ from exactbayes.algebra.functions import log, sqrt
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.ratio import FormulaTooLongError, Ratio
 from exactbayes.algebra.scalars import Scalar, divide, settled
-from exactbayes.algebra.signs import possible_signs
+from exactbayes.algebra.signs import possible_signs, sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.calculus.attempt import DeclinedError
 from exactbayes.calculus.bells import NormalKernel, StudentKernel
@@ -84,14 +84,10 @@ def _terms(kernel: Kernel) -> list[Term]:
 
 
 def _of_several(kernel: Kernel, unknowns: Sequence[Unknown]) -> Recognised:
-    found = []
-    for term in _terms(kernel):
-        if alpha := dirichlet_parameters(term, unknowns):
-            found.append(_named("Dirichlet", alpha=alpha))
-        else:
-            mean, covariance = normal_parameters(term, unknowns)
-            found.append(_named("MultivariateNormal", mean=mean, covariance=covariance))
-    return _agreed(found)
+    if not any(unknown.range[:2] == (None, None) for unknown in unknowns):
+        return _agreed([_named("Dirichlet", alpha=dirichlet_parameters(term, unknowns)) for term in _terms(kernel)])
+    found = (normal_parameters(term, unknowns) for term in _terms(kernel))
+    return _agreed([_named("MultivariateNormal", mean=mean, covariance=covariance) for mean, covariance in found])
 
 
 def _of_one(kernel: Kernel, x: Unknown) -> Recognised:
@@ -138,6 +134,8 @@ def _real(term: Term, x: Unknown, low: Scalar | None, high: Scalar | None) -> Re
     if line and (normal := NormalKernel.of(shape)) and len(normal.polynomial) == 1:
         return _named("Normal", mean=normal.mean, variance=divide(1, normal.precision))
     if line and (student := StudentKernel.of(shape)) and len(student.polynomial) == 1:
+        if sign(student.lead) == -1 or sign(student.spread) == -1:
+            raise DeclinedError
         if student.df == 1:
             return _named("Cauchy", loc=student.centre, scale=sqrt(student.spread))
         return _named("StudentT", df=student.df, loc=student.centre, scale=sqrt(divide(student.spread, student.df)))

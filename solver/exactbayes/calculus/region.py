@@ -10,7 +10,8 @@ from exactbayes.algebra.atoms import Call, Unknown
 from exactbayes.algebra.bounds import Bound
 from exactbayes.algebra.kernel import Kernel, Term, where
 from exactbayes.algebra.logic import TESTS, cases_of, floor, maximum, minimum
-from exactbayes.algebra.scalars import Scalar, is_random, settled, unknowns_of
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, call_of, is_random, settled, unknowns_of
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.calculus.attempt import DeclinedError
 from exactbayes.calculus.solving import ABOVE, AT_LEAST, ONE, Case, Side, both, range_sides, sides_of, solve
@@ -49,7 +50,7 @@ def pieces(kernel: Kernel, x: Unknown) -> Kernel:
             narrowed = Kernel.product([part, *(test for test, _ in decided.values())])
             pending += narrowed.substitute({call: value for call, (_, value) in decided.items()}).summands()
         else:
-            call, each = possible.popitem()
+            call, each = next(iter(possible.items()))
             pending += Kernel.sum((part * test).substitute({call: value}) for test, value in each).summands()
         if len(done) + len(pending) > len(kernel.terms) + limits.PRODUCT_TERMS:
             raise DeclinedError
@@ -60,7 +61,15 @@ def pieces(kernel: Kernel, x: Unknown) -> Kernel:
 def _cases(call: Call) -> list[tuple[Kernel, Scalar]]:
     if passing := TESTS.get(call.function.name):
         return [(where(call.arguments[0], passing), 1), (where(call.arguments[0], frozenset([-1, 0, 1]) - passing), 0)]
+    if call.function.name == "max":
+        return [(Kernel.product(tests), value) for tests, value in _contests(_rivals(Ratio.of(call)), 1)]
     return [(Kernel.of(test), value) for test, value in cases_of(call) or []]
+
+
+def _rivals(value: Scalar) -> list[Scalar]:
+    """The operands of a nest of `max`. Taken together they make one case each, where the nest would double them."""
+    call = call_of(value, "max")
+    return [rival for argument in call.arguments for rival in _rivals(argument)] if call and call.random else [value]
 
 
 def cases_within(bounds: Iterable[Bound], x: Unknown) -> list[Case]:
@@ -102,8 +111,12 @@ def _tightest(ends: list[Scalar], inward: int) -> list[tuple[list[Kernel], Scala
             rivals = [*(rival for rival in rivals if not is_nonnegative(inward * (end - rival))), end]
     if not any(map(is_random, rivals)):
         return [([], reduce(maximum if inward > 0 else minimum, rivals) if rivals else None)]
-    # Of equal limits the first is taken.
+    return _contests(rivals, inward)
+
+
+def _contests(rivals: list[Scalar], direction: int) -> list[tuple[list[Kernel], Scalar]]:
+    """Each rival, with the tests that it lies furthest in a direction. Of equal ones the first is taken."""
     return [
-        ([where(inward * (end - rival), ABOVE if j < i else AT_LEAST) for j, rival in enumerate(rivals) if j != i], end)
-        for i, end in enumerate(rivals)
+        ([where(direction * (own - other), ABOVE if j < i else AT_LEAST) for j, other in enumerate(rivals)], own)
+        for i, own in enumerate(rivals)
     ]

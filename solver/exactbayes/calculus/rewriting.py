@@ -17,6 +17,7 @@ from exactbayes.calculus.exponentials import exponential
 from exactbayes.calculus.markers import marker_of
 from exactbayes.calculus.products import multiplied
 from exactbayes.calculus.region import calls_in
+from exactbayes.calculus.solving import AT_LEAST, BELOW, lies
 from exactbayes.calculus.substitution import replaced, without
 
 Eliminate: TypeAlias = Callable[[Kernel, Attempt], Kernel]
@@ -30,10 +31,12 @@ _SMALL = Range(0, fmpq(1, 2**64))
 
 def rewritten(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     """The first rewriting of a term that `eliminate` can finish."""
-    if attempt.variable.whole or not attempt.may_rewrite:
+    if not attempt.may_rewrite:
         rewritings = [_distributed]
+    elif attempt.variable.whole:
+        rewritings = [_distributed, _stepped]
     else:
-        rewritings = [_changed, _distributed, _unfolded, _differentiated]
+        rewritings = [_changed, _distributed, _stepped, _unfolded, _differentiated]
     for rewriting in rewritings:
         inner = replace(attempt, rules={})
         try:
@@ -82,6 +85,19 @@ def _distributed(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
         monomials = ([c, *(Kernel.of(Ratio.of(atom), m) for atom, m in atoms)] for c, atoms in base.terms())
         factors += [Kernel.sum(map(Kernel.product, monomials))] * n
     return eliminate(multiplied(factors), attempt)
+
+
+def _stepped(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
+    """Name the value of a `floor`, remove the variable within one step, and sum over the steps."""
+    floors = [call for call in calls_in(term, attempt.variable) if call.function.name == "floor"]
+    if len(floors) != 1:
+        raise DeclinedError
+    attempt.use("a sum over the steps of `floor`", Effort.PARTIAL)
+    step = Unknown(attempt.variable.name, floors[0].range, whole=True, random=True)
+    within = lies(floors[0].arguments[0] - Ratio.of(step), [(0, AT_LEAST), (1, BELOW)])
+    inner = replace(attempt, may_rewrite=False)
+    one_step = eliminate(Kernel({term: 1}).substitute({floors[0]: Ratio.of(step)}) * within, inner)
+    return eliminate(one_step, replace(inner, variable=step))
 
 
 def _lone_call(term: Term, x: Unknown, *names: str) -> Call:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from exactbayes.algebra.atoms import Atom, Call, Unknown
-from exactbayes.algebra.bounds import Bound, Interval
+from exactbayes.algebra.bounds import Interval
 from exactbayes.algebra.functions import exp, log, power, root, sqrt
 from exactbayes.algebra.kernel import Kernel, where
 from exactbayes.algebra.logic import floor
@@ -59,22 +59,6 @@ def range_sides(variable: Unknown) -> list[Side]:
 def lies(value: Scalar, sides: Iterable[Side]) -> Kernel:
     """1 where a value is on all the sides."""
     return Kernel.product([where(value - point, signs) for point, signs in sides])
-
-
-def signs_within(value: Scalar, bounds: Iterable[Bound]) -> Signs:
-    """The possible signs of a scalar where some bounds hold, as far as any one of them shows."""
-    signs = possible_signs(value)
-    for form, interval in bounds if len(signs) > 1 else ():
-        atom = max(form.atoms, key=lambda atom: atom.random)
-        ours, theirs = ((collect(each, [atom]) or {}).get((1,)) for each in (value.numerator, form))
-        if ours is None or theirs is None or sign(value.denominator) != 1:
-            continue
-        multiple = divide(ours, theirs)
-        for end, passing in sides_of(interval) if (direction := sign(multiple)) else ():
-            parts = possible_signs(value.numerator - multiple * (form - end)), _times(passing, direction or 0)
-            if not {-1, 1} <= parts[0] | parts[1]:
-                signs &= frozenset(a or b for a in parts[0] for b in parts[1])
-    return signs
 
 
 def solve(value: Scalar, x: Unknown, passing: Signs) -> list[Case]:
