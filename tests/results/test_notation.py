@@ -97,7 +97,3 @@ def test_one_tree_is_typeset_both_ways():
 )
 def test_an_equation_claims_equality_only_where_it_holds(sides, text):
     assert " ".join(f"{sign} {linear(side)}" for sign, side in Equation(a, *sides).links) == text
-
-
-def test_a_variable_that_is_a_formula_is_bracketed_inside_another():
-    assert linear(n.maths(2 * sympy.Symbol("a + b") ** 2)) == "2(a + b)²"

@@ -57,9 +57,7 @@ def _expression(formula: Any) -> Math:
     if isinstance(formula, sympy.Indexed):
         return n.subscript(n.name(formula.base.name), n.listed(map(_expression, formula.indices)))
     if formula.is_Symbol:
-        # The variable of a density may itself be a formula, such as `a + b`.
-        is_formula = any(sign in formula.name for sign in "+-*/^")
-        return Fenced(n.name(formula.name)) if is_formula else n.name(formula.name)
+        return n.name(formula.name)
     if formula.is_Add:
         above, below = over_one_denominator(formula)
         return n.over(_expression(above), below) if below > 1 else n.plus(*map(_expression, terms_in_order(formula)))
