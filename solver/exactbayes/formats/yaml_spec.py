@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
 from itertools import product
 
@@ -11,6 +11,7 @@ from flint import fmpq
 
 from exactbayes.formats.export import gate_table, printable, respelt
 from exactbayes.formats.network import Cpt, Network, Node, NoisyMax
+from exactbayes.formula.reader import BUILT_IN
 from exactbayes.formula.tokens import tokenise
 from exactbayes.rationals import Rational, fraction_text, terminating_text
 
@@ -44,7 +45,7 @@ def _law(node: Node, states: _States) -> str | list[str]:
     if sorted(node.states) == ["false", "true"]:
         chances = [_number(fmpq(row[node.states.index("true")], sum(row))) for row in rows]
         return [given, *_mapping("chance", keys, chances)] if node.parents else f"Bernoulli({chances[0]})"
-    values = f"values: {_list(map(_scalar, node.states))}"
+    values = f"values: {_values(node.states, states)}"
     if not node.parents:
         return [values, f"weight: {_probabilities(rows[0]) or _weights(rows[0])}"]
     row_text = cache(lambda row: _probabilities(row) or f"{{weight: {_weights(row)}}}")
@@ -66,7 +67,21 @@ def _gate(node: Node, gate: NoisyMax, states: _States) -> list[str]:
         return "{" + ", ".join(f"{level}: {_number(p)}" for level, p in zip(levels, row, strict=True) if p) + "}"
 
     effects = _mapping("effects", causes, map(law, causes.values()))
-    return [f"values: {_list(levels)}", *_entry("noisy_max", [*effects, f"leak: {law(gate.leak)}"])]
+    return [
+        f"values: {_values([node.states[at] for at in gate.levels], states)}",
+        *_entry("noisy_max", [*effects, f"leak: {law(gate.leak)}"]),
+    ]
+
+
+def _values(labels: Sequence[str], names: Container[str]) -> str:
+    """A list of states, with quotes around those that could be read as formulas."""
+
+    def is_formula(label: str) -> bool:
+        return any(
+            token.kind == "word" and (token.text in names or token.text in BUILT_IN) for token in tokenise(label)
+        )
+
+    return _list(_yaml_quoted(label) if is_formula(label) else _scalar(label) for label in labels)
 
 
 def _event(variable: str, states: tuple[str, ...], at: int) -> str:

@@ -55,7 +55,7 @@ def _occurrences(places: Iterable[int], by_counts: bool) -> Occurrences:
     texts, found = np.cumsum(found == _END_PLACE)[found >= 0], found[found >= 0]
     if by_counts:
         return Occurrences(texts, found)
-    pairs = np.sort(texts << 32 | found)
+    pairs = np.sort(texts << 32 | found, kind="stable")  # Quickest on what is nearly in order.
     pairs = pairs[np.diff(pairs, prepend=-1) != 0]
     return Occurrences(pairs >> 32, pairs & 2**32 - 1)
 

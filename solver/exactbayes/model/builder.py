@@ -83,6 +83,7 @@ class _Builder:
             arrows = self._graph.get(full_name)  # type: ignore[call-overload]
             return recipe(replace(owner, also_parents=tuple(map(self._node, arrows))) if arrows else owner)
 
+        self._names.variables.add(name)
         self._declared.append(self._names.declare(name, build, span, indices))
 
     def _node(self, name: Text) -> Variable:

@@ -44,7 +44,7 @@ def declared_values(values: Text | list[Text], owner: Owner) -> States | Ends:
     """What `values` declares."""
     if isinstance(values, list):
         others = [item for item in values if parse_number(item) is None]
-        if others and all(is_formula(item, owner.names, owner.bound) for item in others):
+        if others and all(_is_constant(item, owner) for item in others):
             return _of_constants([constant(item, owner.names, owner.bound).value for item in values], values[0], owner)
         return distinct_states(values, owner.name)
     resolver = Resolver(values, owner.names, owner.bound)
@@ -60,6 +60,11 @@ def declared_values(values: Text | list[Text], owner: Owner) -> States | Ends:
     if not found.value.length:
         raise values.error(f"the range `{values}` is empty", "put its low end first")
     return States(found.value, NUMBER)
+
+
+def _is_constant(item: Text, owner: Owner) -> bool:
+    """A state may share its name with a variable, as the doors A and B may with the events A and B."""
+    return (item in owner.bound or item not in owner.names.variables) and is_formula(item, owner.names, owner.bound)
 
 
 def _of_constants(values: Sequence[Value], text: Text, owner: Owner) -> States:

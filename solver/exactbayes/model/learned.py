@@ -35,7 +35,15 @@ class LearnedText:
     def __call__(self, text: Text) -> list[Evidence]:
         chances = Const(tuple(self.words.chances(text)), NUMBER.listed)
         weight = item_of(chances, row_number([self.variable]), self.name, 0)
-        return [Weighting(f"{self.name} = '{text}'", text.span, weight)]
+        return [SeenText(f"{self.name} = '{text}'", text.span, weight, text, self.words)]
+
+
+@dataclass(frozen=True, eq=False)
+class SeenText(Weighting):
+    """The weight of a text, which keeps its `table` so that the working can tell what each word did."""
+
+    text: str
+    table: WordTable
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Namespace:
         self.lists: dict[str, Callable[[], list[Nested]]] = {}
         self.used: set[str] = set()
         self.texts: set[str] = set()
+        self.variables: set[str] = set()
         self._mistakes = mistakes
         self._recipes: dict[str, tuple[Callable[[], Expr], Span | None]] = {}
         self._indices: dict[str, list[int]] = {}

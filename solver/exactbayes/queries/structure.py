@@ -112,13 +112,9 @@ def parameters(inquiry: Inquiry) -> Tabulation:
     for variable in variables:
         if variable.states is None:
             raise InputError(f"`{variable.name}` is not finite, so no table of numbers can hold its law", variable.span)
-    decisions = {each for each in variables if isinstance(each.law, Unspecified) and each.law.is_decision}
-    chances = [each for each in variables if each not in decisions]
-    tables = [(each.finite.size - 1) * _joint_states(each.named_parents) for each in chances]
-    compact = [
-        _gate_numbers(each.law) if isinstance(each.law, Gate) else full
-        for each, full in zip(chances, tables, strict=True)
-    ]
+    chances = free_numbers(variables)
+    decisions = [each for each in variables if each not in chances]
+    tables, compact = ([each[form] for each in chances.values()] for form in range(2))
     joint = _joint_states(chances)
     for name, text in inquiry.model.observer.texts.items():
         if isinstance(text, LearnedText):
@@ -129,6 +125,16 @@ def parameters(inquiry: Inquiry) -> Tabulation:
                 counted.append(text.words.vocabulary.size * text.variable.finite.size)
     counts = {"joint": (joint - 1) * _joint_states(decisions), "tables": sum(tables), "compact": sum(compact)}
     return Tabulation(("form",), {(form,): inquiry.number(count) for form, count in counts.items()}, "count")
+
+
+def free_numbers(variables: Sequence[Variable]) -> dict[Variable, tuple[int, int]]:
+    """For each finite variable that is no decision, the free numbers in its full table and in its compact form."""
+    counts = {}
+    for each in variables:
+        if not (isinstance(each.law, Unspecified) and each.law.is_decision):
+            full = (each.finite.size - 1) * _joint_states(each.named_parents)
+            counts[each] = full, _gate_numbers(each.law) if isinstance(each.law, Gate) else full
+    return counts
 
 
 def _joint_states(variables: Iterable[Variable]) -> int:
