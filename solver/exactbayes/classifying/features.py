@@ -160,7 +160,7 @@ class Words(Feature):
     def logs(self, values: Sequence[str | None]) -> Logs:
         rows, places = self._vocabulary.find([text or "" for text in values])
         sums = [[np.bincount(rows, each[places], len(values)) for each in channel] for channel in self._by_word]
-        return np.array(sums, float) + self._no_words * np.array([text is not None for text in values])
+        return np.asarray(sums + self._no_words * np.array([text is not None for text in values]))
 
 
 def _table(variable: Variable, label: Variable) -> Logs | None:

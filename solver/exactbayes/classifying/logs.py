@@ -65,12 +65,12 @@ def of_normals(numbers: NDArray[Any], means: NDArray[Any], variances: NDArray[An
 def quotient(above: Logs, below: Logs) -> Logs:
     """What turns a product that holds the factor `below` into one that holds `above` in its place."""
     signs = np.array([-1, 1, 1, -1]).reshape(-1, *[1] * (above.ndim - 1))
-    return above + np.multiply(signs, below, dtype=float)
+    return np.asarray(above + signs * below)
 
 
 def whole_product(factors: Logs) -> Logs:
     """The product along the last axis. `fsum` rounds once, so it counts as one term."""
-    found = factors.sum(axis=-1, keepdims=True)
+    found: Logs = factors.sum(axis=-1, keepdims=True)
     found[LOG, :, 0] = [math.fsum(row) for row in factors[LOG].tolist()]
     found[TERMS] = 1
     return found
