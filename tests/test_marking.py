@@ -30,6 +30,7 @@ unknown: rate
 prior: Gamma(a, rate=b)
 likelihood: Poisson(rate)
 observe: {n: n}"""
+GAMMA = "({0})^(a + sum(x)) * rate^(a + sum(x) - 1) * exp(-({0})*rate) / gamma(a + sum(x))"
 UNNAMED = "variables: {t: 'Cauchy(0, 1)', y: 'Normal(t, 1)'}\nobserve: {y: 1}"
 
 # A model, a query, what is right, and what is wrong.
@@ -55,10 +56,13 @@ CASES = [
     (REALS, "posterior(k)", ["BetaBinomial(2, 5, 7)"], ["Binomial(2, 5/12)"]),
     (REALS, "posterior(c)", ["Poisson(3)", "3^c*exp(-3)/factorial(c)"], ["Poisson(2)", "Geometric(1/4, start=0)"]),
     (REALS, "posterior(r)", ["2*(1 + r)/3"], ["1 + r", "Beta(2, 1)"]),
+    (REALS, "posterior(1 - r)", ["2*(2 - `(1 - r)`)/3"], ["2*(1 + `(1 - r)`)/3"]),
     (REALS, "mode(t)", ["2/5", "{t: 0.4}"], ["5/12"]),
     (PARETO, "mean(x)", ["a*m/(a - 1)", "a*m/abs(a - 1)"], ["a*m/(a + 1)"]),
     (PARETO, "posterior(g)", ["Normal(0, sd=m)", "exp(-g^2/(2*m^2))/(m*sqrt(2*pi))"], ["Normal(0, variance=m)"]),
     (DRAWS, "mean(rate)", ["(a + sum(x[i] for i in 1..n))/(b + n)", "(a + n*mean(x))/(b + n)"], ["(a + n)/(b + n)"]),
+    (DRAWS, "posterior(rate)", ["Gamma(a + sum(x), scale=1/(b + n))", GAMMA.format("b + n")], [GAMMA.format("b")]),
+    (REALS, "median(t)", ["0.411890409058156741550143171"], ["0.411890409058156741550143172"]),
     (UNNAMED, "mean(t)", ["0.554", "0.5542"], ["0.555", "277/500"]),
 ]
 
@@ -99,6 +103,9 @@ def test_a_decimal_is_right_just_when_the_answer_rounds_to_it(value, places, sli
         (REALS, "posterior(z)", "Norml(1, sd=2)", "did you mean `Normal`"),
         (REALS, "posterior(r)", "2*(1 + q)/3", "nothing is named `q`"),
         (REALS, "posterior(r)", "Beta(-1, 2)", "must be positive"),
+        (REALS, "posterior(r)", "Binomial([1], 1/2)", "is a list"),
+        (REALS, "posterior(z)", "Normal(1, sd=2 | t)", "takes no"),
+        (REALS, "posterior(u if k = 0 else 0)", "1/2", "point masses"),
     ],
 )
 def test_a_malformed_expectation_is_an_error_at_its_place(model, query, expected, words):
@@ -126,7 +133,7 @@ def test_a_query_with_no_answer_is_marked_wrong_with_the_reason():
 
 
 def test_the_command_marks_every_file_and_exits_with_the_worst_status(tmp_path, capsys):
-    texts = {"right": spec(COINS, "P(A)", "2/3"), "wrong": spec(COINS, "P(A)", "1/3"), "bad": "prior: 1 +", "bare": COINS}
+    texts = {"right": spec(COINS, "P(A)", "2/3"), "wrong": spec(COINS, "P(A)", "1/3"), "bad": "prior: +", "bare": COINS}
     for name, text in texts.items():
         (tmp_path / name).write_text(text)
 

@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 
+from exactbayes import render
 from exactbayes.answer import Answer, Answers
 from exactbayes.batch.sweeps import swept
 from exactbayes.errors import InputError, Source, Span
@@ -98,7 +99,15 @@ class Problem:
         """Compare each `expect` of the spec with the answer. Queries that have none are not worked out."""
         from exactbayes.marking import mark_all
 
-        return mark_all(self.statement, lambda instance: self.statement.interview(instance, None, Settings()))
+        with SOLVING:
+            return mark_all(self.statement)
+
+    def _repr_html_(self) -> str:
+        from exactbayes.working.overview import overview
+
+        with SOLVING:
+            parts, diagram = overview(self.statement.interview(self.statement.base, None, Settings()).inquiry)
+        return render.overview_fragment(self.title, self.description, parts, diagram)
 
     def __repr__(self) -> str:
         return f"<Problem{f' {self.title!r}' if self.title else ''} with {len(self.statement.base.model.variables):,} variables>"

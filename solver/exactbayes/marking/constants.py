@@ -3,13 +3,14 @@
 import re
 from itertools import islice
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
+from exactbayes import limits
 from exactbayes.algebra.approximate import is_estimated, is_exact
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.scalars import Scalar, enclose, enclosures
 from exactbayes.errors import LimitError
-from exactbayes.rationals import RATIONAL, UNSIGNED_NUMBER, Rational, parse_number
+from exactbayes.rationals import RATIONAL, UNSIGNED_NUMBER, Rational, bit_size, parse_number
 
 _NUMERAL = re.compile(rf"[-+−]?({UNSIGNED_NUMBER})")
 _FIRST_BITS = bits_for(6)
@@ -46,9 +47,10 @@ def lies_within(value: Scalar, low: Rational, high: Rational) -> bool:
     """Whether a constant lies between two ends, or cannot be told from one of them."""
     if isinstance(value, RATIONAL):
         return bool(low <= value <= high)
-    for ball in enclosures(value - (low + high) / 2, _FIRST_BITS):
-        with ctx.workprec(_CLOSED_FORM_BITS):
-            distance, reach = abs(ball), arb((high - low) / 2)
+    middle, half = fmpq(low + high) / 2, fmpq(high - low) / 2
+    typed_bits = min(bit_size((middle / half).floor()), bits_for(limits.DIGITS))
+    for ball in enclosures(value - middle, typed_bits + _FIRST_BITS // 2):
+        distance, reach = abs(ball), arb(half)
         if distance <= reach or distance > reach:
             return bool(distance <= reach)
     if not ball.rad() < reach:

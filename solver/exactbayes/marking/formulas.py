@@ -17,7 +17,7 @@ from exactbayes.formula.tree import Const
 from exactbayes.formula.values import NUMBER, TRUTH, Undefined
 from exactbayes.inference.pooling import Statistic
 from exactbayes.marking.constants import are_equal, lies_within, rounds_from
-from exactbayes.marking.points import Point, chosen, points, unknowns_in
+from exactbayes.marking.points import Point, chosen, points, sympy_number, unknowns_in
 from exactbayes.model.constants import constant
 from exactbayes.model.model import Model
 from exactbayes.results.kinds import Density
@@ -71,31 +71,27 @@ class Judge:
                 return True
         return _all_agree(self._points(unknowns), lambda point: _agree(expected(point), point.at(answer)))
 
-    def density(self, expected: Formula, answer: Density, is_count: bool = False) -> bool:
-        """Whether a formula is the density inside the answer's support."""
-        from exactbayes.algebra.symbolic import to_sympy
-
-        unknowns = unknowns_in(self._symbols())
-        known = {unknown.name for unknown in unknowns}
-        variables = sorted({symbol.name for symbol in answer.formula.free_symbols} - known) or [answer.variable]
+    def density(self, expected: Formula, answer: Density, parameters: Sequence[Scalar], is_count: bool = False) -> bool:
+        """Whether a formula is the density inside its support. A family's `parameters` hold any sums over draws."""
         tolerance = 10.0 ** -(_DENSITY_DIGITS - 5 if answer.is_exact else _ROUNDED_DENSITY_DIGITS)
         random = Random(0)
 
         def agrees(point: Point) -> bool | None:
+            variables = sorted(each.name for each in point.in_sympy(answer.formula).free_symbols) or [answer.variable]
             for name in variables:
                 own = getattr(self.model.variables.get(name), "unknown", None)
                 within = _support(answer, point) if len(variables) == 1 or own is None else own.range
                 size = random.choice([1, 3, 10, 30])
-                point = point.binding(name, Const(chosen(random, within, size, is_count or bool(own and own.whole))))
+                value = Const(chosen(random, within, size, is_count or bool(own and own.whole)))
+                point = point.binding(name, value)
             written, right = expected(point), point.in_sympy(answer.formula).evalf(_DENSITY_DIGITS)
             if not (right.is_number and right.is_finite):
                 return None
             if type(written) is Undefined or unknowns_of(written):
                 return False
-            error = to_sympy(written, _DENSITY_DIGITS).evalf(_DENSITY_DIGITS) - right
-            return bool(abs(error) <= tolerance * abs(right))
+            return bool(abs(sympy_number(written) - right) <= tolerance * abs(right))
 
-        return _all_agree(self._points(unknowns), agrees)
+        return _all_agree(self._points(unknowns_in(parameters)), agrees)
 
     def _points(self, unknowns: Sequence[Unknown]) -> Iterator[Point]:
         return points(self.model.names, sorted({*unknowns, *unknowns_in(self._symbols())}), self.conditions)

@@ -15,8 +15,8 @@ from exactbayes.formula.tree import Const
 from exactbayes.formula.values import States, Undefined
 from exactbayes.marking.formulas import Judge, value_at
 from exactbayes.marking.points import Point
-from exactbayes.marking.shapes import nested_agree
-from exactbayes.model.constants import constant
+from exactbayes.marking.shapes import as_list, as_text, nested_agree
+from exactbayes.render.answers import numbers_in
 from exactbayes.results import kinds
 
 _NAMES = frozenset([*FAMILIES, *LIST_PARAMETERS])
@@ -34,6 +34,8 @@ def law_agrees(judge: Judge, text: Text, answer: kinds.Family | kinds.Density | 
         return _density_agrees(judge, text, answer)
     if call.name not in _NAMES:
         raise reader.error(call, f"there is no family `{call.name}`", suggest(call.name, sorted(_NAMES), "families"))
+    if call.given:
+        raise reader.error(call.given[0], f"`{call.name}` takes no `|`")
     family = FAMILIES.get(call.name)
     if family:
         family, nodes = family_arguments(reader, call, family)
@@ -47,17 +49,28 @@ def law_agrees(judge: Judge, text: Text, answer: kinds.Family | kinds.Density | 
     if isinstance(answer, kinds.Tabulation):
         return _masses_agree(judge, family, arguments, answer)
     density = answer if isinstance(answer, kinds.Density) else answer.density
-    if density is None or len(density.formula.free_symbols - _symbols(judge, density)) > 1:
+    if density is None or _has_masses(density) or len(_variables(judge, density)) > 1:
         return False
     return judge.density(
         lambda point: _height(family, arguments, list(point.bound.values())[-1].value, point),
         density,
+        _scalars(answer),
         is_count=family.kind != "real",
     )
 
 
-def _symbols(judge: Judge, density: kinds.Density) -> set[Any]:
-    return {each for each in density.formula.free_symbols if each.name not in judge.model.variables}
+def _variables(judge: Judge, density: kinds.Density) -> list[Any]:
+    return [each for each in density.formula.free_symbols if each.name in judge.model.variables]
+
+
+def _has_masses(density: kinds.Density) -> bool:
+    from sympy import DiracDelta
+
+    return bool(density.formula.has(DiracDelta))
+
+
+def _scalars(answer: kinds.Family | kinds.Density) -> list[Scalar]:
+    return [number.scalar for number in numbers_in(answer)]
 
 
 def _density_agrees(judge: Judge, text: Text, answer: kinds.Family | kinds.Density | kinds.Tabulation) -> bool:
@@ -67,7 +80,9 @@ def _density_agrees(judge: Judge, text: Text, answer: kinds.Family | kinds.Densi
     density = answer if isinstance(answer, kinds.Density) else answer.density
     if density is None:
         raise text.error("the answer here is a family of lists", "give its name and parameters")
-    return judge.density(partial(value_at, text), density)
+    if _has_masses(density):
+        raise text.error("the answer here has point masses, so no density is equal to it", "expect its moments")
+    return judge.density(partial(value_at, text), density, _scalars(answer))
 
 
 def _parameters_agree(judge: Judge, family: Family | None, arguments: list[Text], right: list[Any]) -> bool:
@@ -86,8 +101,13 @@ def _in_first_spelling(judge: Judge, family: Family, value: Scalar) -> Scalar:
     return value_at(Text.alone(family.respelt[1], family.name), point)
 
 
+def _list_at(text: Text, point: Point) -> tuple[Scalar, ...]:
+    return tuple(value_at(as_text(item, "a number"), point) for item in as_list(text, "a list"))
+
+
 def _height(family: Family, arguments: list[Text], x: Scalar, point: Point) -> Scalar:
-    values = [constant(argument, point).value for argument in arguments]  # type: ignore[arg-type]
+    read = (_list_at if name in family.lists else value_at for name in family.parameters)
+    values = [each(argument, point) for each, argument in zip(read, arguments, strict=True)]
     for condition, words in family.conditions:
         if family.bound(condition, [Const(value) for value in values])[0] == 0:
             raise arguments[0].error(f"in `{family.name}`, {words}")

@@ -1,6 +1,6 @@
 """The verdict on one `expect`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,8 +12,9 @@ from exactbayes.render.answers import ROWS_KEPT, numbers_in, summary
 from exactbayes.render.linear import linear, one_line
 from exactbayes.results import kinds
 from exactbayes.results.report import Entry
+from exactbayes.settings import Settings
 from exactbayes.spec.nodes import Items, Node, Pairs
-from exactbayes.statement import Instance, Statement
+from exactbayes.statement import Statement
 
 _LONGEST_EXACT = 120
 
@@ -41,12 +42,12 @@ class Mark:
         return one_line(f"{head}: {value}{blame}")
 
 
-def mark_all(statement: Statement, interviewed: Callable[[Instance], Interview]) -> list[Mark]:
+def mark_all(statement: Statement) -> list[Mark]:
     """A mark for each `expect`, setting by setting. Every malformed one is reported."""
     settings, marks, mistakes = list(statement.settings()), [], Mistakes()
     for position, setting in enumerate(settings):
         instance = statement.instance(setting)
-        interview, spelt = interviewed(instance), {str(name): str(value) for name, value in setting.items()}
+        interview, spelt = statement.interview(instance, None, Settings()), {str(k): str(v) for k, v in setting.items()}
         for question in instance.questions or ():
             if question.expect is not None:
                 with mistakes.gather(question.expect.span):

@@ -8,16 +8,18 @@ from typing import Any
 from flint import fmpq
 
 from exactbayes.algebra.atoms import Range, Unknown
+from exactbayes.algebra.decimals import decimal_text, proved_ball
 from exactbayes.algebra.scalars import Scalar, substitute, total, unknowns_of
 from exactbayes.formula.reader import Indexed, Scope
 from exactbayes.formula.tree import Const, Expr
 from exactbayes.formula.values import NUMBER, Value
 from exactbayes.inference.pooling import Statistic
-from exactbayes.rationals import Rational, whole_as_int
+from exactbayes.rationals import RATIONAL, Rational, whole_as_int
 
 _GRAIN = 1009
 _SIZES = (3, 10, 1, 30, 5, 200)
 _TRIES = 3000
+_SYMPY_DIGITS = 60
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,18 @@ class Point:
         """A SymPy expression with the values put in."""
         import sympy
 
-        from exactbayes.algebra.symbolic import to_sympy
-
         values = {unknown.written(sympy): value for unknown, value in self.values.items()}
         values |= {sympy.Symbol(name): each.value for name, each in self.bound.items() if each.sort == NUMBER}
-        return formula.xreplace({symbol: to_sympy(value, 30) for symbol, value in values.items()})
+        return formula.xreplace({symbol: sympy_number(value) for symbol, value in values.items()})
+
+
+def sympy_number(value: Scalar) -> Any:
+    """A whole number, or a long decimal: SymPy would try to factor a fraction of which it takes a root."""
+    import sympy
+
+    if isinstance(value, RATIONAL) and value.denominator == 1:
+        return sympy.Integer(int(value))
+    return sympy.Float(decimal_text(proved_ball(value, _SYMPY_DIGITS), _SYMPY_DIGITS), _SYMPY_DIGITS)
 
 
 def points(names: Scope, unknowns: Sequence[Unknown], conditions: Sequence[Any]) -> Iterator[Point]:
