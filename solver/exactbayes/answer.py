@@ -1,14 +1,41 @@
 """Answers as Python hands them out: results that can also show themselves."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, overload
 
 from exactbayes import render
+from exactbayes.results.pictures import Picture
 from exactbayes.results.report import Entry, Report
+from exactbayes.results.steps import Step
+from exactbayes.statement import SOLVING
+
+
+class Steps(tuple[Step, ...]):
+    """The working of one answer, which prints as text and is typeset in a notebook."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return render.steps_text(self).rstrip()
+
+    def _repr_html_(self) -> str:
+        return render.steps_fragment(self)
 
 
 class Answer(Entry):
     """The answer to one query. `value` is the result, and `steps` the working."""
+
+    @cached_property
+    def steps(self) -> Steps:
+        """The working. The last step's `value` is this answer's `result`."""
+        with SOLVING:
+            return Steps(self.explain())
+
+    @cached_property
+    def picture(self) -> Picture | None:
+        with SOLVING:
+            return self.depict()
 
     def render(self, format: str = "text", *, steps: bool = False) -> str:
         """The answer as text, json, csv, markdown, latex or html."""
@@ -56,6 +83,10 @@ class Answers(Sequence[Answer]):
     def plot(self) -> Any:
         """A Matplotlib figure of every picture, and of a sweep as curves. It needs the `plot` extra."""
         return render.figure(self.report)
+
+    def to_pandas(self) -> Any:
+        """One pandas `DataFrame` of all the answers, with a row for each value and a column for each swept constant."""
+        return render.report_to_pandas(self.report)
 
     def __repr__(self) -> str:
         return self.render().rstrip()

@@ -28,6 +28,7 @@ from exactbayes.settings import Settings
 from exactbayes.spec import models
 from exactbayes.spec.nodes import Node, from_python
 from exactbayes.spec.validation import DRAW, observations, validate
+from exactbayes.working import ExplainedInterview
 
 Setting = Mapping[Text, models.Nested]
 """Values in place of some constants or symbols."""
@@ -102,7 +103,7 @@ class Statement:
     def interview(self, instance: Instance, observe: Any, settings: Settings) -> Interview:
         """An instance under its own evidence and `observe`."""
         evidence, definer = self.evidence(instance.model, observe)
-        return Interview(instance.model, evidence, instance.requirements, settings, definer)
+        return ExplainedInterview(instance.model, evidence, instance.requirements, settings, definer)
 
     def _instance(self, setting: Setting, mistakes: Mistakes, undeclared: Sequence[Text] = ()) -> Instance:
         model = build_model(self._validated, self.attachments, {**self._overrides, **setting}, self._span, mistakes)

@@ -20,6 +20,7 @@ from exactbayes.results.report import Entry
 from exactbayes.settings import Settings
 from exactbayes.spec.nodes import Node
 from exactbayes.statement import Setting, Statement
+from exactbayes.working import ExplainedInterview
 
 _NUMBERS_REMEMBERED = 2**16
 _UNOBSERVED, _NO_POSITION = -1, -2
@@ -91,7 +92,7 @@ class Answerer:
     def _interview(self, values: Values) -> Interview:
         added = {key: self._cell(key, value) for key, value in zip(self._keys, values, strict=True) if value}
         evidence: dict[str, list[Evidence]] = self._evidence | added
-        return Interview(self._model, evidence, self._instance.requirements, self.settings, self._definer)
+        return ExplainedInterview(self._model, evidence, self._instance.requirements, self.settings, self._definer)
 
     def entry(self, place: int, values: Values) -> Entry:
         """One answer under one row, with its working."""

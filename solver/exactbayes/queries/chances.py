@@ -1,31 +1,31 @@
 """Probabilities of events and of the evidence."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 from exactbayes.algebra.scalars import Scalar, divide
 from exactbayes.calculus import Weights
 from exactbayes.errors import ImpossibleError, NoAnswerError
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import Expr, holds, targets
+from exactbayes.formula.tree import Expr, holds
 from exactbayes.inference.task import Task, require_proper
 from exactbayes.model.evidence import Intervention, Observation, as_assignment, conjuncts, knowing
-from exactbayes.model.variable import ancestors
 from exactbayes.queries.query import Inquiry, Subject
 
-_JOINT_VARIABLES = 4
+_TABULATED = 2_000
 
 
 def probability(inquiry: Inquiry, events: Sequence[Subject]) -> Scalar:
     words, event = ", ".join(each.name for each in events), holds(op.AND, *(each.expr for each in events))
-    variables = targets(event)
-    if len(variables) > _JOINT_VARIABLES and sum(map(bool, map(as_assignment, conjuncts(event)))) > _JOINT_VARIABLES:
-        if all(
-            each.states for each in ancestors([*variables, *(v for e in inquiry.task.evidence for v in e.variables)])
-        ):
-            # Many values are cheaper to observe than to tabulate.
-            together = inquiry.task.given(knowing(event, words, None, inquiry.definer)).total()
-            return divide(together.cells[0], _positive_total(inquiry.task).cells[0])
+    assigned = [assignment[0] for assignment in map(as_assignment, conjuncts(event)) if assignment]
+    cells = prod(each.states.size for each in {*assigned, *(p for each in assigned for p in each.parents)} if each.states)
+    if cells > _TABULATED and all(each.states for each in assigned) and len(assigned) == len(conjuncts(event)):
+        # A few cells of a large table are cheaper to observe than to tabulate.
+        whole = _positive_total(inquiry.task)
+        part = inquiry.task.given(knowing(event, words, None, inquiry.definer)).total()
+        if part.cells[0] == 0 or (not part.divergent and part.arbitrary == whole.arbitrary):
+            return divide(part.cells[0], whole.cells[0]) if part.order == whole.order else 0
     return inquiry.task.expectations([inquiry.narrow(Subject(words, event))])[0]
 
 
@@ -44,7 +44,7 @@ def evidence(inquiry: Inquiry) -> Scalar:
 def bayes_factor(inquiry: Inquiry, first: Subject, second: Subject) -> Scalar:
     """The ratio of the probabilities of the evidence under two events."""
     _positive_total(inquiry.task)
-    (above, above_order), (below, below_order) = (_likelihood(inquiry, event) for event in (first, second))
+    (above, above_order), (below, below_order) = (likelihood(inquiry, event) for event in (first, second))
     if above == 0 and below == 0:
         raise NoAnswerError(f"the evidence is impossible under both `{first.name}` and `{second.name}`")
     if below == 0 or (above != 0 and above_order < below_order):
@@ -52,7 +52,7 @@ def bayes_factor(inquiry: Inquiry, first: Subject, second: Subject) -> Scalar:
     return divide(above, below) if above_order == below_order else 0
 
 
-def _likelihood(inquiry: Inquiry, event: Subject) -> tuple[Scalar, Any]:
+def likelihood(inquiry: Inquiry, event: Subject) -> tuple[Scalar, Any]:
     """P(evidence | event), and how many times it is a density and not a mass."""
     supposed = knowing(event.expr, event.name, event.span, inquiry.definer)
     before, after = (each.given(supposed).task.total() for each in (inquiry.before_evidence(), inquiry))
@@ -83,11 +83,16 @@ def p_value(inquiry: Inquiry, events: Sequence[Subject]) -> Scalar:
     try:
         return probability(inquiry, events)
     except ImpossibleError:
-        null = [each for each in inquiry.task.evidence if isinstance(each, Observation)]
-        if len(null) < len(inquiry.task.evidence):
+        if not all(isinstance(each, Observation) for each in inquiry.task.evidence):
             raise
-        imposed = [Intervention(each.words, each.span, each.variable, each.value) for each in null]
-        return probability(inquiry.before_evidence().given(imposed), events)
+        return probability(with_the_null_imposed(inquiry), events)
+
+
+def with_the_null_imposed(inquiry: Inquiry) -> Inquiry:
+    """The inquiry with each of its values set by `do`."""
+    null = [each for each in inquiry.task.evidence if isinstance(each, Observation)]
+    imposed = [Intervention(each.words, each.span, each.variable, each.value) for each in null]
+    return inquiry.before_evidence().given(imposed)
 
 
 def prior(inquiry: Inquiry, formula: Expr) -> Any:

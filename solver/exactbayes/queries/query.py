@@ -1,5 +1,6 @@
 """A query as it was asked, and the inquiry in which it is answered."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -19,6 +20,8 @@ from exactbayes.model.evidence import Evidence, Intervention
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
 from exactbayes.results.number import Number
+
+_CLOSED = re.compile(r"\w+(\([^()]*\)|\[[^][]*\])?")
 
 RESULT = Sort("a table, interval or set of states")
 """The sort of a query whose answer is not one number."""
@@ -123,14 +126,18 @@ class Inquiry:
 
     def _run(self, query: Query) -> Any:
         try:
-            inquiry = (self if query.kind.reads_evidence else self.before_evidence()).given(query.given)
-            arguments = [
-                argument if takes in (Takes.QUERY, Takes.EQUATION) else self._with_answers(argument)
-                for takes, argument in zip(query.kind.takes, query.arguments, strict=True)
-            ]
+            inquiry, arguments = self.opened(query)
             return query.kind.run(inquiry, *arguments)
         except ExactBayesError as error:
             raise error.at(query.span) from None
+
+    def opened(self, query: Query) -> tuple["Inquiry", list[Any]]:
+        """The inquiry in which a query is answered, and the arguments that its kind is given."""
+        inquiry = (self if query.kind.reads_evidence else self.before_evidence()).given(query.given)
+        return inquiry, [
+            argument if takes in (Takes.QUERY, Takes.EQUATION) else self._with_answers(argument)
+            for takes, argument in zip(query.kind.takes, query.arguments, strict=True)
+        ]
 
     def _with_answers(self, argument: Any) -> Any:
         """An argument with the queries inside it answered, as in `P(X > mean(X))`."""
@@ -145,7 +152,9 @@ class Inquiry:
         return self.definer.narrow(subject.expr, subject.name, subject.span)
 
     def variable(self, subject: Subject) -> Variable:
-        return self.definer.variable_for(subject.expr, subject.name, subject.span)
+        """The variable that a subject is or defines. A formula's is named so that it can stand in another formula."""
+        is_closed = type(subject.expr) is Ref or _CLOSED.fullmatch(subject.name)
+        return self.definer.variable_for(subject.expr, subject.name if is_closed else f"({subject.name})", subject.span)
 
     def number(self, value: Scalar, *, decimal_only: bool = False) -> Number:
         """A scalar as a number of the answer."""

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from exactbayes.errors import InputError, suggest
 from exactbayes.rationals import UNSIGNED_NUMBER
+from exactbayes.results.pictures import Picture
 from exactbayes.results.report import Entry, Report
-from exactbayes.results.steps import Step
+from exactbayes.results.steps import Part, Step
 
 _PAGE_WIDTH = 100
 _FORMULA_START = re.compile(r"\s*[-=+@]|[\t\r\n]")
@@ -73,6 +74,22 @@ def html_fragment(report: Report, steps: bool = False) -> str:
     return page.fragment(report, Options(steps=steps))
 
 
+def steps_fragment(steps: Sequence[Step]) -> str:
+    """The working alone, as such an element."""
+    from exactbayes.render import page
+
+    return page.steps_fragment(steps)
+
+
+def overview_fragment(
+    title: str | None, description: str | None, parts: Sequence[Part], picture: Picture | None
+) -> str:
+    """A problem before it is solved, as such an element."""
+    from exactbayes.render import page
+
+    return page.overview_fragment(Report((), title, description), parts, picture)
+
+
 def result_schema() -> dict[str, Any]:
     """The JSON Schema, draft 7, of the JSON format."""
     from exactbayes.render import schema
@@ -99,6 +116,13 @@ def to_pandas(entry: Entry) -> Any:
     from exactbayes.render import records
 
     return records.to_pandas(entry)
+
+
+def report_to_pandas(report: Report) -> Any:
+    """All the answers of a report as one pandas `DataFrame`."""
+    from exactbayes.render import records
+
+    return records.report_to_pandas(report)
 
 
 def csv_cell(text: str) -> str:

@@ -39,7 +39,10 @@ def shown(query: str, result: kinds.Result, whole: bool) -> Shown:
             return Shown([Prose(asked), density(result)])
         case kinds.Family():
             law = _law(result, remark, whole)
-            return Shown([Prose(asked), *law.parts, *([density(result.density)] if result.density else [])], law.is_cut)
+            # The family says it all, so its density is given only while it is easy to read.
+            found = result.density
+            lines = [density(found)] if found and (whole or len(linear(n.maths(found.formula))) <= LINE_WIDTH) else []
+            return Shown([Prose(asked), *law.parts, *lines], law.is_cut)
         case kinds.States(ties) if len(ties) > 1:
             rows = [list(tie.values()) for tie in (ties if whole or len(ties) <= ROWS_IN_FULL else ties[:ROWS_KEPT])]
             is_cut = len(rows) < len(ties)

@@ -20,7 +20,7 @@ class Exhibit(NamedTuple):
 
     picture: Picture
     title: str
-    entry: Entry
+    entry: Entry | None
 
 
 def exhibits(report: Report) -> list[Exhibit]:

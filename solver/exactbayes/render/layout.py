@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Literal, TypeAlias
 
 from exactbayes.errors import listing
@@ -87,6 +88,7 @@ class _Page:
         self.options = options
         self.common: dict[str, None] = {}
         self._blocks: list[Block] = []
+        self._places: dict[Step, tuple[Entry, int]] = {}
         self._is_cut = False
 
     def add(
@@ -112,11 +114,28 @@ class _Page:
         heading = ", ".join(filter(None, [entry.label, setting_text(entry)])) or None
         self.add("answer", parts + _provisos([entry]), heading, [entry])
         if self.options.steps:
-            self.add_steps(entry.steps)
+            self.add_steps(entry.steps, entry)
 
-    def add_steps(self, steps: Sequence[Step]) -> None:
-        for position, step in enumerate(steps, 1):
-            self.add("step", step.parts, f"{position}. {step.title}" if len(steps) > 1 else step.title)
+    def add_steps(self, steps: Sequence[Step], entry: Entry | None = None) -> None:
+        """Steps that an earlier answer has shown are only referred to."""
+        shown: list[Step] = []
+        for is_known, run in groupby(steps, self._places.__contains__):
+            group = list(run)
+            shown += [self._reference(group)] if is_known else group
+        for position, step in enumerate(shown, 1):
+            self.add("step", step.parts, f"{position}. {step.title}" if len(shown) > 1 else step.title)
+        if entry is not None:
+            self._places |= {step: (entry, position) for position, step in enumerate(shown, 1)}
+
+    def _reference(self, steps: Sequence[Step]) -> Step:
+        words: list[Any] = []
+        for _, run in groupby(map(self._places.__getitem__, steps), lambda place: id(place[0])):
+            (owner, *_), positions = zip(*run, strict=True)
+            is_range = len(positions) > 2 and positions == tuple(range(positions[0], positions[-1] + 1))
+            numbers = f"{positions[0]} to {positions[-1]}" if is_range else listing(map(str, positions))
+            where = f" with {setting_text(owner)}" * bool(owner.settings)
+            words += [", and ", f"step{'s' * (len(positions) > 1)} {numbers} of ", Code(owner.query), where]
+        return Step(steps[0].title if len(steps) == 1 else "As before", [Prose("See ", *words[1:], " above.")])
 
     def add_sweep(self, entries: Sequence[Entry]) -> None:
         """One table with a row for each setting. Long tables, and the working, follow setting by setting."""

@@ -8,9 +8,10 @@ from exactbayes.results.steps import Bar, Code, Inline
 
 BAR_CELLS = 16
 
-_RAISED = dict(zip("0123456789-n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿ", strict=True))
+_RAISED = dict(zip("0123456789-nT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿᵀ", strict=True))
 _LOWERED = dict(zip("0123456789-+ijknt", "₀₁₂₃₄₅₆₇₈₉₋₊ᵢⱼₖₙₜ", strict=True))
 _SIGNS = {"∼": " ~ ", ",": ", ", "·": "·", "…": "…", "∞": "∞", m.JUXTAPOSED: "·"} | {s: s for s in "∑∏∫"}
+_PROBABILITIES = frozenset(map(m.Letter, "PpEfL"))
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -64,6 +65,8 @@ def linear(math: m.Math) -> str:
             return left + linear(inside) + right
         case m.Array(rows, True):
             return "{" + "; ".join(" ".join(map(linear, row)) for row in rows) + "}"
+        case m.Array(rows) if len(rows) > 1 and all(len(row) == 1 for row in rows):
+            return "[" + ", ".join(linear(row[0]) for row in rows) + "]ᵀ"
         case m.Array(rows):
             return "[" + ", ".join("[" + ", ".join(map(linear, row)) + "]" for row in rows) + "]"
     assert_never(math)
@@ -83,9 +86,16 @@ def _item(items: tuple[m.Math, ...], position: int) -> str:
         start = m.first_of(after)
         is_clear = isinstance(start, m.Fenced | m.Root) or (isinstance(start, m.Letter) and start.text not in "eEPlO")
         return "" if is_clear else "·"
+    if item == m.Sign(m.JUXTAPOSED) and all(_is_call(side) for side in (before, after)):
+        return " "
     if isinstance(item, m.Quotient) and after in (m.Sign(m.JUXTAPOSED), m.Sign("·")):
         return f"({linear(item)})"
     return linear(item)
+
+
+def _is_call(math: m.Math | None) -> bool:
+    """Whether it is like P(A): a product of such reads well with spaces, at which a line can break."""
+    return isinstance(math, m.Row) and math.binding == m.Binding.CALL and m.first_of(math) in _PROBABILITIES
 
 
 def _tight(math: m.Math) -> str:

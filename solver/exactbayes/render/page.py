@@ -1,6 +1,6 @@
 """HTML: one file that needs no network and runs no script, or one element for a notebook."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from importlib.util import find_spec
@@ -8,12 +8,13 @@ from importlib.util import find_spec
 from exactbayes.render import Options
 from exactbayes.render.fitting import lines_of, pieces
 from exactbayes.render.gallery import Exhibit, exhibits
-from exactbayes.render.layout import Block, flush_right, lay_out
+from exactbayes.render.layout import Block, flush_right, lay_out, lay_out_steps
 from exactbayes.render.linear import one_line
 from exactbayes.render.mathml import mathml
 from exactbayes.render.plots import inline_svg
+from exactbayes.results.pictures import Picture
 from exactbayes.results.report import Report
-from exactbayes.results.steps import Bar, Code, Equation, Grid, Inline, Part
+from exactbayes.results.steps import Bar, Code, Equation, Grid, Inline, Part, Step
 
 _HEADINGS = {"title": "h1", "answer": "h2", "step": "h3"}
 _BAR_EMS = 9
@@ -46,6 +47,20 @@ def fragment(report: Report, options: Options) -> str:
         here = [exhibit for exhibit in waiting if any(exhibit.entry is entry for entry in block.entries)]
         waiting = [exhibit for exhibit in waiting if not any(exhibit is shown for shown in here)]
         sections.append(_block(block, here))
+    return _element(sections)
+
+
+def steps_fragment(steps: Sequence[Step]) -> str:
+    return _element(_block(block, []) for block in lay_out_steps(steps, Options()))
+
+
+def overview_fragment(report: Report, parts: Sequence[Part], picture: Picture | None) -> str:
+    shown = [Exhibit(picture, "The model", None)] if picture and find_spec("matplotlib") else []
+    opening = [_block(block, []) for block in lay_out(report, Options())]
+    return _element([*opening, _block(Block("preface", parts), shown)])
+
+
+def _element(sections: Iterable[str]) -> str:
     styles = files("exactbayes.render").joinpath("page.css").read_text(encoding="utf-8")
     return f'<div class="exactbayes">\n<style>\n{styles}</style>\n{"".join(sections)}</div>\n'
 

@@ -34,11 +34,7 @@ def write(report: Report, options: Options) -> str:
 
 def to_pandas(entry: Entry) -> Any:
     """A table keeps its columns and tied states are rows; any other answer has a row for each of its items."""
-    if not find_spec("pandas"):
-        raise InputError("a data frame needs pandas, which is not installed", cure="pip install pandas")
-    import pandas
-
-    result = entry.result
+    pandas, result = _pandas(), entry.result
     if isinstance(result, kinds.States):
         return pandas.DataFrame(result.value)
     if isinstance(result, kinds.Tabulation):
@@ -52,6 +48,24 @@ def one_cell(result: kinds.Result) -> str:
     """A whole result in a line, such as `3/5` or `low = 1; high = 4`. A number is exact if it can be."""
     texts = ((item, each if isinstance(each, str) else each.exact or each.decimal) for item, each in _records(result))
     return "; ".join(f"{item} = {text}" if item else str(text) for item, text in texts)
+
+
+def report_to_pandas(report: Report) -> Any:
+    constants = list(dict.fromkeys(name for entry in report.entries for name in entry.settings))
+    rows = [
+        (*map(entry.settings.get, constants), entry.label or entry.query, item, *_value_and_float(value))
+        for entry in report.entries
+        for item, value in _records(entry.result)
+    ]
+    return _pandas().DataFrame(rows, columns=[*constants, "query", "item", "value", "decimal"])
+
+
+def _pandas() -> Any:
+    if not find_spec("pandas"):
+        raise InputError("a data frame needs pandas, which is not installed", cure="pip install pandas")
+    import pandas
+
+    return pandas
 
 
 def _context(entry: Entry) -> dict[str, str]:

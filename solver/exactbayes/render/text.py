@@ -13,7 +13,7 @@ from exactbayes.results.steps import Bar, Code, Equation, Grid, Part, Prose, Ste
 _BOLD, _FAINT, _BLUE = "1", "2", "34"
 _INDENT = "  "
 # A formula breaks before an operator, and otherwise after a comma.
-_FORMULA_BREAKS = re.compile(r" (?=[-+×=≈|] | for )|(?<=[,;]) ")
+_FORMULA_BREAKS = re.compile(r" (?=[-+×=≈|] | for )|(?<=[,;]) |(?<=\)) (?=[PpEfL][(₀-₉])")
 
 
 def write(report: Report, options: Options) -> str:
@@ -68,7 +68,18 @@ class _Writer:
         return self._wrapped(words, indent, indent + _INDENT * any(isinstance(piece, Code) for piece in part.parts))
 
     def _terms(self, formula: str, indent: str) -> list[str]:
-        return [formula] if len(indent) + width_of(formula) < self._width // 2 else _FORMULA_BREAKS.split(formula)
+        return [formula] if len(indent) + width_of(formula) < self._width // 2 else self._pieces(formula)
+
+    def _pieces(self, formula: str) -> list[str]:
+        """A formula cut where a line may break, which is not inside a short pair of brackets."""
+        pieces: list[str] = []
+        for piece in _FORMULA_BREAKS.split(formula):
+            is_open = bool(pieces) and sum(map(pieces[-1].count, "([")) > sum(map(pieces[-1].count, ")]"))
+            if is_open and width_of(pieces[-1] + piece) < self._width // 2:
+                pieces[-1] += f" {piece}"
+            else:
+                pieces.append(piece)
+        return pieces
 
     def _equation(self, equation: Equation, indent: str) -> list[str]:
         first = plain(equation.first)
@@ -82,9 +93,9 @@ class _Writer:
         if links and width_of(first) <= self._width // 4:
             lead, hanging = f"{indent}{first} ", indent + " " * (width_of(first) + 1)
         else:
-            lines = self._wrapped(_FORMULA_BREAKS.split(first), indent, hanging)
+            lines = self._wrapped(self._pieces(first), indent, hanging)
         for link in links:
-            lines += self._wrapped(_FORMULA_BREAKS.split(link), lead, hanging + _INDENT)
+            lines += self._wrapped(self._pieces(link), lead, hanging + _INDENT)
             lead = hanging
         fits = width_of(lines[-1] + remark) <= self._width
         return [*lines[:-1], lines[-1] + remark] if fits or not remark else [*lines, hanging + remark.strip()]

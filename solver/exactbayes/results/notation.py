@@ -34,6 +34,7 @@ from exactbayes.results.maths import (
     first_of,
     has_big_operator,
     is_negative,
+    parts_of,
 )
 from exactbayes.results.number import Number
 
@@ -149,9 +150,15 @@ def times(*factors: Any) -> Math:
         if items:
             items[-1] = Fenced(items[-1]) if has_big_operator(items[-1]) else items[-1]
             numeric = isinstance(first_of(factor), Digits | Quotient) or ELLIPSIS in (factor, items[-1])
+            numeric |= _is_figure(factor) and _is_figure(items[-1]) and not isinstance(first_of(factor), Root)
             items.append(Sign("×" if numeric else "·" if _is_word(items[-1]) or _is_word(factor) else JUXTAPOSED))
         items.append(factor)
     return Row(tuple(items), Binding.PRODUCT)
+
+
+def crossed(left: Any, right: Any) -> Math:
+    """A product with × between its two sides, whatever they are."""
+    return Row((_held(left, Binding.PRODUCT), Sign("×"), _held(right, Binding.PRODUCT)), Binding.PRODUCT)
 
 
 def over(above: Any, below: Any) -> Math:
@@ -184,8 +191,12 @@ def bracketed(inside: Any, brackets: str = "()") -> Math:
 
 def call(function: Any, *arguments: Any, given: Sequence[Any] = ()) -> Math:
     """`Beta(2, 3)` for `call("Beta", 2, 3)`, and `p(x | θ)` for `call(name("p"), x, given=[theta])`."""
-    inside = Row((listed(arguments), Sign("|"), listed(given)), Binding.LIST) if given else listed(arguments)
-    return Row((maths(function), Fenced(inside)), Binding.CALL)
+    return Row((maths(function), Fenced(conditioned(listed(arguments), given))), Binding.CALL)
+
+
+def conditioned(subject: Any, given: Sequence[Any]) -> Math:
+    """`θ | x, y`, or just the subject if nothing is given."""
+    return Row((maths(subject), Sign("|"), listed(given)), Binding.LIST) if given else maths(subject)
 
 
 def chance(*events: Any, given: Sequence[Any] = ()) -> Math:
@@ -201,6 +212,11 @@ def big(sign: str, body: Any, below: Any = None, above: Any = None) -> Math:
 
 def integral(body: Any, variable: Any, low: Any = None, high: Any = None) -> Math:
     return big("∫", Row((_held(body, Binding.PRODUCT), Words(" d"), maths(variable)), Binding.PRODUCT), low, high)
+
+
+def derivative(body: Any, variable: Any) -> Math:
+    operator = Quotient(Words("d"), Row((Words("d"), maths(variable)), Binding.CALL))
+    return Row((operator, Words(" "), maths(body)), Binding.PRODUCT)
 
 
 def cases(*branches: tuple[Any, Any]) -> Math:
@@ -222,6 +238,10 @@ def _joined(items: list[Math], sign: Sign, binding: Binding) -> Math:
     if len(items) < 2:
         return items[0] if items else Words("")
     return Row(tuple(part for item in items for part in (sign, item))[1:], binding)
+
+
+def _is_figure(math: Math) -> bool:
+    return not isinstance(math, Letter | Words) and all(map(_is_figure, parts_of(math)))
 
 
 def _is_word(factor: Math) -> bool:

@@ -11,7 +11,7 @@ formulas are shortened when shown, but every row of a `Grid` is kept, so keep gr
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from exactbayes.rationals import parse_number
@@ -38,14 +38,24 @@ class Bar:
 Inline: TypeAlias = str | Code | Bar | Math
 
 
-class Prose:
+class _Written:
+    """Parts are equal when they read the same, so that a step that was shown before can be recognised."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(tuple(each) if isinstance(each, list) else each for each in vars(self).values()))
+
+
+class Prose(_Written):
     """A paragraph of text and inline mathematics. The text brings its own spaces."""
 
     def __init__(self, *parts: Any) -> None:
         self.parts = tuple(map(_inline, parts))
 
 
-class Equation:
+class Equation(_Written):
     """A displayed chain of sides, on one line where it fits and otherwise one side to a line.
 
     Sides are joined by `=`, unless a `str` between two names another relation: `Equation(a, "∝", b, c)`. A `Number` as
@@ -69,7 +79,7 @@ class Equation:
                 relation = "="
 
 
-class Grid:
+class Grid(_Written):
     """A table. A row of None stands for rows left out, and `total` is a last row under a rule.
 
     Columns of mathematics are set flush right, and columns of text flush left. An empty cell is "". If the first `keys`
@@ -98,7 +108,10 @@ class Step:
 
     title: str
     parts: Sequence[Part] = ()
-    value: Result | None = None
+    value: Result | None = field(default=None, compare=False, repr=False)
+
+    def __hash__(self) -> int:
+        return hash((self.title, *self.parts))
 
 
 def forms_of(number: Number) -> list[tuple[str, Math]]:

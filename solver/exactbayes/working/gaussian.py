@@ -1,0 +1,329 @@
+"""Normal updates: completing the square, in one variable or as matrix algebra."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.functions import E
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.scalars import Scalar, collect, divide, is_random, total
+from exactbayes.calculus import recognise
+from exactbayes.formula.tree import Expr, targets
+from exactbayes.model.grid import Grid as ValueGrid
+from exactbayes.model.laws import Chance, Point
+from exactbayes.model.variable import Variable
+from exactbayes.results import notation as n
+from exactbayes.results.maths import Letter, Math, Row, Sign
+from exactbayes.results.steps import Equation, Part, Prose, Step
+from exactbayes.working.pen import Pen, elided
+from exactbayes.working.scene import Factor, Scene
+
+Vector = Sequence[Scalar]
+Matrix = Sequence[Vector]
+Design = tuple[Matrix, Vector, Scalar]
+
+_DESIGN_ROWS = 7
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """The exponent -xᵀ·precision·x/2 + shiftᵀ·x, up to a constant."""
+
+    precision: Matrix
+    shift: Vector
+
+
+@dataclass(frozen=True)
+class Bell:
+    """A Normal law of some variables."""
+
+    variables: Sequence[Variable]
+    mean: Vector
+    covariance: Matrix
+
+
+@dataclass(frozen=True)
+class Completion:
+    """The step that completes the square, its result, and the two kernels as squares where they can be so written."""
+
+    step: Step
+    bell: Bell
+    prior: Math | None
+    likelihood: Math | None
+
+
+def update(
+    scene: Scene, variables: Sequence[Variable], prior: Kernel, likelihood: Kernel, data: Sequence[Factor]
+) -> Completion | None:
+    """None unless both kernels are exponentials of quadratics."""
+    unknowns = [each.unknown for each in variables if each.unknown]
+    before, seen = _quadratic(prior, unknowns), _quadratic(likelihood, unknowns)
+    found = recognise(prior * likelihood, unknowns) if before and seen else None
+    if before is None or seen is None or found is None or not found.family.endswith("Normal"):
+        return None
+    pen = Pen(scene.pen().digits, in_decimals=True)
+    mean, spread = found.parameters.values()
+    if len(variables) == 1:
+        shapes = (_centred(scene.names(variables[0]), each, pen) for each in (before, seen))
+        return Completion(_square(scene, variables[0], before, seen, pen), Bell(variables, [mean], [[spread]]), *shapes)
+    bell, design = Bell(variables, mean, spread), _design(scene, variables, data)
+    return Completion(
+        _matrices(scene, bell, before, seen, design, pen),
+        bell,
+        None,
+        design and _residuals(scene, variables, design, pen),
+    )
+
+
+def _centred(x: Math, quadratic: Quadratic, pen: Pen) -> Math | None:
+    precision, shift = quadratic.precision[0][0], quadratic.shift[0]
+    if precision == 0:
+        return None
+    centre, variance = pen.exact(divide(shift, precision)), pen.exact(divide(1, precision))
+    if centre is None or variance is None:
+        return None
+    gap = x if shift == 0 else n.plus(x, pen(divide(-shift, precision)))
+    return n.call("exp", n.negated(n.over(n.power(gap, 2), n.times(2, variance))))
+
+
+def _residuals(scene: Scene, variables: Sequence[Variable], design: Design, pen: Pen) -> Math | None:
+    """The likelihood of a regression, as the sum of its squared residuals."""
+    rows, values, noise = design
+    own, squares = pen.fresh(), []
+    for row in elided(range(len(rows)), 4):
+        terms = (
+            []
+            if row is None
+            else [(-slope, scene.names(x)) for slope, x in zip(rows[row], variables, strict=True) if slope != 0]
+        )
+        fitted = [_multiple(own(slope), x) for slope, x in terms]
+        squares.append(n.ELLIPSIS if row is None else n.power(n.plus(own(values[row]), *fitted), 2))
+    shape = n.call("exp", n.negated(n.over(n.plus(*squares), n.times(2, own(noise)))))
+    return None if own.has_rounded or len(variables) > 3 else shape
+
+
+def _multiple(number: Math, x: Math) -> Math:
+    """A term of a sum, with its sign in front and no factor of 1."""
+    if isinstance(number, Row) and number.items[0] == Sign("-") and len(number.items) == 2:
+        return n.negated(_multiple(number.items[1], x))
+    return x if number == n.maths(1) else n.times(number, x)
+
+
+def prediction(scene: Scene, bell: Bell, variable: Variable) -> Step | None:
+    """The law of one of the variables of a Normal, or of a linear function of them with or without Normal noise."""
+    pen, name = Pen(scene.pen().digits, in_decimals=True), scene.names(variable)
+    if variable in bell.variables:
+        place = bell.variables.index(variable)
+        return Step(
+            f"The marginal of {variable.name}",
+            [
+                Prose(
+                    "Each element of a Normal vector is Normal, with its own entries of the mean and the covariance."
+                ),
+                Equation("mean", n.subscript(Letter("m"), place + 1), scene.inquiry.number(bell.mean[place])),
+                Equation(
+                    "variance",
+                    n.subscript(Letter("Σ"), n.listed([place + 1] * 2)),
+                    scene.inquiry.number(bell.covariance[place][place]),
+                ),
+            ],
+        )
+    if (line := _line(scene, variable, bell.variables)) is None:
+        return None
+    offset, slopes, noise = line
+    places = [place for place, slope in enumerate(slopes) if slope != 0]
+    means = [[offset]] * (offset != 0) + [[slopes[i], bell.mean[i]] for i in places]
+    spreads = [[slopes[i] * slopes[j] * (1 + (i < j)), bell.covariance[i][j]] for i in places for j in places if i <= j]
+    parts: list[Part] = [
+        *filter(None, [scene.names.law(variable)]),
+        Prose(
+            name,
+            " is linear in ",
+            *scene.names.sentence(bell.variables),
+            ", so it is Normal too. Its mean is the same function of the posterior mean. Its variance is what the ",
+            "posterior passes on" + ", plus that of its own noise" * (noise != 0) + ".",
+        ),
+    ]
+    for word, terms in (("mean", means), ("variance", spreads + [[noise]] * (noise != 0))):
+        pen = pen.fresh()
+        numbers = n.plus(
+            *(n.times(*(pen(each) for each in (term[1:] if term[:-1] == [1] else term))) for term in terms)
+        )
+        value = total([term[0] * term[-1] if len(term) > 1 else term[0] for term in terms])
+        parts += pen.reckoning(word, numbers=numbers, answer=scene.inquiry.number(value))
+    return Step(f"The distribution of {variable.name}", parts)
+
+
+def _square(scene: Scene, variable: Variable, before: Quadratic, seen: Quadratic, pen: Pen) -> Step:
+    x = scene.names(variable)
+    taken = {each.name for each in scene.nodes} | {each.name for each in _symbols(before, seen)}
+    a, b = map(Letter, next(pair for pair in ("AB", "PQ", "UV", "ΛΗ") if taken.isdisjoint(pair)))
+    precisions, shifts = (before.precision[0][0], seen.precision[0][0]), (before.shift[0], seen.shift[0])
+    precision, shift = total(precisions), total(shifts)
+    opened = n.minus(n.times(a, n.power(x, 2)), n.times(2, b, x))
+    closed = n.times(n.over(a, 2), n.power(n.minus(x, n.over(b, a)), 2))
+    parts: list[Part] = [
+        Prose("The exponents add up to a quadratic in ", x, ". Collect its terms, and complete the square:"),
+        Equation(
+            scene.chance([variable], scene.seen),
+            "∝",
+            n.call("exp", n.negated(n.times(n.over(1, 2), opened))),
+            "∝",
+            n.call("exp", n.negated(closed)),
+        ),
+        Prose("The prior and the data each give one part of the precision ", a, ", and one part of ", b, ":"),
+    ]
+    for letter, terms, value in ((a, precisions, precision), (b, shifts, shift)):
+        pen = pen.fresh()
+        numbers = n.plus(*map(pen, terms))
+        parts += pen.reckoning(letter, numbers=numbers, answer=scene.inquiry.number(value))
+    parts += [
+        Prose("This is the shape of a Normal density, with"),
+        Equation("mean", n.over(b, a), scene.inquiry.number(divide(shift, precision))),
+        Equation("variance", n.over(1, a), scene.inquiry.number(divide(1, precision))),
+    ]
+    return Step("Complete the square", parts)
+
+
+def _matrices(scene: Scene, bell: Bell, before: Quadratic, seen: Quadratic, design: Design | None, pen: Pen) -> Step:
+    w, precision, shift, mean, spread = map(Letter, "wΛhmΣ")
+    centred = n.minus(w, mean)
+    half = n.over(1, 2)
+    size = range(len(bell.variables))
+
+    def equation(*sides: Any, matrices: Sequence[Matrix]) -> Equation:
+        own = pen.fresh()
+        *terms, last = (_matrix(each, own) for each in matrices)
+        return Equation(*sides, *([own.sign, n.plus(*terms)] if terms else []), own.sign, last)
+
+    parts: list[Part] = [
+        Prose(
+            "The exponents add up to a quadratic in the vector ",
+            n.related(w, "=", [*map(scene.names, bell.variables)]),
+            ":",
+        ),
+        Equation(
+            scene.chance([*bell.variables], scene.seen),
+            "∝",
+            n.call("exp", n.minus(n.times(_transposed(shift), w), n.times(half, _transposed(w), precision, w))),
+            "∝",
+            n.call("exp", n.negated(n.times(half, _transposed(centred), precision, centred))),
+        ),
+    ]
+    own = [n.subscript(precision, 0), n.subscript(shift, 0)]
+    theirs = [n.subscript(precision, "data"), n.subscript(shift, "data")]
+    if design:
+        rows, values, noise = design
+        x, y, variance = Letter("X"), Letter("y"), n.power(Letter("σ"), 2)
+        theirs = [n.over(n.times(_transposed(x), each), variance) for each in (x, y)]
+        shown = elided(range(len(rows)), _DESIGN_ROWS)
+        matrices = [
+            n.matrix([n.ELLIPSIS] * len(table[0]) if i is None else map(pen, table[i]) for i in shown)
+            for table in (rows, [[value] for value in values])
+        ]
+        parts += [
+            Prose(
+                "The data are ",
+                n.related(y, "=", n.times(x, w)),
+                " plus noise of variance ",
+                n.related(variance, "=", pen(noise)),
+                ":",
+            ),
+            *(Equation(letter, pen.sign, matrix) for letter, matrix in zip((x, y), matrices, strict=True)),
+        ]
+    summed = [[before.precision[i][j] + seen.precision[i][j] for j in size] for i in size]
+    columns = [
+        [[each] for each in vector]
+        for vector in (before.shift, seen.shift, [before.shift[i] + seen.shift[i] for i in size])
+    ]
+    parts += [
+        Prose(
+            "The prior and the data each give one part of the precision matrix ",
+            precision,
+            ", and one part of ",
+            shift,
+            ":",
+        ),
+        equation(precision, n.plus(own[0], theirs[0]), matrices=[before.precision, seen.precision, summed]),
+        equation(shift, n.plus(own[1], theirs[1]), matrices=columns),
+        Prose("So the posterior is a multivariate Normal, with this covariance and mean:"),
+        equation(spread, n.power(precision, -1), matrices=[bell.covariance]),
+        equation(mean, n.times(spread, shift), matrices=[[[each] for each in bell.mean]]),
+    ]
+    return Step("Complete the square, with matrices", parts)
+
+
+def _matrix(rows: Matrix, pen: Pen) -> Math:
+    cells = iter(pen.column([cell for row in rows for cell in row]))
+    return n.matrix([next(cells) for _ in row] for row in rows)
+
+
+def _transposed(value: Math) -> Math:
+    return n.power(value, "T")
+
+
+def _symbols(*quadratics: Quadratic) -> list[Unknown]:
+    parts = [cell for each in quadratics for cell in (*each.precision[0], *each.shift)]
+    return [unknown for part in parts for unknown in getattr(part, "unknowns", ())]
+
+
+def _quadratic(kernel: Kernel, unknowns: Sequence[Unknown]) -> Quadratic | None:
+    if len(kernel.terms) != 1:
+        return None
+    [term] = kernel.terms
+    varying = [(base, exponent) for base, exponent in term.powers if is_random(base) or is_random(exponent)]
+    if any(base != E for base, _ in varying) or any(is_random(form) for form, _ in term.bounds):
+        return None
+    coefficient = _polynomial(total([exponent for _, exponent in varying]), unknowns, 2)
+    size = range(len(unknowns))
+    return coefficient and Quadratic(
+        [[-(1 + (i == j)) * coefficient(i, j) for j in size] for i in size], list(map(coefficient, size))
+    )
+
+
+def _polynomial(value: Scalar, unknowns: Sequence[Unknown], degree: int) -> Any:
+    """What gives the coefficient of the product of the unknowns at some places, or None if the degree is higher."""
+    terms = collect(value, unknowns)
+    if terms is None or any(min(powers) < 0 or sum(powers) > degree or is_random(c) for powers, c in terms.items()):
+        return None
+    return lambda *places: terms.get(tuple(map(places.count, range(len(unknowns)))), 0)
+
+
+def _line(scene: Scene, variable: Variable, inputs: Sequence[Variable]) -> tuple[Scalar, Vector, Scalar] | None:
+    """The offset, the slopes on the inputs and the variance of the noise of a variable that is linear in them."""
+    law = variable.law
+    is_normal = isinstance(law, Chance) and law.family.name == "Normal"
+    formulas: Sequence[Expr] = (
+        law.arguments if isinstance(law, Chance) else [law.value] if isinstance(law, Point) else []
+    )
+    if not (is_normal or isinstance(law, Point)) or any(
+        each not in inputs and each not in scene.fixed for each in targets(tuple(formulas))
+    ):
+        return None
+    mean, *spread = map(ValueGrid((), scene.fixed).evaluate, formulas)
+    noise = 0
+    if isinstance(law, Chance):
+        noise = {"sd": spread[0] * spread[0], "precision": divide(1, spread[0])}.get(
+            law.family.parameters[1], spread[0]
+        )
+    coefficient = _polynomial(mean, [each.unknown for each in inputs if each.unknown], 1)
+    if coefficient is None or is_random(noise):
+        return None
+    return coefficient(), list(map(coefficient, range(len(inputs)))), noise
+
+
+def _design(scene: Scene, inputs: Sequence[Variable], data: Sequence[Factor]) -> Design | None:
+    """The design matrix, the responses and the variance of a regression whose rows are all equally noisy."""
+    responses = [
+        each for factor in data for each in (factor.source if isinstance(factor.source, tuple) else [factor.source])
+    ]
+    if len(responses) < 2 or not all(isinstance(each, Variable) for each in responses):
+        return None
+    lines: list[tuple[Scalar, Vector, Scalar]] = []
+    for response in responses:
+        line = _line(scene, response, inputs)
+        if line is None or line[0] != 0 or line[2] == 0 or (lines and line[2] != lines[0][2]):
+            return None
+        lines.append(line)
+    return [slopes for _, slopes, _ in lines], [scene.fixed[each] for each in responses], lines[0][2]

@@ -1,0 +1,67 @@
+"""Densities as formulas: multiplied, stripped of their constants, and written out."""
+
+from collections.abc import Sequence
+from math import prod
+
+from exactbayes.algebra.kernel import Kernel, Term
+from exactbayes.algebra.scalars import Scalar, is_random
+from exactbayes.results import notation as n
+from exactbayes.results.maths import Math
+from exactbayes.tables import Table
+from exactbayes.working.names import Names
+from exactbayes.working.pen import formula
+
+_MOST_TERMS = 40
+_MOST_TABLES = 2_000
+
+
+def multiplied(tables: Sequence[Table]) -> Kernel | None:
+    """The product of tables with no axes, or None if they have some or it would have too many terms."""
+    if len(tables) > _MOST_TABLES or any(table.scope for table in tables):
+        return None
+    kernels = [Kernel.of(table.cells()[()]) for table in tables]
+    if prod(len(each.terms) for each in kernels) > _MOST_TERMS:
+        return None
+    return Kernel.product(kernels).without_markers()
+
+
+def without_constants(kernel: Kernel) -> Kernel:
+    """What is left of a kernel when the factors that hold no variable are dropped."""
+    if len(kernel.terms) != 1:
+        return kernel
+    [term] = kernel.terms
+    powers = tuple(pair for pair in term.powers if any(map(is_random, pair)))
+    return Kernel({Term(powers, tuple(bound for bound in term.bounds if is_random(bound[0]))): 1})
+
+
+def written(cell: Scalar, names: Names) -> Math | None:
+    """A kernel with the bounds that all its terms share after it, or None if it is too long to read."""
+    kernel = Kernel.of(cell).without_markers()
+    if not kernel.unknowns.isdisjoint(names.stand_ins):
+        kernel = kernel.substitute(names.stand_ins)
+    first = next(iter(kernel.terms), Term())
+    shared = [bound for bound in first.bounds if all(bound in term.bounds for term in kernel.terms)]
+    inside = formula(
+        Kernel.sum(
+            (Term(term.powers, tuple(bound for bound in term.bounds if bound not in shared)), coefficient)
+            for term, coefficient in kernel.terms.items()
+        )
+    )
+    tests = []
+    for form, (low, high, low_closed, high_closed) in shared:
+        subject = formula(form) or n.ELLIPSIS
+        if low is None or high is None:
+            sign = ("≤" if high_closed else "<") if low is None else "≥" if low_closed else ">"
+            tests.append(n.related(subject, sign, high if low is None else low))
+        elif low == high:
+            tests.append(n.related(subject, "=", low))
+        else:
+            tests.append(n.related(low, "≤" if low_closed else "<", subject, "≤" if high_closed else "<", high))
+    if inside is None or len(tests) > 4:
+        return None
+    return n.worded(inside, "  for ", n.listed(tests)) if tests else inside
+
+
+def shape(kernel: Kernel | None, names: Names) -> Math | None:
+    """A kernel up to a constant."""
+    return None if kernel is None else written(without_constants(kernel), names)

@@ -1,0 +1,86 @@
+"""What the working calls the variables of a model, their values and their laws."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar
+from exactbayes.families import OWN
+from exactbayes.formula.tree import Const, Expr
+from exactbayes.formula.values import TRUTH, Value
+from exactbayes.model.laws import Point, Weighted
+from exactbayes.model.model import Model
+from exactbayes.model.variable import Variable
+from exactbayes.results import notation as n
+from exactbayes.results.maths import Math
+from exactbayes.results.steps import Equation
+from exactbayes.working.expressions import constant, density, is_short, law_formula, written
+
+_IN_A_SENTENCE = 8
+
+
+class Names:
+    """A hidden variable is a numbered part of its owner, unless it is `asked` about and so is named by its formula."""
+
+    def __init__(self, model: Model, variables: Iterable[Variable] = (), asked: Sequence[Variable] = ()) -> None:
+        self._special: dict[Variable, str] = {}
+        parts: dict[str, int] = {}
+        for variable in variables:
+            if variable.hidden and variable not in asked:
+                parts[variable.name] = parts.get(variable.name, 0) + 1
+                self._special[variable] = f"{variable.name}[part {parts[variable.name]}]"
+            elif not variable.hidden and model.variables.get(variable.name, variable) is not variable:
+                self._special[variable] = f"{variable.name}[past]"
+        self._asked = asked
+        self.stand_ins: Mapping[Unknown, Scalar] = {
+            old: Ratio.of(Unknown(name, old.range, whole=old.whole, random=True))
+            for variable, name in self._special.items()
+            if (old := variable.unknown)
+        }
+
+    def __call__(self, variable: Variable) -> Math:
+        return n.name(self.text(variable))
+
+    def text(self, variable: Variable) -> str:
+        return self._special.get(variable, variable.name)
+
+    def having(self, variable: Variable, value: Value) -> Math:
+        """The event that a variable has a value."""
+        if variable.sort == TRUTH and value in (0, 1) and not variable.hidden:
+            return self(variable) if value else n.worded("not ", self(variable))
+        is_state = variable.states is not None and variable.states.position(value) is not None
+        return n.related(self(variable), "=", variable.finite.label(value) if is_state else constant(value))
+
+    def sentence(self, variables: Sequence[Variable]) -> list[Any]:
+        """`A, B and C`, as the parts of a paragraph."""
+        shown = variables if len(variables) <= _IN_A_SENTENCE else variables[: _IN_A_SENTENCE - 2]
+        items: list[Any] = [
+            *map(self, shown),
+            *[f"{len(variables) - len(shown):,} more"] * (len(shown) < len(variables)),
+        ]
+        parts = [part for item in items for part in (", ", item)][1:]
+        return [*parts[:-2], " and ", parts[-1]] if len(items) > 1 else parts
+
+    def expression(self, expr: Expr, own: Variable | None = None) -> Math | None:
+        """An expression, with the hidden parts of it written out."""
+        return written(expr, lambda target: self._leaf(own if target is OWN else target)) if is_short(expr) else None
+
+    def law(self, variable: Variable) -> Equation | None:
+        """A variable's law as a line of a model, where it has a formula."""
+        law = variable.law
+        if isinstance(law, Weighted):
+            weight, left = (
+                self.expression(law.weight, variable),
+                (density if variable.is_real else n.chance)(self(variable)),
+            )
+            if law.states and type(law.weight) is Const:
+                return Equation(left, n.over(1, law.states.size), remark="uniform")
+            return Equation(left, "∝", weight) if weight else None
+        right = law_formula(law, self._leaf) if len(variable.own_parts) <= _IN_A_SENTENCE else None
+        is_settled = isinstance(law, Point) and all(isinstance(part.law, Point) for part in variable.own_parts)
+        return Equation(self(variable), "=" if is_settled else "∼", right) if right else None
+
+    def _leaf(self, variable: Any) -> Math:
+        is_part = variable.hidden and variable not in self._asked and len(variable.own_parts) <= _IN_A_SENTENCE
+        return (is_part and law_formula(variable.law, self._leaf)) or self(variable)

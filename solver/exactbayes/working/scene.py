@@ -1,0 +1,203 @@
+"""The solver's lowering of a question, gathered into the factors that a textbook would write."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from exactbayes.algebra.scalars import Scalar
+from exactbayes.calculus import Weights, remove, weigh
+from exactbayes.formula.values import TRUTH
+from exactbayes.inference.tabulation import law_tables
+from exactbayes.model.evidence import Draws, Evidence, Intervention, Observation, Weighting
+from exactbayes.model.laws import Weighted
+from exactbayes.model.variable import Variable
+from exactbayes.queries.query import Inquiry
+from exactbayes.results import notation as n
+from exactbayes.results.maths import Letter, Math
+from exactbayes.tables import Table
+from exactbayes.working.expressions import density, few
+from exactbayes.working.names import Names
+from exactbayes.working.pen import Pen
+
+DATA = n.maths("data")
+
+_NAMED_FACTS = 3
+_LONGEST_FACT = 30
+_SMALL_TABLE = 2_000
+_FOLDED_TABLES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A function of the unobserved variables `nodes`: the product of `tables`, summed over any hidden parts.
+
+    Its `source` is a variable, a plate of them, a piece of evidence, or else its own label.
+    """
+
+    source: Any
+    nodes: tuple[Variable, ...]
+    tables: Sequence[Table]
+    is_data: bool = False
+    parents: tuple[Variable, ...] = ()
+
+    @cached_property
+    def has_parts(self) -> bool:
+        outer = set(map(handle, self.nodes))
+        return any(each not in outer for table in self.tables for each in (*table.scope, *table.variables))
+
+    @property
+    def is_small(self) -> bool:
+        return cell_count(self.nodes) <= _SMALL_TABLE and not (self.has_parts and len(self.tables) > _FOLDED_TABLES)
+
+    @cached_property
+    def folded(self) -> Sequence[Table]:
+        """The tables without the hidden parts, as far as those can be summed out."""
+        return remove(self.tables, list(map(handle, self.nodes))) if self.has_parts else self.tables
+
+
+class Scene:
+    """The factors that bear on `wanted`. The rest are `apart`, unless the `whole` joint probability is needed.
+
+    `nodes` are the unobserved variables in the factors, and `others` those of them that are not wanted.
+    """
+
+    def __init__(
+        self, inquiry: Inquiry, wanted: Sequence[Variable], flat: Collection[Variable] = (), whole: bool = False
+    ) -> None:
+        self.inquiry, self.is_whole = inquiry, whole
+        self.lowering = lowering = inquiry.task.lower(wanted, scaled=whole, flat=flat)
+        self.fixed = lowering.fixed
+        self.asked = list(wanted)
+        self.wanted = [each for each in wanted if each not in self.fixed]
+        self.names = Names(inquiry.model, lowering.relevant, wanted)
+        factors = self._gathered()
+        self.factors = factors if whole else linked(factors, self.wanted)
+        kept = set(self.factors)
+        self.apart = [each for each in factors if each not in kept]
+        self.nodes = sorted({node for each in self.factors for node in each.nodes}, key=lambda node: node.order)
+        asked = set(wanted)
+        self.others = [each for each in self.nodes if each not in asked]
+
+    @cached_property
+    def given(self) -> list[Math]:
+        """What stands after the bar: the evidence itself where it is short."""
+        cuts = [each for each in self.inquiry.interventions if isinstance(each, Intervention)]
+        return [*self.seen, *(n.call("do", self.names.having(each.variable, each.value)) for each in cuts)]
+
+    @cached_property
+    def seen(self) -> list[Math]:
+        """The same without the interventions."""
+        evidence = [each for each in self.inquiry.task.evidence if type(each) is not Intervention]
+        facts = [each for each in evidence if isinstance(each, Observation) and len(each.words) <= _LONGEST_FACT]
+        if len(facts) < len(evidence) or len(facts) > _NAMED_FACTS:
+            return [DATA]
+        return [self.names.having(each.variable, each.value) for each in facts]
+
+    @property
+    def has_real_data(self) -> bool:
+        """Whether the evidence has a density, and not a probability."""
+        evidence = self.inquiry.task.evidence
+        drawn = [element for each in evidence if isinstance(each, Draws) for element in each.elements]
+        return any(
+            each.is_real for each in [*drawn, *(each.variable for each in evidence if type(each) is Observation)]
+        )
+
+    def likelihood(self, given: Sequence[Math]) -> Math:
+        return (density if self.has_real_data else n.chance)(*self.seen or [n.maths("no data")], given=given)
+
+    def chance(self, variables: Sequence[Variable], given: Sequence[Math]) -> Math:
+        """P(variables | given), with a small p for a density."""
+        subjects = few([self.mention(each) for each in variables])
+        return (density if any(each.is_real for each in variables) else n.chance)(subjects, given=given)
+
+    def mention(self, variable: Variable) -> Math:
+        return self.names.having(variable, self.fixed[variable]) if variable in self.fixed else self.names(variable)
+
+    def label(self, factor: Factor) -> Math:
+        source = factor.source
+        parents = [few([self.mention(each) for each in factor.parents])] if factor.parents else []
+        if isinstance(source, Variable):
+            return self.chance([source], parents)
+        if isinstance(source, tuple):
+            return density(few([self.names(each) for each in source], 3), given=parents)
+        if isinstance(source, Draws):
+            write = density if any(each.is_real for each in source.elements) else n.chance
+            return write(n.worded("past ", n.name(source.name)), given=parents)
+        if isinstance(source, Weighting) and source.weight.sort != TRUTH:
+            return n.call(Letter("L"), *parents)
+        return n.bracketed(source.words, "[]") if isinstance(source, Evidence) else n.maths(source)
+
+    def weighed(self, factors: Sequence[Factor], keep: Sequence[Variable], *extra: Table) -> Weights:
+        """The product of some factors for each joint state of `keep`, with all else summed out."""
+        tables = [table for factor in factors for table in factor.tables]
+        tables += [Table.of([each], np.ones(each.finite.size, dtype=object)) for each in keep]
+        unknowns = dict.fromkeys(node.unknown for factor in factors for node in factor.nodes if node.unknown)
+        return weigh([*tables, *extra], {}, keep, self.inquiry.task.settings, variables=unknowns)
+
+    def pen(self, inputs: Iterable[Scalar] = ()) -> Pen:
+        return Pen.suiting(inputs, self.inquiry.task.settings.digits)
+
+    def _gathered(self) -> list[Factor]:
+        """Each hidden variable that serves just one factor becomes a part of it."""
+        sources = self.lowering.factors
+        members: dict[Any, list[Any]] = {}
+        users: dict[Variable, dict[Any, None]] = {}
+        laws = sorted((each for each in sources if isinstance(each, Variable)), key=lambda each: -each.order)
+        for source in [*(each for each in sources if not isinstance(each, Variable)), *laws]:
+            is_part = isinstance(source, Variable) and source.hidden and source not in self.asked
+            owner = next(iter(users[source])) if is_part and len(users.get(source, ())) == 1 else source
+            members.setdefault(owner, []).append(source)
+            for parent in _parents_of(source):
+                if parent.hidden:
+                    users.setdefault(parent, {})[owner] = None
+        return [self._factor(source, members[source]) for source in sources if source in members]
+
+    def _factor(self, source: Any, members: list[Any]) -> Factor:
+        inner = set(members)
+        parents = tuple(dict.fromkeys(p for each in members for p in _parents_of(each) if p not in inner))
+        parents = tuple(each for each in parents if not (each.hidden and each in self.fixed))
+        is_law = isinstance(source, Variable) and source not in self.fixed
+        nodes = [each for each in parents if each not in self.fixed] + [source] * is_law
+        tables = [table.fixed(self.lowering.observed) for each in members for table in self._tables_of(each)]
+        return Factor(source, tuple(nodes), tables, not is_law, parents)
+
+    def _tables_of(self, source: Any) -> Sequence[Table]:
+        """The solver leaves weights as they are, but a short table reads better as probabilities."""
+        is_weighted = isinstance(source, Variable) and isinstance(source.law, Weighted) and not source.parents
+        if is_weighted and source.states and source.states.size <= _SMALL_TABLE:
+            return law_tables(source, self.fixed)
+        return self.lowering.factors[source]
+
+
+def handle(variable: Variable) -> Any:
+    """What stands for a variable in tables: itself as an axis, or its unknown."""
+    return variable.unknown or variable
+
+
+def cell_count(variables: Iterable[Variable]) -> int:
+    return prod(each.states.size for each in variables if each.states)
+
+
+def linked(factors: Sequence[Factor], start: Iterable[Variable]) -> list[Factor]:
+    """The factors that can be reached from some variables through the variables that they share."""
+    around: dict[Variable, list[Factor]] = {}
+    for factor in factors:
+        for node in factor.nodes:
+            around.setdefault(node, []).append(factor)
+    pending, reached = list(start), set()
+    while pending:
+        for factor in around.pop(pending.pop(), ()):
+            if factor not in reached:
+                reached.add(factor)
+                pending += factor.nodes
+    return [factor for factor in factors if factor in reached]
+
+
+def _parents_of(source: Any) -> Sequence[Variable]:
+    if isinstance(source, tuple):
+        return [parent for member in source for parent in member.parents]
+    return source.parents if isinstance(source, Variable) else source.variables
