@@ -19,7 +19,7 @@ from exactbayes.batch.portable import packed
 from tests.batch.specs import ALARM, COIN, grid, saved, solve
 
 ROWS = [{"John": place % 2, "Calls": place % 3, "id": place} for place in range(200)]
-NARROW = 20_000
+NARROW = 60_000
 
 
 class Counting(Executor):

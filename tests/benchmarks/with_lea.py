@@ -19,7 +19,7 @@ def posteriors(network, queries):
         variables[name] = lea.joint(*(variables[parent] for parent in parents)).switch(table) if parents else rows[0]
 
     def answer(target, evidence):
-        found = variables[target].given(*(variables[name] == state for name, state in evidence.items())).pmf_dict
+        found = variables[target].given(*(variables[name] == state for name, state in evidence.items())).pmf_dict()
         return lambda: [Fraction(found.get(state, 0)) for state in network[target][0]]
 
     return (partial(answer, *query) for query in queries)

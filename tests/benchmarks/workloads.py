@@ -125,7 +125,7 @@ def lea(bench):
 
 
 def _process(name, arguments, reading, times):
-    return measure(name, "commands.module", arguments, reading, times, tasks=times, seconds=_OUR_SECONDS)
+    return measure(name, "commands.module", arguments, reading, times, tasks=times, seconds=2 * _OUR_SECONDS)
 
 
 def cases(bench):

@@ -1,11 +1,12 @@
 """The executors behind `--workers` and `--dask`."""
 
+import logging
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec
@@ -57,6 +58,8 @@ def _cluster(address: str) -> Iterator[Executor]:
         raise InputError("`--dask` needs Dask, which is not installed", cure="pip install 'exactbayes[dask]'")
     from distributed import Client, KilledWorker
 
+    # Dask logs a traceback for each failure that is explained below.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     cure = "give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786"
     if not address.strip():
         raise InputError("`--dask` needs an address", cure=cure)
@@ -80,5 +83,7 @@ def _cluster(address: str) -> Iterator[Executor]:
             yield client.get_executor(pure=False)
         except KilledWorker:
             raise LimitError("a piece of the work ended each Dask worker that took it", cure=_LESS_MEMORY) from None
-        except CancelledError:
+        except Exception:
+            if client.status == "running":
+                raise
             raise InputError(f"the Dask scheduler at `{address}` was lost before the work was done") from None
