@@ -5,7 +5,8 @@ from flint import fmpq
 from scipy import special
 
 from exactbayes.algebra.atoms import POSITIVE, PROBABILITY, Unknown
-from exactbayes.algebra.functions import E, digamma, exp, log, logistic, power
+from exactbayes.algebra.functions import E, digamma, exp, log, logistic, power, prime_powers, sqrt
+from exactbayes.algebra.kernel import Kernel, where
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import enclose
 from exactbayes.algebra.signs import sign
@@ -37,3 +38,17 @@ def test_digammas_a_whole_number_apart_differ_by_a_fraction():
 def test_a_long_polynomial_with_like_signs_has_that_sign():
     s = Ratio.of(Unknown("s", POSITIVE))
     assert sign(-((s + 1) ** 100) - s) == -1
+
+
+def test_small_primes_come_out_of_a_long_number():
+    large = 2**1279 - 1
+    assert prime_powers(fmpq(2**2000 * 7**3 * large, 3**900)) == [(2, 2000), (7, 3), (large, 1), (3, -900)]
+
+
+def test_a_long_product_of_roots_telescopes():
+    assert Kernel.product(Kernel.of(fmpq(n + 1, n), fmpq(1, 2)) for n in range(1, 1600)) == 40
+
+
+def test_a_bound_on_a_root_is_one_on_its_radicand():
+    x = Ratio.of(Unknown("x", random=True))
+    assert where(sqrt(1 - x) - 2, frozenset([-1])) == where(x + 3, frozenset([1]))

@@ -17,6 +17,7 @@ EXPANDED_POWER = 200
 """A sum is multiplied out up to this power, and a gamma function is shifted by up to this many steps."""
 
 _SMALL_PRIME_BITS = 10
+_FACTORED_BITS = 1024
 _SHIFTED_DIGAMMA = 10_000
 _LARGEST_EXPONENT = 10**15
 
@@ -30,10 +31,19 @@ def prime_powers(value: Rational) -> list[tuple[int, int]]:
     return [
         (int(prime), side * int(power))
         for side, whole in ((1, value.numerator), (-1, value.denominator))
-        for prime, power in (
-            fmpz(whole).factor_smooth(_SMALL_PRIME_BITS) if whole.bit_length() < 4096 else [(whole, 1)]
-        )
+        for prime, power in _small_factors(fmpz(whole))
     ]
+
+
+def _small_factors(whole: fmpz) -> list[tuple[fmpz, int]]:
+    """FLINT also tests what is left for primality, which is slow for a long number."""
+    if whole.bit_length() < _FACTORED_BITS:
+        return list(whole.factor_smooth(_SMALL_PRIME_BITS))
+    smooth, common = fmpz(1), whole.gcd(fmpz.primorial_ui(2**_SMALL_PRIME_BITS))
+    while common > 1:
+        smooth, whole = smooth * common, whole // common
+        common = whole.gcd(common * common)
+    return [*smooth.factor(), *[(whole, 1)] * (whole > 1)]
 
 
 def power(base: Scalar, exponent: Scalar) -> Scalar:

@@ -23,13 +23,14 @@ from exactbayes.algebra.scalars import (
     total,
     unknowns_of,
 )
-from exactbayes.algebra.signs import Signs, is_nonnegative
+from exactbayes.algebra.signs import Signs, is_nonnegative, sign
 from exactbayes.rationals import RATIONAL
 
 Power = tuple[Scalar, Scalar]
 
 _OPENED = ("exp", "power", "root", "gamma")
 _PAIRS_PER_TERM = 10
+_FACTORS_AT_ONCE = 32
 
 
 class Term(NamedTuple):
@@ -87,8 +88,12 @@ class Kernel:
 
     @staticmethod
     def product(factors: Iterable[Scalar]) -> "Kernel":
-        """The product. All factors of a single term are collected in one pass."""
+        """The product. Factors of a single term are collected many at a time."""
         kernels = [Kernel.of(factor) for factor in factors]
+        if len(kernels) > _FACTORS_AT_ONCE and all(len(kernel.terms) == 1 for kernel in kernels):
+            # Neighbours in a chain cancel, so that no coefficient grows long on the way.
+            size = max(len(kernels) // _FACTORS_AT_ONCE + 1, _FACTORS_AT_ONCE // 2)
+            return Kernel.product(Kernel.product(kernels[at : at + size]) for at in range(0, len(kernels), size))
         single = [next(iter(kernel.terms.items())) for kernel in kernels if len(kernel.terms) == 1]
         result = Kernel.term(
             product([coefficient for _, coefficient in single]),
@@ -114,7 +119,9 @@ class Kernel:
 
     def without_markers(self) -> "Kernel":
         return Kernel.sum(
-            Kernel.term(c, (each for each in term.powers if not isinstance(getattr(each[0], "atom", 0), Marker)), term.bounds)
+            Kernel.term(
+                c, (each for each in term.powers if not isinstance(getattr(each[0], "atom", 0), Marker)), term.bounds
+            )
             for term, c in self.terms.items()
         )
 
@@ -271,7 +278,10 @@ def _factored(value: Scalar, exponent: Scalar) -> Kernel:
     if test := next((atom for atom in value.atoms if isinstance(atom, Call) and atom.function.name in TESTS), None):
         passing = TESTS[test.function.name]
         cases = [(where(test.arguments[0], passing), 1), (where(test.arguments[0], frozenset([-1, 0, 1]) - passing), 0)]
-        return Kernel.sum(case * Kernel.of(substitute(value, {test: truth}), exponent) for case, truth in cases if case)
+        pieces = [(case, substitute(value, {test: truth})) for case, truth in cases if case]
+        # A divisor's piece of 0 lies outside the support of whatever it divides.
+        kept = [(case, piece) for case, piece in pieces if piece != 0 or sign(exponent) != -1]
+        return Kernel.sum(case * Kernel.of(piece, exponent) for case, piece in kept)
     constant, factors = _positive_factors(value, exponent)
     return Kernel.product([Kernel.of(constant, exponent), *(_opened(base, n * exponent) for base, n in factors)])
 

@@ -153,6 +153,8 @@ class Ratio:
         return Ratio(self.atoms, self.bottom / lead, self.top / lead) * other
 
     def __pow__(self, exponent: int) -> Any:
+        if exponent == 1:
+            return self
         if exponent <= 0:
             return (1 / self) ** -exponent if exponent else 1
         for side in (self.top, self.bottom):

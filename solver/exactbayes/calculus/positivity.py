@@ -39,7 +39,7 @@ def floor_in_symbols(value: Ratio, bounds: Sequence[Bound]) -> Ratio | None:
         for unknown in sorted(each for each in unknowns_of(start) if each.random):
             least = None if least is None else _least(least, unknown)
         if least is not None and unknowns_of(least) and not is_random(least) and 1 in possible_signs(least):
-            return least  # type: ignore[no-any-return]
+            return least
     return None
 
 
@@ -51,9 +51,9 @@ def _least(value: Scalar, x: Unknown) -> Scalar | None:
     constant, slope, curvature = (coefficients.get(n, 0) for n in range(3))
     if curvature != 0:
         return constant - divide(slope * slope, 4 * curvature) if is_nonnegative(curvature) else None
-    end = (
-        0 if slope == 0 else x.range.low if is_nonnegative(slope) else x.range.high if is_nonnegative(-slope) else None
-    )
+    if slope == 0:
+        return constant
+    end = x.range.low if is_nonnegative(slope) else x.range.high if is_nonnegative(-slope) else None
     return None if end is None else constant + slope * end
 
 

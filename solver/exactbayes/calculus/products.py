@@ -94,11 +94,8 @@ def _added(parts: list[_Part], always: bool) -> _Part | None:
         degrees |= own
     size = prod(degree + 1 for degree in degrees.values())
     present = _GROWTH_PER_TERM * len(parts) + 2 * sum(len(base.top) for base in bases)
-    if (
-        max(degrees.values(), default=0) > _MERGED_DEGREE
-        or size > limits.FORMULA_TERMS
-        or (size > present and not always)
-    ):
+    most = limits.FORMULA_TERMS if always else min(present, limits.FORMULA_TERMS)
+    if size > most or max(degrees.values(), default=0) > _MERGED_DEGREE:
         return None
     try:
         return _added_by_halves(sorted(parts, key=lambda part: [part[0].get(base, 0) for base in bases]))
