@@ -130,7 +130,9 @@ def noisy_or(draw, name, nodes):
     failures, leak = [draw(chances) for _ in causes], draw(chances)
 
     def law(world):
-        return bernoulli(1 - (1 - leak) * prod(q for (_, holds, _), q in zip(causes, failures, strict=True) if holds(world)))
+        return bernoulli(
+            1 - (1 - leak) * prod(q for (_, holds, _), q in zip(causes, failures, strict=True) if holds(world))
+        )
 
     gate = {"failure": {text: str(q) for (text, _, _), q in zip(causes, failures, strict=True)}, "leak": str(leak)}
     return Node(name, [True, False], {"noisy_or": gate}, law, tuple(each for cause in causes for each in cause[2]))
@@ -149,7 +151,10 @@ def noisy_max(draw, name, nodes):
     def written(effect):
         return [str(chance) for chance in effect.values()]
 
-    gate = {"effects": {text: written(e) for (text, _, _), e in zip(causes, effects, strict=True)}, "leak": written(leak)}
+    gate = {
+        "effects": {text: written(e) for (text, _, _), e in zip(causes, effects, strict=True)},
+        "leak": written(leak),
+    }
     spec = {"values": [0, 1, 2], "noisy_max": gate}
     return Node(name, [0, 1, 2], spec, law, tuple(each for cause in causes for each in cause[2]))
 

@@ -7,12 +7,13 @@ from exactbayes.errors import ExactBayesError, ImpossibleError, InputError, Limi
 
 if TYPE_CHECKING:
     from exactbayes.answer import Answer, Answers
-    from exactbayes.problem import Problem, load, loads
+    from exactbayes.problem import Case, Problem, load, loads
 
 __version__ = "0.1.0"
 __all__ = [
     "Answer",
     "Answers",
+    "Case",
     "ExactBayesError",
     "ImpossibleError",
     "InputError",

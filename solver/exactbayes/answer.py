@@ -8,7 +8,7 @@ from exactbayes import render
 from exactbayes.results.pictures import Picture
 from exactbayes.results.report import Entry, Report
 from exactbayes.results.steps import Step
-from exactbayes.statement import SOLVING
+from exactbayes.solving import SOLVING
 
 
 class Steps(tuple[Step, ...]):

@@ -97,7 +97,7 @@ POLYNOMIAL_DEGREE = 5_000
 """Degree of a power that is multiplied out. Past it, part of an integral is a special function or is numerical."""
 
 PRODUCT_TERMS = 2_000
-"""Terms of a product of sums that is multiplied out to remove a variable. Past it the variable is left to quadrature."""
+"""Terms of a product of sums that is multiplied out to remove a variable. Past it, quadrature takes over."""
 
 PRODUCT_PAIRS = 100_000
 """Pairs of terms that are multiplied on the way to such a product."""
@@ -122,3 +122,6 @@ DOCUMENT_NUMBERS = 100_000
 
 CONNECT_SECONDS = 5
 """The wait for a Dask scheduler to answer, and then for its first worker."""
+
+LAW_TABLE_BYTES = 500 * 2**20
+"""The fractions of one table that is made from a family."""

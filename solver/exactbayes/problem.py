@@ -17,9 +17,10 @@ from exactbayes.queries.answering import Question
 from exactbayes.queries.reading import read_query
 from exactbayes.results.report import Entry
 from exactbayes.settings import Settings
+from exactbayes.solving import SOLVING
 from exactbayes.spec.document import read_document
 from exactbayes.spec.nodes import Node, from_python, pairs
-from exactbayes.statement import SOLVING, Statement
+from exactbayes.statement import Statement
 
 if TYPE_CHECKING:
     from exactbayes.batch.answerer import Unanswered
@@ -57,9 +58,8 @@ class Problem:
     @property
     def variables(self) -> dict[str, list[str] | None]:
         """Each variable's states, or None if it is not finite."""
-        return {
-            name: each.states and list(each.states.labels) for name, each in self.statement.base.model.variables.items()
-        }
+        variables = self.statement.base.model.variables
+        return {name: list(each.states.labels) if each.states else None for name, each in variables.items()}
 
     def ask(self, query: str, observe: Any = None, **options: Unpack[Options]) -> Answer:
         """Answer one query. `observe` adds to the spec's evidence, and replaces what it says of the same variables."""
@@ -110,13 +110,15 @@ class Problem:
         return render.overview_fragment(self.title, self.description, parts, diagram)
 
     def __repr__(self) -> str:
-        return f"<Problem{f' {self.title!r}' if self.title else ''} with {len(self.statement.base.model.variables):,} variables>"
+        title = f" {self.title!r}" if self.title else ""
+        return f"<Problem{title} with {len(self.statement.base.model.variables):,} variables>"
 
 
 def load(source: str | os.PathLike[str] | Mapping[str, Any], constants: Mapping[str, Any] | None = None) -> Problem:
     """A problem from a spec file, a network file or a mapping. `constants` replace constants or symbols of the spec."""
     if isinstance(source, Mapping):
-        return Problem(Statement(from_python(source, "spec"), Path(), None, _overrides(constants)))
+        with SOLVING:
+            return Problem(Statement(from_python(source, "spec"), Path(), None, _overrides(constants)))
     if isinstance(source, str) and "\n" in source:
         raise InputError("`load` takes a path, and this is text", cure="use `loads`")
     return from_source(read_source(Path(source)), Path(source).parent, constants)
@@ -131,9 +133,10 @@ def from_source(
     source: Source, folder: Path, constants: Mapping[str, Any] | None = None, ask: Sequence[Text] | None = None
 ) -> Problem:
     """A problem from text that has been read. `ask` replaces its queries."""
-    network = read_network(source) if is_network(source) else None
-    root: Node = pairs((), Span(source)) if network else read_document(source)
-    return Problem(Statement(root, folder, network, _overrides(constants), ask))
+    with SOLVING:
+        network = read_network(source) if is_network(source) else None
+        root: Node = pairs((), Span(source)) if network else read_document(source)
+        return Problem(Statement(root, folder, network, _overrides(constants), ask))
 
 
 def _overrides(constants: Mapping[str, Any] | None) -> Any:

@@ -23,6 +23,8 @@ _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 UNSIGNED_NUMBER = rf"(?:{_DIGITS}(?:\.(?!\.)(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?%?"
 _NUMBER = re.compile(rf"([-+−]?)([0-9]*[{VULGAR_FRACTIONS}]|{UNSIGNED_NUMBER})(?:\s*/\s*({UNSIGNED_NUMBER}))?")
 
+_PRINTABLE_BITS = 14_000
+
 _Addable = TypeVar("_Addable", bound=Any)
 
 
@@ -100,6 +102,19 @@ class _LowestTerms(NamedTuple):
 numbers.Rational.register(_LowestTerms)
 
 
+class _LongFraction(Fraction):
+    """A fraction that prints, although Python's own refuses to past 4,300 digits."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return fraction_text(fmpq(self.numerator, self.denominator))
+
+    def __repr__(self) -> str:
+        return f"Fraction({fmpz(self.numerator)}, {fmpz(self.denominator)})"
+
+
 def to_fraction(value: Rational) -> Fraction:
     """The standard library's fraction, made without the slow gcd that two integers would cost."""
-    return Fraction(_LowestTerms(int(value.numerator), int(value.denominator)))  # type: ignore[call-overload,no-any-return]
+    kind = Fraction if bit_size(value) < _PRINTABLE_BITS else _LongFraction
+    return kind(_LowestTerms(int(value.numerator), int(value.denominator)))  # type: ignore[call-overload,no-any-return]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 from pathlib import Path
-from threading import RLock
 from typing import Any, NamedTuple
 
 from exactbayes import limits
@@ -27,14 +26,11 @@ from exactbayes.queries.reading import read_query
 from exactbayes.settings import Settings
 from exactbayes.spec import models
 from exactbayes.spec.nodes import Node, from_python
-from exactbayes.spec.validation import DRAW, observations, validate
+from exactbayes.spec.validation import DEFAULT_UNKNOWN, DRAW, observations, validate
 from exactbayes.working import ExplainedInterview
 
 Setting = Mapping[Text, models.Nested]
 """Values in place of some constants or symbols."""
-
-SOLVING = RLock()
-"""Held while anything is worked out. FLINT has one precision for the whole process, so threads must take turns."""
 
 
 class Origin(NamedTuple):
@@ -95,7 +91,8 @@ class Statement:
         if observe is None:
             return model.evidence, definer
         mistakes, is_short = Mistakes(), model.observer.always_drawn == DRAW
-        given = observations(from_python(observe, "observe"), self.spec.unknown or "H" if is_short else None)
+        unknown = (self.spec.unknown or DEFAULT_UNKNOWN) if is_short else None
+        given = observations(from_python(observe, "observe"), unknown)
         evidence = model.observer.merged(model.evidence, model.observer.read_all(given, definer, mistakes))
         mistakes.raise_any()
         return evidence, definer

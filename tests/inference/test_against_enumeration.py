@@ -23,7 +23,9 @@ def problems(draw):
             factors.append(lambda world, node=node, value=values[0]: world[node.name] == value)
         elif kind == "draws":
             spec["observe"][node.name] = values
-            factors.append(lambda world, node=node, values=values: prod(node.law(world).get(each, 0) for each in values))
+            factors.append(
+                lambda world, node=node, values=values: prod(node.law(world).get(each, 0) for each in values)
+            )
         else:
             likelihood = {value: draw(chances) for value in node.values}
             spec["observe"][node.name] = {"likelihood": likelihood}
@@ -80,7 +82,9 @@ def test_shared_messages_and_proved_decimals_agree_with_the_listed_joint(problem
     for node, exact, numeric in zip(nodes, loaded.solve(), loaded.solve(numeric=True, digits=10), strict=True):
         wanted = posterior(worlds, weight, lambda world, node=node: spelt(world[node.name]))
         assert possible_rows(exact) == wanted
-        assert numeric.value == pytest.approx({row: float(wanted.get(row, 0)) for row in exact.value}, rel=1e-10, abs=1e-40)
+        assert numeric.value == pytest.approx(
+            {row: float(wanted.get(row, 0)) for row in exact.value}, rel=1e-10, abs=1e-40
+        )
 
 
 @given(models(), st.data())

@@ -19,7 +19,7 @@ from exactbayes.algebra.decimals import decimal_text, proved_ball
 from exactbayes.algebra.functions import E
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.ratio import Ratio
-from exactbayes.algebra.scalars import Scalar, call_of, collect, constant_term, divide, product, substitute
+from exactbayes.algebra.scalars import Scalar, call_of, collect, constant_term, divide, product
 from exactbayes.algebra.signs import sign
 from exactbayes.rationals import RATIONAL, bit_size, fraction_text
 
@@ -112,6 +112,9 @@ def _place_in_product(factor: sympy.Expr) -> tuple[Any, ...]:
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
+    # Without this, an indexed symbol would print itself, in a form that SymPy cannot read.
+    printmethod = None
+
     def _as_ordered_terms(self, total: sympy.Add, order: str | None = None) -> list[sympy.Expr]:
         return terms_in_order(total)
 
@@ -198,7 +201,8 @@ def _polynomial(polynomial: Ratio, digits: int) -> sympy.Expr:
     if len(polynomial.top) <= _REGROUPED_TERMS and len(polynomial.atoms) > 1 and min(polynomial.top.coeffs()) < 0:
         for atom, degree in zip(polynomial.atoms, polynomial.top.degrees(), strict=True):
             if isinstance(atom, Unknown) and atom.range[:2] == (0, 1) and degree == 1:
-                absent, present = (substitute(polynomial, {atom: end}) for end in (0, 1))
+                line = collect(polynomial, [atom]) or {}
+                absent, present = line.get((0,), 0), line.get((0,), 0) + line[1,]
                 if absent and present and _minus_signs(absent) + _minus_signs(present) < _minus_signs(polynomial):
                     chance = _atom(atom, digits)
                     sides = [(chance, to_sympy(present, digits)), (1 - chance, to_sympy(absent, digits))]

@@ -16,8 +16,9 @@ from exactbayes.formats.datafile import Row
 from exactbayes.formula.text import Text
 from exactbayes.results.report import Entry
 from exactbayes.settings import Settings
+from exactbayes.solving import SOLVING
 from exactbayes.spec.nodes import Node
-from exactbayes.statement import SOLVING, Statement
+from exactbayes.statement import Statement
 
 _BLOCK_NUMBERS = 2**17
 """Cells and answers in one block of rows. It bounds the memory, however long the file."""

@@ -18,8 +18,9 @@ from exactbayes.formats.network import Network
 from exactbayes.formula.text import Text
 from exactbayes.model.attachments import Attachments
 from exactbayes.settings import Settings
+from exactbayes.solving import SOLVING
 from exactbayes.spec.models import Spec
-from exactbayes.statement import SOLVING, Origin, Statement
+from exactbayes.statement import Origin, Statement
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")

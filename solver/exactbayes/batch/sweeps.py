@@ -10,8 +10,9 @@ from exactbayes.batch.sharing import PIECES, results
 from exactbayes.errors import ExactBayesError
 from exactbayes.results.report import Entry
 from exactbayes.settings import Settings
+from exactbayes.solving import SOLVING
 from exactbayes.spec.nodes import Node
-from exactbayes.statement import SOLVING, Setting, Statement
+from exactbayes.statement import Setting, Statement
 
 
 def swept(statement: Statement, observe: Node | None, settings: Settings) -> Iterator[list[Entry]]:

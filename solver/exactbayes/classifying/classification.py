@@ -22,7 +22,8 @@ from exactbayes.model.variable import ancestors
 from exactbayes.rationals import RATIONAL
 from exactbayes.results.number import Number
 from exactbayes.settings import Settings
-from exactbayes.statement import SOLVING, Statement
+from exactbayes.solving import SOLVING
+from exactbayes.statement import Statement
 
 _BATCH_CELLS = 2**19
 _REMEMBERED_ROWS = 4_096

@@ -62,6 +62,11 @@ class Family:
         """The parameters, as the family's expressions refer to them."""
         return tuple(Target(name, NUMBER.listed if name in self.lists else NUMBER) for name in self.parameters)
 
+    @property
+    def has_long_masses(self) -> bool:
+        """Whether the digits of each probability grow with the number of values."""
+        return op.CHOOSE in (part.operation for part in tree.walk(self.density) if type(part) is Apply)
+
     @cached_property
     def variants(self) -> dict[str, "Family"]:
         """The family under each name of its last parameter. Each of those must be positive."""

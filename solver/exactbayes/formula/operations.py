@@ -94,7 +94,11 @@ def _is_simplex(chances: Sequence[Scalar]) -> Scalar:
 
 
 def _is_whole(value: Scalar) -> Scalar:
-    return type(value) is int or is_whole(value) or (not isinstance(value, RATIONAL) and logic.equal(value - logic.floor(value), 0))
+    return (
+        type(value) is int
+        or is_whole(value)
+        or (not isinstance(value, RATIONAL) and logic.equal(value - logic.floor(value), 0))
+    )
 
 
 def _plain(function: Callable[..., Any], checked: int) -> Callable[..., Any]:

@@ -1,7 +1,7 @@
 """A formula as it was typed. Every node knows the offsets of its own text."""
 
 from dataclasses import dataclass
-from typing import TypeVar, dataclass_transform
+from typing import TypeVar, cast, dataclass_transform
 
 from exactbayes.rationals import Rational
 
@@ -10,7 +10,7 @@ _Class = TypeVar("_Class", bound=type)
 
 @dataclass_transform(frozen_default=True)
 def _node(cls: _Class) -> _Class:
-    return dataclass(slots=True, eq=False, repr=False)(cls)
+    return cast(_Class, dataclass(slots=True, eq=False, repr=False)(cls))
 
 
 @_node

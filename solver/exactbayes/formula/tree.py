@@ -114,7 +114,12 @@ def broadcast(operation: Operation, *operands: Any) -> Any:
         return operation(*current)
 
     function: Callable[..., Value] = operation if len(places) == len(operands) else cell
-    if len(places) == 1 and operation.can_fail and operands[places[0]].ndim > 1 and type(operands[places[0]].flat[0]) is int:
+    if (
+        len(places) == 1
+        and operation.can_fail
+        and operands[places[0]].ndim > 1
+        and type(operands[places[0]].flat[0]) is int
+    ):
         # Powers are dear, and across a table their exponents repeat.
         function = cache(function)
     return np.frompyfunc(function, len(places), 1)(*[operands[place] for place in places])

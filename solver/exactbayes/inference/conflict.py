@@ -15,7 +15,7 @@ _PLACES_SHOWN = 5
 
 def conflict_among(evidence: Sequence[Evidence], is_possible: Callable[[list[Evidence]], bool]) -> ImpossibleError:
     """An error that names observations which cannot all hold, although they can without any one of them."""
-    interventions = [each for each in evidence if type(each) is Intervention]
+    interventions: list[Evidence] = [each for each in evidence if type(each) is Intervention]
     pieces: dict[str, Piece] = {}
     for each in evidence:
         for part in _parts(each) if type(each) is not Intervention else ():

@@ -64,7 +64,7 @@ def one_draw(draws: Draws, values: Sequence[Value], fixed: Fixed) -> Table:
     hidden = [part.unknown for part in own if part.unknown and part not in known]
     if hidden or any(axis not in shared for table in tables for axis in table.scope):
         slots = [unknown for value in values for unknown in unknowns_of(value)]
-        tables = remove(tables, [*(parent.unknown or parent for parent in shared), *slots])
+        tables = remove(tables, [*(parent.unknown or parent for parent in shared), *slots], variables=hidden)
     likelihood = multiply(tables)
     for axis in [axis for axis in likelihood.scope if axis not in shared]:
         likelihood = sum_out(likelihood, axis)
@@ -77,9 +77,9 @@ def one_draw(draws: Draws, values: Sequence[Value], fixed: Fixed) -> Table:
 def _raised(table: Table, count: Scalar) -> list[Table]:
     if count == 1:
         return [table]
-    if table.variables and isinstance(count, int) and count <= _MULTIPLIED_OUT:
-        if any(len(Kernel.of(cell).terms) > 1 for cell in table.cells().flat):
-            return [table] * count
+    is_sum = table.variables and any(len(Kernel.of(cell).terms) > 1 for cell in table.cells().flat)
+    if is_sum and isinstance(count, int) and count <= _MULTIPLIED_OUT:
+        return [table] * count
 
     def raised(cell: Any) -> Any:
         return (

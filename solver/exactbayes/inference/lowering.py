@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from exactbayes.algebra.atoms import Unknown
+from exactbayes.calculus import Weights, remove, weigh
 from exactbayes.errors import ImpossibleError
 from exactbayes.formula.operations import same
 from exactbayes.formula.tree import targets
@@ -21,7 +23,7 @@ from exactbayes.model.grid import Grid
 from exactbayes.model.laws import Gate, Tabulated, Weighted
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.settings import Settings
-from exactbayes.tables import Table
+from exactbayes.tables import Axis, Table
 
 # Beyond this, making the part of a table that was observed is quicker than making all of it once.
 _KEPT_CELLS = 2_000
@@ -44,6 +46,7 @@ class Lowering:
         scaled: bool = False,
         flat: Collection[Variable] = (),
     ) -> None:
+        self._settings = settings
         self.fixed: dict[Variable, Value] = {}
         self.factors: dict[Any, Sequence[Table]] = {}
         intervened = {each.variable for each in evidence if type(each) is Intervention}
@@ -71,9 +74,21 @@ class Lowering:
     def tables(self) -> list[Table]:
         return [table for tables in self.factors.values() for table in tables]
 
-    def sliced(self) -> list[Table]:
-        """The tables, with no axis for what is observed."""
-        return [table.fixed(self.observed) for table in self.tables]
+    @property
+    def unknowns(self) -> list[Unknown]:
+        """The variables to integrate or sum. A density that is flat over its whole range shows in no table."""
+        return [each.unknown for each in self.relevant if each.unknown and each not in self.fixed]
+
+    def weigh(self, keep: Sequence[Axis], *extra: Table, scaled: bool = False) -> Weights:
+        """The total weight of each joint state of `keep`."""
+        tables = [*self.tables, *extra]
+        return weigh(tables, self.observed, keep, self._settings, scaled=scaled, variables=self.unknowns)
+
+    def reduced(self, keep: Sequence[Axis | Unknown], *extra: Table) -> list[Table]:
+        """The tables, with all else than `keep` removed as far as closed forms allow."""
+        tables = [table.fixed(self.observed) for table in [*self.tables, *extra]]
+        unknowns = self.unknowns
+        return remove(tables, keep, variables=unknowns) if unknowns else tables
 
     def _fix(self, evidence: Sequence[Evidence]) -> list[Evidence]:
         others = []

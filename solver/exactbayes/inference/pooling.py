@@ -126,7 +126,7 @@ class Rows(Sample):
 
 
 class Summarised(Sample):
-    """Draws that are known by a summary. What a kernel needs and the summary lacks is left out, and put in `lacking`."""
+    """Draws known by a summary. What a kernel needs and the summary lacks is left out, and put in `lacking`."""
 
     def __init__(self, slot: Unknown, summary: Summary) -> None:
         self.slots, self.size, self._summary = (slot,), summary.size, summary

@@ -1,10 +1,12 @@
 """A variable's law as tables over its finite parents and itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
+from exactbayes import limits
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.logic import WIDTH_OF_A_POINT, delta
 from exactbayes.algebra.ratio import Ratio
@@ -21,9 +23,10 @@ from exactbayes.model.domains import domain_of
 from exactbayes.model.grid import Grid
 from exactbayes.model.laws import Branches, Chance, Gate, Law, Listed, Point, Tabulated, Unspecified, Weighted
 from exactbayes.model.variable import Variable
-from exactbayes.rationals import RATIONAL
+from exactbayes.rationals import RATIONAL, bit_size
 from exactbayes.tables import Table, multiply
 
+_SMALL_TABLE = 1_000
 _DELTA = op.Operation("delta", delta)
 
 
@@ -36,14 +39,13 @@ def law_tables(variable: Variable, fixed: Fixed, *, scaled: bool = True) -> list
     if isinstance(law, Unspecified):
         raise _no_law(variable, law)
     if isinstance(law, Tabulated):
-        table = Table.of_rows([*(parent.target for parent in law.parents), variable], law.weights)
-        return [at_values(table, fixed)]
+        return [at_values(Table.of_rows([*(parent.target for parent in law.parents), variable], law.weights), fixed)]
     if isinstance(law, Gate):
         return gate_tables(variable, law, fixed)
     parents = [target for target in targets(law) if target is not OWN]
-    if isinstance(law, Point) and variable.states and variable not in fixed:
-        if table := _function_table(variable, law.value, Grid(parents, fixed)):
-            return [table]
+    is_function = variable.states and variable not in fixed
+    if isinstance(law, Point) and is_function and (table := _function_table(variable, law.value, Grid(parents, fixed))):
+        return [table]
     grid = own_grid(variable, parents, fixed)
     if not isinstance(law, Weighted):
         return [table_of(grid, _cells(law, variable, grid))]
@@ -107,7 +109,15 @@ def _branch_cells(law: Branches, variable: Variable, grid: Grid) -> Any:
 
 
 def _mass_at(value: Any, variable: Variable, grid: Grid) -> Any:
-    return broadcast(_DELTA if variable.is_real else op.EQUAL, grid[OWN], value)
+    if variable not in grid.axes:
+        return broadcast(_DELTA if variable.is_real else op.EQUAL, grid[OWN], value)
+
+    def is_state(state: Value, given: Value) -> Any:
+        # Two states that are formulas stay two states, also for values of the symbols at which they coincide.
+        return op.same(state, given) if variable.finite.position(given) is None else state == given
+
+    has_formulas = Ratio in set(map(type, grid[OWN].flat))
+    return broadcast(op.Operation("is", is_state) if has_formulas else op.EQUAL, grid[OWN], value)
 
 
 def _listed_cells(law: Listed, variable: Variable, grid: Grid) -> Any:
@@ -151,8 +161,23 @@ def _family_cells(law: Chance, variable: Variable, grid: Grid) -> Any:
     if variable.unknown or holds_variables:
         return kernels(density, [own, *arguments], grid)
     values = {OWN: own, **dict(zip(family.targets, arguments, strict=True))}
+    _require_affordable(family.density, values, grid)
     inside = evaluate(family.support, values)
     return broadcast(op.IF, inside, evaluate(family.density, values), 0) if np.any(inside != 0) else 0
+
+
+def _require_affordable(density: Expr, values: Mapping[Any, Any], grid: Grid) -> None:
+    """Refuse a table of many long fractions, judging by one from its middle."""
+    cells = prod(np.broadcast_shapes(*(each.shape for each in values.values() if isinstance(each, np.ndarray))))
+    if cells > _SMALL_TABLE:
+        middle = {
+            key: each.flat[each.size * 3 // 7] if isinstance(each, np.ndarray) else each for key, each in values.items()
+        }
+        sample = evaluate(density, middle)
+        if isinstance(sample, RATIONAL) and cells * bit_size(sample) > 8 * limits.LAW_TABLE_BYTES:
+            cause = f"the table of `{grid.axes[-1].name}` would hold {cells:,} long fractions, which is past the limit"
+            cure = "ask about single values, use a coarser grid, or use a continuous prior in its place"
+            raise LimitError(cause, grid.axes[-1].span, cure)
 
 
 def _masses_among_densities(law: Chance | Weighted, variable: Variable, grid: Grid) -> Any:

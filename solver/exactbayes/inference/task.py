@@ -15,7 +15,7 @@ from exactbayes.algebra.scalars import Scalar, divide, total
 from exactbayes.calculus import Weights, weigh
 from exactbayes.errors import ImpossibleError, LimitError, NoAnswerError
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import Const, Expr, Target, apply, broadcast, ref, targets
+from exactbayes.formula.tree import Const, Expr, Target, apply, ref, targets
 from exactbayes.formula.values import Undefined
 from exactbayes.inference.cells import weight_cells
 from exactbayes.inference.conflict import conflict_among
@@ -90,10 +90,10 @@ class Task:
         try:
             return self._weigh(self.lower((), scaled=scaled), (), scaled=scaled)
         except ImpossibleError:
-            return weigh([Table.of((), np.zeros((), dtype=object))], {}, (), self.settings)
+            return Weights([0])
 
     def _weigh(self, lowering: Lowering, keep: Sequence[Any], *extra: Table, scaled: bool = False) -> Weights:
-        found = weigh([*lowering.tables, *extra], lowering.observed, keep, self.settings, scaled=scaled)
+        found = lowering.weigh(keep, *extra, scaled=scaled)
         self.requirements.extend(found.requirements)
         return found
 
@@ -108,6 +108,8 @@ class Task:
             found = self._weigh(lowering, free)
             require_proper(found, None)
         if len(free) == len(variables):
+            if len(free) == 1 and not found.requirements:
+                self._marginals[free[0]] = found.cells
             return found.cells
         cells = np.zeros([variable.finite.size for variable in variables], dtype=object)
         if any(variable in lowering.fixed and variable not in lowering.observed for variable in variables):
@@ -115,6 +117,16 @@ class Task:
         index = (*(lowering.observed.get(variable, slice(None)) for variable in variables), ...)
         cells[index] = np.fromiter(found.cells, dtype=object).reshape(cells[index].shape)
         return list(cells.flat)
+
+    def about(self, lowering: Lowering, keep: Sequence[Any], *extra: Table) -> list[Table]:
+        """The tables that bear on `keep`, after all closed-form steps. The others need only have a proper total."""
+        tables = lowering.reduced(keep, *extra)
+        if not lowering.unknowns:
+            return tables
+        near, apart = _split_by_reach(tables, keep)
+        found = require_proper(weigh(apart, {}, (), self.settings, scaled=False), None)
+        self.requirements.extend(found.requirements)
+        return near
 
     def prepare(self, variables: Sequence[Variable]) -> None:
         """Find the posteriors of many finite variables at once, by shared messages, where the model is finite."""
@@ -163,6 +175,20 @@ def require_proper(found: Weights, totals: Collection[int] | None) -> Weights:
     if all(cell == 0 for cell in (found.cells if totals is None else (found.cells[place] for place in totals))):
         raise ImpossibleError
     return found
+
+
+def _split_by_reach(tables: Sequence[Table], start: Sequence[Any]) -> tuple[list[Table], list[Table]]:
+    """The tables that shared axes and variables connect with `start`, and the others."""
+    users: dict[Any, list[int]] = {}
+    for place, table in enumerate(tables):
+        for node in (*table.scope, *table.variables):
+            users.setdefault(node, []).append(place)
+    reached, pending = set(), list(start)
+    while pending:
+        for place in users.pop(pending.pop(), ()):
+            reached.add(place)
+            pending += [*tables[place].scope, *tables[place].variables]
+    return [tables[place] for place in sorted(reached)], [t for place, t in enumerate(tables) if place not in reached]
 
 
 def _divergent_where_undefined(values: Any) -> Any:

@@ -8,7 +8,6 @@ from exactbayes.algebra.atoms import Requirement
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, is_random, unknowns_of
 from exactbayes.algebra.signs import sign
-from exactbayes.calculus import weigh
 from exactbayes.errors import InputError, Mistakes, listing
 from exactbayes.inference.lowering import Lowering
 from exactbayes.model.evidence import Evidence
@@ -54,7 +53,7 @@ def _check(variable: Variable, fault: Fault, interventions: Sequence[Evidence]) 
         axes,
         np.asarray(np.frompyfunc(lambda cell: cell if is_random(cell) else int(cell != 0), 1, 1)(cells), dtype=object),
     )
-    found = weigh([*lowering.tables, *anything, reachable], lowering.observed, axes, Settings(), scaled=False)
+    found = lowering.weigh(axes, *anything, reachable)
     requirements = []
     for place, (cell, weight) in enumerate(zip(cells.flat, found.cells, strict=True)):
         if place not in found.divergent and (weight == 0 or (not unknowns_of(weight) and sign(weight) == 0)):

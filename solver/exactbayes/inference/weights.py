@@ -45,14 +45,15 @@ def normaliser(law: Weighted, variable: Variable, fixed: Fixed) -> Table:
     grid = own_grid(alone, parents, fixed)
     weights = table_of(grid, raw_weights(law, alone, grid))
     axes = [axis for axis in grid.axes if axis is not alone]
+    own = [alone.unknown] if alone.unknown else []
     improper = marked(Arbitrary(f"the prior of `{variable.name}` is improper, so it has no scale"))
     if others := [unknown for unknown in weights.variables if unknown != alone.unknown]:
-        totals = multiply(remove([weights], [*axes, *others]))
+        totals = multiply(remove([weights], [*axes, *others], variables=own))
         if alone.unknown in totals.variables or alone in totals.scope:
             cause = f"the total of the law of `{variable.name}` has no closed form in its parents"
             raise LimitError(cause, variable.span, "use a family, or a sampler such as PyMC or Stan")
         return totals.map(lambda total: improper if _diverges(Kernel.of(total)) else Kernel.of(total, -1))
-    found = weigh([weights], {}, axes, Settings())
+    found = weigh([weights], {}, axes, Settings(), variables=own)
     needed = Kernel.product(map(marked, found.requirements)) if found.requirements else 1
     cells = [
         improper if place in found.divergent else 0 if total == 0 else needed * divide(1, total)

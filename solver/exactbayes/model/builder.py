@@ -1,248 +1,170 @@
 """Putting a model together from the sections of a spec."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 from functools import partial
 
 from exactbayes import limits
 from exactbayes.errors import InputError, Mistakes, Source, Span
 from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.text import Text
-from exactbayes.formula.tree import Expr, Ref, items_of
+from exactbayes.formula.tree import Expr
 from exactbayes.formula.values import BOOLEAN, States
 from exactbayes.model import constants, keys, short_form
 from exactbayes.model.arrows import read_graph
 from exactbayes.model.attachments import Attachments, only_declares_values
+from exactbayes.model.declarations import Declarations
 from exactbayes.model.declared import declared_values
-from exactbayes.model.definer import Definer
-from exactbayes.model.evidence import Evidence, Marginal, TextReader
+from exactbayes.model.evidence import Marginal, TextReader
 from exactbayes.model.law_sections import define
 from exactbayes.model.laws import Unspecified
 from exactbayes.model.learned import Learner
-from exactbayes.model.likelihoods import likelihood_of
 from exactbayes.model.model import Model
-from exactbayes.model.namespace import Namespace
 from exactbayes.model.networks import define_node
-from exactbayes.model.observations import Observer
+from exactbayes.model.observations import ByKey, Observer
 from exactbayes.model.owner import Owner
-from exactbayes.model.variable import Variable
 from exactbayes.model.words import word_flags
-from exactbayes.spec.models import Law, Nested
-from exactbayes.spec.validation import DRAW, SHORT_FORM_KEYS, Validated
-
-Recipe = Callable[[Owner], Expr]
+from exactbayes.spec.models import AnyLaw, Law, Nested, Terms
+from exactbayes.spec.validation import SHORT_FORM_KEYS, Validated
 
 
 def build_model(
     validated: Validated, attachments: Attachments, settings: Mapping[Text, Nested], span: Span, mistakes: Mistakes
 ) -> Model:
     """The model, with `settings` in place of some constants or symbols. It is whole only if no mistake is added."""
-    return _Builder(validated, attachments, span, mistakes).build(settings)
+    builder, is_declared = _Builder(validated, attachments, span, mistakes), False
+    with mistakes.gather():
+        builder.declare_all(settings)
+        is_declared = True
+    if not is_declared:
+        mistakes.raise_any()
+    return builder.build()
 
 
-class _Builder:
+class _Builder(Declarations):
     def __init__(self, validated: Validated, attachments: Attachments, span: Span, mistakes: Mistakes) -> None:
+        super().__init__(mistakes)
         self._spec, self._broken = validated
-        self._attachments, self._span, self._mistakes = attachments, span, mistakes
-        self._names = Namespace(mistakes)
-        self._definer = Definer()
-        self._graph: dict[Text, list[Text]] = {}
-        self._declared: list[str] = []
-        self._texts: dict[str, TextReader] = {}
-        self._evidence: dict[str, list[Evidence]] = {}
+        self._attachments, self._span = attachments, span
         self._notes: list[str] = []
-        self._always_drawn: str | None = None
         self._learner: Learner | None = None
+        self._data = short_form.Data(None, None)
 
-    def build(self, settings: Mapping[Text, Nested]) -> Model:
-        spec, names = self._spec, self._names
-        with self._mistakes.gather():
-            constants.declare_columns(names, self._attachments.columns)
-            symbols = {name: kind for name, kind in (spec.symbols or {}).items() if name not in settings}
-            constants.declare_symbols(names, symbols, spec.observe or {})
-            constants.declare_constants(names, {**(spec.constants or {}), **settings})
-            self._graph = read_graph(spec.graph or [])
-            self._declare_variables()
-            for name in [*(spec.symbols or ()), *(spec.constants or ()), *self._declared]:
-                with self._mistakes.gather():
-                    names[name]
-            self._read_texts()
-            return self._model(self._read_evidence())
-        self._mistakes.raise_any()
-        raise AssertionError("a mistake was gathered")
-
-    def _owner(self, name: str, span: Span | None, bound: dict[str, Expr] | None = None) -> Owner:
-        return Owner(name, span, self._names, self._definer, bound or {})
-
-    def _declare(self, name: str, recipe: Recipe, span: Span | None, element: keys.Element = ((), {})) -> None:
-        indices, bound = element
-        full_name = name + "".join(f"[{index}]" for index in indices)
-
-        def build() -> Expr:
-            owner = self._owner(full_name, span, bound)
-            arrows = self._graph.get(full_name)  # type: ignore[call-overload]
-            return recipe(replace(owner, also_parents=tuple(map(self._node, arrows))) if arrows else owner)
-
-        self._names.variables.add(name)
-        self._declared.append(self._names.declare(name, build, span, indices))
-
-    def _node(self, name: Text) -> Variable:
-        found = self._names[name]
-        if type(found) is not Ref:
-            raise name.error(f"`{name}` is not a single variable, so it cannot be a node of `graph`")
-        return found.target  # type: ignore[no-any-return]
-
-    def _declare_variables(self) -> None:
-        spec = self._spec
-        written = {key: law for key, law in (spec.variables or {}).items() if not self._is_text(key, law)}
-        expanded = {}
-        for key in written:
-            with self._mistakes.gather(key.span):
-                expanded[key] = keys.elements(
-                    key, self._names, limits.VARIABLES - sum(map(len, expanded.values())) if "[" in key else 1
-                )
+    def declare_all(self, settings: Mapping[Text, Nested]) -> None:
+        spec, names = self._spec, self.names
+        symbols = {name: kind for name, kind in (spec.symbols or {}).items() if name not in settings}
+        constants.declare_columns(names, self._attachments.columns)
+        constants.declare_symbols(names, symbols, spec.observe or {})
+        constants.declare_constants(names, {**(spec.constants or {}), **settings})
+        nodes = read_graph(spec.graph or [])
+        self.graph = {str(name): parents for name, parents in nodes.items()}
+        names.texts.update(key for key, law in (spec.variables or {}).items() if _words_of(law))
+        written = {key: law for key, law in (spec.variables or {}).items() if key not in names.texts}
+        # Ranges come first, while a data column still answers to the name of the variable that it will observe.
+        elements = self._elements(written)
         self._declare_network({keys.base_name(key) for key in [*written, *self._broken]})
         learned = self._declare_learned(written)
-        for key, elements in expanded.items():
-            law = written[key]
-            if keys.base_name(key) in learned:
-                continue
-            is_node = only_declares_values(law) and self._graph.get(key)
-            recipe = partial(_unspecified, law.values) if is_node else partial(define, law)  # type: ignore[union-attr]
-            with self._mistakes.gather(key.span):
-                for element in elements:
-                    self._declare(keys.base_name(key), recipe, key.span, element)
-        for key in [*self._broken, *(key for key in written if key not in expanded)]:
-            self._names.declare_broken(keys.base_name(key))
+        for key, law in written.items():
+            if key in elements and keys.base_name(key) not in learned:
+                self._declare_written(key, law, elements[key])
+        for key in [*self._broken, *(key for key in written if key not in elements)]:
+            names.declare_broken(keys.base_name(key))
         if any(getattr(spec, key) is not None for key in SHORT_FORM_KEYS):
-            self._declare_short_form()
-        declared = set(self._declared)
-        for name in self._graph:
-            if name not in declared and name not in self._broken:
-                self._declare(name, partial(_unspecified, None), name.span)
-        self._names.seal()
-        if not self._declared and not self._broken:
+            self._data = short_form.declare(spec, self, self._span)
+        declared = {*self.declared, *self._broken}
+        for node in nodes:
+            if node not in declared:
+                self.declare(node, partial(_unspecified, None), node.span)
+        names.seal()
+        if not (declared or nodes or written):
             cure = "give `variables`, a `network`, or `hypotheses` and a `likelihood`"
             raise InputError("the spec has no variable", self._span, cure)
 
-    def _is_text(self, key: Text, law: object) -> bool:
-        if isinstance(law, Law) and law.model_fields_set == {"words"}:
-            self._names.texts.add(key)
-        return key in self._names.texts
+    def build(self) -> Model:
+        for name in [*(self._spec.symbols or ()), *(self._spec.constants or ()), *self.declared]:
+            with self.mistakes.gather():
+                self.names[name]
+        observer = Observer(self.names, self._texts(), self._data.drawn)
+        evidence = self._evidence(observer)
+        return Model(self.names, *self.variables(), evidence, observer, tuple(self.definer.faulty), tuple(self._notes))
 
-    def _declare_network(self, replaced: set[str]) -> None:
+    def _elements(self, written: Collection[Text]) -> dict[Text, list[keys.Element]]:
+        elements, room = {}, limits.VARIABLES
+        for key in written:
+            with self.mistakes.gather(key.span):
+                elements[key] = keys.elements(key, self.names, room)
+                room -= len(elements[key])
+        return elements
+
+    def _declare_written(self, key: Text, law: AnyLaw, elements: list[keys.Element]) -> None:
+        is_node = isinstance(law, Law) and only_declares_values(law) and self.graph.get(key)
+        recipe = partial(_unspecified, law.values) if is_node and isinstance(law, Law) else partial(define, law)
+        with self.mistakes.gather(key.span):
+            for element in elements:
+                self.declare(keys.base_name(key), recipe, key.span, element)
+
+    def _declare_network(self, replaced: Collection[str]) -> None:
         network = self._attachments.network
         if network is None:
             return
         states = {node.name: node.states for node in network.nodes}
         for node in network.nodes:
             if node.name not in replaced:
-                self._declare(node.name, partial(define_node, node, states), node.span)
+                self.declare(node.name, partial(define_node, node, states), node.span)
         if rescaled := network.rescaled_rows:
             rows = "1 row of the network was" if rescaled == 1 else f"{rescaled:,} rows of the network were"
             self._notes.append(f"{rows} within 1e-5 of summing to 1, and rescaled in proportion.")
 
-    def _declare_learned(self, written: Mapping[Text, object]) -> Collection[str]:
+    def _declare_learned(self, written: Mapping[Text, AnyLaw]) -> Collection[str]:
         """Declare the variables that `learn` fits, and return their names."""
         counts, learn = self._attachments.counts, self._spec.learn
         if counts is None or learn is None:
             return ()
-        self._learner = Learner(counts, learn.smoothing, self._names, self._notes)
-        values = {keys.base_name(key): getattr(law, "values", None) for key, law in written.items()}
+        self._learner = Learner(counts, learn.smoothing, self.names, self._notes)
+        values = {keys.base_name(key): law.values for key, law in written.items() if isinstance(law, Law)}
         for name in counts.plan.parents:
             span = name.span if isinstance(name, Text) else Span(Source(counts.data.name), 1)
             if name not in self._broken:
-                self._declare(str(name), partial(self._learner.define, values.get(name)), span)
+                self.declare(str(name), partial(self._learner.define, values.get(name)), span)
         if learn.text:
-            if learn.text in self._names:
+            if learn.text in self.names:
                 raise learn.text.error(f"`{learn.text}` is a learned text, so nothing else can have that name")
-            self._names.texts.add(learn.text)
+            self.names.texts.add(learn.text)
         return counts.plan.parents
 
-    def _declare_short_form(self) -> None:
-        spec, likelihood = self._spec, self._spec.likelihood
-        span = _span_of(spec.prior or spec.hypotheses or spec.unknown, self._span)
-        name = short_form.unknown_name(spec, span)
-        if name == DRAW:
-            raise name.error(f"`{DRAW}` is the name of one draw of the data", "give the unknown another name")
-        self._declare(name, partial(short_form.define_unknown, spec), span)
-        self._names.seal()
-        observed = next((key for key in spec.observe or () if key == DRAW), None)
-        if likelihood is None:
-            if observed:
-                raise observed.error("something is observed, but no `likelihood` says how the data arise")
-            return
-        span, done = _span_of(likelihood, self._span), False
-        with self._mistakes.gather(span):
-            unknown = self._names[name]
-            if recipe := short_form.draw_recipe(likelihood, unknown, observed is not None):  # type: ignore[arg-type]
-                self._declare(DRAW, recipe, span)
-                self._always_drawn = DRAW
-            elif observed:
-                cause = "this `likelihood` has nothing random in it, so it is P(data | hypothesis) and already holds the data"
-                raise InputError(cause, span, "remove `observe`, or give the law of one draw, such as `Bernoulli(p)`")
-            else:
-                variable = unknown.target if type(unknown) is Ref else items_of(unknown)[0].target  # type: ignore[arg-type,index,union-attr]
-                data = likelihood_of(
-                    variable, likelihood, self._owner("likelihood", span), "the data in the likelihood"
-                )  # type: ignore[arg-type]
-                self._evidence["the likelihood"] = [data]
-            done = True
-        if not done:
-            self._names.declare_broken(DRAW)
-
-    def _read_texts(self) -> None:
+    def _texts(self) -> dict[str, TextReader]:
+        # A text whose definition is faulty says nothing, so that its uses add no further mistakes.
+        texts: dict[str, TextReader] = {name: lambda _: [] for name in sorted(self.names.texts)}
         learn = self._spec.learn
         if self._learner and learn and learn.text and learn.naive_bayes:
-            self._texts[learn.text] = lambda _: []
-            with self._mistakes.gather(learn.text.span):
-                self._texts[learn.text] = self._learner.text(learn.text, learn.naive_bayes)
+            with self.mistakes.gather(learn.text.span):
+                texts[learn.text] = self._learner.text(learn.text, learn.naive_bayes)
         for key, law in (self._spec.variables or {}).items():
-            if isinstance(law, Law) and law.words and key in self._names.texts:
-                self._texts[key] = lambda _: []
-                with self._mistakes.gather(key.span):
-                    self._texts[key] = word_flags(key, law.words, self._names)
+            if words := _words_of(law):
+                with self.mistakes.gather(key.span):
+                    texts[key] = word_flags(key, words, self.names)
+        return texts
 
-    def _read_evidence(self) -> Observer:
-        spec, observer = self._spec, Observer(self._names, self._texts, self._always_drawn)
-        self._evidence |= observer.read_all(spec.observe or {}, self._definer, self._mistakes)
+    def _evidence(self, observer: Observer) -> ByKey:
+        spec = self._spec
+        evidence: ByKey = {"the likelihood": [self._data.likelihood]} if self._data.likelihood else {}
+        evidence |= observer.read_all(spec.observe or {}, self.definer, self.mistakes)
         for text in [spec.condition] if isinstance(spec.condition, Text) else spec.condition or ():
-            with self._mistakes.gather(text.span):
-                resolver = Resolver(text, self._names)
-                self._evidence[f"the condition {text}"] = observer.event(resolver, resolver.root, self._definer)
-        marginals = [each for found in self._evidence.values() for each in found if isinstance(each, Marginal)]
+            with self.mistakes.gather(text.span):
+                resolver = Resolver(text, self.names)
+                evidence[f"the condition {text}"] = observer.event(resolver, resolver.root, self.definer)
+        marginals = [each for found in evidence.values() for each in found if isinstance(each, Marginal)]
         if len(marginals) > 1:
             cure = "two would undo each other; give the second as a `likelihood`"
-            self._mistakes.add("a spec can have at most one `marginal`", marginals[1].span, cure)
-        return observer
-
-    def _model(self, observer: Observer) -> Model:
-        variables, lists = {}, {}
-        for name in self._declared:
-            built = self._names.built(name)
-            for part in [] if built is None else (items_of(built) or ()) if built.sort.depth else [built]:
-                if type(part) is Ref and part.target.name.startswith(name):
-                    variables[part.target.name] = part.target
-                    lists |= {part.target: name} if part is not built else {}
-        faulty = tuple(self._definer.faulty)
-        return Model(self._names, variables, lists, self._evidence, observer, faulty, tuple(self._notes))
+            self.mistakes.add("a spec can have at most one `marginal`", marginals[1].span, cure)
+        return evidence
 
 
-def _unspecified(values: Text | list[Text] | None, owner: Owner) -> Expr:
+def _words_of(law: AnyLaw) -> list[Text] | None:
+    return law.words if isinstance(law, Law) and law.model_fields_set == {"words"} else None
+
+
+def _unspecified(values: Terms | None, owner: Owner) -> Expr:
     states = BOOLEAN if values is None else declared_values(values, owner)
     if not isinstance(states, States):
         raise InputError(f"`{owner.name}` is a node of `graph`, so its values must be a fixed list")
     return owner.define(Unspecified(states))
-
-
-def _span_of(node: object, default: Span) -> Span:
-    """The place of the first text in a part of a spec."""
-    if isinstance(node, Law):
-        node = [value for _, value in node if value is not None]
-    return (
-        node.span
-        if isinstance(node, Text)
-        else _span_of(next(iter(node), None), default)
-        if isinstance(node, list | dict)
-        else default
-    )

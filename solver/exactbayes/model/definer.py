@@ -21,6 +21,7 @@ from exactbayes.model.variable import Variable
 _WIDE = 1_000
 """A formula over more joint states than this is cut up, into links of about `_LINK` states."""
 _LINK = 64
+_LONGEST_LINK = 100_000
 _LONG_LIST = 16
 
 
@@ -121,7 +122,10 @@ class Definer:
         if expr.sort.depth or len(targets(expr)) < 2 or not is_finite(expr):
             return expr
         self._cells += _width(expr)
-        if self._cells > 2 * limits.TABLE_CELLS:
+        longest = max(target.states.size for target in targets(expr))
+        if self._cells > 2 * limits.TABLE_CELLS or (
+            longest > _LONGEST_LINK and any(each.hidden for each in targets(expr))
+        ):
             raise LimitError(f"the parts of `{owner}` have too many joint values", span, "use fewer terms or values")
         return self.hidden(expr, owner, span)
 

@@ -10,7 +10,7 @@ from exactbayes.algebra.scalars import is_random, is_whole
 from exactbayes.algebra.signs import range_of
 from exactbayes.errors import InputError
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import TRUE, Apply, Const, Expr, Ref, broadcast, holds, targets, walk
+from exactbayes.formula.tree import TRUE, Const, Expr, Ref, broadcast, can_fail, holds, targets, walk
 from exactbayes.formula.values import BOOLEAN, NUMBER, STATE, TRUTH, Progression, States, Undefined, Value, as_key
 from exactbayes.model.grid import Grid, as_array
 from exactbayes.model.laws import Branches, Chance, Check, Law, Leaf, Listed, Point, Weighted, leaves
@@ -23,6 +23,9 @@ _FAILS = op.Operation(
     lambda guard, test: 0 if type(guard) is Undefined else guard * (type(test) is Undefined or 1 - test),
     lazy=True,
 )
+
+# Each mass of a binomial is as long as its count, so a table of them is quadratic. Past this it is summed as a series.
+_LISTED_COUNTS = 10_001
 
 Stretch = tuple[Range, bool]
 """A range of numbers, and whether only the whole ones are meant."""
@@ -39,11 +42,8 @@ def domain_of(law: Law, grid: Grid, name: str) -> States | Unknown:
     if len(finite) == len(parts):
         return finite[0] if len(finite) == 1 else _union(finite)
     stretches = [_hull(part.values, closed=True) if isinstance(part, States) else part for part in parts]
-    lows, highs = ([within[end] for within, _ in stretches] for end in (0, 1))
     whole = all(whole for _, whole in stretches)
-    closed = whole or any(within.closed for within, _ in stretches)
-    within = Range(None if None in lows else min(lows), None if None in highs else max(highs), closed)  # type: ignore[type-var]
-    return Unknown(name, within, whole=whole, random=True)
+    return Unknown(name, _around([within for within, _ in stretches], closed=whole), whole=whole, random=True)
 
 
 def _values(leaf: Leaf, grid: Grid) -> States | Stretch:
@@ -53,7 +53,10 @@ def _values(leaf: Leaf, grid: Grid) -> States | Stretch:
         if leaf.family.kind == "truth":
             return BOOLEAN
         low, high = leaf.family.bound(leaf.family.ends, leaf.arguments)
-        return _between(low, high, leaf.family.kind == "whole", grid)
+        found = _between(low, high, leaf.family.kind == "whole", grid)
+        if isinstance(found, States) and found.size > _LISTED_COUNTS and leaf.family.has_long_masses:
+            return _hull(found.values, closed=True)
+        return found
     if isinstance(leaf, Weighted) and leaf.states is None:
         return _between(leaf.low, leaf.high, leaf.whole, grid)
     assert leaf.states is not None
@@ -112,9 +115,15 @@ def _hull(values: Sequence[Value], closed: bool) -> Stretch:
         values = [values[0], values[min(1, values.length - 1)], values[-1]]
     values = [value for value in values if type(value) is not Undefined]
     ranges = [range_of(value) for value in values]
-    lows, highs = [each.low for each in ranges], [each.high for each in ranges]
-    low, high = (None if not ends or None in ends else pick(ends) for ends, pick in ((lows, min), (highs, max)))
-    return Range(low, high, closed or any(each.closed for each in ranges)), all(map(is_whole, values))
+    return _around(ranges, closed), all(map(is_whole, values))
+
+
+def _around(ranges: Sequence[Range], closed: bool) -> Range:
+    lows = [each.low for each in ranges if each.low is not None]
+    highs = [each.high for each in ranges if each.high is not None]
+    low = min(lows) if ranges and len(lows) == len(ranges) else None
+    high = max(highs) if ranges and len(highs) == len(ranges) else None
+    return Range(low, high, closed or any(each.closed for each in ranges))
 
 
 def _union(parts: Sequence[States]) -> States:
@@ -161,10 +170,7 @@ def _can_fail(expr: Any) -> bool:
     """Whether an expression may have no value for some state of its finite variables."""
     if type(expr) is Const:
         return False
-    failing = finite = False
-    for part in walk(expr):
-        if type(part) is Ref and part.target.states is not None:
-            finite = True
-            failing = failing or (part.target.hidden and type(part.target.states.values[-1]) is Undefined)
-        failing = failing or (type(part) is Apply and part.operation.can_fail)
-    return failing and finite
+    finite = [target for target in targets(expr) if target.states is not None]
+    return bool(finite) and (
+        can_fail(expr) or any(type(each.states.values[-1]) is Undefined for each in finite if each.hidden)
+    )

@@ -24,7 +24,7 @@ def noisy_or(gate: NoisyOr, owner: Owner) -> Gate:
         raise InputError(
             f"`{owner.name}` is a noisy-OR, so it is true or false", cure="for other values use `noisy_max`"
         )
-    causes, checks, mistakes = [], [], Mistakes()
+    causes, checks, mistakes = list[Cause](), list[Check](), Mistakes()
     links = [(key, text, gate.failure is None) for key, text in (gate.failure or gate.strength or {}).items()]
     for key, text, is_strength in [*links, *([(None, gate.leak, True)] if gate.leak else [])]:
         with mistakes.gather(text.span):
@@ -42,7 +42,7 @@ def noisy_max(gate: NoisyMax, owner: Owner) -> Gate:
     states = owner.declared
     if states is None:
         raise InputError(f"`{owner.name}` is a noisy-MAX, so it needs `values`, from absent to strongest")
-    causes, checks, mistakes = [], [], Mistakes()
+    causes, checks, mistakes = list[Cause](), list[Check](), Mistakes()
     for key, effect in [*gate.effects.items(), *([(None, gate.leak)] if gate.leak else [])]:
         with mistakes.gather(key.span if key else None):
             law = listed_law(
@@ -63,7 +63,7 @@ def cause(event: Expr, chances: Sequence[Expr]) -> Cause:
 
 
 def _event(key: Text, owner: Owner) -> Expr:
-    if key in owner.names and type(named := owner.names[key]) is Ref and named.sort == TRUTH:
+    if type(named := owner.names.get(key)) is Ref and named.sort == TRUTH:
         return named
     resolver = Resolver(key, owner.names, owner.bound)
     return owner.definer.narrow(resolver.event(resolver.root), owner.name, key.span)

@@ -34,7 +34,8 @@ def elements(key: Text, names: Namespace, room: int) -> list[Element]:
     resolver = Resolver(key, names)
     node, subscripts = resolver.root, list[syntax.Node]()
     while isinstance(node, syntax.Subscript):
-        node, subscripts = node.base, [node.index, *subscripts]
+        subscripts.insert(0, node.index)
+        node = node.base
     if not isinstance(node, syntax.Word):
         raise key.error(
             f"`{key}` is not a name with an index", "put an unusual name in backticks: `my-name`[i in 1..3]"

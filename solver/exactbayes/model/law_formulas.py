@@ -1,6 +1,7 @@
 """A law that is written as a formula. Each call of a family in it is an independent draw."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from exactbayes.errors import ExactBayesError
@@ -12,8 +13,8 @@ from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.syntax import Invocation, Node
 from exactbayes.formula.text import Text
 from exactbayes.formula.tokens import tokenise
-from exactbayes.formula.tree import Const, Expr, apply, holds
-from exactbayes.formula.values import NUMBER, STATE, TRUTH, States, value_text
+from exactbayes.formula.tree import Const, Expr, apply, evaluate, holds
+from exactbayes.formula.values import NUMBER, STATE, TRUTH, States
 from exactbayes.model import lists
 from exactbayes.model.laws import Point, Unspecified, chance, either
 from exactbayes.model.owner import Owner
@@ -28,15 +29,16 @@ def has_draw(text: Text) -> bool:
     spelt = {name.lower() for name in DRAWS} - {"gamma"}
     return any(
         word.kind == "word" and after.kind == "(" and (word.text[0].isupper() or word.text in spelt)
-        for word, after in zip(tokens, tokens[1:], strict=False)
+        for word, after in pairwise(tokens)
     )
 
 
 def formula_law(text: Text, owner: Owner, *, may_be_a_state: bool) -> Any:
     """The law that a formula states. Only where `may_be_a_state` is a lone unknown word the name of a state."""
-    if owner.declared and owner.declared.sort != NUMBER and text not in owner.names and not has_draw(text):
-        if (value := owner.declared.find(text)) is not None:
-            return Point(Const(value, owner.declared.sort))
+    declared = owner.declared
+    is_literal = declared and declared.sort != NUMBER and text not in owner.names
+    if declared and is_literal and (value := declared.find(text)) is not None:
+        return Point(Const(value, declared.sort))
     resolver = LawResolver(text, owner)
     if not may_be_a_state and resolver.is_state(resolver.root):
         return Point(resolver.expression(resolver.root))
@@ -145,7 +147,8 @@ class LawResolver(Resolver):
         items = self.items(node)
         if not items or any(type(item) is not Const or item.sort.depth for item in items):
             raise self.error(node, f"`{self.spelling(node)}` must be a list of states or numbers")
-        return [value_text(item[0]) for item in items]
+        states = States(evaluate(self.expression(node), {}), items[0].sort)
+        return states.labels
 
     def _from_family(self, node: Invocation, family: Family) -> Any:
         family, nodes = family_arguments(self, node, family)

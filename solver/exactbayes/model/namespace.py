@@ -80,6 +80,9 @@ class Namespace:
     def __contains__(self, name: str) -> bool:
         return name in self._written or name in self._recipes or name in self.texts or bool(self.column_named(name))
 
+    def get(self, name: str) -> Expr | Indexed | None:
+        return self[name] if self.__contains__(name) else None
+
     def keys(self) -> Iterable[str]:
         return [*self._written, *filter(None, self._columns.values()), *sorted(self.texts)]
 

@@ -15,20 +15,24 @@ from exactbayes.model.variable import Variable
 
 def define_node(node: Node, states_of: dict[str, tuple[str, ...]], owner: Owner) -> Expr:
     """The variable for a node. A parent that the spec has replaced must have states that the table knows."""
-    parents, orders = [], []
-    for name in node.parents:
-        found = owner.names[name]
-        filed = States.spelt(states_of[name])
-        parent = found.target if type(found) is Ref else None
-        labels = parent.states.labels if parent and parent.states else [""]
-        order = None if parent and parent.states is filed else [filed.position(filed.find(label)) for label in labels]
-        if order and None in order:
-            cause_ = f"the table of `{node.name}` in the network needs `{name}` to have the states {listing(states_of[name])}"
-            raise InputError(cause_, parent and parent.span)
-        parents.append(parent)
-        orders.append(order)
-    law = _law(node, parents, orders)
-    return ref(owner.definer.define(node.name, law, node.span, also_parents=parents))
+    found = [_parent(node, name, States.spelt(states_of[name]), owner) for name in node.parents]
+    parents, orders = [parent for parent, _ in found], [order for _, order in found]
+    return ref(owner.definer.define(node.name, _law(node, parents, orders), node.span, also_parents=parents))
+
+
+def _parent(node: Node, name: str, filed: States, owner: Owner) -> tuple[Variable, list[int] | None]:
+    """A parent, and where each of its states stands in the file if that is in another order."""
+    found = owner.names[name]
+    if type(found) is Ref and found.target.states is filed:
+        return found.target, None
+    if type(found) is Ref and found.target.states:
+        order = filed.positions(map(filed.find, found.target.states.labels))
+        if -1 not in order:
+            return found.target, order
+    raise InputError(
+        f"the network's table of `{node.name}` needs `{name}` to have the states {listing(filed.labels)}",
+        found.target.span if type(found) is Ref else None,
+    )
 
 
 def _law(node: Node, parents: list[Variable], orders: list[list[int] | None]) -> Law:

@@ -43,7 +43,7 @@ class _RowNumbers:
         places = tuple(map(States.position, self._domains, values))
         if None in places:
             raise UndefinedError("the table has no row for this value of its parent")
-        return int(self._numbers[places])  # type: ignore[index]
+        return int(self._numbers[places])
 
 
 _ROW = op.Operation("row", _RowNumbers.row)
@@ -53,7 +53,7 @@ def given_parents(given: Text | list[Text], owner: Owner) -> list[Variable]:
     """The finite variables that `given` names. A formula among them gets a variable of its own."""
     parents = []
     for text in _split_outside_brackets(given) if isinstance(given, Text) else given:
-        expr = owner.names[text] if text in owner.names else None
+        expr = owner.names.get(text)
         if type(expr) is not Ref:
             resolver = Resolver(text, owner.names, owner.bound)
             expr = resolver.expression(resolver.root)
@@ -158,7 +158,7 @@ def _index(key: Text, parents: Sequence[Variable], owner: str) -> tuple[Any, ...
         except InputError as error:
             [mistake] = error.mistakes
             others = [other.name for other in parents if other is not parent and other.finite.find(part) is not None]
-            cure = f"it is a state of `{others[0]}`: row keys follow the order of `given`" if others else mistake.cure
-            raise part.error(f"in the table of `{owner}`, {mistake.cause}", cure) from None
+            swapped = f"it is a state of `{others[0]}`: row keys follow the order of `given`" if others else None
+            raise part.error(f"in the table of `{owner}`, {mistake.cause}", swapped or mistake.cure) from None
         index.append(place)
     return *index, ...

@@ -1,47 +1,87 @@
 """The short form: one unknown and its data, rewritten as two variables."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 from exactbayes.errors import InputError, Span, placed
 from exactbayes.formula import operations as op
 from exactbayes.formula.text import Text
 from exactbayes.formula.tokens import tokenise
-from exactbayes.formula.tree import ZERO, Expr, Ref, apply
+from exactbayes.formula.tree import ZERO, Expr, apply, targets
 from exactbayes.formula.values import Progression, States
 from exactbayes.model import weights
+from exactbayes.model.declarations import Declarations, Recipe
 from exactbayes.model.declared import Ends, declared_values
+from exactbayes.model.evidence import Weighting
 from exactbayes.model.law_formulas import has_draw
 from exactbayes.model.law_sections import define, read_law, table_law
-from exactbayes.model.laws import Chance, Listed, Weighted
+from exactbayes.model.laws import Chance, Leaf
+from exactbayes.model.likelihoods import likelihood_of
 from exactbayes.model.owner import Owner
 from exactbayes.model.rows import ELSE
 from exactbayes.model.variable import Variable
-from exactbayes.spec.models import Law, Likelihood, Spec
-
-DEFAULT_UNKNOWN = "H"
-
-
-def unknown_name(spec: Spec, span: Span) -> Text:
-    return spec.unknown or Text(DEFAULT_UNKNOWN, span)
+from exactbayes.spec.models import Law, Likelihood, Row, Spec, Terms
+from exactbayes.spec.validation import DEFAULT_UNKNOWN, DRAW
 
 
-def define_unknown(spec: Spec, owner: Owner) -> Expr:
-    """The unknown, from `hypotheses` and `prior`."""
-    prior, hypotheses = spec.prior, spec.hypotheses
-    if hypotheses is None and prior is None:
-        if not isinstance(spec.likelihood, dict):
-            raise InputError(f"nothing says what `{owner.name}` can be", cure="give its `hypotheses`, or a `prior`")
-        hypotheses = list(spec.likelihood)
-    if hypotheses is None:
-        assert prior is not None
-        return define(prior, owner)
+class Data(NamedTuple):
+    """How the data enter: as past draws of the variable `drawn`, or as a `likelihood` that is given outright."""
+
+    drawn: str | None
+    likelihood: Weighting | None
+
+
+def declare(spec: Spec, declarations: Declarations, span: Span) -> Data:
+    """Declare the unknown and, if the likelihood is a law, one draw of the data."""
+    place = _first_place([spec.prior, spec.hypotheses, spec.unknown]) or span
+    name = spec.unknown or Text(DEFAULT_UNKNOWN, place)
+    if name == DRAW:
+        raise name.error(f"`{DRAW}` is the name of one draw of the data", "give the unknown another name")
+    declarations.declare(name, partial(_unknown, spec), place)
+    declarations.names.seal()
+    observed = next((key for key in spec.observe or () if key == DRAW), None)
+    if spec.likelihood is None:
+        if observed and DRAW not in declarations.names:
+            raise observed.error("something is observed, but no `likelihood` says how the data arise")
+        return Data(None, None)
+    place = _first_place(spec.likelihood) or span
+    with declarations.mistakes.gather(place):
+        [unknown, *_] = targets(declarations.names[name])
+        if recipe := _draw_recipe(spec.likelihood, unknown, observed is not None):
+            declarations.declare(DRAW, recipe, place)
+            return Data(DRAW, None)
+        if observed:
+            cause = "this `likelihood` has nothing random in it, so it is P(data | hypothesis) and holds the data"
+            raise InputError(cause, cure="remove `observe`, or give the law of one draw, such as `Bernoulli(p)`")
+        chances: Any = spec.likelihood
+        owner = declarations.owner("likelihood", place)
+        return Data(None, likelihood_of(unknown, chances, owner, "the data in the likelihood"))
+    declarations.names.declare_broken(DRAW)
+    return Data(None, None)
+
+
+def _first_place(node: Any) -> Span | None:
+    if node is None or isinstance(node, Text):
+        return None if node is None else node.span
+    parts = [value for _, value in node] if hasattr(node, "model_fields_set") else node
+    return next(filter(None, map(_first_place, parts)), None)
+
+
+def _unknown(spec: Spec, owner: Owner) -> Expr:
+    if spec.hypotheses is not None:
+        return _among(spec.hypotheses, spec.prior, owner)
+    if spec.prior is not None:
+        return define(spec.prior, owner)
+    if isinstance(spec.likelihood, dict):
+        return _among(list(spec.likelihood), None, owner)
+    raise InputError(f"nothing says what `{owner.name}` can be", cure="give its `hypotheses`, or a `prior`")
+
+
+def _among(hypotheses: Terms, prior: Row | None, owner: Owner) -> Expr:
     values = declared_values(hypotheses, owner)
-    if (
-        isinstance(hypotheses, Text)
-        and " by " not in hypotheses
-        and getattr(values, "values", None) == Progression(0, 1, 2)
-    ):
+    is_zero_to_one = isinstance(values, States) and values.values == Progression.between(0, 1)
+    if is_zero_to_one and isinstance(hypotheses, Text) and " by " not in hypotheses:
         cure = "write `[0, 1]` for two points, `0..1 by 0.01` for a grid, or `prior: Uniform(0, 1)` for the interval"
         raise hypotheses.error(f"`{hypotheses}` could mean two points, a grid or an interval", cure)
     if prior is None or (isinstance(prior, Text) and prior.lower() == "uniform" and prior not in owner.names):
@@ -51,43 +91,43 @@ def define_unknown(spec: Spec, owner: Owner) -> Expr:
             raise InputError("the values of the unknown are given twice", cure="leave out `hypotheses`")
         return define(prior.model_copy(update={"values": hypotheses}), owner)
     if isinstance(prior, Text):
-        return owner.define(_on_hypotheses(prior, values, owner))
+        return owner.define(_weighed_by_family(prior, values, owner))
     if not isinstance(values, States):
         raise InputError("the hypotheses are not a fixed list", cure="give the prior as `{weight: formula}`")
     return define(prior, replace(owner, declared=values))
 
 
-def _on_hypotheses(prior: Text, values: States | Ends, owner: Owner) -> Weighted | Listed:
+def _weighed_by_family(prior: Text, values: States | Ends, owner: Owner) -> Leaf:
     """A family as the prior of listed hypotheses weighs each by its density there."""
     law = read_law(prior, owner) if has_draw(prior) else None
     if not isinstance(law, Chance):
-        raise prior.error(
-            "beside `hypotheses`, a formula for the prior must be one family",
-            f"for weights write `{{weight: {prior}}}`",
-        )
+        cure = f"for weights write `{{weight: {prior}}}`"
+        raise prior.error("beside `hypotheses`, a formula for the prior must be one family", cure)
     inside, density = law.family.bound((law.family.support, law.family.density), law.arguments)
     with placed(prior.span):
         return weights.weighted_law(apply(op.IF, inside, density, ZERO), values, owner)
 
 
-def _by_hypothesis(likelihood: dict[Text, object], unknown: Variable, observed: bool) -> bool:
-    """Whether the keys of a mapping of plain formulas are the hypotheses, and not the states of one draw."""
-    if unknown.states is None:
-        return False
-    places = [key == ELSE or unknown.states.position(unknown.states.find(key)) is not None for key in likelihood]
-    mentions_unknown = any(token.text == unknown.name for text in likelihood.values() for token in tokenise(str(text)))
-    return all(places) and not observed if mentions_unknown else any(places) or not observed
-
-
-def draw_recipe(likelihood: Likelihood, unknown: Expr, observed: bool) -> Callable[[Owner], Expr] | None:
+def _draw_recipe(likelihood: Likelihood, unknown: Variable, observed: bool) -> Recipe | None:
     """What defines one draw, or None when nothing in the likelihood is random."""
     if isinstance(likelihood, list) or (isinstance(likelihood, Text) and not has_draw(likelihood)):
         return None
-    if isinstance(likelihood, dict) and type(unknown) is Ref:
-        if any(not isinstance(row, Text) or has_draw(row) for row in likelihood.values()):
-            if unknown.target.states is None:
-                raise InputError(f"`{unknown.target.name}` is not finite, so the likelihood must be one law")
-            return lambda owner: owner.define(table_law([unknown.target], likelihood, owner))
-        if _by_hypothesis(dict(likelihood), unknown.target, observed):
-            return None
-    return lambda owner: define(likelihood, owner)  # type: ignore[arg-type]
+    if not isinstance(likelihood, dict):
+        return partial(define, likelihood)
+    formulas = {key: row for key, row in likelihood.items() if isinstance(row, Text) and not has_draw(row)}
+    if len(formulas) == len(likelihood):
+        return None if _are_hypotheses(formulas, unknown, observed) else partial(define, formulas)
+    if unknown.states is None:
+        raise InputError(f"`{unknown.name}` is not finite, so the likelihood must be one law")
+    return lambda owner: owner.define(table_law([unknown], likelihood, owner))
+
+
+def _are_hypotheses(formulas: dict[Text, Text], unknown: Variable, observed: bool) -> bool:
+    """Whether the keys of a mapping of plain formulas are the hypotheses, and not the states of one draw."""
+    states = unknown.states
+    if states is None:
+        return False
+    matches = [key == ELSE or states.position(states.find(key)) is not None for key in formulas]
+    if any(token.text == unknown.name for text in formulas.values() for token in tokenise(text)):
+        return all(matches) and not observed
+    return any(matches) or not observed

@@ -28,7 +28,7 @@ def word_flags(name: str, listed: Sequence[Text], names: Namespace) -> WordFlags
     """The reader of a text over true/false variables, each named after its word."""
     variables = {}
     for word in listed:
-        found = names[word] if word in names else None
+        found = names.get(word)
         if type(found) is not Ref or found.sort != TRUTH:
             raise word.error(
                 f"`{word}` is not a true/false variable", f"give it a law such as `{word}: Bernoulli(...)`"

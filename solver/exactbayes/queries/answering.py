@@ -38,7 +38,7 @@ class Question:
 
 
 class Interview:
-    """A model under one set of evidence, which answers questions. `requirements` hold for the model's laws to be valid."""
+    """A model under one set of evidence, which answers questions. Its laws are valid where `requirements` hold."""
 
     def __init__(
         self,
@@ -126,7 +126,8 @@ def _facts(key: str, evidence: Sequence[Evidence]) -> list[str]:
 
 
 def _sharing(draws: Draws) -> str:
-    return f"The past draws of {draws.name} share {listing(each.name for each in draws.variables)}; in a query, {draws.name} is the next draw."
+    shared = listing(each.name for each in draws.variables)
+    return f"The past draws of {draws.name} share {shared}; in a query, {draws.name} is the next draw."
 
 
 def _conditions(requirements: Iterable[Requirement]) -> tuple[Any, ...]:

@@ -19,7 +19,9 @@ _TABULATED = 2_000
 def probability(inquiry: Inquiry, events: Sequence[Subject]) -> Scalar:
     words, event = ", ".join(each.name for each in events), holds(op.AND, *(each.expr for each in events))
     assigned = [assignment[0] for assignment in map(as_assignment, conjuncts(event)) if assignment]
-    cells = prod(each.states.size for each in {*assigned, *(p for each in assigned for p in each.parents)} if each.states)
+    cells = prod(
+        each.states.size for each in {*assigned, *(p for each in assigned for p in each.parents)} if each.states
+    )
     if cells > _TABULATED and all(each.states for each in assigned) and len(assigned) == len(conjuncts(event)):
         # A few cells of a large table are cheaper to observe than to tabulate.
         whole = _positive_total(inquiry.task)

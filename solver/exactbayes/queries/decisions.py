@@ -11,10 +11,10 @@ from exactbayes.algebra.signs import sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import InputError
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import ZERO, Const, apply, holds, ref
+from exactbayes.formula.tree import ZERO, Const, Expr, apply, holds, ref, replace, targets
 from exactbayes.model.evidence import Evidence, Intervention
 from exactbayes.model.grid import require_cells
-from exactbayes.model.laws import Unspecified
+from exactbayes.model.laws import Point, Unspecified
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.queries.moments import mean
 from exactbayes.queries.query import Inquiry, Subject
@@ -58,23 +58,37 @@ def best(inquiry: Inquiry, decisions: Sequence[Variable], loss: Subject) -> Stat
     )
 
 
+def _settled_by(loss: Subject, news: Sequence[Variable], action: Action) -> Expr:
+    """The loss of an action as a formula of the news alone."""
+    formula = loss.expr
+    for variable in reversed(ancestors(targets(formula), cut=news)):
+        chosen = [Const(each.value, variable.sort) for each in action if each.variable is variable]
+        if chosen:
+            formula = replace(formula, {variable: chosen[0]})
+        elif isinstance(variable.law, Point) and variable not in news:
+            formula = replace(formula, {variable: variable.law.value})
+        elif variable not in news:
+            cause = f"the loss depends on `{variable.name}` too, and news that is not finite must settle the loss"
+            raise InputError(cause, cure="give a finite variable, such as the result of a test")
+    return formula
+
+
 def value_of_information(
     inquiry: Inquiry, news: Sequence[Variable], decisions: Sequence[Variable], loss: Subject
 ) -> Scalar:
     """How much less the expected loss is when `news` is seen before deciding."""
     possible = actions(decisions)
     for variable in news:
-        if variable.states is None:
-            raise InputError(
-                f"`{variable.name}` is not finite", cure="give a finite variable, such as the result of a test"
-            )
         if not set(decisions).isdisjoint(ancestors([variable])):
             raise InputError(f"`{variable.name}` depends on the decision, so it cannot be known before it")
-    require_cells(news, limits.TIES)
 
     def least_loss(part: Subject) -> Scalar:
         return reduce(minimum, [expected_loss(inquiry, action, part) for action in possible])
 
+    if not all(variable.states for variable in news):
+        losses = [_settled_by(loss, news, action) for action in possible]
+        return least_loss(loss) - mean(inquiry, loss._replace(expr=apply(op.MIN, *losses)))
+    require_cells(news, limits.TIES)
     informed = []
     for values in product(*(variable.finite.values for variable in news)):
         seen = holds(

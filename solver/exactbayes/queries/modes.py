@@ -101,8 +101,8 @@ def _inlined(expr: Expr, formulas: Mapping[str, Expr]) -> Expr:
 
 def _best(inquiry: Inquiry, formulas: Mapping[str, Expr], lowering: Lowering, extra: Sequence[Table]) -> States:
     free = [variable for variable in targets(tuple(formulas.values())) if variable not in lowering.fixed]
-    tables = [*lowering.sliced(), *(table.fixed(lowering.observed) for table in extra)]
-    found = peaks(tables, [variable.unknown or variable for variable in free], inquiry.task.settings)
+    keep = [variable.unknown or variable for variable in free]
+    found = peaks(inquiry.task.about(lowering, keep, *extra), keep, inquiry.task.settings)
     if not found:
         raise ImpossibleError
     inquiry.task.requirements.extend(found.requirements)

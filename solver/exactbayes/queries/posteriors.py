@@ -11,7 +11,7 @@ from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, divide, total
 from exactbayes.algebra.signs import sign
-from exactbayes.calculus import Recognised, recognise, remove, weigh
+from exactbayes.calculus import Recognised, recognise, weigh
 from exactbayes.distributions import Continuous, Distribution, Tabular
 from exactbayes.errors import InputError, LimitError, NoAnswerError
 from exactbayes.formula.tree import evaluate
@@ -50,12 +50,13 @@ def posterior(inquiry: Inquiry, subjects: Sequence[Subject]) -> Result:
     assert isinstance(found, Continuous)
     recognised = found.family()
     if recognised is None:
-        return _density(inquiry, name, found)
-    density = _density(inquiry, name, found) if all(map(_is_modest, recognised.parameters.items())) else None
+        return _density(inquiry, found)
+    density = _density(inquiry, found) if all(map(_is_modest, recognised.parameters.items())) else None
     return _family(inquiry, name, _as_in_its_law(recognised, variables[0]), density)
 
 
-def _density(inquiry: Inquiry, name: str, found: Continuous) -> Density:
+def _density(inquiry: Inquiry, found: Continuous) -> Density:
+    name = found.unknown.name
     formula, low, high = found.density()
     low, high = (None if end is None else inquiry.number(end) for end in (low, high))
     if inquiry.task.settings.arithmetic == "exact" and not _has_no_decimal(formula):
@@ -66,7 +67,9 @@ def _density(inquiry: Inquiry, name: str, found: Continuous) -> Density:
 def _is_modest(parameter: tuple[str, Scalar]) -> bool:
     """Whether a parameter leaves the density's constant short enough to write out."""
     name, value = parameter
-    return not isinstance(value, RATIONAL) or (bit_size(value) < _MODEST and (name not in _EXPONENTS or value < _MODEST))
+    return not isinstance(value, RATIONAL) or (
+        bit_size(value) < _MODEST and (name not in _EXPONENTS or value < _MODEST)
+    )
 
 
 def tabulation(
@@ -107,7 +110,7 @@ def _has_no_decimal(formula: Any) -> bool:
 def _as_in_its_law(found: Recognised, variable: Variable) -> Recognised:
     """A conjugate update stays in its family, also where it lands on a special case with a name of its own."""
     own = variable.law.family.name if isinstance(variable.law, Chance) else None
-    match found:
+    match found.family, found.parameters:
         case "Exponential", {"rate": rate} if own == "Gamma":
             return Recognised("Gamma", {"shape": 1, "rate": rate})
         case "Uniform", {"low": 0, "high": 1} if own == "Beta":
@@ -135,8 +138,8 @@ def _joint_density(inquiry: Inquiry, name: str, variables: Sequence[Variable]) -
         if len(unknowns) < len(variables) or any(variable in lowering.fixed for variable in variables):
             cause = f"`{name}` mixes continuous variables with finite or known ones, which has no one table or density"
             raise InputError(cause, cure="ask for each on its own, or for one given the other after `|`")
-        tables = remove(lowering.sliced(), unknowns)
-        found = require_proper(weigh(tables, {}, (), task.settings), None)
+        tables = task.about(lowering, unknowns)
+        found = require_proper(weigh(tables, {}, (), task.settings, variables=unknowns), None)
     task.requirements.extend(found.requirements)
     joint = multiply(tables)
     if joint.scope or not set(joint.variables) <= set(unknowns):
@@ -160,7 +163,7 @@ def _distribution_of(inquiry: Inquiry, variable: Variable) -> Tabular | Continuo
         if variable in lowering.fixed:
             task.weights([])
             return Tabular([lowering.fixed[variable]], [1])
-        found = Continuous(remove(lowering.sliced(), [variable.unknown]), variable.unknown, task.settings)
+        found = Continuous(task.about(lowering, [variable.unknown]), variable.unknown, task.settings)
     task.requirements.extend(found.requirements)
     return found
 

@@ -48,8 +48,12 @@ def threshold(inquiry: Inquiry, symbol: Unknown, gap: Expr) -> Several:
         ):
             kept.append(root)
             requirements += [Requirement(margin, strict) for margin, strict in margins if sign(margin) is None]
-    kept.sort(key=cmp_to_key(lambda left, right: sign(left - right) or 0))
+    kept.sort(key=cmp_to_key(_compared))
     return Several(tuple(map(inquiry.number, kept)))
+
+
+def _compared(left: Scalar, right: Scalar) -> int:
+    return sign(left - right) or 0
 
 
 def _roots(factor: Ratio, symbol: Unknown) -> list[Scalar]:

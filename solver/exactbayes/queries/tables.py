@@ -26,7 +26,8 @@ def conditional_table(variable: Variable, settings: Settings) -> tuple[list[Vari
     require_cells(family, limits.ANSWER_ROWS)
     tables = [table for part in variable.own_parts for table in law_tables(part, {})]
     tables += [Table.of([parent], np.ones(parent.finite.size, dtype=object)) for parent in family[:-1]]
-    return family, weigh(tables, {}, family, settings).cells
+    hidden = [part.unknown for part in variable.own_parts if part.unknown]
+    return family, weigh(tables, {}, family, settings, variables=hidden).cells
 
 
 def cpt(inquiry: Inquiry, variable: Variable) -> Tabulation:

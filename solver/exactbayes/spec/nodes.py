@@ -48,14 +48,14 @@ def from_python(value: Any, origin: str, depth: int = 0) -> Node:
         return value
     if isinstance(value, str):
         return Text.alone(value, origin)
+    if type(value) in (int, bool, float):
+        return Text.alone(_spelling(value), origin)
     span = Span(Source(origin))
-    if hasattr(value, "keys"):
-        keys = {
-            key: ", ".join(map(_spelling, key)) if isinstance(key, tuple) else _spelling(key) for key in value.keys()
-        }
-        return pairs(
-            ((Text.alone(text, origin), from_python(value[key], origin, depth + 1)) for key, text in keys.items()), span
-        )
+    # A pandas row is a mapping, and a pandas column is a list.
+    if isinstance(value, Mapping) or (
+        hasattr(value, "items") and all(isinstance(key, str) for key, _ in value.items())
+    ):
+        return pairs(((_key(key, origin), from_python(item, origin, depth + 1)) for key, item in value.items()), span)
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, set | frozenset):
         raise InputError("a set has no order", span, "give a list")
@@ -64,7 +64,16 @@ def from_python(value: Any, origin: str, depth: int = 0) -> Node:
     return Text.alone(_spelling(value), origin)
 
 
+def _key(key: Any, origin: str) -> Text:
+    """A tuple is a row key."""
+    if isinstance(key, Text):
+        return key
+    return Text.alone(", ".join(map(_spelling, key)) if isinstance(key, tuple) else _spelling(key), origin)
+
+
 def _spelling(value: Any) -> str:
+    if type(value) is str:
+        return value
     if value is None or (isinstance(value, float) and value != value):
         return "null"
     if isinstance(value, bool):

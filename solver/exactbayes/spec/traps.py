@@ -60,8 +60,6 @@ def empty_error(key: Text | None, span: Span, block_scalar: bool, in_flow: bool)
         cure = (
             "YAML reads `>` and `|` as the start of a paragraph: put a state in quotes, and an event under `condition`"
         )
-    elif in_flow and ":" in key:
-        cure = "put a space after the colon"
     elif in_flow and key.isdigit():
         cure = "write a decimal point, not a comma"
     elif in_flow:
@@ -78,6 +76,8 @@ def syntax_error(source: Source, problem: str, line: int, column: int) -> InputE
     )
     if "\t" in lines[line - 1][: column + 1]:
         problem, cure = "this line is indented with a tab", "YAML allows only spaces for indentation"
+    elif "unexpected ':'" in problem:
+        cure = "put a space after the colon, or quotes around a state such as '12:30'"
     elif lines[line - 1][column - 1 : column] == "`":
         cure = 'a formula that starts with a backtick goes in quotes: "`light-on` and x"'
     return InputError(f"this is not valid YAML: {problem}", Span(source, line, column), cure)

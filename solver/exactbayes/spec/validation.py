@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from exactbayes.errors import InputError, Mistakes, suggest
+from exactbayes.errors import InputError, Mistakes, Span, suggest
 from exactbayes.formula.text import Text
 from exactbayes.spec import models
 from exactbayes.spec.models import Observed, Section, Spec
@@ -15,6 +15,7 @@ from exactbayes.spec.nodes import Items, Node, Pairs, items, pairs
 DRAW = "x"
 """In the short form, the name of one draw of the data."""
 
+DEFAULT_UNKNOWN = "H"
 SHORT_FORM_KEYS = ("unknown", "hypotheses", "prior", "likelihood")
 
 _SECTIONS: dict[str, type[Section]] = {
@@ -41,7 +42,7 @@ def validate(root: Node, mistakes: Mistakes) -> Validated:
     if not isinstance(root, Pairs):
         cure = "`exactbayes examples cookies` prints one to start from"
         raise InputError("a spec is a mapping, with keys such as `variables` and `ask`", root.span, cure)
-    root, broken = _in_general_shape(root), []
+    root, broken = _in_general_shape(root), list[Text]()
     while True:
         try:
             return Validated(Spec.model_validate(root), tuple(broken))
@@ -84,7 +85,7 @@ def _in_general_shape(root: Pairs) -> Pairs:
 
 def _is_summary(node: Pairs, root: dict[Any, Node]) -> bool:
     variables = root.get("variables")
-    names = {DRAW, str(root.get("unknown", "H")), *(variables if isinstance(variables, Pairs) else ())}
+    names = {DRAW, str(root.get("unknown", DEFAULT_UNKNOWN)), *(variables if isinstance(variables, Pairs) else ())}
     return (
         any(key in Observed.model_fields and (key not in names or len(node) > 1) for key in node) and DRAW not in node
     )
@@ -116,6 +117,11 @@ def _explained(finding: ErrorDetails, path: list[tuple[Text | None, Node]], root
     if finding["type"] == "missing":
         hint = "put a query that holds `: ` in quotes" if keys[0] == "ask" else None
         return InputError(f"`{finding['loc'][-1]}` is missing under `{keys[-1]}`", span, hint)
+    return _wrong_shape(finding, path, span)
+
+
+def _wrong_shape(finding: ErrorDetails, path: list[tuple[Text | None, Node]], span: Span) -> InputError:
+    keys, node = [key for key, _ in path if key is not None], path[-1][1]
     wanted = _WANTED.get(finding["type"], finding["msg"]).replace("a text", "a single value or formula")
     found = {Text: "a single value", Items: "a list", Pairs: "a mapping"}[type(node)]
     cure = None
