@@ -60,7 +60,7 @@ DRAWN_NODES = 120
 BALL_OPERATIONS = 6_000_000
 """Operations on balls for one proved integral, sum or maximum. Past it fewer digits are given, or none."""
 
-FLOAT_OPERATIONS = 300_000_000
+FLOAT_OPERATIONS = 500_000_000
 """Operations on floats for one cubature. Past it fewer digits are given, or none."""
 
 NUMERIC_DIMENSIONS = 3

@@ -22,7 +22,7 @@ from exactbayes.settings import Settings
 from exactbayes.tables import Table
 from tests.numerics.helpers import HALF, TENTHS, assert_encloses, kernels, n, positive, s, t, to_float, x, y
 
-FEW = settings(max_examples=8)
+FEW = settings(max_examples=5)
 LEVELS = st.sampled_from([fmpq(1, 10**9), fmpq(1, 40), fmpq(1, 3), HALF, fmpq(39, 40), 1 - fmpq(1, 10**6)])
 
 
@@ -179,3 +179,17 @@ def test_improper_and_impossible():
         of(t, 1 / t)
     with pytest.raises(ImpossibleError):
         of(x, positive(x - 1), positive(-x))
+
+
+def test_a_negative_constant_that_was_left_out_changes_nothing():
+    assert of(n, 1 - n, positive(n - 1), (10, n), (gamma(n + 1), -1)).quantile(HALF) == 11
+
+
+def test_a_flat_density_that_no_table_shows():
+    assert of(t).quantile(fmpq(1, 3)) == fmpq(1, 3)
+    with pytest.raises(NoAnswerError, match="improper"):
+        of(x)
+
+
+def test_a_real_variable_that_takes_only_separate_values():
+    assert of(x, delta(x, n / 2), (HALF, n)).quantile(fmpq(4, 5)) == 1

@@ -11,7 +11,7 @@ from exactbayes.algebra.approximate import is_estimated
 from exactbayes.algebra.atoms import NONNEGATIVE, POSITIVE, Unknown
 from exactbayes.algebra.functions import exp, gamma, log, logistic, sqrt
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.logic import absolute, delta
+from exactbayes.algebra.logic import absolute, at_most, delta
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.distributions import peaks
 from exactbayes.errors import NoAnswerError
@@ -22,6 +22,7 @@ from tests.numerics.helpers import (
     TENTHS,
     assert_encloses,
     kernels,
+    m,
     n,
     positive,
     s,
@@ -181,3 +182,22 @@ def test_the_mode_of_a_marginal_with_no_formula():
 def test_many_digits_of_a_polished_peak():
     [(first, _)] = modes(exp(x - exp(x) * 3 - exp(y - x) + y - x))
     assert_encloses(first, -log(3), 60)
+
+
+def test_a_negative_constant_that_was_left_out_changes_nothing():
+    assert modes(1 - n, positive(n - 1), (10, n), (gamma(n + 1), -1)) == [(11,)]
+    [(first, second)] = modes(1 - x, positive(x - 1), logistic(-x), 1 - y, positive(y - 1), logistic(-y))
+    assert to_float(first) == to_float(second) == pytest.approx(2 + special.lambertw(1 / np.e**2).real)
+
+
+def test_counts_together_with_other_variables():
+    assert modes((3, n), (gamma(n + 1), -1), (HALF, m), m) == [(2, 1), (2, 2), (3, 1), (3, 2)]
+    found = modes((20, n), (gamma(n - 6), -1), positive(n - 7), (t, 8), (1 - t, n - 6), keep=[n, t])
+    size = max(
+        range(8, 99), key=lambda k: stats.poisson(20).pmf(k - 7) * (8 / (k + 2)) ** 8 * (1 - 8 / (k + 2)) ** (k - 6)
+    )
+    assert found == [(size, fmpq(8, size + 2))]
+
+
+def test_a_jump_is_not_taken_for_a_steady_fall():
+    assert modes(exp(3 * at_most(2, s) - s)) == [(2,)]

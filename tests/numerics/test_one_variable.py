@@ -138,3 +138,7 @@ def test_least_whole(answer):
 @given(st.integers(-1000, 1000), st.integers(1, 1000))
 def test_simplest_rational(above, below):
     assert simplest_rational(arb(fmpq(above, below), 1e-9)) == fmpq(above, below)
+
+
+def test_a_long_polynomial_whose_terms_cancel():
+    assert_proved([t**150 * (1 - t) ** 200 * 10**110 + 1], beta_function(151, 201) * 10**110 + 1)

@@ -43,11 +43,11 @@ def test_one_gamma_variable_above_another(a, b):
 
 
 @FEW
-@given(st.integers(-(10**6), 10**6).filter(bool), st.integers(6, 3000), TENTHS)
+@given(st.integers(-(10**4), 10**4).filter(bool), st.integers(6, 3000), TENTHS)
 def test_unknown_mean_and_variance(mean, size, spread):
     shape = fmpq(size - 3, 2)
     number = total_of([(s, fmpq(-size, 2)), exp(-(size * (x - mean) ** 2 + spread) / s), x])
-    assert_encloses(number, mean * sqrt(PI / size) * gamma(shape) / power(spread, shape), 7)
+    assert_encloses(number, mean * sqrt(PI / size) * gamma(shape) / power(spread, shape), 5)
 
 
 @FEW

@@ -5,11 +5,11 @@ from math import prod
 
 from flint import arb
 
-from exactbayes.algebra.approximate import all_atoms, is_exact
-from exactbayes.algebra.atoms import POSITIVE, PROBABILITY, Call, Range, Unknown
+from exactbayes.algebra.approximate import is_exact
+from exactbayes.algebra.atoms import POSITIVE, PROBABILITY, Range, Unknown
 from exactbayes.algebra.functions import log
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.logic import TESTS, absolute, at_most
+from exactbayes.algebra.logic import absolute, at_most
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, enclose, substitute, total, unknowns_of
 from exactbayes.algebra.signs import is_nonnegative, is_positive
@@ -18,6 +18,7 @@ from exactbayes.calculus import Recognised
 from exactbayes.distributions.formula import Support, without_outer_bounds
 from exactbayes.distributions.measure import Measure
 from exactbayes.distributions.stationary import score
+from exactbayes.errors import LimitError
 from exactbayes.numerics.program import merged
 from exactbayes.numerics.zeros import zeros
 from exactbayes.rationals import RATIONAL
@@ -39,13 +40,7 @@ def trend(factors: Sequence[Kernel], unknown: Unknown) -> int | None:
     if sums or len(single.terms) != 1 or support == (None, None):
         return None
     [term] = single.terms
-    if any(unknown in form.unknowns for form, _ in term.bounds) or any(
-        call.function.name in ("floor", *TESTS) and unknown in call.unknowns
-        for pair in term.powers
-        for part in pair
-        for call in all_atoms(part)
-        if isinstance(call, Call)
-    ):
+    if any(unknown in form.unknowns for form, _ in term.bounds):
         return None
     if (slope := score(term.powers, unknown)) is None:
         return None
@@ -72,7 +67,10 @@ def solved_quantile(
     if unknown.whole or not is_exact(q) or (near is not None and not _is_simple(factors)):
         return None
     t, place = _inside(stretch, random=False)
-    below = measure.mean(at_most(Ratio.of(unknown), place))
+    try:
+        below = measure.mean(at_most(Ratio.of(unknown), place))
+    except LimitError:
+        return None
     solutions = zeros(below - q, t) if is_exact(below) else None
     low, high, _ = t.range
     places = [

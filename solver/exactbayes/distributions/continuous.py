@@ -60,6 +60,9 @@ class Continuous(Distribution):
         if whole.cells[0] == 0:
             raise ImpossibleError
         self.requirements = whole.requirements
+        # The tables may be off by a negative constant, as when they hold 1 - n for a count that is above 1.
+        if sign(whole.cells[0]) == -1:
+            self._measure = Measure([*tables, Table.of((), -1)], unknown, settings)
 
     def family(self) -> Recognised | None:
         """The family that it belongs to, if any."""

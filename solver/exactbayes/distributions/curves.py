@@ -34,6 +34,8 @@ BITS = 52
 _MOST_EXTRA_BITS = 1200
 _SAMPLES = 6
 _NOISY_BITS = 4
+_ESTIMATED_BITS = 36
+_FIRST_LOOK_BITS = 20
 
 Bracket = tuple[Rational | None, Rational | None]
 
@@ -91,15 +93,19 @@ class Curve(ABC):
     def quantile(self, level: arb, bits: int) -> arb:
         """A ball around the quantile of a real variable."""
         tail = min(size_in_bits(level), size_in_bits(1 - level))
-        finer = bits + 8 + 8 * int(min(-tail, _MOST_EXTRA_BITS) // 8 + 1)
+        bits = self.attainable(bits)
+        finer = bits + 4 * int(min(-tail, _MOST_EXTRA_BITS) // 4 + 1)
 
         def excess(x: fmpq) -> arb:
-            self._seen[x] = self.cdf(x, finer)
+            # Far from the quantile a rough value does as well.
+            self._seen[x] = self.cdf(x, _FIRST_LOOK_BITS if self.estimated else finer)
+            if self.estimated and (self._seen[x] - level).rel_accuracy_bits() < _FIRST_LOOK_BITS // 2:
+                self._seen[x] = self.cdf(x, finer)
             return self._seen[x] - level
 
         with ctx.workprec(working_bits(finer)):
             nearest = nsmallest(2, ((x, p - level) for x, p in self._seen.items()), key=lambda row: abs(row[1].mid()))
-            return rising_root(excess, *self.bracket(level, finer), self.attainable(bits), nearest[::-1])
+            return rising_root(excess, *self.bracket(level, finer), bits, nearest[::-1])
 
 
 class FormulaCurve(Curve):
@@ -125,6 +131,15 @@ class FormulaCurve(Curve):
     def stretch_around(self, ball: arb) -> tuple[Scalar | None, Scalar | None] | None:
         pieces = [piece for piece in self.line.pieces if self._meets(piece.low, piece.high, ball, ball, BITS)]
         return (pieces[0].low, pieces[0].high) if len(pieces) == 1 else None
+
+    def quantile(self, level: arb, bits: int) -> arb:
+        for place, weight in self._masses:
+            with ctx.workprec(working_bits(bits)):
+                ball = enclose(place, 2 * bits)
+                after = self.cdf(ball.upper().fmpq(), bits)
+                if after - enclose(weight, bits) / self.total(bits) < level < after:
+                    return ball
+        return super().quantile(level, bits)
 
     def is_proved(self) -> bool:
         """Whether quadrature can enclose it."""
@@ -183,8 +198,8 @@ class MarginalCurve(Curve):
         return self._ball(below, bits) / self.total(bits)
 
     def attainable(self, bits: int) -> int:
-        accuracy = self.total(bits).rel_accuracy_bits()
-        return bits if accuracy >= bits else int(max(accuracy - _NOISY_BITS, _NOISY_BITS))
+        accuracy = self.total(_ESTIMATED_BITS + _NOISY_BITS).rel_accuracy_bits()
+        return int(min(bits, _ESTIMATED_BITS, max(accuracy - _NOISY_BITS, _NOISY_BITS))) if self.estimated else bits
 
     def total(self, bits: int) -> arb:
         return self._ball(self._measure.of(1), bits, counted=False)

@@ -1,6 +1,7 @@
 """The unnormalised weight that some tables give to events and functions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from exactbayes.algebra.atoms import Unknown
@@ -12,12 +13,15 @@ from exactbayes.distributions.parts import improper
 from exactbayes.settings import Settings
 from exactbayes.tables import Table
 
+_FIRST_DIGITS = 3
+
 
 class Measure:
     """Tables that are summed and integrated over `unknown` and all else, with one more factor each time."""
 
     def __init__(self, tables: Sequence[Table], unknown: Unknown, settings: Settings) -> None:
-        self.tables, self.unknown, self._settings = tables, unknown, settings
+        # Numbers are found at once to the digits of the settings. A search mostly needs fewer, and can ask for more.
+        self.tables, self.unknown, self._settings = tables, unknown, replace(settings, digits=_FIRST_DIGITS)
         self._weights: dict[Kernel, Scalar] = {}
 
     @cached_property
@@ -42,7 +46,7 @@ class Measure:
         """The density or mass at one value of the variable, if no delta holds it."""
 
         def fixed(cell: Scalar) -> Scalar:
-            return cell.substitute({self.unknown: value}) if isinstance(cell, Kernel) else cell
+            return Kernel.of(cell).substitute({self.unknown: value})
 
         return self._weighed([each.map(fixed) if self.unknown in each.variables else each for each in self.tables], [])
 
@@ -51,7 +55,7 @@ class Measure:
         """Whether a formula or a point mass defines the variable, or defines another by it."""
         unknown = self.unknown
         cells = (cell for table in self.tables if unknown in table.variables for cell in table.cells().flat)
-        bases = (base for cell in cells if isinstance(cell, Kernel) for term in cell.terms for base, _ in term.powers)
+        bases = (base for cell in cells for term in Kernel.of(cell).terms for base, _ in term.powers)
         return any(call_of(base, "delta") and unknown in base.unknowns for base in bases)
 
     def _weighed(self, tables: Sequence[Table], variables: Sequence[Unknown]) -> Scalar:

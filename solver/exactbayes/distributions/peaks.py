@@ -6,11 +6,13 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
+from flint import arb, ctx
 
 from exactbayes import limits
 from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Marker, Requirement, Unknown
 from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.logic import absolute
 from exactbayes.algebra.scalars import Scalar, enclose, substitute
 from exactbayes.algebra.simplify import simplify
 from exactbayes.calculus import remove, weigh
@@ -18,13 +20,14 @@ from exactbayes.distributions.base import undecided
 from exactbayes.distributions.curves import BITS, MarginalCurve
 from exactbayes.distributions.measure import Measure
 from exactbayes.distributions.parts import Part, factors_of, improper, parts_of
-from exactbayes.distributions.scan import scanned_maximum
+from exactbayes.distributions.scan import scanned_maxima
 from exactbayes.distributions.sharpen import sharpened
 from exactbayes.distributions.stationary import Peak, peak_of
 from exactbayes.errors import LimitError, NoAnswerError
 from exactbayes.numerics.integrals import SAMPLER, names_of
 from exactbayes.numerics.maxima import maxima
 from exactbayes.numerics.maximum import Maximum, highest
+from exactbayes.numerics.nodes import working_bits
 from exactbayes.numerics.program import merged
 from exactbayes.settings import Settings
 from exactbayes.tables import Axis, Table, maximisers
@@ -42,7 +45,7 @@ class _Branch(NamedTuple):
 
 
 def peaks(tables: Sequence[Table], keep: Sequence[Axis | Unknown], settings: Settings) -> Peaks:
-    """The highest points in `keep` of the product of the tables, once all else is summed or integrated out.
+    """The highest points in `keep` of the product of the tables, up to a constant, once all else is integrated out.
 
     Each has a position for an axis and a scalar for an unknown. A point mass is higher than any density. There is
     none if the product is zero.
@@ -92,7 +95,9 @@ def _finite(tables: Sequence[Table], keep: Sequence[Axis], settings: Settings) -
 
 
 def _is_plain(table: Table) -> bool:
-    return table.grid.rational or not any(isinstance(cell, Kernel) for cell in table.cells().flat)
+    return table.grid.rational or not any(
+        isinstance(cell, Kernel) or not _is_number(cell) for cell in table.cells().flat
+    )
 
 
 def _as_number(cell: Scalar) -> Scalar:
@@ -100,7 +105,11 @@ def _as_number(cell: Scalar) -> Scalar:
     if not isinstance(cell, Kernel) or cell.variables:
         return cell
     value = cell.scalar()
-    return cell if any(isinstance(atom, Marker) for atom in all_atoms(value)) else value
+    return value if _is_number(value) else cell
+
+
+def _is_number(value: Scalar) -> bool:
+    return not any(atom.random or isinstance(atom, Marker) for atom in all_atoms(value))
 
 
 def _best_of(branches: list[_Branch], keep: Sequence[Axis | Unknown], unknowns: list[Unknown]) -> Peaks:
@@ -140,8 +149,19 @@ def _numerical(part: Part, unknowns: list[Unknown]) -> list[Maximum]:
     if any(not unknown.random for factor in factors for unknown in factor.unknowns):
         raise undecided()
     if not free:
-        return [Maximum({}, enclose(Kernel.product(factors).scalar(), 2 * BITS))]
+        return [Maximum({}, enclose(absolute(Kernel.product(factors).scalar()), 2 * BITS))]
+    if (peak := _closed_form(part, unknowns)) and not peak.trouble:
+        return [Maximum(peak.point, _height(factors, peak.point), peak.point)]
     return maxima(factors, free)
+
+
+def _height(factors: list[Kernel], point: Mapping[Unknown, Scalar]) -> arb:
+    """The size of a product of one term in the variables, at a point inside its bounds or on them."""
+    [(term, coefficient)] = factors[0].terms.items()
+    constants = [(coefficient, 1), *((factor.scalar(), 1) for factor in factors[1:])]
+    with ctx.workprec(working_bits(BITS)):
+        pairs = ([enclose(substitute(part, point), 3 * BITS) for part in pair] for pair in [*constants, *term.powers])
+        return prod(abs(base) ** exponent for base, exponent in pairs)
 
 
 def _of_marginal(tables: Sequence[Table], keep: Sequence[Axis | Unknown], settings: Settings) -> Peaks:
@@ -151,9 +171,9 @@ def _of_marginal(tables: Sequence[Table], keep: Sequence[Axis | Unknown], settin
             f"{names_of(list(others))} cannot be removed in closed form, so only one variable at a time has a mode",
             cure=f"ask for the joint mode with them, or for one variable; {SAMPLER}",
         )
-    top = scanned_maximum(MarginalCurve(Measure(tables, keep[0], settings)))
-    _require_points([top], keep)
-    return Peaks([(top.point[keep[0]],)])
+    tops = scanned_maxima(MarginalCurve(Measure(tables, keep[0], settings)))
+    _require_points(tops, keep)
+    return Peaks((top.point[keep[0]],) for top in tops)
 
 
 def _require_points(tops: Sequence[Maximum], unknowns: Sequence[Unknown]) -> None:

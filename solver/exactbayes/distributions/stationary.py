@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import EVERYWHERE, POSITIVE, PROBABILITY, Requirement, Unknown
 from exactbayes.algebra.functions import E, UndefinedError, log
 from exactbayes.algebra.kernel import Power, Term
-from exactbayes.algebra.logic import maximum, minimum
+from exactbayes.algebra.logic import TESTS, maximum, minimum
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import (
     Scalar,
@@ -19,6 +20,7 @@ from exactbayes.algebra.scalars import (
     derivative,
     divide,
     is_random,
+    is_whole,
     powers_of,
     product,
     substitute,
@@ -30,10 +32,10 @@ from exactbayes.errors import LimitError
 from exactbayes.numerics.maximum import FLAT, RECEDING, UNBOUNDED
 from exactbayes.numerics.pieces import limits_of
 from exactbayes.numerics.zeros import linear_zero, zeros
-from exactbayes.rationals import RATIONAL
 
 # With more, the derivative of a likelihood is a rational function of too high a degree to be of use.
 _MOST_BASES = 24
+_MOST_LINKING_BASES = 4
 
 
 class Peak(NamedTuple):
@@ -49,9 +51,12 @@ class _DeclinedError(Exception):
 
 
 def score(powers: Sequence[Power], unknown: Unknown) -> Scalar | None:
-    """The derivative of the logarithm of a product, or None if that is too long or has no closed form."""
+    """The derivative of the logarithm of a product. None if that is too long, has no closed form, or misses a jump."""
     varying = [(b, n) for b, n in powers if unknown in unknowns_of(b) | unknowns_of(n)]
-    if len(varying) <= _MOST_BASES:
+    atoms = (atom for pair in varying for part in pair for atom in all_atoms(part) if unknown in atom.unknowns)
+    jumps = any(call_of(Ratio.of(atom), "floor", *TESTS) for atom in atoms)
+    sums = [b for b, _ in varying if isinstance(b, Ratio) and len(b.top) > 1 and len(b.atoms) > 1]
+    if not jumps and len(varying) <= _MOST_BASES and len(sums) <= _MOST_LINKING_BASES:
         with suppress(LimitError, UndefinedError):
             slopes = [divide(n * derivative(b, unknown), b) for b, n in varying if b != E]
             return total([*slopes, *(derivative(n, unknown) * log(b) for b, n in varying if unknown in unknowns_of(n))])
@@ -69,7 +74,7 @@ def peak_of(term: Term, variables: Sequence[Unknown]) -> Peak | None:
     left = sorted(variables, key=lambda unknown: unknown.range != EVERYWHERE)
     while left:
         for unknown in left:
-            with suppress(_DeclinedError, ZeroDivisionError, UndefinedError):
+            with suppress(_DeclinedError, ZeroDivisionError, UndefinedError, LimitError):
                 step = _Step(unknown, powers, insides)
                 break
         else:
@@ -133,7 +138,7 @@ class _Step:
             side = 1 if is_nonnegative(factor) else -1 if is_nonnegative(-factor) else 0
             if side and not is_random(factor):
                 self._require(side * factor, strict=True)
-            if n % 2 and not side and n < 0 and t in factor.unknowns:
+            if not side and n < 0 and t in factor.unknowns:
                 raise _DeclinedError
             kept.append((side or factor) ** (n % 2))
         return product(kept)
@@ -146,10 +151,7 @@ class _Step:
                 if end is not None:
                     self._require(side * substitute(rise, {t: end}), strict=False)
             return place
-        try:
-            falls = t in unknowns_of(rise) and is_nonnegative(-derivative(rise, t))
-        except LimitError:
-            raise _DeclinedError from None
+        falls = t in unknowns_of(rise) and is_nonnegative(-derivative(rise, t))
         low, high, _ = t.range
         places = [zero for zero in (zeros(rise, t) or [] if falls else []) if low is None or not is_nonnegative(-zero)]
         if len(places) != 1 or (high is not None and not is_positive(high - places[0])):
@@ -172,11 +174,7 @@ def _ends(unknown: Unknown, insides: list[Scalar]) -> tuple[Scalar | None, Scala
     for inside in insides:
         if unknown in unknowns_of(inside):
             end, slope = linear_zero(inside, unknown), (powers_of(inside, unknown) or {}).get(1, 0)
-            if (
-                end is None
-                or not sign(slope)
-                or (unknown.whole and not (isinstance(slope, RATIONAL) and abs(slope) == 1))
-            ):
+            if end is None or not sign(slope) or (unknown.whole and not is_whole(end)):
                 raise _DeclinedError
             if sign(slope) == 1:
                 low = end if low is None else maximum(low, end)

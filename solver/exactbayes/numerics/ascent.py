@@ -59,8 +59,8 @@ class Landscape:
 
     def height(self, points: Array, sides: dict[int, int] | None = None) -> Array:
         root, size = self.program.root, self.program.size
-        logs, signs = logs_and_signs(root, size, self.variables, points, self.decided(sides or {}))
-        return np.where(np.all((self._low <= points) & (points <= self._high), axis=1) & (signs > 0), logs, -np.inf)
+        logs, _ = logs_and_signs(root, size, self.variables, points, self.decided(sides or {}))
+        return np.where(np.all((self._low <= points) & (points <= self._high), axis=1), logs, -np.inf)
 
     def perches(self) -> list[Perch]:
         """The ends of climbs from starts that lie on different hills."""

@@ -66,6 +66,9 @@ class Balls(Arithmetic[arb]):
             value *= self(base) if exponent == 1 else raised(self(base), exponent)
         return value
 
+    def polynomial(self, node: nodes.Polynomial) -> arb:
+        return node.polynomial.at(self(node.argument))
+
     def exp(self, node: nodes.Exp) -> arb:
         return self(node.argument).exp()
 

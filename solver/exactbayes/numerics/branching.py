@@ -12,6 +12,7 @@ from flint import arb, ctx
 from exactbayes import limits
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import LimitError
 from exactbayes.numerics.maximum import FLAT, FLAT_OR_RECEDING, RECEDING, UNBOUNDED, Maximum, highest
@@ -22,6 +23,7 @@ from exactbayes.numerics.quadrature import Budget, size_in_bits
 
 _BITS = 52
 _JET_COST = 30
+_PROBES = 2
 _FURTHEST = 2**256
 
 
@@ -38,6 +40,8 @@ def maxima_on_a_line(program: Program, unknown: Unknown) -> list[Maximum]:
         raise UnprovedError(unknown)
     pieces = pieces_of(program, unknown)
     with ctx.workprec(working_bits(_BITS)):
+        if any(map(_is_negative, pieces)):
+            pieces = pieces_of(Program([Kernel.of(-1), *program.factors]), unknown)
         search = _Search(_BITS)
         ends = [] if unknown.whole else [end for piece in pieces for end in _ends(piece)]
         for end in ends:
@@ -95,6 +99,18 @@ class _Search:
             return panel.start == panel.stop
         middle, radius = panel.extent()
         return bool(radius * arb(2) ** self._bits < abs(middle).max(arb(2) ** (-2 * self._bits)))
+
+
+def _is_negative(piece: Piece) -> bool:
+    """Whether the function is below 0 at one of a few places, and so wherever it is not 0."""
+    panels = [piece.whole]
+    for _ in range(_PROBES):
+        panels = [
+            half
+            for panel in panels
+            for half in (panel.halves() if panel.start != panel.stop or not panel.ends else [panel])
+        ]
+    return any(piece.at(piece.place(panel.stop)) < 0 for panel in panels if panel.stop is not None)
 
 
 def _receding(panel: Panel, value: arb) -> Maximum | None:

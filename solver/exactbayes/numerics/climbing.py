@@ -39,7 +39,7 @@ class Summit(NamedTuple):
 
     def distances(self, points: Array) -> Array:
         """The squared distance of each row, in steps of the basis."""
-        return np.asarray((np.linalg.lstsq(self.basis, (points - self.point).T, rcond=0)[0] ** 2).sum(axis=0))
+        return np.asarray((((points - self.point) @ np.linalg.pinv(self.basis, rcond=0).T) ** 2).sum(axis=1))
 
 
 class Walls(NamedTuple):

@@ -40,7 +40,6 @@ class Cubature:
                 integrand = Mapped(program, layout, cell)
                 peaks = integrand.peaks()
                 self._grids += [Grid(integrand, peak, peaks) for peak in peaks]
-        self._left = float(limits.FLOAT_OPERATIONS)
 
     def is_empty(self) -> bool:
         """Whether the integrand was found to be zero everywhere."""
@@ -49,15 +48,15 @@ class Cubature:
     def ball(self, bits: int) -> arb:
         """The integral, with a radius that the differences between ever finer grids support."""
         while self._grids:
-            size = sum(grid.size for grid in self._grids)
+            size = sum((grid.size for grid in self._grids if grid.size.is_finite()), arb(0))
             goal = size * max(2.0**-bits, _BEST_ACCURACY) / len(self._grids)
-            unsettled = [grid for grid in self._grids if not grid.is_settled(goal) and grid.next_cost() < self._left]
+            left = limits.FLOAT_OPERATIONS - sum(grid.spent for grid in self._grids)
+            unsettled = [grid for grid in self._grids if not grid.is_settled(goal) and grid.next_cost() < left]
             if not unsettled:
                 ball = sum((grid.ball() for grid in self._grids), arb(0))
                 return ball if ball.rad() < size * _WORST_ACCURACY else NAN
             worst = max(unsettled, key=lambda grid: grid.ball().rad())
-            self._left -= worst.next_cost()
-            worst.refine()
+            self._grids[self._grids.index(worst)] = worst.improved()
         return NAN
 
 

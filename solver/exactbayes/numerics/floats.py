@@ -91,6 +91,12 @@ class Floats(Arithmetic[Values]):
                 sign = sign * (base.sign if n % 2 == 1 else np.where(base.sign < 0, np.nan, 1.0))
         return Logged(log, sign)
 
+    def polynomial(self, node: nodes.Polynomial) -> Values:
+        places, rows = np.unique(self(node.argument).plain, return_inverse=True)
+        values = [node.polynomial.at(arb(place)).mid() for place in places.tolist()]
+        logs, signs = [float(abs(value).log()) for value in values], [float(value.sgn()) for value in values]
+        return Logged(np.array(logs)[rows], np.array(signs)[rows])
+
     def exp(self, node: nodes.Exp) -> Values:
         return Logged(self(node.argument).plain)
 

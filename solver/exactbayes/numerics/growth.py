@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any, NamedTuple
 
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpq_poly
 
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import Signs
@@ -110,7 +110,12 @@ class Tail(NamedTuple):
         scale, decay = _power_law(self.exponent)
         if isinstance(decay, RATIONAL):
             return times(self.size, {(-decay, 0): scale})
-        kept = fmpq(((decay.lower().min(_STEEPEST) / _SLIGHT).lower().floor()).unique_fmpz()) * _SLIGHT
+        kept = (
+            fmpq(
+                ((decay.lower().min(_STEEPEST + max(leading(self.size)[0], 0)) / _SLIGHT).lower().floor()).unique_fmpz()
+            )
+            * _SLIGHT
+        )
         return times(self.size, {(-kept, 0): UP_TO_ONE * arb(START) ** (kept - decay.lower())})
 
     def sign(self) -> arb:
@@ -168,6 +173,14 @@ class Growth(Arithmetic[Tail]):
 
     def product(self, node: nodes.Product) -> Tail:
         return reduce(Tail.times, (self(base).power(exponent) for base, exponent in node.powers))
+
+    def polynomial(self, node: nodes.Polynomial) -> Tail:
+        x, exact = self(node.argument), node.polynomial.exact
+        if not x.exponent and isinstance(limit := x.size.get(CONSTANT), RATIONAL):
+            x, exact = x.plus(Tail.of(-limit)), exact(fmpq_poly([limit, 1]))
+        return reduce(
+            lambda value, coefficient: value.times(x).plus(Tail.of(coefficient)), exact.coeffs()[::-1], Tail.of(0)
+        )
 
     def exp(self, node: nodes.Exp) -> Tail:
         return self(node.argument).exp()

@@ -32,6 +32,8 @@ class Line:
         self._bits: float = 0
         self._shares: list[Share] = []
         self._before = [arb(0)]
+        self._known: dict[Panel, dict[Rational, arb]] = {}
+        self._known_bits = 0
 
     def is_settled(self) -> bool:
         """Whether every run so far has reached its aim. After one that has not, more bits are not tried."""
@@ -53,6 +55,9 @@ class Line:
     def up_to(self, x: Rational, bits: int) -> arb:
         """For a function that is not negative: the total up to and including `x`, to `bits` bits of the whole."""
         self.total(bits)
+        if bits > self._known_bits:
+            self._known, self._known_bits = {}, bits
+        bits = self._known_bits
         with ctx.workprec(working_bits(bits)):
             place = bisect_left(self._shares, True, key=lambda share: not self._is_past(x, share.panel))
             if place == len(self._shares):
@@ -75,6 +80,7 @@ class Line:
     def _keep(self, shares: list[Share]) -> None:
         order = {piece: place for place, piece in enumerate(self.pieces)}
         self._shares = sorted(shares, key=lambda s: (order[s.panel.piece], s.panel.start is not None, s.panel.start))
+        self._known = {}
         self._before = list(accumulate((share.ball for share in self._shares), initial=arb(0)))
 
     def _coordinate(self, x: Rational, panel: Panel) -> Rational | arb:
@@ -90,9 +96,22 @@ class Line:
             return self._before[place]
         if panel.stop is not None and t >= panel.stop:
             return self._before[place + 1]
-        # Near an end that is infinite or may be singular, the part that reaches the end is the one to enclose.
         whole = panel.piece.whole
-        from_stop = panel.stop == whole.stop and panel.start != whole.start
-        part = Panel(panel.piece, t + gap, panel.stop) if from_stop else Panel(panel.piece, panel.start, t)
-        amount = total_of(Quadrature(bits, Budget(), self._before[-1]).shares([part]))
-        return self._before[place + 1] - amount if from_stop else self._before[place] + amount
+        if (panel.start == whole.start or panel.stop == whole.stop) and not self._is_regular(panel):
+            # Near an end that is infinite or singular, the part that reaches the end is the one to enclose.
+            if panel.start == whole.start:
+                return self._before[place] + self._over(Panel(panel.piece, panel.start, t), bits)
+            return self._before[place + 1] - self._over(Panel(panel.piece, t + gap, panel.stop), bits)
+        start, stop = panel.ends or (0, 0)
+        known = self._known.setdefault(panel, {start - gap: self._before[place], stop: self._before[place + 1]})
+        if t not in known:
+            near = min(known, key=lambda other: abs(other - t))
+            amount = self._over(Panel(panel.piece, min(near, t) + gap, max(near, t)), bits)
+            known[t] = known[near] + (amount if near < t else -amount)
+        return known[t]
+
+    def _is_regular(self, panel: Panel) -> bool:
+        return panel in self._known or (panel.ends is not None and panel.jet().slope.is_finite())
+
+    def _over(self, part: Panel, bits: int) -> arb:
+        return total_of(Quadrature(bits, Budget(), self._before[-1]).shares([part]))

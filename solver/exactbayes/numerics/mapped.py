@@ -16,7 +16,7 @@ _MOST_PEAKS = 12
 _NEGLIGIBLE_LOG = 42
 _FAR_IN_WIDTHS = 30
 _CUT_COST = 2
-_OVERHEAD = 25
+_OVERHEAD = 50
 """Operations per point besides the formula."""
 
 
@@ -25,11 +25,13 @@ class Mapped:
 
     def __init__(self, program: Program, layout: Layout, cell: tuple[int, ...]) -> None:
         self.layout, self._cell = layout, cell
+        self._is_guided = True
         self._use(program)
 
     def _use(self, program: Program) -> None:
         self.program, self.cost = program, program.size + _OVERHEAD + _CUT_COST * sum(map(len, self.layout.cuts))
-        self._guide = program.product([_without_signs(program.factors[0]), *program.factors[1:]])
+        single, *sums = program.factors
+        self._guide = program.product([_without_signs(single), *sums]) if self._is_guided else program.root
 
     def values(self, free: Array) -> tuple[Array, Array, Array]:
         """The logarithm of the size, the sign and the blur at each row."""
@@ -43,6 +45,15 @@ class Mapped:
 
     def peaks(self) -> list[Summit]:
         """The peaks that hold a share of the integral. There is none if the cell is empty."""
+        program, peaks = self.program, self._search()
+        if peaks and not peaks[0].round:
+            # The factors that were left out of the guide may be the ones that make it die away.
+            self._is_guided = False
+            self._use(program)
+            peaks = self._search()
+        return peaks
+
+    def _search(self) -> list[Summit]:
         dimensions = len(self.layout.variables)
         samples = scattered(dimensions)
         if self.layout.complete and self.layout.size > 1 and np.all(self.height(samples[:40]) == -np.inf):

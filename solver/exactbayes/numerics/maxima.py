@@ -1,6 +1,8 @@
 """The highest points of a product of kernels: proved in one dimension, and in more climbed to and then polished."""
 
 from collections.abc import Sequence
+from functools import reduce
+from itertools import islice, product
 
 import numpy as np
 from flint import arb, ctx, fmpq
@@ -16,8 +18,10 @@ from exactbayes.numerics.ascent import Landscape, Perch
 from exactbayes.numerics.balls import Balls
 from exactbayes.numerics.branching import UnprovedError, maxima_on_a_line
 from exactbayes.numerics.climbing import noise
+from exactbayes.numerics.components import independent_groups
 from exactbayes.numerics.floats import Array
 from exactbayes.numerics.integrals import names_of
+from exactbayes.numerics.lattice import maxima_on_a_lattice
 from exactbayes.numerics.maximum import FLAT_OR_RECEDING, UNBOUNDED, Maximum, highest
 from exactbayes.numerics.nodes import working_bits
 from exactbayes.numerics.program import Program
@@ -29,24 +33,39 @@ _FAR_IN_WIDTHS = 1000
 
 
 def maxima(factors: Sequence[Kernel], variables: Sequence[Unknown]) -> list[Maximum]:
-    """Every highest point of a product that is nowhere negative. There is none if it is zero everywhere."""
-    program = Program(factors)
-    has_counts = any(unknown.whole for unknown in variables)
+    """Every place where a product that keeps one sign is greatest in size. There is none if it is zero everywhere."""
     if len(variables) == 1:
-        try:
-            return maxima_on_a_line(program, variables[0])
-        except UnprovedError:
-            found = [] if has_counts else _climbed(program, variables)
-            if not found or any(each.trouble for each in found):
-                raise
-            return found
-    if has_counts or len(variables) > limits.OPTIMISED_VARIABLES:
+        return _of_one_variable(Program(factors), variables[0])
+    if len(groups := independent_groups(factors, variables)) > 1:
+        found = [maxima(*group) for group in groups]
+        return [reduce(_together, choice) for choice in islice(product(*found), limits.TIES + 1)]
+    if len(variables) > limits.OPTIMISED_VARIABLES:
         raise LimitError(
-            f"the joint maximum over {names_of(variables)} has no closed form, and the search for one takes at most "
-            f"{limits.OPTIMISED_VARIABLES} real variables or a single unbounded count",
-            cure="ask about fewer variables, or give each count a finite range",
+            f"the joint maximum over {names_of(variables)} has no closed form, "
+            f"and the search for one takes at most {limits.OPTIMISED_VARIABLES} variables",
+            cure="ask about fewer variables",
         )
-    return _climbed(program, variables)
+    if any(unknown.whole for unknown in variables):
+        return maxima_on_a_lattice(factors, variables, maxima)
+    return _climbed(Program(factors), variables)
+
+
+def _of_one_variable(program: Program, unknown: Unknown) -> list[Maximum]:
+    try:
+        return maxima_on_a_line(program, unknown)
+    except UnprovedError:
+        found = [] if unknown.whole else _climbed(program, [unknown])
+        if not found or any(each.trouble for each in found):
+            raise
+        return found
+
+
+def _together(first: Maximum, second: Maximum) -> Maximum:
+    with ctx.workprec(working_bits(_BITS)):
+        height = None if first.height is None or second.height is None else first.height * second.height
+    return Maximum(
+        {**first.point, **second.point}, height, {**first.face, **second.face}, first.trouble or second.trouble
+    )
 
 
 def _climbed(program: Program, variables: Sequence[Unknown]) -> list[Maximum]:
@@ -165,4 +184,4 @@ class _Polish:
 
     def _log_at(self, point: dict[Unknown, arb], sides: dict[int, int]) -> arb:
         self._budget.spend(self._landscape.program.size / 4)
-        return Balls(point, self._landscape.decided(sides))(self._landscape.program.root).log()
+        return abs(Balls(point, self._landscape.decided(sides))(self._landscape.program.root)).log()

@@ -11,6 +11,7 @@ from exactbayes.algebra.approximate import is_exact
 from exactbayes.algebra.atoms import Call, Unknown
 from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.algebra.signs import Signs
+from exactbayes.numerics.polynomials import LongPolynomial
 from exactbayes.rationals import RATIONAL, Rational
 
 Value = TypeVar("Value")
@@ -65,6 +66,13 @@ class Sum(Node):
 class Product(Node):
     rule = "product"
     powers: list[tuple[Node, Rational]]
+
+
+@dataclass(eq=False)
+class Polynomial(Node):
+    rule = "polynomial"
+    argument: Node
+    polynomial: LongPolynomial
 
 
 @dataclass(eq=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from exactbayes.algebra.approximate import all_atoms, is_exact
 from exactbayes.algebra.atoms import Atom, Call, Unknown
@@ -15,9 +15,11 @@ from exactbayes.algebra.signs import Signs
 from exactbayes.errors import LimitError
 from exactbayes.numerics import nodes
 from exactbayes.numerics.nodes import Cases, Constant, Node, Product, Sum
+from exactbayes.numerics.polynomials import LongPolynomial
 from exactbayes.rationals import RATIONAL, Rational
 
 _OF_ONE_ARGUMENT = {"exp": nodes.Exp, "log": nodes.Log, "logistic": nodes.Logistic, "gamma": nodes.Gamma}
+_SHORT_POLYNOMIAL = 8
 _AT_LEAST_ZERO = TESTS["nonnegative"]
 
 
@@ -104,6 +106,10 @@ class Program:
             return self._product([(self.scalar(value.numerator), 1), (self.scalar(value.denominator), -1)])
         if (call := call_of(1 - value, "logistic", "normal_cdf")) is not None:
             return self.scalar(call.function.build(-call.arguments[0]))
+        if len(value.atoms) == 1 and len(value.top) > _SHORT_POLYNOMIAL:
+            self.size += len(value.top)
+            exact = fmpq_poly([value.top[(n,)] for n in range(int(value.top.total_degree()) + 1)])
+            return nodes.Polynomial(self.scalar(Ratio.of(value.atoms[0])), LongPolynomial(exact))
         leaves = {atom: Ratio.of(atom) for atom in value.atoms}
         expanded = value
         if value.top.total_degree() > 1 and len(value.top) > 1 and self._centre:

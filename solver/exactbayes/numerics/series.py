@@ -6,13 +6,13 @@ from flint import arb, ctx
 
 from exactbayes import limits
 from exactbayes.algebra.atoms import Unknown
-from exactbayes.algebra.kernel import Kernel, Term
+from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.logic import absolute
-from exactbayes.algebra.ratio import Ratio
-from exactbayes.algebra.scalars import Scalar, enclose, product, unknowns_of
+from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.errors import NoAnswerError
 from exactbayes.numerics.balls import NAN
+from exactbayes.numerics.components import smallest_factors
 from exactbayes.numerics.line import Line
 from exactbayes.numerics.nodes import working_bits
 from exactbayes.numerics.pieces import Panel, limits_of
@@ -112,7 +112,7 @@ def _separated(factors: Sequence[Kernel], count: Unknown) -> tuple[list[Kernel],
     own: list[Kernel] = []
     rest: list[Kernel] = []
     for factor in factors:
-        for part in _parts(factor, count):
+        for part in smallest_factors(factor):
             value = part.scalar()
             if count not in part.unknowns or part.unknowns == {count}:
                 plain = all(
@@ -122,25 +122,3 @@ def _separated(factors: Sequence[Kernel], count: Unknown) -> tuple[list[Kernel],
             elif not (is_nonnegative(value) and is_nonnegative(1 - value)):
                 return None
     return own, rest
-
-
-def _parts(kernel: Kernel, count: Unknown) -> list[Kernel]:
-    """A kernel of one term as a product of its smallest parts."""
-    if len(kernel.terms) != 1:
-        return [kernel]
-    [(term, coefficient)] = kernel.terms.items()
-    powers = [(base, part) for base, exponent in term.powers for part in _exponents(base, exponent, count)]
-    terms = [*(Term(powers=(pair,)) for pair in powers), *(Term(bounds=(bound,)) for bound in term.bounds)]
-    return [Kernel.of(coefficient), *(Kernel({each: 1}) for each in terms)]
-
-
-def _exponents(base: Scalar, exponent: Scalar, count: Unknown) -> list[Scalar]:
-    """The exponent of a constant base, as the sum of its terms with the count and those without."""
-    if unknowns_of(base) or not isinstance(exponent, Ratio) or not exponent.bottom.is_one():
-        return [exponent]
-    own = sum(
-        coefficient * product([Ratio.of(atom) ** n for atom, n in atoms])
-        for coefficient, atoms in exponent.terms()
-        if any(count in atom.unknowns for atom, _ in atoms)
-    )
-    return [part for part in (own, exponent - own) if part != 0]

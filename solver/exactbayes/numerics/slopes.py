@@ -6,7 +6,7 @@ theorem, applied to the logarithm of each product, lets the two powers cancel as
 
 from typing import Any, NamedTuple
 
-from flint import acb, arb
+from flint import acb, arb, arb_poly
 
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.scalars import Scalar
@@ -77,6 +77,19 @@ class Slopes(Arithmetic[Jet]):
                 slope = slope * factor + value * self._raised(jet.value, exponent - 1) * jet.slope * exponent
                 value *= factor
         return self._by_slope(node, slope, value)
+
+    def polynomial(self, node: nodes.Polynomial) -> Jet:
+        value, slope, _ = self(node.argument)
+        if not value.is_finite():
+            return self._jumping(NAN)
+        centre = value.real.mid()
+        local = node.polynomial.around(centre)
+        # Over a disc, Horner's rule on the sizes of the coefficients does not wrap as it does on a box.
+        radius = abs(value - centre).abs_upper()
+        first, *rest = local.coeffs()
+        sizes = arb_poly([0, *map(abs, rest)])
+        bend = _disc(value, sizes.derivative()(radius) - abs(rest[0]))
+        return self._by_slope(node, (rest[0] + bend) * slope, first + _disc(value, sizes(radius)))
 
     def exp(self, node: nodes.Exp) -> Jet:
         argument = self(node.argument)

@@ -1,0 +1,52 @@
+"""Long polynomials whose terms cancel, evaluated with as many more bits as that takes."""
+
+from flint import arb, arb_poly, ctx, fmpq_poly
+
+_MOST_BITS = 2**15
+_LOST_BITS = 48
+
+
+class LongPolynomial:
+    """A polynomial in one variable with rational coefficients. It remembers its last expansion about a place."""
+
+    def __init__(self, exact: fmpq_poly) -> None:
+        self.exact = exact
+        self._extra_bits = 64
+        self._rounded: dict[int, arb_poly] = {}
+        self._centre, self._precision, self._local = arb(0), 0, arb_poly()
+
+    def at(self, x: arb) -> arb:
+        """The value on a narrow ball."""
+        if x.is_exact():
+            return self._accurately(x)
+        if self._precision == ctx.prec:
+            value = self._local(x - self._centre)
+            if value.rel_accuracy_bits() >= min(x.rel_accuracy_bits(), ctx.prec) - _LOST_BITS:
+                return value
+        return self.around(x.mid())(x - x.mid())
+
+    def around(self, centre: arb) -> arb_poly:
+        """The polynomial in the distance from an exact place, whose terms no longer cancel near there."""
+        if not (centre == self._centre and self._precision == ctx.prec):
+            self._accurately(centre)
+            self._centre, self._precision = centre, ctx.prec
+            with ctx.workprec(ctx.prec + self._extra_bits):
+                self._local = self._at_precision()(arb_poly([centre, 1]))
+        return self._local
+
+    def _accurately(self, x: arb) -> arb:
+        wanted, extra = ctx.prec, self._extra_bits
+        while True:
+            with ctx.workprec(wanted + extra):
+                value = self._at_precision()(x)
+            if value.rel_accuracy_bits() >= wanted:
+                self._extra_bits = extra
+                return value
+            if extra > _MOST_BITS or not x.is_finite():
+                return value
+            extra *= 2
+
+    def _at_precision(self) -> arb_poly:
+        if ctx.prec not in self._rounded:
+            self._rounded[ctx.prec] = arb_poly(self.exact)
+        return self._rounded[ctx.prec]
