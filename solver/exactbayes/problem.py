@@ -155,7 +155,9 @@ def _observed(observe: Any) -> Node | None:
 
 
 def _answer(entry: Entry) -> Answer:
-    return Answer(**vars(entry))
+    answer = object.__new__(Answer)
+    vars(answer).update(vars(entry))
+    return answer
 
 
 def _case(row: dict[str, str], entries: "Sequence[Entry | Unanswered]") -> Case:

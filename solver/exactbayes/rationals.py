@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from flint import fmpq, fmpz
@@ -23,6 +24,7 @@ _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 UNSIGNED_NUMBER = rf"(?:{_DIGITS}(?:\.(?!\.)(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?%?"
 _NUMBER = re.compile(rf"([-+−]?)([0-9]*[{VULGAR_FRACTIONS}]|{UNSIGNED_NUMBER})(?:\s*/\s*({UNSIGNED_NUMBER}))?")
 
+_ADDED_IN_TURN = 4
 _PRINTABLE_BITS = 14_000
 
 _Addable = TypeVar("_Addable", bound=Any)
@@ -69,9 +71,9 @@ def bit_size(value: Rational) -> int:
 
 def pairwise_sum(values: Sequence[_Addable]) -> _Addable | int:
     """A sum whose operands stay alike in size, which is far quicker for long fractions."""
-    while len(values) > 1:
+    while len(values) > _ADDED_IN_TURN:
         values = [*map(operator.add, values[::2], values[1::2]), *values[len(values) // 2 * 2 :]]
-    return values[0] if values else 0
+    return reduce(operator.add, values) if len(values) else 0
 
 
 def fraction_text(value: Rational) -> str:

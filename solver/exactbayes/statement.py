@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from exactbayes import limits
 from exactbayes.algebra.atoms import Requirement
-from exactbayes.errors import LimitError, Mistakes, Span, suggest
+from exactbayes.errors import LimitError, Mistakes, Source, Span, suggest
 from exactbayes.formats.network import Network
 from exactbayes.formula.text import Text
 from exactbayes.formula.values import NUMBER, Progression, States, value_text
@@ -31,6 +31,8 @@ from exactbayes.working import ExplainedInterview
 
 Setting = Mapping[Text, models.Nested]
 """Values in place of some constants or symbols."""
+
+_OBSERVE = Span(Source("observe"))
 
 
 class Origin(NamedTuple):
@@ -90,12 +92,14 @@ class Statement:
         definer = Definer()
         if observe is None:
             return model.evidence, definer
-        mistakes, is_short = Mistakes(), model.observer.always_drawn == DRAW
-        unknown = (self.spec.unknown or DEFAULT_UNKNOWN) if is_short else None
-        given = observations(from_python(observe, "observe"), unknown)
-        evidence = model.observer.merged(model.evidence, model.observer.read_all(given, definer, mistakes))
-        mistakes.raise_any()
-        return evidence, definer
+        observer = model.observer
+        added = observer.states(observe, _OBSERVE) if type(observe) is dict else None
+        if added is None:
+            mistakes = Mistakes()
+            unknown = (self.spec.unknown or DEFAULT_UNKNOWN) if observer.always_drawn == DRAW else None
+            added = observer.read_all(observations(from_python(observe, "observe"), unknown), definer, mistakes)
+            mistakes.raise_any()
+        return observer.merged(model.evidence, added), definer
 
     def interview(self, instance: Instance, observe: Any, settings: Settings) -> Interview:
         """An instance under its own evidence and `observe`."""

@@ -1,12 +1,15 @@
 import pytest
 
-from exactbayes.tables import arrays, exact, join, maximise, task
+from exactbayes.tables import arrays, exact, join, light, maximise
 from exactbayes.tables.arithmetic import Arithmetic
 
 
-@pytest.fixture(params=["as small", "as large"])
+@pytest.fixture(params=["as small", "as medium", "as large"])
 def any_size(request, monkeypatch):
     """Send small tables also down the paths that are meant for large ones."""
+    if request.param == "as medium":
+        monkeypatch.setattr(light, "_OPERANDS", 2)
+        monkeypatch.setattr(light, "_EINSUM_CELLS", 0)
     if request.param == "as large":
         monkeypatch.setattr(Arithmetic, "small_work", 0)
         monkeypatch.setattr(arrays, "_ALWAYS_DENSE_CELLS", 0)
@@ -15,5 +18,5 @@ def any_size(request, monkeypatch):
         monkeypatch.setattr(exact, "_SPARSE_WORK", 8)
         monkeypatch.setattr(exact, "_USES_OF_A_CONVERSION", 0)
         monkeypatch.setattr(join, "_PAIRS_AT_ONCE", 3)
-        monkeypatch.setattr(task, "_MOST_QUICK_TABLES", 0)
+        monkeypatch.setattr(light, "_MOST_TABLES", 0)
         monkeypatch.setattr(maximise, "_LISTED_CELLS", 0)

@@ -16,7 +16,7 @@ from exactbayes.algebra.ratio import FormulaTooLongError, Ratio
 from exactbayes.algebra.scalars import enclose
 from exactbayes.errors import LimitError
 from exactbayes.settings import Settings
-from exactbayes.tables import Table, contract, grid, marginals, task
+from exactbayes.tables import Table, contract, grid, light, marginals, task
 from tests.tables.joints import (
     EXTREME,
     SIGNED,
@@ -228,6 +228,7 @@ def test_approximate_cells_share_one_run_and_pass_on_that_they_are_estimated():
 
 
 def test_exact_work_that_is_too_dear_is_done_in_floats_unless_insisted_on(monkeypatch):
+    monkeypatch.setattr(light, "_MOST_TABLES", 0)
     monkeypatch.setattr(limits, "REASONABLE_SECONDS", 0)
     axes, tables = clique(4, 3)
     assert all(isinstance(cell, Approximate) for cell in contract(tables, {}, axes[:1], AUTO))

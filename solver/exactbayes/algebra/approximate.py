@@ -33,8 +33,8 @@ class Approximate:
         """A ball that is already `known` serves for as many bits as it has right."""
         self._enclose = enclose
         self._operands = operands
-        self._bits = 0 if known is None else max(known.rel_accuracy_bits(), 0)
-        self._ball = known
+        self._bits = 0 if known is None else known.rel_accuracy_bits()
+        self.known = known
         self.estimated = estimated
 
     @cached_property
@@ -45,7 +45,7 @@ class Approximate:
     def ball(self, bits: int, point: Point | None = None) -> arb:
         """The tightest ball so far, computed anew if fewer than `bits` were asked for before."""
         if self._bits >= bits:
-            return self._ball
+            return self.known
         # A product of thousands of factors is a deep chain, so no recursion.
         pending = [self]
         with ctx.workprec(bits + GUARD_BITS):
@@ -57,9 +57,9 @@ class Approximate:
                     balls = [
                         arb(part) if isinstance(part, RATIONAL) else part.ball(bits, {}) for part in node._operands
                     ]
-                    node._ball, node._bits = node._enclose(bits, *balls), bits
+                    node.known, node._bits = node._enclose(bits, *balls), bits
                     node.estimated = node.estimated or any(map(is_estimated, node._operands))
-        return self._ball
+        return self.known
 
     def __repr__(self) -> str:
         return f"~{self.ball(32).str(6, radius=False)}"

@@ -1,5 +1,6 @@
 """Decimal text whose every digit is right to one unit in the last place."""
 
+from functools import cache
 from math import ceil, log2, log10
 
 from flint import arb, ctx, fmpq, fmpz
@@ -12,6 +13,7 @@ _PLAIN_EXPONENTS = range(-5, 16)
 _SPARE_BITS = 4
 
 
+@cache
 def bits_for(digits: int) -> int:
     """How many right bits a ball needs for this many digits."""
     return ceil(digits * log2(10)) + _SPARE_BITS
@@ -19,7 +21,9 @@ def bits_for(digits: int) -> int:
 
 def proved_ball(value: Scalar, digits: int) -> arb:
     """A ball around a constant that is tight enough for `digits`, or else the tightest that can be had."""
-    bits = bits_for(digits)
+    bits, ball = bits_for(digits), getattr(value, "known", None)
+    if ball is not None and ball.rel_accuracy_bits() >= bits:
+        return ball
     for ball in enclosures(value, bits + _SPARE_BITS):
         if ball.rel_accuracy_bits() >= bits:
             break

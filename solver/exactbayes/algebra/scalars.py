@@ -31,8 +31,30 @@ def total(values: Sequence[Scalar]) -> Scalar:
     if Ratio in kinds or Approximate in kinds:
         atoms = {atom for value in values if isinstance(value, Ratio) for atom in value.atoms}
         if (Approximate in kinds or len(atoms) > CLOSED_FORM_ATOMS) and all(map(has_value, values)):
-            return Approximate(lambda _, *balls: pairwise_sum(balls), *values)
+            return Approximate(_sum_of_balls, *values)
     return pairwise_sum(values)
+
+
+def shares(weights: Sequence[Scalar]) -> list[Scalar]:
+    """Each weight over the total of all. Balls that are known already are divided at once."""
+    balls = [weight.known if type(weight) is Approximate else weight if weight == 0 else None for weight in weights]
+    if not all(ball is not None for ball in balls):
+        whole = total(weights)
+        return [divide(weight, whole) for weight in weights]
+    rough, estimated = pairwise_sum(balls), any(weight and weight.estimated for weight in weights)
+    whole = Approximate(_sum_of_balls, *weights, estimated=estimated, known=rough)
+    return [
+        weight and Approximate(_quotient_of_balls, weight, whole, estimated=estimated, known=ball / rough)
+        for weight, ball in zip(weights, balls, strict=True)
+    ]
+
+
+def _sum_of_balls(_: int, *balls: arb) -> arb:
+    return pairwise_sum(balls)
+
+
+def _quotient_of_balls(_: int, above: arb, below: arb) -> arb:
+    return above / below
 
 
 def product(values: Sequence[Scalar]) -> Scalar:

@@ -25,7 +25,7 @@ def swept(statement: Statement, observe: Node | None, settings: Settings) -> Ite
         again = cache(partial(_entries, statement, observe, replace(settings, executor=None), setting))
         if settings.executor is not None and len(every) > 1:
             entries = [with_working(entry, partial(_item, again, place)) for place, entry in enumerate(entries)]
-        yield [replace(entry, settings=spelt(setting)) for entry in entries]
+        yield [replace(entry, settings=spelt(setting)) for entry in entries] if setting else entries
 
 
 def with_working(entry: Entry, again: Callable[[], Entry]) -> Entry:

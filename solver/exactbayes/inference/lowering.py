@@ -14,7 +14,8 @@ from exactbayes.formula.tree import targets
 from exactbayes.formula.values import Value
 from exactbayes.inference.cells import table_of, weight_cells
 from exactbayes.inference.draws import draw_tables
-from exactbayes.inference.plates import pooled_plates
+from exactbayes.inference.gates import absent_gates
+from exactbayes.inference.plates import FEWEST_POOLED, pooled_plates
 from exactbayes.inference.propagation import propagate
 from exactbayes.inference.tabulation import law_tables
 from exactbayes.inference.twins import with_the_past_uncut
@@ -33,8 +34,8 @@ class Lowering:
     """The factors of a question about `wanted`: their product is the joint probability with the evidence.
 
     Only ancestors of the question and the evidence take part. `fixed` holds every value that is known outright, and
-    `observed` the positions of those that are states. `factors` has the tables under the variable, the variables of
-    a plate, or the evidence that they come from. The laws of `flat` variables are left out.
+    `observed` the positions of those that are states. `factors` has the tables under the variable, the variables that
+    were pooled, or the evidence that they come from. The laws of `flat` variables are left out.
     """
 
     def __init__(
@@ -102,10 +103,11 @@ class Lowering:
         return others
 
     def _add_laws(self, variables: list[Variable], scaled: bool) -> None:
-        if self._off_grid:
-            plates = pooled_plates([each for each in variables if each.unknown and each in self.fixed], self.fixed)
-            self.factors |= {members: [table] for members, table in plates.items()}
-            pooled = {member for members in plates for member in members}
+        if len(self.fixed) >= FEWEST_POOLED:
+            seen = [each for each in variables if each in self.fixed]
+            groups = pooled_plates([each for each in seen if each.unknown], self.fixed) | absent_gates(seen, self.fixed)
+            self.factors |= groups
+            pooled = {member for members in groups for member in members}
             variables = [each for each in variables if each not in pooled]
         for variable in variables:
             kept = variable.cache.get("tables")

@@ -14,13 +14,11 @@ from exactbayes.model.variable import Variable
 from exactbayes.rationals import RATIONAL, Rational
 from exactbayes.tables import Table
 
-_FEWEST = 12
+FEWEST_POOLED = 12
 
 
-def pooled_plates(variables: Sequence[Variable], fixed: Fixed) -> dict[tuple[Variable, ...], Table]:
+def pooled_plates(variables: Sequence[Variable], fixed: Fixed) -> dict[tuple[Variable, ...], list[Table]]:
     """One table for each large group of these variables, all of which are fixed and not finite."""
-    if len(variables) < _FEWEST:
-        return {}
     groups: dict[Hashable, list[tuple[Variable, list[Rational]]]] = {}
     for variable in variables:
         if isinstance(variable.law, Chance) and isinstance(fixed[variable], RATIONAL) and not variable.faults:
@@ -32,8 +30,8 @@ def pooled_plates(variables: Sequence[Variable], fixed: Fixed) -> dict[tuple[Var
             groups.setdefault((variable.law.family, form, shared), []).append((variable, [*row, fixed[variable]]))
     plates = {}
     for members in groups.values():
-        if len(members) >= _FEWEST and (kernel := _pooled(members, fixed)) is not None:
-            plates[tuple(variable for variable, _ in members)] = Table.of((), as_array(kernel))
+        if len(members) >= FEWEST_POOLED and (kernel := _pooled(members, fixed)) is not None:
+            plates[tuple(variable for variable, _ in members)] = [Table.of((), as_array(kernel))]
     return plates
 
 

@@ -1,11 +1,10 @@
 """Evidence about a model, and the sums and integrals that can be asked under it."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,15 +70,9 @@ class Task:
                 return *self.evidence[:place], Weighting(each.words, each.span, weight), *self.evidence[place + 1 :]
         return self.evidence
 
-    @contextmanager
-    def naming_conflicts(self) -> Iterator[None]:
-        """Turn impossible evidence into an error that names the observations in conflict."""
-        try:
-            yield
-        except ImpossibleError as error:
-            if error.mistakes[0].span is not None:
-                raise
-            raise conflict_among(self.evidence, lambda part: self.instead(part).is_possible()) from None
+    def naming_conflicts(self) -> "_NamingConflicts":
+        """A block in which impossible evidence becomes an error that names the observations in conflict."""
+        return _NamingConflicts(self)
 
     def is_possible(self) -> bool:
         found = self.total(scaled=False)
@@ -164,6 +157,17 @@ class Task:
         if found.divergent:
             raise NoMomentError("the integral or sum that defines it is infinite or undefined")
         return [divide(cell, found.cells[0]) for cell in found.cells[1:]]
+
+
+class _NamingConflicts(NamedTuple):
+    task: Task
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, ImpossibleError) and error.mistakes[0].span is None:
+            raise conflict_among(self.task.evidence, lambda part: self.task.instead(part).is_possible()) from None
 
 
 def require_proper(found: Weights, totals: Collection[int] | None) -> Weights:

@@ -1,6 +1,6 @@
 """Expressions worked out for every joint state of their finite variables at once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 from typing import Any
 
@@ -61,10 +61,11 @@ def as_array(values: Any) -> NDArray[Any]:
     return single
 
 
-def require_cells(axes: Iterable[Variable], most: int = limits.TABLE_CELLS) -> None:
+def require_cells(axes: Sequence[Variable], most: int = limits.TABLE_CELLS) -> None:
     """Refuse a table over these variables if it would be too large."""
-    axes = list(axes)
-    cells = prod(axis.finite.size for axis in axes)
+    cells = 1
+    for axis in axes:
+        cells *= axis.finite.size
     if cells > (min(most, limits.RANGE_LENGTH) if len(axes) == 1 else most):
         names = listing(dict.fromkeys(f"`{axis.name}`" for axis in axes))
         size = f"{cells:,}" if cells < 10**18 else f"about 10^{cells.bit_length() * 3 // 10}"

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from exactbayes.errors import Mistakes, suggest
+from exactbayes.errors import Mistakes, Span, suggest
 from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
 from exactbayes.formula.reader import Indexed
@@ -40,6 +41,19 @@ class Observer:
         for key, node in observe.items():
             with mistakes.gather(key.span):
                 found[str(key)] = self.read(key, node, definer)
+        return found
+
+    def states(self, observe: Mapping[Any, Any], span: Span) -> ByKey | None:
+        """The quick way for what programs mostly give: a state for each of some finite variables. Else None."""
+        found: ByKey = {}
+        for name, given in observe.items():
+            subject = self.names.built(name)
+            if type(subject) is not Ref or type(given) not in (str, bool) or subject.target.states is None:
+                return None
+            value = subject.target.states.find(str(given))
+            if value is None or name == self.always_drawn or given in self.names.lists:
+                return None
+            found[name] = [observation(subject.target, value, f"{name} = {subject.target.states.label(value)}", span)]
         return found
 
     def merged(self, stated: Mapping[str, list[Evidence]], added: ByKey) -> ByKey:

@@ -1,7 +1,8 @@
 """Questions, and the entries of a report that answer them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from exactbayes.algebra.atoms import Requirement
@@ -20,7 +21,9 @@ from exactbayes.queries.modes import unobserved
 from exactbayes.queries.query import Inquiry, Query, Subject
 from exactbayes.rationals import RATIONAL
 from exactbayes.results.kinds import Result, Several, Single, Truth
+from exactbayes.results.pictures import Picture
 from exactbayes.results.report import Entry
+from exactbayes.results.steps import Step
 from exactbayes.settings import Settings
 
 _LISTED_FACTS = 8
@@ -48,21 +51,16 @@ class Interview:
         settings: Settings,
         definer: Definer,
     ) -> None:
-        # Jeffrey's rule sets a posterior, so it comes after all other evidence.
-        pieces = sorted(
-            (each for found in evidence.values() for each in found), key=lambda each: type(each) is Marginal
-        )
+        pieces = [each for found in evidence.values() for each in found]
+        kinds = set(map(type, pieces))
+        if Marginal in kinds:
+            # Jeffrey's rule sets a posterior, so it comes after all other evidence.
+            pieces.sort(key=lambda each: type(each) is Marginal)
         self.inquiry = Inquiry(model, Task(tuple(pieces), settings), definer, [])
         self._requirements = requirements
-        self._given = tuple(fact for key, found in evidence.items() for fact in _facts(key, found))
-        self._notes = (
-            *model.notes,
-            *(
-                _sharing(each)
-                for each in pieces
-                if isinstance(each, Draws) and each.name != model.observer.always_drawn
-            ),
-        )
+        self._given = tuple([fact for key, found in evidence.items() for fact in _facts(key, found)])
+        draws = [each for each in pieces if isinstance(each, Draws)] if Draws in kinds else []
+        self._notes = (*model.notes, *[_sharing(each) for each in draws if each.name != model.observer.always_drawn])
 
     def default_questions(self) -> list[Question]:
         """The posterior of every unobserved variable. A list of real ones is asked as a whole."""
@@ -84,8 +82,8 @@ class Interview:
         return [self.entry(question) for question in questions]
 
     def entry(self, question: Question) -> Entry:
-        inquiry, requirements = replace(self.inquiry, notes=[]), self.inquiry.task.requirements
-        requirements[:] = self._requirements
+        inquiry, requirements = self.inquiry, self.inquiry.task.requirements
+        requirements[:], inquiry.notes[:] = self._requirements, []
         try:
             result = _result(inquiry, question.formula)
         except ExactBayesError as error:
@@ -95,9 +93,19 @@ class Interview:
             result,
             question.label,
             self._given,
-            conditions=_conditions(requirements),
-            notes=(*self._notes, *inquiry.notes),
+            {},
+            _conditions(requirements) if requirements else (),
+            (*self._notes, *inquiry.notes),
+            partial(self._steps, question.formula, result),
+            partial(self._picture, question.formula, result),
         )
+
+    def _steps(self, question: Expr, result: Result) -> tuple[Step, ...]:
+        """The working, which only a subclass that knows how to explain can give."""
+        return ()
+
+    def _picture(self, question: Expr, result: Result) -> Picture | None:
+        return None
 
 
 def _result(inquiry: Inquiry, formula: Expr) -> Result:
@@ -121,7 +129,7 @@ def _lone_variable(question: Question) -> Any:
 
 
 def _facts(key: str, evidence: Sequence[Evidence]) -> list[str]:
-    words = list(dict.fromkeys(each.words for each in evidence))
+    words = [evidence[0].words] if len(evidence) == 1 else list(dict.fromkeys(each.words for each in evidence))
     return words if len(words) <= _LISTED_FACTS else [f"{len(words):,} values of {key}"]
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from exactbayes import limits
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import Scalar, divide, total
+from exactbayes.algebra.scalars import Scalar, divide, shares, total
 from exactbayes.algebra.signs import sign
 from exactbayes.calculus import Recognised, recognise, weigh
 from exactbayes.distributions import Continuous, Distribution, Tabular
@@ -31,16 +31,16 @@ _MODEST = 2_000
 
 
 def posterior(inquiry: Inquiry, subjects: Sequence[Subject]) -> Result:
-    name, parts = ", ".join(subject.name for subject in subjects), flattened(subjects)
-    variables = [inquiry.variable(part) for part in parts]
+    parts = flattened(subjects)
+    variables, name = list(map(inquiry.variable, parts)), ", ".join([subject.name for subject in subjects])
     if len(set(variables)) < len(variables):
         raise InputError(f"a variable stands twice in `{name}`")
     if all(variable.states for variable in variables):
         require_cells(variables, limits.ANSWER_ROWS)
-        rows = list(product(*(variable.finite.labels for variable in variables)))
-        return tabulation(
-            inquiry, [part.name for part in parts], *_defined(rows, variables, inquiry.task.weights(variables))
+        rows, weights = _defined(
+            list(product(*[each.finite.labels for each in variables])), variables, inquiry.task.weights(variables)
         )
+        return tabulation(inquiry, [part.name for part in parts], rows, weights)
     if len(variables) > 1:
         return _joint_density(inquiry, name, variables)
     found = _distribution_of(inquiry, variables[0])
@@ -76,14 +76,13 @@ def tabulation(
     inquiry: Inquiry, columns: Sequence[str], rows: Sequence[tuple[str, ...]], weights: Sequence[Scalar]
 ) -> Tabulation:
     """Weights as probabilities. A table whose fractions would be too long to be of use is given in decimals."""
-    whole = total(weights)
-    too_long = (
-        isinstance(whole, RATIONAL) and 2 * bit_size(whole) * len(rows) > limits.EXACT_TABLE_BYTES * _BITS_PER_DIGIT
-    )
+    too_long = False
+    if inquiry.task.settings.arithmetic != "numeric" and isinstance(whole := total(weights), RATIONAL):
+        too_long = 2 * bit_size(whole) * len(rows) > limits.EXACT_TABLE_BYTES * _BITS_PER_DIGIT
     if too_long:
-        whole = Approximate(lambda _, ball: ball, whole)
+        weights = [weight and Approximate(lambda _, ball: ball, weight, known=arb(weight)) for weight in weights]
         inquiry.notes.append("The fractions of this table are too long to give. Ask for one row to get its fraction.")
-    numbers = [inquiry.number(divide(weight, whole), decimal_only=too_long) for weight in weights]
+    numbers = inquiry.numbers(shares(weights), decimal_only=too_long)
     return Tabulation(tuple(columns), dict(zip(rows, numbers, strict=True)))
 
 

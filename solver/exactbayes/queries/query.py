@@ -118,6 +118,8 @@ class Inquiry:
 
     def answer(self, formula: Expr) -> Any:
         """The value of a formula of queries: a scalar, or the result of a lone query that gives no number."""
+        if type(formula) is Ref:
+            return self._run(formula.target)
         answers = {query: self._run(query) for query in tree.targets(formula)}
         value = tree.evaluate(formula, answers)
         if type(value) is Undefined:
@@ -156,9 +158,13 @@ class Inquiry:
         is_closed = type(subject.expr) is Ref or _CLOSED.fullmatch(subject.name)
         return self.definer.variable_for(subject.expr, subject.name if is_closed else f"({subject.name})", subject.span)
 
-    def number(self, value: Scalar, *, decimal_only: bool = False) -> Number:
+    def number(self, value: Scalar) -> Number:
         """A scalar as a number of the answer."""
+        return self.numbers([value])[0]
+
+    def numbers(self, values: Sequence[Scalar], *, decimal_only: bool = False) -> list[Number]:
         settings = self.task.settings
-        if settings.arithmetic == "exact" and not decimal_only and not is_exact(value):
+        if settings.arithmetic == "exact" and not decimal_only and not all(map(is_exact, values)):
             raise LimitError("this has no exact value of reasonable size", cure="leave out `--exact` to get a decimal")
-        return Number(simplify(value), settings.digits, decimal_only or settings.arithmetic == "numeric")
+        decimal_only = decimal_only or settings.arithmetic == "numeric"
+        return [Number(simplify(value), settings.digits, decimal_only) for value in values]

@@ -8,7 +8,7 @@ from flint import arb
 
 from exactbayes.algebra.approximate import is_estimated, is_exact
 from exactbayes.algebra.decimals import decimal_text, proved_ball
-from exactbayes.algebra.scalars import Scalar, unknowns_of
+from exactbayes.algebra.scalars import Scalar
 from exactbayes.rationals import RATIONAL, fraction_text, to_fraction
 
 _FLOAT_DIGITS = 17
@@ -20,11 +20,12 @@ class Number:
     def __init__(self, scalar: Scalar, digits: int, decimal_only: bool = False) -> None:
         self.scalar = scalar
         self.digits = digits
-        self.is_symbolic = bool(unknowns_of(scalar))
-        self.is_exact = is_exact(scalar) and (self.is_symbolic or not decimal_only)
-        self.is_rational = self.is_exact and isinstance(scalar, RATIONAL)
+        is_plain = isinstance(scalar, RATIONAL)
+        self.is_symbolic = not is_plain and bool(scalar.unknowns)
+        self.is_exact = (self.is_symbolic or not decimal_only) and (is_plain or is_exact(scalar))
+        self.is_rational = self.is_exact and is_plain
         # Proving the digits can fail, and that must happen before anything is printed.
-        self._known: Any = scalar if self.is_symbolic or isinstance(scalar, RATIONAL) else proved_ball(scalar, digits)
+        self._known: Any = scalar if self.is_symbolic or is_plain else proved_ball(scalar, digits)
 
     @cached_property
     def formula(self) -> Any:

@@ -1,8 +1,9 @@
 """Planned variable elimination over finite tables.
 
-A `Joint` numbers the axes of some tables and removes their impossible states. A `Plan` says which factors to join, and
-its time and memory are predicted before any cell is touched. One executor then carries it out, whole or in slices, in
-whichever `Arithmetic` the `Task` has chosen: integers, fractions, formulas, balls or floats.
+A light sum is done at once, by `LightSum`. For any other, a `Joint` numbers the axes of some tables and removes their
+impossible states. A `Plan` says which factors to join, and its time and memory are predicted before any cell is
+touched. One executor then carries it out, whole or in slices, in whichever `Arithmetic` the `Task` has chosen:
+integers, fractions, formulas, balls or floats.
 """
 
 from exactbayes.tables.cases import CaseResults, contract_cases

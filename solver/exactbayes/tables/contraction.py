@@ -1,17 +1,21 @@
 """Sums of a product of tables: onto one set of axes, or onto each of many."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from exactbayes import limits
-from exactbayes.algebra.approximate import has_value
-from exactbayes.algebra.scalars import Scalar
+from exactbayes.algebra.approximate import Approximate, has_value
+from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.algebra.signs import sign
 from exactbayes.errors import LimitError, listing
 from exactbayes.settings import Settings
+from exactbayes.tables.arrays import Dense
+from exactbayes.tables.exact import common_denominator, quotients
+from exactbayes.tables.floats import OutOfRangeError, unit_of
 from exactbayes.tables.joint import Joint
+from exactbayes.tables.light import LightSum, TooHeavyError
 from exactbayes.tables.table import Axis, Table
-from exactbayes.tables.task import Task
+from exactbayes.tables.task import Outputs, Task, approximates
 from exactbayes.tables.trace import Elimination, eliminations
 
 
@@ -30,29 +34,64 @@ def contract(
     `scaled`, the result may be off by one positive constant. `trace` gets the eliminations, if they are few and small
     enough to be shown.
     """
-    joint = Joint(tables, observed)
-    count = kept_cell_count(joint, keep)
     if trace is not None:
         trace += eliminations(tables, observed, keep)
-    task = Task(joint, keep, settings)
-    if not task.is_quick():
+
+    def planned(scaled: bool) -> Outputs:
+        joint = Joint(tables, observed)
+        count = kept_cell_count(joint, keep)
         joint.prune()
         if joint.impossible or not (scaled or _is_possible(joint.split_off(keep), settings)):
-            return [0] * count
-        task = Task(joint, keep, settings)
-    return task.solve(scaled)[0]
+            return [[0] * count]
+        return Task(joint, keep, settings).solve(scaled)
+
+    def light(product: LightSum) -> list[Dense]:
+        return [product.onto([product.numbers[axis] for axis in keep])]
+
+    if len(set(keep).difference(observed)) < len(keep):
+        return planned(scaled)[0]
+    return _lightly_or_planned(tables, observed, settings, scaled, light, planned)[0]
 
 
 def marginals(
     tables: Sequence[Table], observed: Mapping[Axis, int], targets: Sequence[Axis], settings: Settings
 ) -> list[list[Scalar]]:
     """For each target, what an unscaled `contract` would give for it alone. The targets share their messages."""
-    joint = Joint(tables, observed)
-    task = Task(joint, targets, settings, separately=True)
-    if not task.is_quick():
+
+    def planned(scaled: bool) -> Outputs:
+        joint = Joint(tables, observed)
         joint.prune()
-        task = Task(joint, targets, settings, separately=True)
-    return task.solve(scaled=False)
+        return Task(joint, targets, settings, separately=True).solve(scaled)
+
+    def light(product: LightSum) -> list[Dense]:
+        return product.onto_each([product.numbers[axis] for axis in targets])
+
+    if not observed.keys().isdisjoint(targets):
+        return planned(False)
+    return _lightly_or_planned(tables, observed, settings, False, light, planned)
+
+
+def _lightly_or_planned(
+    tables: Sequence[Table],
+    observed: Mapping[Axis, int],
+    settings: Settings,
+    scaled: bool,
+    light: Callable[[LightSum], list[Dense]],
+    planned: Callable[[bool], Outputs],
+) -> Outputs:
+    numeric = settings.arithmetic == "numeric"
+    try:
+        product = LightSum(tables, observed, settings)
+        outputs = [cells.ravel().tolist() for cells in light(product)]
+    except (TooHeavyError, OutOfRangeError):
+        return planned(scaled)
+    if not numeric:
+        denominator = common_denominator([table.grid for table in tables]) if scaled else 1
+        return [quotients(cells, denominator) for cells in outputs]
+
+    unit = unit_of(product.scale)
+    tighter = Approximate(lambda bits: [[enclose(cell, bits) for cell in cells] for cells in planned(True)])
+    return approximates([[unit * cell for cell in cells] for cells in outputs], tighter)
 
 
 def kept_cell_count(joint: Joint, keep: Sequence[Axis]) -> int:
@@ -68,8 +107,9 @@ def kept_cell_count(joint: Joint, keep: Sequence[Axis]) -> int:
 
 
 def _is_possible(joint: Joint, settings: Settings) -> bool:
-    """Whether the sum of a joint is not 0, which decimals prove as well as fractions."""
+    """Whether the sum of a joint is not 0, which decimals prove as well as fractions unless signs cancel."""
     if joint.plainly_positive():
         return True
-    [[weight]] = Task(joint, [], replace(settings, arithmetic="numeric")).solve(scaled=False)
+    cancels = all(grid.rational for grid in joint.grids) and any(grid.signed for grid in joint.grids)
+    [[weight]] = Task(joint, [], replace(settings, arithmetic="auto" if cancels else "numeric")).solve(scaled=False)
     return bool(sign(weight) != 0 if has_value(weight) else weight != 0)

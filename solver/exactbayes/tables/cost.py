@@ -10,7 +10,7 @@ from exactbayes.tables.arithmetic import Arithmetic
 from exactbayes.tables.arrays import SPARSE_SHARE
 from exactbayes.tables.grid import Grid
 from exactbayes.tables.join import Axes
-from exactbayes.tables.order import elimination_order, plain_order
+from exactbayes.tables.order import elimination_order
 from exactbayes.tables.plan import Plan
 
 _STEP_SECONDS = 5e-6
@@ -18,12 +18,9 @@ _SPARSE_PRODUCT_SECONDS = 1e-7
 _SPARSE_CELL_BYTES = 8
 _MOST_ATTEMPTS = 24
 _MOST_SEARCH_SECONDS = 1.0
-_FEW_TABLES = 48
 
-# For each input: to plan by the smallest table, to plan by min-fill, and to prune and then plan anew.
-_QUICK_SEARCH_SECONDS = 8e-6
 _SEARCH_SECONDS = 3e-5
-_PRUNING_SECONDS = 3e-5
+"""To find one order, for each input."""
 
 _CURE = "ask about fewer variables or a smaller part of the model, or use a sampler such as PyMC or Stan"
 _MEMORY_CURE = "allow more memory with --max-memory, or ask about fewer variables at once"
@@ -86,28 +83,6 @@ class Pricer:
             peak = max(peak, memory + passing)
             memory -= sum(held[factor] for factor in spent)
         return Cost(seconds, peak)
-
-
-def quick_plan(
-    scopes: Sequence[Axes],
-    sizes: Sequence[int],
-    keep: Axes,
-    build: Callable[[list[int]], Plan],
-    pricer: Pricer,
-    memory: float,
-) -> Slicing | None:
-    """A plan that takes less time to run than to improve, if a first try finds one."""
-    if len(scopes) <= _FEW_TABLES:
-        plan = build(plain_order(scopes, sizes, keep))
-        cost = pricer.bound(plan)
-        if cost.seconds <= 2 * len(scopes) * _QUICK_SEARCH_SECONDS and cost.bytes <= memory:
-            return Slicing(plan, (), cost)
-    if (order := elimination_order(scopes, sizes, pricer.densities, keep, attempt=0)) is not None:
-        plan = build(order)
-        cost = pricer.bound(plan)
-        if cost.seconds <= 2 * len(scopes) * _PRUNING_SECONDS and cost.bytes <= memory:
-            return Slicing(plan, (), cost)
-    return None
 
 
 def cheapest_plan(

@@ -7,6 +7,7 @@ magnitudes takes a run of its own.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import frexp
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ class Floats(Arithmetic):
         self._magnitudes = magnitudes
 
     def load(self, grid: Grid) -> tuple[Any, Any]:
-        array, scale, signed = _in_floats(grid)
+        array, scale, signed = in_floats(grid)
         return with_values(array, np.abs(values_of(array))) if signed and self._magnitudes else array, scale
 
     def join(self, left: Factor, right: Factor, step: Step) -> Factor:
@@ -77,16 +78,14 @@ class Floats(Arithmetic):
     def rescaled(self, factor: Factor) -> Factor:
         """The same factor, with its cells brought around 1 by a power of 2 and their true range as its bounds."""
         values = values_of(factor.array)
-        low, high = _exponent_range(values)
+        low, high = exponent_range(values)
         shift = (low + high) // 2
         scale = Scale(factor.scale.exponent + shift, low - shift, high - shift, factor.scale.roundings)
         return Factor(factor.axes, with_values(factor.array, values * 2.0**-shift), scale)
 
     def numbers(self, cells: Dense, scale: Any) -> Dense:
         """Balls. If signs can cancel, their radii are still to be taken from a run on magnitudes."""
-        if scale.roundings * ROUNDING > 1 / 2:
-            raise OutOfRangeError
-        unit = arb((1, scale.exponent), (scale.roundings + 1, scale.exponent - 51))
+        unit = unit_of(scale)
         return objects([unit * cell for cell in cells.ravel().tolist()]).reshape(cells.shape)
 
     def seconds(self, products: float, cells: float, left_bits: float, right_bits: float) -> float:
@@ -96,9 +95,17 @@ class Floats(Arithmetic):
         return 8
 
 
+@lru_cache(maxsize=256)
+def unit_of(scale: Scale) -> arb:
+    """What a cell of 1 stands for, with the bound on its rounding."""
+    if scale.roundings * ROUNDING > 1 / 2:
+        raise OutOfRangeError
+    return arb((1, scale.exponent), (scale.roundings + 1, scale.exponent - 51))
+
+
 def is_signed(grids: Sequence[Grid]) -> bool:
     """Whether some cell is negative."""
-    return any(_in_floats(grid).signed for grid in grids)
+    return any(in_floats(grid).signed for grid in grids)
 
 
 class _Converted(NamedTuple):
@@ -107,15 +114,16 @@ class _Converted(NamedTuple):
     signed: bool
 
 
-def _in_floats(grid: Grid) -> _Converted:
-    converted: _Converted | None = grid.converted.get(_in_floats)
+def in_floats(grid: Grid) -> _Converted:
+    """The cells in float64, converted once."""
+    converted: _Converted | None = grid.converted.get(in_floats)
     if converted is None:
         if isinstance(grid, RowGrid) and grid.weights.dtype != object:
             array, exponent = grid.weights / grid.totals, 0
         else:
             array, exponent = _rounded(grid)
-        scale = Scale(exponent, *_exponent_range(values_of(array)), _INPUT_ROUNDINGS)
-        converted = grid.converted[_in_floats] = _Converted(array, scale, bool((values_of(array) < 0).any()))
+        scale = Scale(exponent, *exponent_range(values_of(array)), _INPUT_ROUNDINGS)
+        converted = grid.converted[in_floats] = _Converted(array, scale, bool((values_of(array) < 0).any()))
     return converted
 
 
@@ -136,7 +144,7 @@ def _rounded(grid: Grid) -> tuple[Any, int]:
     return with_values(array, values), exponent
 
 
-def _exponent_range(values: Dense) -> tuple[int, int]:
+def exponent_range(values: Dense) -> tuple[int, int]:
     """Exponents of 2 between which the nonzero magnitudes lie."""
     magnitudes = np.abs(values)
     largest = magnitudes.max(initial=0)

@@ -72,7 +72,12 @@ class Grid:
     @cached_property
     def positive(self) -> bool:
         """Whether all cells are plainly above 0."""
-        return self.rational and self.support is None and min(values_of(self.scaled.array).tolist()) > 0
+        return self.rational and self.support is None and not self.signed
+
+    @cached_property
+    def signed(self) -> bool:
+        """Whether some cell is negative. Only for rational cells."""
+        return bool(min(values_of(self.array).tolist(), default=0) < 0)
 
     @cached_property
     def scaled(self) -> Scaled:
@@ -98,7 +103,7 @@ class RowGrid(Grid):
         self.totals = self.weights.sum(axis=-1, keepdims=True)
         self.shape = weights.shape
         self.density = 1.0
-        self.rational = True
+        self.rational, self.signed = True, False
         self.converted = {}
 
     @cached_property

@@ -13,15 +13,6 @@ _HOPELESS_BITS = 80
 _JITTER = 0.6
 
 
-def plain_order(scopes: Sequence[Axes], sizes: Sequence[int], keep: Collection[int]) -> list[int]:
-    """The axes outside `keep`, least connected first. It costs next to nothing, and is good enough for a few tables."""
-    links = [0] * len(sizes)
-    for scope in scopes:
-        for axis in scope:
-            links[axis] += len(scope)
-    return [axis for axis in sorted(range(len(sizes)), key=links.__getitem__) if links[axis] and axis not in keep]
-
-
 def elimination_order(
     scopes: Sequence[Axes], sizes: Sequence[int], densities: Sequence[float], keep: Collection[int], attempt: int
 ) -> list[int] | None:

@@ -16,7 +16,7 @@ from exactbayes.settings import Settings
 from exactbayes.tables.arithmetic import Arithmetic
 from exactbayes.tables.arrays import values_of
 from exactbayes.tables.balls import Balls, as_scalar, scalars
-from exactbayes.tables.cost import Pricer, Slicing, cheapest_plan, quick_plan, require, sliced
+from exactbayes.tables.cost import Pricer, Slicing, cheapest_plan, require, sliced
 from exactbayes.tables.exact import common_denominator, exact_arithmetic, quotients
 from exactbayes.tables.execute import output_cells
 from exactbayes.tables.floats import Floats, OutOfRangeError, is_signed
@@ -32,7 +32,6 @@ _CANCELLING_BITS = (128, 512, 2048)
 """The precisions at which a sum that cancels is tried, beyond what is asked for."""
 
 _FLOATS_WORTHWHILE_SECONDS = 0.5
-_MOST_QUICK_TABLES = 500
 _SPARSE_CELL_BYTES = 32
 
 
@@ -47,18 +46,6 @@ class Task:
         self._separately = separately
         self._settings = settings
         self._rational = all(grid.rational for grid in joint.grids)
-        self._quick: tuple[type, Slicing] | None = None
-
-    def is_quick(self) -> bool:
-        """Whether the task is so light that any preparation of the joint would be a loss."""
-        joint, settings = self._joint, self._settings
-        if not self._rational or len(joint.grids) > _MOST_QUICK_TABLES:
-            return False
-        arithmetic = Floats() if settings.arithmetic == "numeric" else exact_arithmetic(joint.grids)
-        pricer = Pricer(joint.grids, arithmetic)
-        slicing = quick_plan(joint.scopes, joint.sizes, self._keep, self._build, pricer, settings.max_memory)
-        self._quick = slicing and (type(arithmetic), slicing)
-        return slicing is not None
 
     def solve(self, scaled: bool) -> Outputs:
         """The cells of each output, flat in C order. Unless `scaled`, they may be off by one positive constant."""
@@ -88,8 +75,6 @@ class Task:
         return pass_back(plan, self._wanted) if self._separately else plan
 
     def _planned(self, arithmetic: Arithmetic) -> Slicing:
-        if self._quick and self._quick[0] is type(arithmetic):
-            return self._quick[1]
         joint, memory = self._joint, self._settings.max_memory
         pricer = Pricer(joint.grids, arithmetic)
         plan, cost = cheapest_plan(joint.scopes, joint.sizes, self._keep, self._build, pricer, memory)
@@ -122,15 +107,7 @@ class Task:
             return balls
 
         shared = Approximate(enclose, estimated=self._estimated())
-        return [
-            [
-                0
-                if ball.is_zero()
-                else Approximate(partial(_pick, output, place), shared, estimated=shared.estimated, known=ball)
-                for place, ball in enumerate(balls)
-            ]
-            for output, balls in enumerate(first)
-        ]
+        return approximates(first, shared)
 
     def _irrational_cells(self) -> Iterator[Scalar]:
         return (cell for grid in self._joint.grids if not grid.rational for cell in values_of(scalars(grid)))
@@ -174,6 +151,20 @@ class Task:
         denominator = common_denominator(self._joint.grids)
         with ctx.workprec(bits + GUARD_BITS):
             return [[arb(cell) / denominator for cell in cells] for cells in outputs]
+
+
+def approximates(first: Outputs, tighter: Approximate) -> Outputs:
+    """Scalars that start as these balls. The "ball" of `tighter` is all the balls of a run with more bits."""
+    estimated = tighter.estimated
+    return [
+        [
+            0
+            if ball.is_zero()
+            else Approximate(partial(_pick, output, place), tighter, estimated=estimated, known=ball)
+            for place, ball in enumerate(balls)
+        ]
+        for output, balls in enumerate(first)
+    ]
 
 
 def _pick(output: int, place: int, _: int, balls: Outputs) -> arb:

@@ -6,25 +6,19 @@ posterior; `explaining` has the table of them.
 """
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from exactbayes.formula.tree import Expr
-from exactbayes.queries.answering import Interview, Question
+from exactbayes.queries.answering import Interview
 from exactbayes.queries.query import Inquiry
 from exactbayes.results.kinds import Result
 from exactbayes.results.pictures import Picture
-from exactbayes.results.report import Entry
 from exactbayes.results.steps import Step
 
 
 class ExplainedInterview(Interview):
     """An interview whose entries can explain and depict themselves. It keeps what several of them share."""
-
-    def entry(self, question: Question) -> Entry:
-        entry = super().entry(question)
-        asked = question.formula, entry.result
-        return replace(entry, explain=partial(self._steps, *asked), depict=partial(self._picture, *asked))
 
     def _steps(self, question: Expr, result: Result) -> tuple[Step, ...]:
         from exactbayes.working.case import Case
