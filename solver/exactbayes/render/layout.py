@@ -1,5 +1,6 @@
 """A report as the blocks of a document. Text, Markdown, LaTeX and HTML differ only in how they write these."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from exactbayes.render.fitting import shortened
 from exactbayes.render.linear import plain, width_of
 from exactbayes.results import kinds
 from exactbayes.results import notation as n
-from exactbayes.results.maths import Math
+from exactbayes.results.maths import Binding, Letter, Math, Words, binding_of, first_of
 from exactbayes.results.report import Entry, Report
 from exactbayes.results.steps import Bar, Code, Grid, Inline, Part, Prose, Step, forms_of
 
@@ -20,6 +21,7 @@ Role: TypeAlias = Literal["title", "preface", "answer", "step", "note"]
 
 COLUMN_GAP = 2
 _GIVEN_SHOWN = 12
+_ANSWERS_RECALLED = 12
 _STATES_ACROSS = 12
 _SHORTENED = "Long numbers, formulas and tables are shortened here (…); --full gives them whole."
 
@@ -76,9 +78,18 @@ def all_rows(grid: Grid) -> list[tuple[Inline, ...]]:
 
 
 def flush_right(grid: Grid) -> list[bool]:
-    """For each column, whether it holds mathematics."""
+    """For each column, whether it holds quantities."""
     body = [row for row in grid.rows if row is not None]
-    return [any(isinstance(row[column], Math) for row in body) for column in range(len(grid.header))]
+    return [any(_is_quantity(row[column]) for row in body) for column in range(len(grid.header))]
+
+
+def _is_quantity(cell: Inline) -> bool:
+    """Whether a cell is a number or a formula, and not a name or an event."""
+    if not isinstance(cell, Math):
+        return False
+    start = first_of(cell)
+    is_word = isinstance(start, Words) or (isinstance(cell, Letter) and len(cell.text) > 1)
+    return not is_word and (binding_of(cell) > Binding.RELATION or not isinstance(start, Letter))
 
 
 class _Page:
@@ -89,6 +100,7 @@ class _Page:
         self.common: dict[str, None] = {}
         self._blocks: list[Block] = []
         self._places: dict[Step, tuple[Entry, int]] = {}
+        self._recent: deque[tuple[Entry, set[Step]]] = deque(maxlen=_ANSWERS_RECALLED)
         self._is_cut = False
 
     def add(
@@ -126,15 +138,20 @@ class _Page:
             self.add("step", step.parts, f"{position}. {step.title}" if len(shown) > 1 else step.title)
         if entry is not None:
             self._places |= {step: (entry, position) for position, step in enumerate(shown, 1)}
+            self._recent.append((entry, set(steps)))
 
     def _reference(self, steps: Sequence[Step]) -> Step:
+        """Where some steps stand, or else a recent answer that went through them all."""
+        runs = [list(run) for _, run in groupby(map(self._places.__getitem__, steps), lambda place: id(place[0]))]
+        owner = next((entry for entry, known in self._recent if known.issuperset(steps)), None)
         words: list[Any] = []
-        for _, run in groupby(map(self._places.__getitem__, steps), lambda place: id(place[0])):
-            (owner, *_), positions = zip(*run, strict=True)
-            is_range = len(positions) > 2 and positions == tuple(range(positions[0], positions[-1] + 1))
-            numbers = f"{positions[0]} to {positions[-1]}" if is_range else listing(map(str, positions))
-            where = f" with {setting_text(owner)}" * bool(owner.settings)
-            words += [", and ", f"step{'s' * (len(positions) > 1)} {numbers} of ", Code(owner.query), where]
+        if owner and len(runs) > 1:
+            words = ["", "the working of ", *_named(owner)]
+        for run in () if words else runs:
+            places = [place for _, place in run]
+            is_range = len(places) > 2 and places == list(range(places[0], places[-1] + 1))
+            numbers = f"{places[0]} to {places[-1]}" if is_range else listing(map(str, places))
+            words += [", and ", f"step{'s' * (len(places) > 1)} {numbers} of ", *_named(run[0][0])]
         return Step(steps[0].title if len(steps) == 1 else "As before", [Prose("See ", *words[1:], " above.")])
 
     def add_sweep(self, entries: Sequence[Entry]) -> None:
@@ -208,6 +225,10 @@ class _Page:
 def _selected(grid: Grid, columns: Sequence[int]) -> Grid:
     header, total, *rows = (row and [row[i] for i in columns] for row in (grid.header, grid.total, *grid.rows))
     return Grid(header or (), rows, total, grid.keys)
+
+
+def _named(entry: Entry) -> list[Inline]:
+    return [Code(entry.query), f" with {setting_text(entry)}" * bool(entry.settings)]
 
 
 def _setting(entry: Entry) -> tuple[str, ...]:

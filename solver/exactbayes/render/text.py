@@ -75,7 +75,7 @@ class _Writer:
         pieces: list[str] = []
         for piece in _FORMULA_BREAKS.split(formula):
             is_open = bool(pieces) and sum(map(pieces[-1].count, "([")) > sum(map(pieces[-1].count, ")]"))
-            if is_open and width_of(pieces[-1] + piece) < self._width // 2:
+            if is_open and width_of(pieces[-1] + piece) < self._width * 2 // 3:
                 pieces[-1] += f" {piece}"
             else:
                 pieces.append(piece)

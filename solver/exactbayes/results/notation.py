@@ -210,12 +210,17 @@ def big(sign: str, body: Any, below: Any = None, above: Any = None) -> Math:
     return Row((Scripted(Sign(sign), *limits), _held(body, Binding.PRODUCT)), Binding.PRODUCT)
 
 
-def integral(body: Any, variable: Any, low: Any = None, high: Any = None) -> Math:
-    return big("∫", Row((_held(body, Binding.PRODUCT), Words(" d"), maths(variable)), Binding.PRODUCT), low, high)
+def integral(body: Any, variables: Any, low: Any = None, high: Any = None) -> Math:
+    """The integral over one variable, or over a list of them."""
+    steps = [maths(each) for each in (variables if isinstance(variables, list) else [variables])]
+    ends = [
+        part for each in steps for part in ([Words(" "), each] if each == ELLIPSIS else [Words(" d"), _after_d(each)])
+    ]
+    return big("∫", Row((_held(body, Binding.PRODUCT), *ends), Binding.PRODUCT), low, high)
 
 
 def derivative(body: Any, variable: Any) -> Math:
-    operator = Quotient(Words("d"), Row((Words("d"), maths(variable)), Binding.CALL))
+    operator = Quotient(Words("d"), Row((Words("d"), _after_d(maths(variable))), Binding.CALL))
     return Row((operator, Words(" "), maths(body)), Binding.PRODUCT)
 
 
@@ -238,6 +243,11 @@ def _joined(items: list[Math], sign: Sign, binding: Binding) -> Math:
     if len(items) < 2:
         return items[0] if items else Words("")
     return Row(tuple(part for item in items for part in (sign, item))[1:], binding)
+
+
+def _after_d(variable: Math) -> Math:
+    """`d(rate)`, since a word would run into the d."""
+    return Fenced(variable) if _is_word(variable) else variable
 
 
 def _is_figure(math: Math) -> bool:

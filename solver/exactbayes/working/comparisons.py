@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from exactbayes.algebra.scalars import Scalar, divide
 from exactbayes.formula import operations as op
 from exactbayes.formula.tree import holds, targets
+from exactbayes.model.evidence import as_assignment, conjuncts, knowing
 from exactbayes.queries import chances
 from exactbayes.queries.query import Subject
 from exactbayes.results import notation as n
@@ -13,7 +14,43 @@ from exactbayes.results.steps import Equation, Part, Prose, Step
 from exactbayes.working import expectations, setting_out
 from exactbayes.working.case import Case, how_found
 from exactbayes.working.derivation import Derivation
-from exactbayes.working.pen import quick_total
+from exactbayes.working.pen import Pen, quick_total
+from exactbayes.working.scene import DATA, cell_count
+
+# The cells of the largest table from which one value is read, and from which several at once are.
+_TABULATED = (2_000_000, 20_000)
+
+
+def probability(case: Case, events: Sequence[Subject]) -> list[Step]:
+    """A few cells of a very large table are found as a ratio of two totals, and any other event from its posterior."""
+    event = holds(op.AND, *(each.expr for each in events))
+    named = [each for each in map(as_assignment, conjuncts(event)) if each]
+    family = dict.fromkeys(each for variable, _ in named for each in (variable, *variable.parents))
+    is_assignment = len(named) == len(conjuncts(event)) and all(variable.states for variable, _ in named)
+    if not is_assignment or len(family) < 2 or cell_count(family) <= _TABULATED[len(named) > 1]:
+        return expectations.probability(case, events)
+    words = ", ".join(each.name for each in events)
+    together = case.inquiry.given(knowing(event, words, None, case.inquiry.definer))
+    if case.number.scalar == 0:
+        return [
+            Step("The probability", [Prose(f"With {words} added to the evidence, every product of the factors is 0.")])
+        ]
+    steps, totals = [], []
+    for inquiry in (case.inquiry, together):
+        totals.append(chances.evidence(inquiry))
+        if len(inquiry.task.evidence) > len(inquiry.interventions):
+            steps += evidence(case.about(inquiry, totals[-1]))
+    pen = Pen.suiting(totals, case.inquiry.task.settings.digits)
+    how = Prose(
+        f"The whole table is too large to write out. So count {words} among the data, ",
+        "and divide the evidence with it by the evidence without it.",
+    )
+    ratio = pen.reckoning(
+        n.chance(words, given=[DATA] * bool(case.inquiry.task.evidence)),
+        numbers=n.over(*map(pen, totals[::-1])),
+        answer=case.number,
+    )
+    return [*steps, Step("The probability", [how, *ratio])]
 
 
 def odds(case: Case, event: Subject) -> list[Step]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.errors import LimitError
+from exactbayes.errors import ExactBayesError
 from exactbayes.formula.tree import ref
 from exactbayes.inference.draws import one_draw
 from exactbayes.model.evidence import Draws, Summary
@@ -21,11 +21,12 @@ from exactbayes.working.expressions import few
 from exactbayes.working.facts import stated
 from exactbayes.working.pen import elided, length
 from exactbayes.working.scene import Factor, Scene
-from exactbayes.working.setting_out import the_data, the_laws
+from exactbayes.working.setting_out import the_data, the_laws, why_a_product
 
 _DISTINCT_DRAWS = 4
 _LONGEST_PRODUCT = 100
 _LONGEST_DENSITY = 200
+_MATCHING = {"Dirichlet": ", in which each share is raised to one less than its alpha:"}
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,11 @@ def update_density(scene: Scene, variables: Sequence[Variable], factors: Sequenc
     names = scene.names
     subjects = few(list(map(names, variables)))
     normal = gaussian.update(scene, variables, prior, likelihood, data)
-    before = (normal and normal.prior) or kernels.shape(prior, names)
-    seen = (normal and normal.likelihood) or kernels.shape(likelihood, names)
-    labels = scene.chance(variables, []), scene.likelihood([subjects])
+    before, seen = _shape(scene, variables, prior, []), _shape(scene, variables, likelihood, data)
+    labels = scene.chance(variables, scene.before(factors)), scene.likelihood([subjects], factors)
     steps = [
-        Step("The prior", [*the_laws(scene, laws), *_up_to_a_constant(labels[0], before)]),
-        likelihood_step(scene, variables, data, seen),
+        Step("The prior", list(dict.fromkeys([*the_laws(scene, laws), *_up_to_a_constant(labels[0], before)]))),
+        likelihood_step(scene, variables, factors, likelihood),
     ]
     sides = ["∝", n.times(*labels)]
     is_short = before and seen and length(before) + length(seen) <= _LONGEST_PRODUCT and len(variables) == 1
@@ -66,26 +66,26 @@ def update_density(scene: Scene, variables: Sequence[Variable], factors: Sequenc
         sides += ["=" if len(sides) > 2 else "∝", after]
     how = Prose("By Bayes' theorem, the posterior is proportional to the prior times the likelihood.")
     steps.append(Step("Prior times likelihood", [how, Equation(scene.chance(variables, scene.seen), *sides)]))
-    law = law_of(scene.inquiry, variables) if len(variables) == 1 or normal else None
+    law = law_of(scene.inquiry, variables) if normal or (len(variables) == 1 and kernels.is_short(kernel)) else None
     if not normal:
         return Belief(variables, [*steps, *recognition(scene, variables, law, scene.seen)], kernel, law)
     ending = [_membership(subjects, scene.seen, law)] if isinstance(law, Family) and len(variables) == 1 else []
-    square = Step(normal.step.title, [*normal.step.parts, *ending])
-    return Belief(variables, [*steps, square], kernel, law, normal.bell)
+    square, bell = normal
+    return Belief(variables, [*steps, Step(square.title, [*square.parts, *ending])], kernel, law, bell)
 
 
-def likelihood_step(scene: Scene, variables: Sequence[Variable], data: Sequence[Factor], shape: Math | None) -> Step:
-    label = scene.likelihood([few(list(map(scene.names, variables)))])
-    parts = [*the_data(scene), *the_laws(scene, data)]
+def _shape(scene: Scene, variables: Sequence[Variable], kernel: Kernel, data: Sequence[Factor]) -> Math | None:
+    return gaussian.as_squares(scene, variables, kernel, data) or kernels.shape(kernel, scene.names)
+
+
+def likelihood_step(scene: Scene, variables: Sequence[Variable], factors: Sequence[Factor], kernel: Kernel) -> Step:
+    data = [each for each in factors if each.is_data]
+    label, shape = (
+        scene.likelihood([few(list(map(scene.names, variables)))], factors),
+        _shape(scene, variables, kernel, data),
+    )
+    parts = [*the_data(scene), *the_laws(scene, data), *why_a_product(scene, variables, data)]
     source = data[0].source
-    if len(data) > 1 or isinstance(source, Draws | tuple):
-        parts.append(
-            Prose(
-                "Given ",
-                *scene.names.sentence(variables),
-                ", the observations are independent, so their probabilities multiply.",
-            )
-        )
     if len(data) == 1 and isinstance(source, Draws) and not isinstance(source.seen, Summary):
         tally = source.seen if len(source.seen) <= _DISTINCT_DRAWS else ()
         singles = [kernels.multiplied([one_draw(source, values, scene.fixed)]) for values, _ in tally]
@@ -94,7 +94,13 @@ def likelihood_step(scene: Scene, variables: Sequence[Variable], data: Sequence[
             powers = [
                 term if count == 1 else n.power(term, count) for term, (_, count) in zip(terms, tally, strict=True)
             ]
-            return Step("The likelihood", [*parts, Equation(label, n.times(*powers), *(["∝", shape] if shape else []))])
+            return Step(
+                "The likelihood",
+                [
+                    *parts,
+                    Equation(label, "∝" if scene.apart else "=", n.times(*powers), *(["∝", shape] if shape else [])),
+                ],
+            )
     return Step("The likelihood", [*parts, *_up_to_a_constant(label, shape)])
 
 
@@ -102,7 +108,7 @@ def law_of(inquiry: Inquiry, variables: Sequence[Variable]) -> Result | None:
     """The solver's posterior of some variables, where it has a formula."""
     try:
         return posterior(inquiry, [Subject(each.name, ref(each)) for each in variables])
-    except LimitError:
+    except ExactBayesError:
         return None
 
 
@@ -111,7 +117,7 @@ def recognition(scene: Scene, variables: Sequence[Variable], law: Result | None,
     subjects = few(list(map(scene.names, variables)))
     if isinstance(law, Family):
         general = stated(law.name, "kernel", {"x": subjects})
-        shape = [", ", general, ". Matching the terms gives"] if general else [":"]
+        shape = [", ", general, ". Matching the terms gives"] if general else [_MATCHING.get(law.name, ":")]
         how = Prose(f"This is the shape of the {law.name} family", *shape)
         return [
             Step(

@@ -14,7 +14,9 @@ from exactbayes.model.variable import Variable
 from exactbayes.queries.decisions import Action, actions, expected_loss
 from exactbayes.queries.query import Subject
 from exactbayes.results import notation as n
-from exactbayes.results.steps import Grid, Part, Prose, Step
+from exactbayes.results.maths import Math
+from exactbayes.results.number import Number
+from exactbayes.results.steps import Grid, Part, Prose, Step, forms_of
 from exactbayes.working import expectations
 from exactbayes.working.case import Case
 from exactbayes.working.pen import Pen, elided
@@ -87,7 +89,7 @@ def _choice(case: Case, decisions: Sequence[Variable], loss: Subject) -> tuple[l
     least, pen = reduce(minimum, losses), Pen.suiting((), inquiry.task.settings.digits)
     chosen = [place for place, value in enumerate(losses) if value is least or value == least]
     places = sorted({*range(min(len(possible), ROWS_IN_FULL)), *chosen[:1]})
-    numbers = pen.column([sign * losses[place] for place in places])
+    numbers = [_comparable(inquiry.number(sign * losses[place]), pen) for place in places]
     rows: list[Any] = [
         [_words(possible[place]), number, "best" * (place in chosen)]
         for place, number in zip(places, numbers, strict=True)
@@ -98,6 +100,12 @@ def _choice(case: Case, decisions: Sequence[Variable], loss: Subject) -> tuple[l
     )
     how = Prose(f"Take the action with the {'least' if sign > 0 else 'greatest'} expected {noun}.")
     return [*steps, Step("Compare the actions", [how, grid, *pen.remark()])], least
+
+
+def _comparable(number: Number, pen: Pen) -> Math:
+    """A fraction with its decimal beside it."""
+    (_, exact), *others = forms_of(number)
+    return n.related(exact, *others[0]) if others and pen.exact(number.scalar) else pen(number.scalar)
 
 
 def _goal(loss: Subject) -> tuple[str, int, Subject]:

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import divide
 from exactbayes.model.laws import Gate
 from exactbayes.model.variable import Variable
@@ -106,8 +107,9 @@ class Derivation:
             return Outcome(steps if is_shown else [*steps, self._normalising(shares)], shares)
         if self.elimination.stuck or any(each.states for each in wanted):
             return Outcome(steps)
-        law = law_of(scene.inquiry, wanted) if len(wanted) == 1 else None
-        return Outcome([*steps, *self._product(), *recognition(scene, wanted, law, scene.given)], law=law)
+        kernel = kernels.multiplied([table for each in self.elimination.left for table in each.folded])
+        law = law_of(scene.inquiry, wanted) if len(wanted) == 1 and kernels.is_short(kernel) else None
+        return Outcome([*steps, *self._product(kernel), *recognition(scene, wanted, law, scene.given)], law=law)
 
     def _posterior(self, update: Hypotheses | Belief) -> Factor:
         variables = _variables_of(update)
@@ -159,12 +161,12 @@ class Derivation:
         verb = "Multiply the factors that remain, and divide" if len(shares.columns) > 1 else "Divide"
         return Step("Normalise", [Prose(f"{verb} each row by the total."), *table])
 
-    def _product(self) -> list[Step]:
+    def _product(self, kernel: Kernel | None) -> list[Step]:
         """What remains of a density, as one formula."""
         scene, left = self.scene, self.elimination.left
         if self.updates and not self.rest and len(scene.wanted) == len(scene.nodes):
             return []
-        shape = kernels.shape(kernels.multiplied([table for each in left for table in each.folded]), scene.names)
+        shape = kernels.shape(kernel, scene.names)
         lone = setting_out.the_laws(scene, scene.factors) if len(scene.factors) == 1 else []
         parts: list[Part] = [
             *lone,

@@ -1,36 +1,32 @@
 """Probabilities and moments, as sums or integrals over a posterior."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from exactbayes.algebra.scalars import Scalar, divide
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ImpossibleError
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import Apply, Const, Expr, Ref, apply, holds, targets
-from exactbayes.formula.values import TRUTH, Undefined
+from exactbayes.formula.tree import Apply, Expr, Ref, apply, holds, targets
+from exactbayes.formula.values import Undefined
 from exactbayes.inference.cells import table_of, weight_cells
 from exactbayes.model.grid import Grid as ValueGrid
-from exactbayes.model.variable import Variable
 from exactbayes.queries import chances, moments
 from exactbayes.queries.query import Subject
 from exactbayes.rationals import RATIONAL
 from exactbayes.results import notation as n
-from exactbayes.results.kinds import Density, Family, Result
-from exactbayes.results.maths import Binding, Math, binding_of
+from exactbayes.results.maths import Math
 from exactbayes.results.number import Number
 from exactbayes.results.steps import Equation, Part, Prose, Step
-from exactbayes.working.case import Case, how_found
+from exactbayes.working.case import Case
 from exactbayes.working.derivation import Derivation
 from exactbayes.working.expressions import expectation
-from exactbayes.working.facts import stated
+from exactbayes.working.integrals import from_the_family, integral
 from exactbayes.working.pen import length
 from exactbayes.working.scene import Scene
 from exactbayes.working.setting_out import summed_over, the_laws
 from exactbayes.working.shares import Shares, series
 
-_LONGEST_INTEGRAND = 45
-_NUMERICALLY = "it was integrated numerically"
+_LONGEST_NAME = 40
 
 
 def probability(case: Case, events: Sequence[Subject]) -> list[Step]:
@@ -57,7 +53,7 @@ def variance(case: Case, subject: Subject) -> list[Step]:
     scene = derivation.scene
     name = _name(scene, subject)
     label = n.call("Var", name, given=scene.given)
-    if not _predicts(derivation) and (parts := _from_the_family(derivation, expr, "variance", label, case.number)):
+    if not _predicts(derivation) and (parts := from_the_family(derivation, expr, "variance", label, case.number)):
         return [*derivation.outcome.steps, Step("The variance", parts)]
     square = n.power(name, 2)
     steps, (first, second) = _moments(case, derivation, [(name, expr), (square, apply(op.MULTIPLY, expr, expr))])
@@ -124,7 +120,12 @@ def _name(scene: Scene, subject: Subject) -> Math:
         parts = [scene.names.expression(each) for each in expr.operands]
         if all(parts) and len(parts) <= 6:
             return n.listed(parts)
-    return scene.names.expression(expr) or n.maths(subject.name)
+    if type(expr) is Apply and expr.operation in (op.LESS, op.AT_MOST) and ">" in subject.name:
+        small, large = map(scene.names.expression, expr.operands)
+        if small and large:
+            return n.related(large, ">" if expr.operation is op.LESS else "≥", small)
+    written = scene.names.expression(expr)
+    return written if written and length(written) <= max(len(subject.name), _LONGEST_NAME) else n.maths(subject.name)
 
 
 def _predicts(derivation: Derivation) -> bool:
@@ -142,7 +143,7 @@ def _average(derivation: Derivation, name: Math, expr: Expr, answer: Number, is_
     if _predicts(derivation):
         return _total_probability(derivation, name, expr, answer, is_event)
     if (shares := derivation.outcome.shares) is None:
-        return _from_the_family(derivation, expr, "mean", label, answer) or _integral(
+        return from_the_family(derivation, expr, "mean", label, answer) or integral(
             derivation, name, expr, label, answer
         )
     values, pen = shares.values(expr), shares.pen.fresh()
@@ -205,73 +206,3 @@ def _total_probability(derivation: Derivation, name: Math, expr: Expr, answer: N
         *pen.remark(),
         Equation(write(name, given=scene.given), n.big("∑", n.times(weight, conditional), scene.names(cause)), answer),
     ]
-
-
-def family_fact(law: Result | None, fact: str, label: Any, answer: Number) -> list[Part]:
-    """A family's own formula for its mean, variance or mode, with the parameters put in."""
-    if not isinstance(law, Family) or (general := stated(law.name, fact, {})) is None:
-        return []
-    values = {key: n.maths(part) for key, part in law.parameters.items() if isinstance(part, Number)}
-    is_exact = all(part.is_exact for part in law.parameters.values() if isinstance(part, Number))
-    numbers = stated(law.name, fact, values)
-    assert numbers
-    middle = ["=" if is_exact else "≈", numbers] if length(numbers) <= _LONGEST_INTEGRAND else []
-    if general in map(n.name, law.parameters):
-        return [
-            Prose(f"In the {law.name} family, the {fact} is the parameter ", general, "."),
-            Equation(label, answer),
-        ]
-    return [
-        Prose(f"In the {law.name} family, the {fact} follows from the parameters:"),
-        Equation(label, general, *middle, answer),
-    ]
-
-
-def _from_the_family(derivation: Derivation, expr: Expr, fact: str, label: Math, answer: Number) -> list[Part]:
-    return family_fact(derivation.outcome.law, fact, label, answer) if type(expr) is Ref else []
-
-
-def integrand(scene: Scene, law: Result | None) -> Math:
-    """The posterior density, as its formula where that is short."""
-    found = law.density if isinstance(law, Family) else law
-    if (
-        isinstance(found, Density)
-        and found.is_exact
-        and length(formula := n.maths(found.formula)) <= _LONGEST_INTEGRAND
-    ):
-        return formula
-    return scene.chance(scene.wanted, scene.given)
-
-
-def ends(variable: Variable, law: Result | None) -> tuple[Any, Any]:
-    found = law.density if isinstance(law, Family) else law
-    assert variable.unknown
-    low, high = (found.low, found.high) if isinstance(found, Density) else variable.unknown.range[:2]
-    return n.negated(n.INFINITY) if low is None else low, n.INFINITY if high is None else high
-
-
-def between(scene: Scene, variable: Variable, body: Math, low: Any, high: Any) -> Math:
-    name = scene.names(variable)
-    return n.integral(body, name, low, high) if variable.is_real else n.big("∑", body, n.related(name, "=", low), high)
-
-
-def _integral(derivation: Derivation, name: Math, expr: Expr, label: Math, answer: Number) -> list[Part]:
-    scene, law = derivation.scene, derivation.outcome.law
-    is_event = expr.sort == TRUTH
-    factor = [n.bracketed(name, "[]") if is_event or binding_of(name) < Binding.SUM else name]
-    density = scene.chance(scene.wanted, scene.given)
-    sides = [summed_over(scene, scene.wanted, n.times(*factor, density))]
-    if len(scene.wanted) == 1:
-        [variable] = scene.wanted
-        low, high = ends(variable, law)
-        if variable.is_real and type(expr) is Apply and expr.operation in (op.LESS, op.AT_MOST):
-            match expr.operands:
-                case Const() as edge, Ref():
-                    low, factor = scene.names.expression(edge), []
-                case Ref(), Const() as edge:
-                    high, factor = scene.names.expression(edge), []
-        sides = [
-            between(scene, variable, n.times(*factor, body), low, high) for body in (density, integrand(scene, law))
-        ]
-    brackets = [Prose("The square brackets are 1 where the event holds, and 0 elsewhere.")] * bool(is_event and factor)
-    return [Equation(label, *sides, answer), *brackets, *how_found([answer], _NUMERICALLY)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, product
 from exactbayes.algebra.scalars import derivative as differentiate
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ExactBayesError
@@ -16,7 +17,7 @@ from exactbayes.results.kinds import Several, Single, Truth
 from exactbayes.results.steps import Equation, Part, Prose, Step
 from exactbayes.working import comparisons, decisions, expectations, maxima, structure, summaries
 from exactbayes.working.case import Case
-from exactbayes.working.expressions import is_short, written
+from exactbayes.working.expressions import few, is_short, written
 from exactbayes.working.pen import Pen, formula
 
 _WORKED_PARTS = 4
@@ -48,7 +49,7 @@ def _arithmetic(case: Case, question: Expr) -> list[Step]:
     for query in queries[:_WORKED_PARTS]:
         result = Single(case.inquiry.number(values[query] + 0)) if query.sort == NUMBER else values[query]
         *before, last = _explained(replace(case, result=result), Ref(query, query.sort))
-        steps += [*before, Step(f"{last.title}: {query.name}", last.parts, result)]
+        steps += [*before, replace(last, value=result)]
     parts: list[Part] = [Prose("The other parts are found in the same way.")] * (len(queries) > _WORKED_PARTS)
     pen = Pen.suiting(values.values(), case.inquiry.task.settings.digits)
     is_written = is_short(question) and all(query.sort == NUMBER for query in queries)
@@ -59,8 +60,9 @@ def _arithmetic(case: Case, question: Expr) -> list[Step]:
             parts += pen.reckoning(general, numbers=numbers, answer=number)
         case Truth(value):
             parts.append(Prose("It is ", "true" if value else "false", *([" that ", numbers] if numbers else []), "."))
-        case _:
-            parts.append(Equation(general, *([pen.sign, numbers] if numbers else [])))
+        case Several(found):
+            parts.append(Prose("In order, they are ", few([pen(each.scalar) for each in found]), "."))
+            parts += pen.remark()
     return [*steps, Step("Put the parts together" if queries else "Work it out", parts)]
 
 
@@ -75,7 +77,7 @@ def derivative(case: Case, question: Expr, symbol: Unknown) -> list[Step]:
     sides = [n.derivative(n.bracketed(formula(value) or n.ELLIPSIS), name)]
     how = Prose("Differentiate the formula with respect to ", name, ".")
     if isinstance(value, Ratio) and symbol in getattr(value.denominator, "unknowns", ()):
-        above, below = value.numerator, value.denominator
+        above, below = _as_fraction(value)
         u, v, du, dv = (
             formula(each, 30) for each in (above, below, differentiate(above, symbol), differentiate(below, symbol))
         )
@@ -90,9 +92,11 @@ def threshold(case: Case, symbol: Unknown, gap: Expr) -> list[Step]:
     inner = case.about(case.inquiry, simplify(case.inquiry.answer(gap)) + 0)
     value, name, roots = inner.number.scalar, n.name(symbol.name), case.result.numbers
     parts: list[Part] = [Prose("The two sides of the equation are equal where their difference is 0.")]
-    if isinstance(value, Ratio) and (above := formula(value.numerator)):
+    if isinstance(value, Ratio) and (
+        above := formula(product([each for each, power in value.factors()[1] if power > 0]))
+    ):
         if value.denominator != 1:
-            parts.append(Prose("A fraction is 0 where its numerator is:"))
+            parts.append(Prose("A fraction is 0 where its numerator is, whatever the constant in front:"))
         parts.append(Equation(above, 0))
     count = "no root" if not roots else "one root" if len(roots) == 1 else f"{len(roots)} roots"
     parts += [
@@ -102,8 +106,15 @@ def threshold(case: Case, symbol: Unknown, gap: Expr) -> list[Step]:
     return [*_explained(inner, gap), Step("Solve the equation", parts)]
 
 
+def _as_fraction(value: Ratio) -> tuple[Scalar, Scalar]:
+    """A numerator and a denominator with whole coefficients."""
+    constant, factors = value.factors()
+    above, below = (product([each ** abs(power) for each, power in factors if side * power > 0]) for side in (1, -1))
+    return above * int(constant.numerator), below * int(constant.denominator)
+
+
 EXPLAINERS: dict[str, Callable[..., list[Step]]] = {
-    "P": expectations.probability,
+    "P": comparisons.probability,
     "odds": comparisons.odds,
     "evidence": comparisons.evidence,
     "bayes_factor": comparisons.bayes_factor,

@@ -42,7 +42,7 @@ def written(expr: Expr, leaf: Leaf) -> Math:
         return n.related(parts[1], _TURNED[sign], parts[0]) if is_backward else n.related(parts[0], sign, parts[1])
     match operation.name:
         case "+":
-            return n.plus(*parts)
+            return n.plus(*(part for part in parts if part != n.maths(0)))
         case "*":
             return n.times(*parts)
         case "-":
@@ -90,7 +90,7 @@ def law_formula(law: Law, leaf: Leaf) -> Math | None:
     """A draw from a family, a formula, or a choice between two of them. Tables and gates have no such form."""
     if isinstance(law, Point) and is_short(law.value):
         return written(law.value, leaf)
-    if isinstance(law, Chance) and is_short(law.arguments) and law.family.name not in ("Dirichlet", "Draw"):
+    if isinstance(law, Chance) and is_short(law.arguments):
         family = law.family
         first_named = len(law.arguments) if family.named_from is None else family.named_from
         arguments = [

@@ -7,21 +7,15 @@ from typing import Any
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.functions import E
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import Scalar, collect, divide, is_random, total
+from exactbayes.algebra.scalars import divide, is_random, total
 from exactbayes.calculus import recognise
-from exactbayes.formula.tree import Expr, targets
-from exactbayes.model.grid import Grid as ValueGrid
-from exactbayes.model.laws import Chance, Point
 from exactbayes.model.variable import Variable
 from exactbayes.results import notation as n
-from exactbayes.results.maths import Letter, Math, Row, Sign
+from exactbayes.results.maths import Letter, Math
 from exactbayes.results.steps import Equation, Part, Prose, Step
+from exactbayes.working.lines import Design, Matrix, Vector, design_of, line_of, polynomial, residuals
 from exactbayes.working.pen import Pen, elided
 from exactbayes.working.scene import Factor, Scene
-
-Vector = Sequence[Scalar]
-Matrix = Sequence[Vector]
-Design = tuple[Matrix, Vector, Scalar]
 
 _DESIGN_ROWS = 7
 
@@ -43,20 +37,10 @@ class Bell:
     covariance: Matrix
 
 
-@dataclass(frozen=True)
-class Completion:
-    """The step that completes the square, its result, and the two kernels as squares where they can be so written."""
-
-    step: Step
-    bell: Bell
-    prior: Math | None
-    likelihood: Math | None
-
-
 def update(
     scene: Scene, variables: Sequence[Variable], prior: Kernel, likelihood: Kernel, data: Sequence[Factor]
-) -> Completion | None:
-    """None unless both kernels are exponentials of quadratics."""
+) -> tuple[Step, Bell] | None:
+    """The step that completes the square, if both kernels are exponentials of quadratics."""
     unknowns = [each.unknown for each in variables if each.unknown]
     before, seen = _quadratic(prior, unknowns), _quadratic(likelihood, unknowns)
     found = recognise(prior * likelihood, unknowns) if before and seen else None
@@ -65,49 +49,27 @@ def update(
     pen = Pen(scene.pen().digits, in_decimals=True)
     mean, spread = found.parameters.values()
     if len(variables) == 1:
-        shapes = (_centred(scene.names(variables[0]), each, pen) for each in (before, seen))
-        return Completion(_square(scene, variables[0], before, seen, pen), Bell(variables, [mean], [[spread]]), *shapes)
-    bell, design = Bell(variables, mean, spread), _design(scene, variables, data)
-    return Completion(
-        _matrices(scene, bell, before, seen, design, pen),
-        bell,
-        None,
-        design and _residuals(scene, variables, design, pen),
-    )
+        return _square(scene, variables[0], before, seen, pen), Bell(variables, [mean], [[spread]])
+    bell = Bell(variables, mean, spread)
+    return _matrices(scene, bell, before, seen, design_of(scene, variables, data), pen), bell
 
 
-def _centred(x: Math, quadratic: Quadratic, pen: Pen) -> Math | None:
-    precision, shift = quadratic.precision[0][0], quadratic.shift[0]
+def as_squares(scene: Scene, variables: Sequence[Variable], kernel: Kernel, data: Sequence[Factor]) -> Math | None:
+    """A Normal kernel with its exponent as a square, or as a regression's sum of them."""
+    pen = Pen(scene.pen().digits, in_decimals=True)
+    found = _quadratic(kernel, [each.unknown for each in variables if each.unknown])
+    if found is None or not all(each.is_real for each in variables):
+        return None
+    if len(variables) > 1:
+        design = design_of(scene, variables, data)
+        return residuals(scene, variables, design, pen) if design else None
+    x, precision, shift = scene.names(variables[0]), found.precision[0][0], found.shift[0]
     if precision == 0:
         return None
-    centre, variance = pen.exact(divide(shift, precision)), pen.exact(divide(1, precision))
-    if centre is None or variance is None:
+    offset, below = pen.exact(divide(-shift, precision)), pen.exact(divide(2, precision))
+    if offset is None or below is None:
         return None
-    gap = x if shift == 0 else n.plus(x, pen(divide(-shift, precision)))
-    return n.call("exp", n.negated(n.over(n.power(gap, 2), n.times(2, variance))))
-
-
-def _residuals(scene: Scene, variables: Sequence[Variable], design: Design, pen: Pen) -> Math | None:
-    """The likelihood of a regression, as the sum of its squared residuals."""
-    rows, values, noise = design
-    own, squares = pen.fresh(), []
-    for row in elided(range(len(rows)), 4):
-        terms = (
-            []
-            if row is None
-            else [(-slope, scene.names(x)) for slope, x in zip(rows[row], variables, strict=True) if slope != 0]
-        )
-        fitted = [_multiple(own(slope), x) for slope, x in terms]
-        squares.append(n.ELLIPSIS if row is None else n.power(n.plus(own(values[row]), *fitted), 2))
-    shape = n.call("exp", n.negated(n.over(n.plus(*squares), n.times(2, own(noise)))))
-    return None if own.has_rounded or len(variables) > 3 else shape
-
-
-def _multiple(number: Math, x: Math) -> Math:
-    """A term of a sum, with its sign in front and no factor of 1."""
-    if isinstance(number, Row) and number.items[0] == Sign("-") and len(number.items) == 2:
-        return n.negated(_multiple(number.items[1], x))
-    return x if number == n.maths(1) else n.times(number, x)
+    return n.call("exp", n.negated(n.over(n.power(x if shift == 0 else n.plus(x, offset), 2), below)))
 
 
 def prediction(scene: Scene, bell: Bell, variable: Variable) -> Step | None:
@@ -129,7 +91,7 @@ def prediction(scene: Scene, bell: Bell, variable: Variable) -> Step | None:
                 ),
             ],
         )
-    if (line := _line(scene, variable, bell.variables)) is None:
+    if (line := line_of(scene, variable, bell.variables)) is None:
         return None
     offset, slopes, noise = line
     places = [place for place, slope in enumerate(slopes) if slope != 0]
@@ -275,55 +237,8 @@ def _quadratic(kernel: Kernel, unknowns: Sequence[Unknown]) -> Quadratic | None:
     varying = [(base, exponent) for base, exponent in term.powers if is_random(base) or is_random(exponent)]
     if any(base != E for base, _ in varying) or any(is_random(form) for form, _ in term.bounds):
         return None
-    coefficient = _polynomial(total([exponent for _, exponent in varying]), unknowns, 2)
+    coefficient = polynomial(total([exponent for _, exponent in varying]), unknowns, 2)
     size = range(len(unknowns))
     return coefficient and Quadratic(
         [[-(1 + (i == j)) * coefficient(i, j) for j in size] for i in size], list(map(coefficient, size))
     )
-
-
-def _polynomial(value: Scalar, unknowns: Sequence[Unknown], degree: int) -> Any:
-    """What gives the coefficient of the product of the unknowns at some places, or None if the degree is higher."""
-    terms = collect(value, unknowns)
-    if terms is None or any(min(powers) < 0 or sum(powers) > degree or is_random(c) for powers, c in terms.items()):
-        return None
-    return lambda *places: terms.get(tuple(map(places.count, range(len(unknowns)))), 0)
-
-
-def _line(scene: Scene, variable: Variable, inputs: Sequence[Variable]) -> tuple[Scalar, Vector, Scalar] | None:
-    """The offset, the slopes on the inputs and the variance of the noise of a variable that is linear in them."""
-    law = variable.law
-    is_normal = isinstance(law, Chance) and law.family.name == "Normal"
-    formulas: Sequence[Expr] = (
-        law.arguments if isinstance(law, Chance) else [law.value] if isinstance(law, Point) else []
-    )
-    if not (is_normal or isinstance(law, Point)) or any(
-        each not in inputs and each not in scene.fixed for each in targets(tuple(formulas))
-    ):
-        return None
-    mean, *spread = map(ValueGrid((), scene.fixed).evaluate, formulas)
-    noise = 0
-    if isinstance(law, Chance):
-        noise = {"sd": spread[0] * spread[0], "precision": divide(1, spread[0])}.get(
-            law.family.parameters[1], spread[0]
-        )
-    coefficient = _polynomial(mean, [each.unknown for each in inputs if each.unknown], 1)
-    if coefficient is None or is_random(noise):
-        return None
-    return coefficient(), list(map(coefficient, range(len(inputs)))), noise
-
-
-def _design(scene: Scene, inputs: Sequence[Variable], data: Sequence[Factor]) -> Design | None:
-    """The design matrix, the responses and the variance of a regression whose rows are all equally noisy."""
-    responses = [
-        each for factor in data for each in (factor.source if isinstance(factor.source, tuple) else [factor.source])
-    ]
-    if len(responses) < 2 or not all(isinstance(each, Variable) for each in responses):
-        return None
-    lines: list[tuple[Scalar, Vector, Scalar]] = []
-    for response in responses:
-        line = _line(scene, response, inputs)
-        if line is None or line[0] != 0 or line[2] == 0 or (lines and line[2] != lines[0][2]):
-            return None
-        lines.append(line)
-    return [slopes for _, slopes, _ in lines], [scene.fixed[each] for each in responses], lines[0][2]

@@ -7,13 +7,11 @@ from itertools import chain
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.model.variable import Variable
 from exactbayes.results import notation as n
-from exactbayes.results.maths import Math
 from exactbayes.results.steps import Equation, Part, Prose, Step
 from exactbayes.working import observations
-from exactbayes.working.expressions import density
 from exactbayes.working.pen import quick_total
 from exactbayes.working.scene import Factor, Scene
-from exactbayes.working.setting_out import the_data, the_laws
+from exactbayes.working.setting_out import the_data, the_laws, why_a_product
 from exactbayes.working.shares import Column, Shares
 
 _SAMPLED = 20
@@ -58,7 +56,7 @@ def weigh_hypotheses(scene: Scene, variable: Variable, factors: Sequence[Factor]
     how = Prose("Multiply each prior by its likelihood, add up the products, and divide each product by the total.")
     steps = [
         Step("Bayes' theorem", _theorem(scene, variable, factors)),
-        *observations.likelihood_steps(shares, pieces, found.cells),
+        *observations.likelihood_steps(shares, pieces, found.cells, why_a_product(scene, [variable], data)),
         Step("Prior times likelihood", [how, *notes, *shares.table("posterior")]),
         *observations.one_at_a_time(shares, data, prior),
     ]
@@ -67,12 +65,7 @@ def weigh_hypotheses(scene: Scene, variable: Variable, factors: Sequence[Factor]
 
 def _theorem(scene: Scene, variable: Variable, factors: Sequence[Factor]) -> list[Part]:
     name, seen = scene.names(variable), scene.seen
-    law = next((each for each in factors if each.source is variable), None)
-    # What the law of the unknown is given has been seen before, and is no part of the data.
-    before: list[Math] = [scene.mention(each) for each in law.parents] if law else []
-    data = [each for each in seen if each not in before]
-    write = density if scene.has_real_data else n.chance
-    joint = n.times(n.chance(name, given=before), write(*data, given=[name, *before]))
+    joint = n.times(n.chance(name, given=scene.before(factors)), scene.likelihood([name], factors))
     size = variable.finite.size
     return [
         Prose("The unknown is ", name, f", and its {size:,} values are the hypotheses."),
@@ -80,7 +73,7 @@ def _theorem(scene: Scene, variable: Variable, factors: Sequence[Factor]) -> lis
         *the_laws(scene, factors),
         Equation(
             n.chance(name, given=seen),
-            n.over(joint, write(*data, given=before)),
+            n.over(joint, scene.likelihood([], factors)),
             n.over(joint, n.big("∑", joint, name)),
         ),
     ]

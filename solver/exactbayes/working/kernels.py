@@ -9,9 +9,10 @@ from exactbayes.results import notation as n
 from exactbayes.results.maths import Math
 from exactbayes.tables import Table
 from exactbayes.working.names import Names
-from exactbayes.working.pen import formula
+from exactbayes.working.pen import formula, term_count
 
 _MOST_TERMS = 40
+_NORMALISED_TERMS = 3
 _MOST_TABLES = 2_000
 
 
@@ -23,6 +24,11 @@ def multiplied(tables: Sequence[Table]) -> Kernel | None:
     if prod(len(each.terms) for each in kernels) > _MOST_TERMS:
         return None
     return Kernel.product(kernels).without_markers()
+
+
+def is_short(kernel: Kernel | None) -> bool:
+    """Whether it is worth normalising a kernel just to show it."""
+    return kernel is not None and len(kernel.terms) <= _NORMALISED_TERMS and term_count(kernel) <= _MOST_TERMS
 
 
 def without_constants(kernel: Kernel) -> Kernel:

@@ -19,8 +19,8 @@ from exactbayes.results.steps import Equation, Part, Prose, Step, forms_of
 from exactbayes.working import kernels, setting_out
 from exactbayes.working.case import Case, how_found
 from exactbayes.working.conjugate import likelihood_step
-from exactbayes.working.expectations import family_fact
 from exactbayes.working.expressions import few
+from exactbayes.working.integrals import family_fact
 from exactbayes.working.pen import formula
 from exactbayes.working.scene import Scene, cell_count
 from exactbayes.working.shares import Column, Shares
@@ -62,7 +62,7 @@ def mle(case: Case, subjects: Sequence[Subject]) -> list[Step]:
     parts = flattened(subjects)
     variables = targets(tuple(part.expr for part in parts))
     scene = Scene(case.inquiry, variables, flat=variables)
-    label = scene.likelihood([few(list(map(scene.names, variables)))])
+    label = scene.likelihood([few(list(map(scene.names, variables)))], [each for each in scene.factors if each.is_data])
     how = Prose("Maximum likelihood ignores the prior, and asks which value makes the data most probable.")
     ending = _conclusion(case, "The likelihood is highest at ")
     is_direct = bool(scene.wanted) and all(each.is_data for each in scene.factors) and bool(scene.factors)
@@ -82,7 +82,7 @@ def mle(case: Case, subjects: Sequence[Subject]) -> list[Step]:
             Step("Maximum likelihood", [how, *ending]),
         ]
     return [
-        likelihood_step(scene, scene.wanted, scene.factors, kernels.shape(kernel, scene.names)),
+        likelihood_step(scene, scene.wanted, scene.factors, kernel),
         Step("Maximum likelihood", [how, *_slopes(scene, variables, kernel, _peak(case), label), *ending]),
     ]
 

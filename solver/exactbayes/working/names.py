@@ -7,17 +7,20 @@ from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.families import OWN
-from exactbayes.formula.tree import Const, Expr
+from exactbayes.families.catalogue import SHARE_OF_REST
+from exactbayes.formula.tree import Const, Expr, evaluate, targets
 from exactbayes.formula.values import TRUTH, Value
-from exactbayes.model.laws import Point, Weighted
+from exactbayes.model.laws import Branches, Chance, Point, Weighted
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
+from exactbayes.rationals import RATIONAL
 from exactbayes.results import notation as n
 from exactbayes.results.maths import Math
 from exactbayes.results.steps import Equation
-from exactbayes.working.expressions import constant, density, is_short, law_formula, written
+from exactbayes.working.expressions import constant, density, few, is_short, law_formula, written
 
 _IN_A_SENTENCE = 8
+_ROWS_OF_A_LAW = 4
 
 
 class Names:
@@ -32,7 +35,7 @@ class Names:
                 self._special[variable] = f"{variable.name}[part {parts[variable.name]}]"
             elif not variable.hidden and model.variables.get(variable.name, variable) is not variable:
                 self._special[variable] = f"{variable.name}[past]"
-        self._asked = asked
+        self._asked, self._lists = asked, model.lists
         self.stand_ins: Mapping[Unknown, Scalar] = {
             old: Ratio.of(Unknown(name, old.range, whole=old.whole, random=True))
             for variable, name in self._special.items()
@@ -69,6 +72,8 @@ class Names:
     def law(self, variable: Variable) -> Equation | None:
         """A variable's law as a line of a model, where it has a formula."""
         law = variable.law
+        if variable in self._lists:
+            return self._list_law(self._lists[variable])
         if isinstance(law, Weighted):
             weight, left = (
                 self.expression(law.weight, variable),
@@ -78,8 +83,31 @@ class Names:
                 return Equation(left, n.over(1, law.states.size), remark="uniform")
             return Equation(left, "∝", weight) if weight else None
         right = law_formula(law, self._leaf) if len(variable.own_parts) <= _IN_A_SENTENCE else None
+        right = right or self._by_parent(variable)
         is_settled = isinstance(law, Point) and all(isinstance(part.law, Point) for part in variable.own_parts)
         return Equation(self(variable), "=" if is_settled else "∼", right) if right else None
+
+    def _list_law(self, name: str) -> Equation | None:
+        """A Dirichlet, from the chain that it is kept as. The links of other chains would mean nothing to a reader."""
+        laws = [each.law for each, owner in self._lists.items() if owner == name]
+        links = [law.arguments for law in laws if isinstance(law, Chance) and law.family is SHARE_OF_REST]
+        if not links:
+            return None
+        alpha = [self.expression(each) or n.ELLIPSIS for each in [*(link[0] for link in links), links[-1][1]]]
+        return Equation(n.name(name), "∼", n.call("Dirichlet", n.bracketed(few(alpha), "[]")))
+
+    def _by_parent(self, variable: Variable) -> Math | None:
+        """A short table of families, by the value of its one parent."""
+        law = variable.law
+        if not isinstance(law, Branches) or len(parents := targets(law.selector)) != 1:
+            return None
+        [parent] = parents
+        if parent.states is None or parent.states.size > _ROWS_OF_A_LAW:
+            return None
+        rows = [(evaluate(law.selector, {parent: value}), value) for value in parent.states.values]
+        laws = [law_formula(law.laws[int(row)], self._leaf) if isinstance(row, RATIONAL) else None for row, _ in rows]
+        tests = [self.having(parent, value) for _, value in rows]
+        return n.cases(*zip(laws, tests, strict=True)) if all(laws) else None
 
     def _leaf(self, variable: Any) -> Math:
         is_part = variable.hidden and variable not in self._asked and len(variable.own_parts) <= _IN_A_SENTENCE

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
@@ -18,7 +18,7 @@ from exactbayes.model.learned import SeenText
 from exactbayes.model.variable import Variable
 from exactbayes.results import notation as n
 from exactbayes.results.maths import Math
-from exactbayes.results.steps import Grid, Prose, Step
+from exactbayes.results.steps import Grid, Part, Prose, Step
 from exactbayes.working.expressions import constant
 from exactbayes.working.pen import Pen, elided, quick_total
 from exactbayes.working.scene import Factor, Scene
@@ -56,7 +56,12 @@ def pieces(scene: Scene, variable: Variable, data: Sequence[Factor]) -> list[Pie
                 return None
             if len(source.seen) * variable.finite.size > _MOST_CELLS:
                 return None
-            found += [_draw(scene, variable, source, values, count) for values, count in source.seen]
+            drawn = [_draw(scene, variable, source, values, count) for values, count in source.seen]
+            found += (
+                [replace(each, label=n.related(n.name(source.name), "=", each.label)) for each in drawn]
+                if len(data) > 1
+                else drawn
+            )
         elif isinstance(source, SeenText):
             found += _words(source, _cells(scene, variable, factor))
         elif len(data) > _MOST_WEIGHED and not _is_plain(factor):
@@ -70,11 +75,12 @@ def pieces(scene: Scene, variable: Variable, data: Sequence[Factor]) -> list[Pie
     return found
 
 
-def likelihood_steps(shares: Shares, found: Sequence[Piece] | None, likelihood: Sequence[Scalar]) -> list[Step]:
+def likelihood_steps(
+    shares: Shares, found: Sequence[Piece] | None, likelihood: Sequence[Scalar], why: Sequence[Part]
+) -> list[Step]:
     if not found or (len(found) == 1 and found[0].count == 1):
         return []
-    name, pen, steps = shares.scene.names(shares.variables[0]), shares.pen.fresh(), []
-    independent = Prose("Given ", name, ", the observations are independent, so their probabilities multiply.")
+    pen, steps = shares.pen.fresh(), []
     is_text = any(piece.is_word for piece in found)
     if (is_text or len(found) > _IN_ONE_PRODUCT) and shares.sizes and len(shares.weights) > 1:
         steps.append(_heaviest(shares, found, is_text))
@@ -83,7 +89,7 @@ def likelihood_steps(shares: Shares, found: Sequence[Piece] | None, likelihood: 
         products = [n.times(*(_raised(pen, piece, row) for piece in found)) for row in rows]
         heading = n.times(*(_power(n.chance(piece.label), piece.count) for piece in found))
         columns = [(heading, products), ("likelihood", pen.column([likelihood[row] for row in rows]))]
-        steps.insert(0, Step("The likelihood", [independent, shares.grid(rows, columns), *pen.remark()]))
+        steps.insert(0, Step("The likelihood", [*why, shares.grid(rows, columns), *pen.remark()]))
     return steps
 
 
@@ -127,7 +133,6 @@ def _heaviest(shares: Shares, found: Sequence[Piece], is_text: bool) -> Step:
     """The observations that do most to tell the two likeliest hypotheses apart."""
     sizes, pen = shares.sizes or [], shares.pen.fresh()
     first, second = sorted(range(len(sizes)), key=lambda row: -sizes[row])[:2]
-    (for_first,), (for_second,) = shares.states(first), shares.states(second)
     [variable] = shares.variables
     first_name, second_name = (
         shares.scene.names.having(variable, variable.finite.values[row]) for row in (first, second)
@@ -147,7 +152,7 @@ def _heaviest(shares: Shares, found: Sequence[Piece], is_text: bool) -> Step:
         ratio = divide(above, below) if below != 0 else None
         factor = "" if ratio is None and above == 0 else n.INFINITY if ratio is None else pen(ratio)
         is_for_first = above != 0 and (ratio is None or enclose(ratio, 53) > 1)
-        side = "" if weight(piece) == 0 else for_first if is_for_first else for_second
+        side = "" if weight(piece) == 0 else first_name if is_for_first else second_name
         rows.append([piece.label, *[pen(piece.count)] * repeats, pen(above), pen(below), factor, side])
     noun = "word" if is_text else "observation"
     header = [
@@ -158,9 +163,7 @@ def _heaviest(shares: Shares, found: Sequence[Piece], is_text: bool) -> Step:
         "favours",
     ]
     how = Prose(
-        "Given ",
-        shares.scene.names(variable),
-        f", the {noun}s are independent, so the likelihood has a factor for each. Each multiplies the odds of ",
+        f"The likelihood has a factor for each {noun}, which multiplies the odds of ",
         first_name,
         " against ",
         second_name,

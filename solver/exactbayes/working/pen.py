@@ -22,8 +22,9 @@ _SHORT_DECIMAL = 12
 _SHORT_CONSTANT = 16
 _LONGEST_FORMULA = 150
 _MOST_TERMS = 60
+_KEY_PER_TERM = 200
 _SAMPLED = 200
-_ADDED_EXACTLY = 100
+_ADDED_EXACTLY = 2_000
 _MOST_DIGITS = 10
 _FLOAT_BITS = 53
 
@@ -103,8 +104,10 @@ def formula(value: Any, longest: int = _LONGEST_FORMULA) -> Math | None:
 
 
 def term_count(value: Any) -> int:
+    """The size of a formula, which is known before it is written. Very long numbers count as many terms."""
     if isinstance(value, Ratio):
-        return len(value.top) + len(value.bottom) - 1
+        count = len(value.top) + len(value.bottom) - 1
+        return count if count > _MOST_TERMS else count + len(value.key) // _KEY_PER_TERM
     terms = getattr(value, "terms", {}).items()
     return sum(term_count(c) + sum(term_count(b) + term_count(e) - 1 for b, e in t.powers) for t, c in terms) or 1
 
@@ -116,11 +119,11 @@ def length(math: Math) -> int:
 
 def quick_total(values: Sequence[Scalar]) -> Scalar:
     """A sum. That of many fractions is kept as a ball, since only its first digits will be shown."""
-    if len(values) > _ADDED_EXACTLY and all(isinstance(each, RATIONAL) for each in values):
-        possible = [each for each in values if each != 0]
-        if len({each.denominator.bit_length() for each in possible}) > 4 and len(possible) > _ADDED_EXACTLY:
-            return Approximate(lambda _: sum(map(arb, possible), arb(0)))
-    return total(values)
+    possible = [each for each in values if each != 0]
+    is_long = len(possible) > _ADDED_EXACTLY and all(isinstance(each, RATIONAL) for each in possible)
+    if is_long and any(each.denominator != possible[0].denominator for each in possible):
+        return Approximate(lambda _: sum(map(arb, possible), arb(0)))
+    return total(possible)
 
 
 def floats(weights: Sequence[Scalar]) -> list[float] | None:

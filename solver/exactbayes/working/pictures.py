@@ -10,7 +10,7 @@ from flint import fmpq
 from exactbayes import limits
 from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.scalars import Scalar, enclose
-from exactbayes.distributions import Continuous, Tabular
+from exactbayes.distributions import Continuous
 from exactbayes.errors import ExactBayesError
 from exactbayes.formula.tree import Expr, Ref, ref, targets
 from exactbayes.formula.values import NUMBER, Undefined, value_text
@@ -25,6 +25,9 @@ from exactbayes.results.kinds import Interval, Names, Result, Truth
 from exactbayes.results.pictures import Bars, Curves, Diagram, Node, Picture
 from exactbayes.working.pen import floats
 
+# The moments of a formula are found without its distribution, which may cost far more than they did.
+_OF_A_DISTRIBUTION = ("posterior", "median", "quantile", "interval", "hdi")
+_FORMULA_OPERATIONS = 2_000
 _FEWEST_NODES = 3
 _MOST_BARS = 12
 _NODE_STATES = 100
@@ -45,9 +48,11 @@ def picture_of(inquiry: Inquiry, question: Expr, result: Result, drawn: dict[Any
     inquiry, arguments = inquiry.opened(query)
     if query.kind.name == "prior":
         return picture_of(inquiry, arguments[0], result, drawn)
-    if isinstance(result, Truth | Names):
+    if type(question) is Ref and isinstance(result, Truth | Names):
         return _marked(inquiry, result)
     subject = _subject(arguments[0]) if arguments and query.kind.name not in ("mle", "p_value") else None
+    if subject and type(subject.expr) is not Ref and query.kind.name not in _OF_A_DISTRIBUTION:
+        subject = None
     variable = subject and inquiry.variable(subject)
     is_number = variable is not None and (
         variable.states is None
@@ -64,7 +69,7 @@ def picture_of(inquiry: Inquiry, question: Expr, result: Result, drawn: dict[Any
     if (key := (evidence, variable, is_number)) not in drawn:
         drawn[key] = _attempt(_curves if is_number else _bars, inquiry, variable)
     picture: Picture | None = drawn[key]
-    if isinstance(picture, Curves) and isinstance(result, Interval):
+    if isinstance(picture, Curves) and isinstance(result, Interval) and not result.low.is_symbolic:
         label = f"{arguments[1].name} {'interval' if query.kind.name == 'interval' else 'HDI'}"
         return replace(picture, interval=(float(result.low), float(result.high)), interval_label=label)
     return picture
@@ -115,7 +120,7 @@ def _subject(argument: Any) -> Subject | None:
         return None
     [subject] = parts
     variables = targets(subject.expr)
-    if subject.expr.sort == NUMBER and variables and (type(subject.expr) is Ref or len(variables) <= 2):
+    if subject.expr.sort == NUMBER and variables:
         return subject
     return Subject(variables[0].name, ref(variables[0])) if len(variables) == 1 else None
 
@@ -197,10 +202,9 @@ def _curves(inquiry: Inquiry, variable: Variable) -> Curves | None:
 def _explicit(inquiry: Inquiry, variable: Variable) -> Continuous | None:
     """A distribution that has a formula. Any other would cost an integral for each point of its curve."""
     found = distribution(inquiry, Subject(variable.name, ref(variable)))
-    if isinstance(found, Tabular) or not isinstance(found, Continuous) or found.tabular():
+    if not isinstance(found, Continuous) or found.tabular():
         return None
-    found.density()
-    return found
+    return found if found.density().formula.count_ops() <= _FORMULA_OPERATIONS else None
 
 
 def _points(law: Continuous, variable: Variable) -> list[float]:

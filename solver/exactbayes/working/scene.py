@@ -106,8 +106,21 @@ class Scene:
             each.is_real for each in [*drawn, *(each.variable for each in evidence if type(each) is Observation)]
         )
 
-    def likelihood(self, given: Sequence[Math]) -> Math:
-        return (density if self.has_real_data else n.chance)(*self.seen or [n.maths("no data")], given=given)
+    def likelihood(self, given: Sequence[Math], factors: Sequence[Factor] | None = None) -> Math:
+        """P(data | given), for all the data or for those among some factors."""
+        data, before = self.seen, self.before(factors or ())
+        if factors and data != [DATA]:
+            data = [
+                self.mention(each.source) for each in factors if each.is_data and isinstance(each.source, Variable)
+            ] or data
+        return (density if self.has_real_data else n.chance)(*data or [n.maths("no data")], given=[*given, *before])
+
+    def before(self, factors: Sequence[Factor]) -> list[Math]:
+        """What some factors take as known, and so is no part of their data."""
+        own = {each.source for each in factors if isinstance(each.source, Variable)}
+        counted = factors if self.seen != [DATA] else [each for each in factors if not each.is_data]
+        known = dict.fromkeys(p for each in counted for p in each.parents if p in self.fixed and p not in own)
+        return [few(list(map(self.mention, known)))] if known else []
 
     def chance(self, variables: Sequence[Variable], given: Sequence[Math]) -> Math:
         """P(variables | given), with a small p for a density."""
@@ -160,6 +173,7 @@ class Scene:
         inner = set(members)
         parents = tuple(dict.fromkeys(p for each in members for p in _parents_of(each) if p not in inner))
         parents = tuple(each for each in parents if not (each.hidden and each in self.fixed))
+        parents = tuple(sorted(parents, key=lambda each: each.order)) if len(members) > 1 else parents
         is_law = isinstance(source, Variable) and source not in self.fixed
         nodes = [each for each in parents if each not in self.fixed] + [source] * is_law
         tables = [table.fixed(self.lowering.observed) for each in members for table in self._tables_of(each)]

@@ -1,7 +1,6 @@
 """The first steps: what an intervention cuts, what can be left out, and how the joint probability factorises."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from exactbayes.formula.values import TRUTH
 from exactbayes.model.evidence import Draws, Evidence, Intervention, Marginal, Summary, Weighting
@@ -15,6 +14,7 @@ from exactbayes.working.pen import elided
 from exactbayes.working.scene import DATA, Factor, Scene
 
 _FACTORS_SHOWN = 10
+_FACTORS_KEPT = 6
 _LAWS_SHOWN = 8
 _FACTS_SHOWN = 6
 
@@ -127,22 +127,45 @@ def the_laws(scene: Scene, factors: Sequence[Factor]) -> list[Part]:
         stems.setdefault(variable.name.partition("[")[0], []).append(variable)
     lines: list[Part] = []
     for members in list(stems.values())[:_LAWS_SHOWN]:
-        laws = list(filter(None, map(scene.names.law, members if len(members) <= 3 else members[:2])))
-        if laws and len(members) > 3:
+        laws = list(dict.fromkeys(filter(None, map(scene.names.law, members if len(members) <= 3 else members[:2]))))
+        if len(laws) > 1 and len(members) > 3:
             laws[-1].remark = f"and so on, up to {members[-1].name}"
         lines += laws
     return lines
 
 
+def why_a_product(scene: Scene, unknowns: Sequence[Variable], data: Sequence[Factor]) -> list[Part]:
+    """Why the likelihood of some data is a product, where it is one."""
+    sources = {each.source for each in data}
+    if any(parent in sources for each in data for parent in each.parents):
+        return [Prose("The likelihood is a product, with the chance of each observation given those before it.")]
+    first = data[0].source
+    if len(data) == 1 and (isinstance(first, Variable) or (isinstance(first, Draws) and len(first.sequence) == 1)):
+        return []
+    if len(data) == 1 and type(first) is Weighting:
+        return []
+    return [
+        Prose(
+            "Given ",
+            *scene.names.sentence(unknowns),
+            ", the observations are independent, so their probabilities multiply.",
+        )
+    ]
+
+
 def product(scene: Scene, factors: Sequence[Factor]) -> Math:
-    return n.times(*(scene.label(each) if each else n.ELLIPSIS for each in elided(factors, _FACTORS_SHOWN)))
+    return n.times(
+        *(
+            scene.label(each) if each else n.ELLIPSIS
+            for each in elided(factors, _FACTORS_SHOWN if len(factors) <= _FACTORS_SHOWN else _FACTORS_KEPT)
+        )
+    )
 
 
 def summed_over(scene: Scene, variables: Sequence[Variable], body: Math) -> Math:
     """A sum over the variables that are whole or named, of an integral over those that are real."""
-    reals: list[Any] = elided([scene.names(each) for each in variables if each.is_real], 4)
+    reals = elided([scene.names(each) for each in variables if each.is_real], 4)
     others = [scene.names(each) for each in variables if not each.is_real]
     if reals:
-        differentials = [part for each in reals for part in ([" d", each] if each else [" ", n.ELLIPSIS])]
-        body = n.integral(body, n.worded(*differentials[1:]))
+        body = n.integral(body, [each or n.ELLIPSIS for each in reals])
     return n.big("∑", body, few(others, 4)) if others else body

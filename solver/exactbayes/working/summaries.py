@@ -20,9 +20,9 @@ from exactbayes.results.steps import Equation, Grid, Part, Prose, Step
 from exactbayes.working.case import Case, how_found
 from exactbayes.working.conjugate import recognition
 from exactbayes.working.derivation import Derivation
-from exactbayes.working.expectations import between, ends, integrand
 from exactbayes.working.expressions import few
 from exactbayes.working.gates import gate_step
+from exactbayes.working.integrals import between, ends, integrand
 from exactbayes.working.names import Names
 from exactbayes.working.pen import quick_total
 from exactbayes.working.shares import Shares, series, with_gaps
