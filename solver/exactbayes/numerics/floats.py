@@ -20,6 +20,7 @@ FLOAT_BITS = 53
 _SAFE_LOG = 200
 _SAFE_SIZE = 1e-250
 _SMALL_DEGREE = 6
+_CANCELLATION = 1000
 _CACHED_FLOATS = 2_000_000
 
 
@@ -92,10 +93,16 @@ class Floats(Arithmetic[Values]):
         return Logged(log, sign)
 
     def polynomial(self, node: nodes.Polynomial) -> Values:
-        places, rows = np.unique(self(node.argument).plain, return_inverse=True)
+        x, coefficients = np.atleast_1d(self(node.argument).plain), node.polynomial.floats
+        plain, size = np.polyval(coefficients, x), np.polyval(np.abs(coefficients), np.abs(x))
+        logs, signs = np.log(np.abs(plain)), np.sign(plain)
+        # Where the terms cancel or overflow, balls take over.
+        lost = ~((size < _CANCELLATION * np.abs(plain)) & (size > _SAFE_SIZE)) & np.isfinite(x)
+        places, rows = np.unique(x[lost], return_inverse=True)
         values = [node.polynomial.at(arb(place)).mid() for place in places.tolist()]
-        logs, signs = [float(abs(value).log()) for value in values], [float(value.sgn()) for value in values]
-        return Logged(np.array(logs)[rows], np.array(signs)[rows])
+        logs[lost] = np.array([float(abs(value).log()) for value in values])[rows]
+        signs[lost] = np.array([float(value.sgn()) for value in values])[rows]
+        return Logged(logs, signs)
 
     def exp(self, node: nodes.Exp) -> Values:
         return Logged(self(node.argument).plain)

@@ -17,7 +17,7 @@ from exactbayes.numerics.quadrature import Budget, Quadrature, Share, size_in_bi
 from exactbayes.rationals import RATIONAL, Rational
 
 # Fewer bits cost hardly less, and would only have to be found again.
-_LEAST_BITS = 52
+_LEAST_BITS = 60
 # A run that the budget ends gives next to nothing, so a long one comes after a shorter one.
 _MANY_BITS = 500
 

@@ -1,9 +1,10 @@
 """Long polynomials whose terms cancel, evaluated with as many more bits as that takes."""
 
-from flint import arb, arb_poly, ctx, fmpq_poly
+from flint import acb, arb, arb_poly, ctx, fmpq_poly
 
 _MOST_BITS = 2**15
 _LOST_BITS = 48
+_MOST_ROOTS = 64
 
 
 class LongPolynomial:
@@ -11,8 +12,11 @@ class LongPolynomial:
 
     def __init__(self, exact: fmpq_poly) -> None:
         self.exact = exact
+        self.floats = [float(arb(coefficient)) for coefficient in reversed(exact.coeffs())]
+        """The coefficients, highest first."""
         self._extra_bits = 64
         self._rounded: dict[int, arb_poly] = {}
+        self._roots: dict[int, list[tuple[acb, int]]] = {}
         self._centre, self._precision, self._local = arb(0), 0, arb_poly()
 
     def at(self, x: arb) -> arb:
@@ -24,6 +28,15 @@ class LongPolynomial:
             if value.rel_accuracy_bits() >= min(x.rel_accuracy_bits(), ctx.prec) - _LOST_BITS:
                 return value
         return self.around(x.mid())(x - x.mid())
+
+    def rate(self, box: arb | acb) -> arb | acb:
+        """An enclosure of the derivative of the logarithm, from the roots. NaN if there are too many to find."""
+        if self.exact.degree() > _MOST_ROOTS:
+            return type(box)(arb.nan())
+        if ctx.prec not in self._roots:
+            self._roots[ctx.prec] = self.exact.complex_roots()
+        rate = sum(times / (box - root) for root, times in self._roots[ctx.prec])
+        return acb(rate).real if isinstance(box, arb) else rate
 
     def around(self, centre: arb) -> arb_poly:
         """The polynomial in the distance from an exact place, whose terms no longer cancel near there."""

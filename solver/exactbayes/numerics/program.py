@@ -19,7 +19,7 @@ from exactbayes.numerics.polynomials import LongPolynomial
 from exactbayes.rationals import RATIONAL, Rational
 
 _OF_ONE_ARGUMENT = {"exp": nodes.Exp, "log": nodes.Log, "logistic": nodes.Logistic, "gamma": nodes.Gamma}
-_SHORT_POLYNOMIAL = 8
+_LOW_DEGREE = 3
 _AT_LEAST_ZERO = TESTS["nonnegative"]
 
 
@@ -106,7 +106,7 @@ class Program:
             return self._product([(self.scalar(value.numerator), 1), (self.scalar(value.denominator), -1)])
         if (call := call_of(1 - value, "logistic", "normal_cdf")) is not None:
             return self.scalar(call.function.build(-call.arguments[0]))
-        if len(value.atoms) == 1 and len(value.top) > _SHORT_POLYNOMIAL:
+        if len(value.atoms) == 1 and len(value.top) > 2 and value.top.total_degree() > _LOW_DEGREE:
             self.size += len(value.top)
             exact = fmpq_poly([value.top[(n,)] for n in range(int(value.top.total_degree()) + 1)])
             return nodes.Polynomial(self.scalar(Ratio.of(value.atoms[0])), LongPolynomial(exact))

@@ -82,6 +82,8 @@ class Slopes(Arithmetic[Jet]):
         value, slope, _ = self(node.argument)
         if not value.is_finite():
             return self._jumping(NAN)
+        if (rate := node.polynomial.rate(value) * slope).is_finite():
+            return self._by_rate(node, rate, self._nan)
         centre = value.real.mid()
         local = node.polynomial.around(centre)
         # Over a disc, Horner's rule on the sizes of the coefficients does not wrap as it does on a box.
