@@ -8,7 +8,7 @@ import exactbayes
 
 PACKAGE = Path(exactbayes.__file__).parent
 LAYERS = """
-    limits errors rationals files settings solving algebra formula families tables numerics calculus distributions
+    lazy limits errors rationals files settings solving algebra formula families tables numerics calculus distributions
     results formats spec learning model inference queries working render statement marking classifying batch answer
     problem cli __main__
 """.split()  # noqa: SIM905

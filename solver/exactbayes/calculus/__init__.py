@@ -6,9 +6,22 @@ an equation (`substitution`), or else finds the limits (`region`) and reads the 
 and, in `recognition`, to name a family. What no rule removes goes through `leftovers` to quadrature.
 """
 
-from exactbayes.calculus.elimination import Removal, remove
-from exactbayes.calculus.products import merged
-from exactbayes.calculus.recognition import Recognised, recognise
-from exactbayes.calculus.weights import Weights, weigh
+from typing import TYPE_CHECKING
 
+from exactbayes.calculus.weights import Weights, weigh
+from exactbayes.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from exactbayes.calculus.elimination import Removal, remove
+    from exactbayes.calculus.products import merged
+    from exactbayes.calculus.recognition import Recognised, recognise
+
+__getattr__ = on_first_use(
+    __name__,
+    Removal="elimination",
+    remove="elimination",
+    merged="products",
+    Recognised="recognition",
+    recognise="recognition",
+)
 __all__ = ["Recognised", "Removal", "Weights", "merged", "recognise", "remove", "weigh"]

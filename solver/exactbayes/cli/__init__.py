@@ -17,6 +17,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    # pydantic would search every installed package for plugins, which takes longer than a small problem.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         options = parser().parse_args(arguments)
         status: int = import_module(f"{__name__}.{options.command}").run(options)

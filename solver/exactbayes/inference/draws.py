@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
+from exactbayes import calculus
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import Arbitrary, Unknown
 from exactbayes.algebra.functions import power
@@ -15,7 +16,6 @@ from exactbayes.algebra.logic import at_most
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, divide, is_whole, product, unknowns_of
 from exactbayes.algebra.signs import range_of, sign
-from exactbayes.calculus import remove
 from exactbayes.errors import InputError, LimitError
 from exactbayes.formula.values import Value
 from exactbayes.inference.cells import Fixed
@@ -64,7 +64,7 @@ def one_draw(draws: Draws, values: Sequence[Value], fixed: Fixed) -> Table:
     hidden = [part.unknown for part in own if part.unknown and part not in known]
     if hidden or any(axis not in shared for table in tables for axis in table.scope):
         slots = [unknown for value in values for unknown in unknowns_of(value)]
-        tables = remove(tables, [*(parent.unknown or parent for parent in shared), *slots], variables=hidden)
+        tables = calculus.remove(tables, [*(parent.unknown or parent for parent in shared), *slots], variables=hidden)
     likelihood = multiply(tables)
     for axis in [axis for axis in likelihood.scope if axis not in shared]:
         likelihood = sum_out(likelihood, axis)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from exactbayes import calculus
 from exactbayes.algebra.atoms import Unknown
-from exactbayes.calculus import Weights, remove, weigh
+from exactbayes.calculus import Weights, weigh
 from exactbayes.errors import ImpossibleError
 from exactbayes.formula.operations import same
 from exactbayes.formula.tree import targets
@@ -89,7 +90,7 @@ class Lowering:
         """The tables, with all else than `keep` removed as far as closed forms allow."""
         tables = [table.fixed(self.observed) for table in [*self.tables, *extra]]
         unknowns = self.unknowns
-        return remove(tables, keep, variables=unknowns) if unknowns else tables
+        return calculus.remove(tables, keep, variables=unknowns) if unknowns else tables
 
     def _fix(self, evidence: Sequence[Evidence]) -> list[Evidence]:
         others = []

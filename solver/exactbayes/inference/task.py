@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import Divergent, Requirement
 from exactbayes.algebra.kernel import marked
 from exactbayes.algebra.scalars import Scalar, divide, total
@@ -35,18 +36,21 @@ class NoMomentError(NoAnswerError):
 
 @dataclass(frozen=True)
 class Task:
-    """`requirements` gathers the conditions on symbols that the results so far depend on."""
+    """`requirements` gathers the conditions on symbols that the results so far depend on, and `notes` what else
+    their reader should know.
+    """
 
     evidence: tuple[Evidence, ...]
     settings: Settings
     requirements: list[Requirement] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     _marginals: dict[Variable, list[Scalar]] = field(default_factory=dict)
 
     def given(self, extra: Sequence[Evidence]) -> "Task":
         return self.instead((*self.evidence, *extra)) if extra else self
 
     def instead(self, evidence: Sequence[Evidence]) -> "Task":
-        return Task(tuple(evidence), self.settings, self.requirements)
+        return Task(tuple(evidence), self.settings, self.requirements, self.notes)
 
     def lower(self, wanted: Sequence[Variable], *, scaled: bool = False, flat: Collection[Variable] = ()) -> Lowering:
         return Lowering(self._multiplying, wanted, self.settings, scaled=scaled, flat=flat)
@@ -88,7 +92,16 @@ class Task:
     def _weigh(self, lowering: Lowering, keep: Sequence[Any], *extra: Table, scaled: bool = False) -> Weights:
         found = lowering.weigh(keep, *extra, scaled=scaled)
         self.requirements.extend(found.requirements)
+        self._note_decimals(lowering, found.cells)
         return found
+
+    def _note_decimals(self, lowering: Lowering, cells: Sequence[Scalar]) -> None:
+        if self.settings.arithmetic == "auto" and Approximate in set(map(type, cells)) and not lowering.unknowns:
+            kinds = {type(cell) for table in lowering.tables for cell in table.grid.irrational_cells}
+            if kinds <= {Approximate}:
+                self.notes.append(
+                    "The fractions would take too long, so decimals are given. `--exact` insists on them."
+                )
 
     def weights(self, variables: Sequence[Variable]) -> list[Scalar]:
         """The joint posterior of finite variables up to a constant, with the last one's state changing fastest."""

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from exactbayes import calculus
 from exactbayes.algebra.atoms import Arbitrary, Divergent
 from exactbayes.algebra.kernel import Kernel, marked
 from exactbayes.algebra.scalars import divide
-from exactbayes.calculus import remove, weigh
+from exactbayes.calculus import weigh
 from exactbayes.errors import LimitError
 from exactbayes.families import OWN, support
 from exactbayes.formula import operations as op
@@ -48,7 +49,7 @@ def normaliser(law: Weighted, variable: Variable, fixed: Fixed) -> Table:
     own = [alone.unknown] if alone.unknown else []
     improper = marked(Arbitrary(f"the prior of `{variable.name}` is improper, so it has no scale"))
     if others := [unknown for unknown in weights.variables if unknown != alone.unknown]:
-        totals = multiply(remove([weights], [*axes, *others], variables=own))
+        totals = multiply(calculus.remove([weights], [*axes, *others], variables=own))
         if alone.unknown in totals.variables or alone in totals.scope:
             cause = f"the total of the law of `{variable.name}` has no closed form in its parents"
             raise LimitError(cause, variable.span, "use a family, or a sampler such as PyMC or Stan")

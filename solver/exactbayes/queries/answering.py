@@ -56,7 +56,7 @@ class Interview:
         if Marginal in kinds:
             # Jeffrey's rule sets a posterior, so it comes after all other evidence.
             pieces.sort(key=lambda each: type(each) is Marginal)
-        self.inquiry = Inquiry(model, Task(tuple(pieces), settings), definer, [])
+        self.inquiry = Inquiry(model, Task(tuple(pieces), settings), definer)
         self._requirements = requirements
         self._given = tuple([fact for key, found in evidence.items() for fact in _facts(key, found)])
         draws = [each for each in pieces if isinstance(each, Draws)] if Draws in kinds else []
@@ -83,7 +83,7 @@ class Interview:
 
     def entry(self, question: Question) -> Entry:
         inquiry, requirements = self.inquiry, self.inquiry.task.requirements
-        requirements[:], inquiry.notes[:] = self._requirements, []
+        requirements[:], inquiry.task.notes[:] = self._requirements, []
         try:
             result = _result(inquiry, question.formula)
         except ExactBayesError as error:
@@ -95,7 +95,7 @@ class Interview:
             self._given,
             {},
             _conditions(requirements) if requirements else (),
-            (*self._notes, *inquiry.notes),
+            (*self._notes, *dict.fromkeys(inquiry.task.notes)),
             partial(self._steps, question.formula, result),
             partial(self._picture, question.formula, result),
         )

@@ -93,12 +93,11 @@ class Query(Target):
 
 @dataclass(frozen=True)
 class Inquiry:
-    """A model under some evidence. `notes` gathers what the reader of the answer should know."""
+    """A model under some evidence."""
 
     model: Model
     task: Task
     definer: Definer
-    notes: list[str]
 
     def given(self, evidence: Sequence[Evidence]) -> "Inquiry":
         if not evidence:

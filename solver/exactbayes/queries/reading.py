@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from exactbayes.algebra.atoms import Unknown
+from exactbayes.errors import InputError
 from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
 from exactbayes.formula.resolver import Resolver
@@ -61,6 +62,9 @@ class _QueryReader(Resolver):
         arguments = self._arguments(node, kind)
         if kind.name == "P" and any(subject.expr.sort != TRUTH for subject in arguments[0]):
             kind = KINDS["posterior"]
+            if constants := [subject for subject in arguments[0][1:] if type(subject.expr) is Const]:
+                cure = "for one of several values write `X in [1, 2]`"
+                raise InputError(f"`{constants[0].name}` is not an event or a variable", constants[0].span, cure)
         if kind.name == "prior":
             inner = arguments[0][0].expr
             if len(arguments[0]) > 1 or not any(isinstance(target, Query) for target in targets(inner)):

@@ -93,7 +93,7 @@ def separator(inquiry: Inquiry, starts: Sequence[Variable], ends: Sequence[Varia
     situation = _between(inquiry, starts, ends)
     found = situation.graph.separator(starts, ends, situation.given, set(inquiry.model.variables.values()))
     if found is not None and (given := _names(inquiry, situation.given)):
-        inquiry.notes.append(f"A separator is what must be given besides {listing(given)}.")
+        inquiry.task.notes.append(f"A separator is what must be given besides {listing(given)}.")
     return Names(None if found is None else _names(inquiry, found))
 
 

@@ -36,7 +36,7 @@ class ExplainedInterview(Interview):
         """The inquiry of the working. It leaves no notes behind, and may use decimals beside an exact answer."""
         task = self.inquiry.task
         settings = replace(task.settings, arithmetic="auto") if task.settings.arithmetic == "exact" else task.settings
-        return replace(self.inquiry, task=replace(task, settings=settings, requirements=[]), notes=[])
+        return replace(self.inquiry, task=replace(task, settings=settings, requirements=[], notes=[]))
 
     @cached_property
     def _derivations(self) -> dict[Any, Any]:

@@ -1,0 +1,51 @@
+"""Weights as a table of probabilities."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+from flint import arb
+
+from exactbayes import limits
+from exactbayes.algebra.approximate import Approximate
+from exactbayes.algebra.scalars import Scalar, shares, total
+from exactbayes.errors import NoAnswerError
+from exactbayes.formula.values import Undefined
+from exactbayes.model.variable import Variable
+from exactbayes.queries.query import Inquiry
+from exactbayes.rationals import RATIONAL, bit_size
+from exactbayes.results.kinds import Tabulation
+
+_BITS_PER_DIGIT = 3.3
+
+
+def tabulation(
+    inquiry: Inquiry, columns: Sequence[str], rows: Sequence[tuple[str, ...]], weights: Sequence[Scalar]
+) -> Tabulation:
+    """Weights as probabilities. A table whose fractions would be too long to be of use is given in decimals."""
+    too_long = False
+    if inquiry.task.settings.arithmetic != "numeric" and isinstance(whole := total(weights), RATIONAL):
+        too_long = 2 * bit_size(whole) * len(rows) > limits.EXACT_TABLE_BYTES * _BITS_PER_DIGIT
+    if too_long:
+        weights = [weight and Approximate(lambda _, ball: ball, weight, known=arb(weight)) for weight in weights]
+        inquiry.task.notes.append(
+            "The fractions of this table are too long to give. Ask for one row to get its fraction."
+        )
+    numbers = inquiry.numbers(shares(weights), decimal_only=too_long)
+    return Tabulation(tuple(columns), dict(zip(rows, numbers, strict=True)))
+
+
+def defined_rows(
+    rows: Sequence[Any], variables: Sequence[Variable], weights: Sequence[Scalar]
+) -> tuple[Sequence[Any], Sequence[Scalar]]:
+    """The rows and weights without those in which a formula has no value, none of which may be possible."""
+    if not any(type(variable.finite.values[-1]) is Undefined for variable in variables):
+        return rows, weights
+    kept = []
+    for row, values, weight in zip(rows, product(*(each.finite.values for each in variables)), weights, strict=True):
+        undefined = next((value for value in values if type(value) is Undefined), None)
+        if undefined is None:
+            kept.append((row, weight))
+        elif weight != 0:
+            raise NoAnswerError(f"this has no value on a branch that can happen: {undefined.reason}")
+    return [row for row, _ in kept], [weight for _, weight in kept]
