@@ -12,6 +12,7 @@ from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import Divergent, Requirement
 from exactbayes.algebra.kernel import marked
 from exactbayes.algebra.scalars import Scalar, divide, total
+from exactbayes.algebra.signs import sign
 from exactbayes.calculus import Weights, weigh
 from exactbayes.errors import ImpossibleError, LimitError, NoAnswerError
 from exactbayes.formula import operations as op
@@ -130,9 +131,10 @@ class Task:
         if not lowering.unknowns:
             return tables
         near, apart = _split_by_reach(tables, keep)
-        found = require_proper(weigh(apart, {}, (), self.settings, scaled=False), None)
+        found = require_proper(weigh(apart, {}, (), self.settings), None)
         self.requirements.extend(found.requirements)
-        return near
+        # Factoring may have left a minus sign on each part.
+        return [*near, Table.of((), as_array(sign(found.cells[0]) or found.cells[0]))]
 
     def prepare(self, variables: Sequence[Variable]) -> None:
         """Find the posteriors of many finite variables at once, by shared messages, where the model is finite."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from exactbayes import distributions
 from exactbayes.algebra.scalars import divide
-from exactbayes.distributions import peaks
 from exactbayes.errors import ImpossibleError, NoAnswerError
 from exactbayes.formula.tree import Expr, Ref, evaluate, ref, replace, targets
 from exactbayes.formula.values import Undefined, Value, value_text
@@ -102,7 +102,7 @@ def _inlined(expr: Expr, formulas: Mapping[str, Expr]) -> Expr:
 def _best(inquiry: Inquiry, formulas: Mapping[str, Expr], lowering: Lowering, extra: Sequence[Table]) -> States:
     free = [variable for variable in targets(tuple(formulas.values())) if variable not in lowering.fixed]
     keep = [variable.unknown or variable for variable in free]
-    found = peaks(inquiry.task.about(lowering, keep, *extra), keep, inquiry.task.settings)
+    found = distributions.peaks(inquiry.task.about(lowering, keep, *extra), keep, inquiry.task.settings)
     if not found:
         raise ImpossibleError
     inquiry.task.requirements.extend(found.requirements)
