@@ -1,6 +1,6 @@
 """`python -m exactbayes`."""
 
-from exactbayes.cli import main
+from exactbayes.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    program()

@@ -3,7 +3,7 @@
 import gc
 from threading import RLock
 
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
 class _Solving:
@@ -21,7 +21,7 @@ class _Solving:
         self._lock.acquire()
         usual = gc.get_threshold()
         self._thresholds.append(usual)
-        gc.set_threshold(usual[0] and max(usual[0], _ALLOCATIONS_BETWEEN_COLLECTIONS))
+        gc.set_threshold(usual[0] and max(usual[0], ALLOCATIONS_BETWEEN_COLLECTIONS))
 
     def __exit__(self, *_: object) -> None:
         gc.set_threshold(self._thresholds.pop()[0])

@@ -1,15 +1,30 @@
 """The `exactbayes` command. A command's module is imported only when it runs."""
 
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from exactbayes.cli.arguments import parser
 from exactbayes.errors import ExactBayesError, LimitError
+from exactbayes.solving import ALLOCATIONS_BETWEEN_COLLECTIONS
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def program() -> NoReturn:
+    """`main` as a whole process. Starting and ending are most of the time of a small problem, so both are trimmed."""
+    # pydantic would search every installed package for plugins, and OpenBLAS would start threads that small
+    # matrices never repay. `--workers` is the way to use more cores.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -17,8 +32,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    # pydantic would search every installed package for plugins, which takes longer than a small problem.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         options = parser().parse_args(arguments)
         status: int = import_module(f"{__name__}.{options.command}").run(options)
