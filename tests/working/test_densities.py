@@ -46,7 +46,8 @@ LAWS = {
 
 def last_sides(found):
     """The last side of each equation of a step, by its first."""
-    return {plain(part.first): part.links[-1][1] for part in found.parts if isinstance(part, Equation)}
+    equations = [part for part in found.parts if isinstance(part, Equation) and part.links]
+    return {plain(each.first): each.links[-1][1] for each in equations}
 
 
 def matrix(found, name):
@@ -106,7 +107,8 @@ def test_a_regression_as_matrix_algebra():
     x, y = np.array([[1, 1], [1, 2], [1, 4]]), np.array([[2.1], [3.9], [8.2]])
     precision = np.diag([1 / 4, 1 / 100]) + x.T @ x / 0.25
     shift = np.array([[1 / 4], [0]]) + x.T @ y / 0.25
-    expected = {"X": x, "y": y, "Λ": precision, "h": shift, "Σ": np.linalg.inv(precision)}
+    assert "X = [[1, 1], [1, 2], [1, 4]], y = [2.1, 3.9, 8.2]ᵀ" in text(answer)
+    expected = {"Λ": precision, "h": shift, "Σ": np.linalg.inv(precision)}
     for name, numbers in (expected | {"m": np.linalg.solve(precision, shift)}).items():
         assert matrix(found, name) == pytest.approx(numbers, rel=1e-5)
     variance = np.array([1, 6]) @ expected["Σ"] @ np.array([1, 6]) + 0.25
@@ -136,3 +138,14 @@ def test_numerical_work_says_how_far_it_is_proved():
 def test_the_slope_is_not_said_to_vanish_at_an_end():
     assert "slope" in text(ask(COIN, "mle(theta)"))
     assert "slope" not in text(ask(COIN | {"observe": [1, 1]}, "mle(theta)"))
+
+
+def test_a_mass_is_never_added_to_a_density():
+    laws = {
+        "wide": "Bernoulli(1/2)",
+        "perfect": "Bernoulli(1/10)",
+        "score": "(10 if wide else 4) if perfect else Uniform(0, 10 if wide else 4)",
+    }
+    answer = ask({"variables": laws}, "posterior(wide | score = 4)")
+    assert [each.title for each in answer.steps][1:] == ["Mass beats density", "Normalise"]
+    assert columns(answer.steps[-1])["posterior"] == [0, 1]

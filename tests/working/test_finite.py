@@ -77,7 +77,7 @@ def test_each_elimination_has_its_table():
     answer = ask(BURGLARY, "P(Burglary | John, Mary)")
     first = columns(step(answer, "Sum out Earthquake"))
     assert first["f₁(Burglary, Alarm)"] == [F("0.94002"), F("0.05998"), F("0.001578"), F("0.998422")]
-    assert first["sum over Earthquake"] == first["f₁(Burglary, Alarm)"]
+    assert first["the sum"] == first["f₁(Burglary, Alarm)"]
     assert columns(step(answer, "Sum out Alarm"))["f₂(Burglary)"] == [F("0.59224259"), F("0.001493351")]
 
 

@@ -84,7 +84,7 @@ def _panel(picture: Picture) -> _Panel:
 
 
 def _bars(picture: Bars, rows: list[int], labels: list[str], axes: Any) -> None:
-    series = [("prior", picture.prior, GREY), ("posterior", picture.posterior, BLUE)]
+    series = [("prior", picture.prior, GREY), (picture.role, picture.posterior, BLUE)]
     drawn = [(name, [values[row] for row in rows], colour) for name, values, colour in series if values is not None]
     thickness = 0.76 / len(drawn)
     keys = {}
@@ -108,7 +108,7 @@ def _curves(picture: Curves, axes: Any) -> None:
     low, high = picture.interval or (np.inf, -np.inf)
     keys = {}
     if picture.is_density or len(points) > _MOST_COLUMNS:
-        (keys["posterior"],) = axes.plot(points, posterior, color=BLUE, linewidth=1.8)
+        (keys[picture.role],) = axes.plot(points, posterior, color=BLUE, linewidth=1.8)
         if picture.interval:
             shaded = np.linspace(max(low, points[0]), min(high, points[-1]), 400)
             heights = np.interp(shaded, points, posterior)
@@ -116,7 +116,7 @@ def _curves(picture: Curves, axes: Any) -> None:
         axes.margins(x=0.01)
     else:
         step = np.diff(points).min() if len(points) > 1 else 1
-        keys["posterior"] = axes.bar(points, posterior, 0.8 * step, color=BLUE, edgecolor=BLUE, linewidth=0.5)
+        keys[picture.role] = axes.bar(points, posterior, 0.8 * step, color=BLUE, edgecolor=BLUE, linewidth=0.5)
         if picture.interval:
             keys[picture.interval_label] = axes.axvspan(low - step / 2, high + step / 2, color=PALE_BLUE, zorder=0)
     if not picture.is_density and np.all(points == points.round()):

@@ -57,7 +57,7 @@ class Drawing:
     """A diagram laid out, so that its `width` and `height` are known before it is drawn."""
 
     def __init__(self, diagram: Diagram) -> None:
-        self._path = diagram.path
+        self._path, self._marked = diagram.path, {*diagram.path, *diagram.marked}
         self._boxes = {node.name: _Box(node) for node in diagram.nodes}
         parents = {node.name: [name for name in node.parents if name in self._boxes] for node in diagram.nodes}
         self._placement = place(parents, {name: box.width for name, box in self._boxes.items()}, _NODE_GAP)
@@ -67,7 +67,7 @@ class Drawing:
         tops = list(accumulate((height + _LAYER_GAP for height in heights), initial=_EDGE))
         self._bands = [(top, top + height) for top, height in zip(tops, heights, strict=False)]
         keys = ["grey: observed"] * any(box.is_observed for box in self._boxes.values())
-        self._key = clipped(";  ".join(keys + [f"orange: {diagram.path_label}"] * bool(diagram.path)), 6, _SMALL)
+        self._key = clipped(";  ".join(keys + [f"orange: {diagram.path_label}"] * bool(self._marked)), 6, _SMALL)
         self.width = max(self._placement.width, inches(self._key, _SMALL)) + 2 * _EDGE
         self.height = self._bands[-1][1] + _EDGE + _KEY_HEIGHT * bool(self._key)
 
@@ -81,7 +81,7 @@ class Drawing:
             line = self._arrow(route, self._boxes[parent].height)
             axes.add_artist(FancyArrowPatch(path=line, arrowstyle="-|>", mutation_scale=11, **style))
         for name, spot in self._placement.spots.items():
-            self._boxes[name].draw(axes, spot.x, self._bands[spot.layer][0], name in self._path)
+            self._boxes[name].draw(axes, spot.x, self._bands[spot.layer][0], name in self._marked)
         axes.text(self._placement.width / 2, self.height - 0.08, self._key, ha="center", **lettered(_SMALL))
 
     def _arrow(self, route: list[Spot], parent_height: float) -> Path:
@@ -104,4 +104,5 @@ def _port(spot: Spot, other: Spot, neighbours: list[Spot]) -> float:
 
 def _figure(share: float) -> str:
     """Three places, never claiming a certainty that is not there."""
-    return "<.001" if 0 < share < 0.001 else ">.999" if 0.999 < share < 1 else f"{share:.3f}"
+    rounded = f"{share:.3f}"
+    return {"0.000": "<.001", "1.000": ">.999"}.get(rounded, rounded) if 0 < share < 1 else rounded

@@ -47,7 +47,11 @@ _HEADINGS = {"title": "section", "answer": "subsection", "step": "subsubsection"
 
 
 def write(report: Report, options: Options) -> str:
-    body = "\n\n".join(map(_block, lay_out(report, replace(options, width=_TABLE_WIDTH))))
+    blocks, written = lay_out(report, replace(options, width=_TABLE_WIDTH)), []
+    for previous, block in zip([None, *blocks], blocks, strict=False):
+        follows_working = previous is not None and previous.role == "step" and block.role == "answer"
+        written += [r"\bigskip\hrule"] * follows_working + [_block(block)]
+    body = "\n\n".join(written)
     return _PREAMBLE + "\n" + _LONG_SOURCE_LINE.sub("\\1\n", body) + "\n\n\\end{document}\n"
 
 

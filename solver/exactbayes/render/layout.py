@@ -174,7 +174,7 @@ class _Page:
             rows = [key and [*key, *(cells.get(key, "") for _, cells in columns)] for key in settings]
             grid = Grid([*constants, *(heading for heading, _ in columns)], rows, keys=len(constants))
             remark = answers.remark_on(number for entry in kept for number in answers.numbers_in(entry.result))
-            remarks = [Prose(f"Decimals with no exact value: {remark}.")] * bool(remark)
+            remarks = [Prose(f"Where only a decimal is given: {remark}.")] * bool(remark)
             self.add("answer", [grid, *remarks, *_provisos(kept)], entries=entries)
         for entry in apart:
             self.add_entry(entry)

@@ -28,6 +28,7 @@ _FUNCTIONS = {
     "lowergamma": "γ",
     "zeta": "ζ",
     "beta": "B",
+    "DiracDelta": "δ",
     "log": "ln",
     "atan": "arctan",
     "binomial": "C",

@@ -7,12 +7,13 @@ from typing import TypeAlias
 
 @dataclass(frozen=True)
 class Bars:
-    """The posterior of a few states, beside their prior where that is known."""
+    """The posterior of a few states, beside their prior where that is known. With no data, its `role` is "prior"."""
 
     variable: str
     states: Sequence[str]
     posterior: Sequence[float]
     prior: Sequence[float] | None = None
+    role: str = "posterior"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Curves:
     is_density: bool = True
     interval: tuple[float, float] | None = None
     interval_label: str = "interval"
+    role: str = "posterior"
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,12 @@ class Node:
 
 @dataclass(frozen=True)
 class Diagram:
-    """A network. `path` names the nodes along one path to be marked, and `path_label` says what it is."""
+    """A network. The nodes along `path` stand out, as do those that are `marked`; `path_label` says what they are."""
 
     nodes: Sequence[Node]
     path: Sequence[str] = ()
     path_label: str = "open path"
+    marked: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

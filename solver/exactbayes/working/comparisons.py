@@ -117,7 +117,7 @@ def evidence(case: Case) -> list[Step]:
     left = elimination.left
     general = setting_out.summed_over(scene, elimination.stuck, setting_out.product(scene, left))
     numbers: Math | None = None
-    if not elimination.stuck and 1 < len(left) <= 6:
+    if elimination.is_followed and not elimination.stuck and 1 < len(left) <= 6:
         numbers = n.times(*(pen(scene.weighed([each], []).cells[0]) for each in left))
     parts = [
         *pen.reckoning(label, general, numbers=numbers, answer=case.number),

@@ -21,10 +21,11 @@ from exactbayes.working.expressions import few
 from exactbayes.working.facts import stated
 from exactbayes.working.pen import elided, length
 from exactbayes.working.scene import Factor, Scene
-from exactbayes.working.setting_out import the_data, the_laws, why_a_product
+from exactbayes.working.setting_out import product, the_data, the_laws, why_a_product
 
 _DISTINCT_DRAWS = 4
 _LONGEST_PRODUCT = 100
+_LONGEST_JOINT = 70
 _LONGEST_DENSITY = 200
 _MATCHING = {"Dirichlet": ", in which each share is raised to one less than its alpha:"}
 
@@ -55,7 +56,10 @@ def update_density(scene: Scene, variables: Sequence[Variable], factors: Sequenc
     before, seen = _shape(scene, variables, prior, []), _shape(scene, variables, likelihood, data)
     labels = scene.chance(variables, scene.before(factors)), scene.likelihood([subjects], factors)
     steps = [
-        Step("The prior", list(dict.fromkeys([*the_laws(scene, laws), *_up_to_a_constant(labels[0], before)]))),
+        Step(
+            "The prior",
+            list(dict.fromkeys([*the_laws(scene, laws), _up_to_a_constant(scene, labels[0], before, laws)])),
+        ),
         likelihood_step(scene, variables, factors, likelihood),
     ]
     sides = ["∝", n.times(*labels)]
@@ -75,7 +79,9 @@ def update_density(scene: Scene, variables: Sequence[Variable], factors: Sequenc
 
 
 def _shape(scene: Scene, variables: Sequence[Variable], kernel: Kernel, data: Sequence[Factor]) -> Math | None:
-    return gaussian.as_squares(scene, variables, kernel, data) or kernels.shape(kernel, scene.names)
+    plain = kernels.shape(kernel, scene.names)
+    is_readable = plain and (len(variables) < 3 or length(plain) <= _LONGEST_JOINT)
+    return gaussian.as_squares(scene, variables, kernel, data) or (plain if is_readable else None)
 
 
 def likelihood_step(scene: Scene, variables: Sequence[Variable], factors: Sequence[Factor], kernel: Kernel) -> Step:
@@ -101,7 +107,7 @@ def likelihood_step(scene: Scene, variables: Sequence[Variable], factors: Sequen
                     Equation(label, "∝" if scene.apart else "=", n.times(*powers), *(["∝", shape] if shape else [])),
                 ],
             )
-    return Step("The likelihood", [*parts, *_up_to_a_constant(label, shape)])
+    return Step("The likelihood", [*parts, _up_to_a_constant(scene, label, shape, data)])
 
 
 def law_of(inquiry: Inquiry, variables: Sequence[Variable]) -> Result | None:
@@ -148,7 +154,8 @@ def _membership(subjects: Math, given: Sequence[Math], law: Family) -> Equation:
     return Equation(n.conditioned(subjects, given), "∼", family_formula(law))
 
 
-def _up_to_a_constant(label: Math, shape: Math | None) -> list[Part]:
-    if shape is None:
-        return [Prose("The formula of ", label, " is too long to show.")]
-    return [Equation(label, "∝", shape)]
+def _up_to_a_constant(scene: Scene, label: Math, shape: Math | None, factors: Sequence[Factor]) -> Part:
+    """A formula, or where that would be too long to read, the factors that it is the product of."""
+    if shape or len(factors) > 1:
+        return Equation(label, "∝", shape or product(scene, factors))
+    return Prose("The formula of ", label, " is too long to show.")

@@ -145,7 +145,7 @@ class Derivation:
 
     def _shares(self) -> Shares:
         scene, left = self.scene, self.elimination.left
-        if self.elimination.stuck or len(left) > _MOST_COLUMNS:
+        if self.elimination.stuck or self.elimination.has_masses or len(left) > _MOST_COLUMNS:
             return Shares(scene, scene.wanted, scene.inquiry.task.weights(scene.wanted), self.pen)
         columns = [Column(scene.label(each), scene.weighed([each], scene.wanted).cells) for each in left]
         return Shares(scene, scene.wanted, scene.weighed(left, scene.wanted).cells, self.pen, columns)

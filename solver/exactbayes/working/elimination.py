@@ -5,27 +5,32 @@ from typing import Any
 
 import numpy as np
 
+from exactbayes.algebra.atoms import Divergent, Infinitesimal
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.calculus import Removal, remove
 from exactbayes.model.variable import Variable
 from exactbayes.results import notation as n
-from exactbayes.results.maths import Letter, Math
+from exactbayes.results.maths import Letter, Math, Row
 from exactbayes.results.steps import Equation, Grid, Part, Prose, Step
 from exactbayes.tables import Table, multiply
 from exactbayes.tables.trace import eliminations
 from exactbayes.working import kernels
 from exactbayes.working.expressions import few
-from exactbayes.working.pen import Pen, elided
+from exactbayes.working.pen import Pen, elided, length
 from exactbayes.working.scene import Factor, Scene, cell_count, handle
-from exactbayes.working.setting_out import product, summed_over
-from exactbayes.working.shares import ROWS_IN_FULL, states_at, with_gaps
+from exactbayes.working.setting_out import MASS_BEATS_DENSITY, product, summed_over
+from exactbayes.working.shares import states_at, with_gaps
 
 _MOST_SUMS = 60
 _MOST_INTEGRALS = 12
 _IN_FULL = 6
 _NUMBERS_IN_A_CELL = 9
+_LONGEST_SUM = 45
+_LONGEST_HEADING = 24
+_ROWS_IN_FULL = 8
 _ROWS_KEPT = 6
+_LARGEST_TABLE = 800
 
 
 class Elimination:
@@ -40,6 +45,10 @@ class Elimination:
         present = {node for factor in factors for node in factor.nodes}
         self.stuck = [each for each in scene.others if each in present]
         self.is_followed = len(self.stuck) <= _MOST_SUMS and all(each.is_small for each in factors)
+        self.has_masses = self.is_followed and kernels.holds(
+            Infinitesimal, [t for each in factors for t in each.tables]
+        )
+        self.is_followed &= not self.has_masses
         self._done: list[tuple[Variable, list[Factor], Factor, Removal | None]] = []
         if self.stuck and self.is_followed:
             tables = [table for factor in factors for table in factor.folded]
@@ -50,6 +59,8 @@ class Elimination:
                 self._sum(tables)
 
     def steps(self) -> list[Step]:
+        if self.has_masses:
+            return [Step("Mass beats density", [MASS_BEATS_DENSITY])]
         if self.stuck and not self.is_followed:
             return [self._summary()]
         if len(self._done) <= _IN_FULL:
@@ -91,7 +102,7 @@ class Elimination:
                 others = [handle(node) for each in bucket for node in each.nodes if node is not variable]
                 within = [table for each in bucket for table in each.folded]
                 result = remove(within, others, own, variables=[variable.unknown] if variable.unknown else [])
-                if handle(variable) not in _mentioned(result):
+                if handle(variable) not in _mentioned(result) and not kernels.holds(Divergent, result):
                     self._replace(variable, result, own[-1] if own else None)
 
     def _replace(self, variable: Variable, tables: Sequence[Table], removal: Removal | None) -> None:
@@ -114,7 +125,7 @@ class Elimination:
         if variable.unknown and removal:
             parts += _rule(scene, variable, removal)
         axes = [each for each in made.nodes if each.states]
-        if cell_count(axes) > 50 * ROWS_IN_FULL:
+        if cell_count(axes) > _LARGEST_TABLE:
             parts += [Equation(*sides), Prose(f"Its table has {cell_count(axes):,} rows.")]
         elif axes:
             parts += [Equation(*sides), self._table(variable, bucket, made, axes, pen)]
@@ -129,7 +140,7 @@ class Elimination:
 
     def _table(self, variable: Variable, bucket: list[Factor], made: Factor, axes: list[Variable], pen: Pen) -> Grid:
         cells = _spread(made.tables, axes)
-        rows = range(len(cells) if len(cells) <= ROWS_IN_FULL else _ROWS_KEPT)
+        rows = range(len(cells) if len(cells) <= _ROWS_IN_FULL else _ROWS_KEPT)
         if len(axes) < len(made.nodes):
             values = [kernels.written(cells[row], self._scene.names) or n.ELLIPSIS for row in rows]
         else:
@@ -137,9 +148,11 @@ class Elimination:
         terms = _terms(variable, bucket, axes, rows, pen)
         columns = [terms, values] if terms else [values]
         lines = ((row, [*states_at(axes, row), *(each[row] for each in columns)]) for row in rows)
-        over = [n.worded("sum over ", self._scene.names(variable))] * bool(terms)
+        over = ["the sum"] * bool(terms)
+        label = self._scene.label(made)
+        heading = label if length(label) <= _LONGEST_HEADING or not isinstance(label, Row) else label.items[0]
         return Grid(
-            [*map(self._scene.names, axes), *over, self._scene.label(made)],
+            [*map(self._scene.names, axes), *over, heading],
             with_gaps(lines, len(cells)),
             keys=len(axes),
         )
@@ -148,7 +161,7 @@ class Elimination:
         scene = self._scene
         rows = [
             each and [scene.names.text(each[0]), str(len(each[1])), scene.label(each[2]), cell_count(each[2].nodes)]
-            for each in elided(self._done[2:-1], ROWS_IN_FULL)
+            for each in elided(self._done[2:-1], _ROWS_IN_FULL)
         ]
         how = Prose("The others go the same way, in an order that keeps the tables small.")
         return Step(
@@ -182,10 +195,14 @@ def _terms(variable: Variable, bucket: list[Factor], axes: list[Variable], rows:
     if size * len(bucket) > _NUMBERS_IN_A_CELL:
         return []
     tables = [_spread(each.folded, [*axes, variable]) for each in bucket]
-    return [
-        n.plus(*(n.times(*(pen(_plain(cells[row * size + state])) for cells in tables)) for state in range(size)))
-        for row in rows
-    ]
+    own, sums = pen.fresh(), []
+    for row in rows:
+        products = [[_plain(cells[row * size + state]) for cells in tables] for state in range(size)]
+        sums.append(n.plus(*(n.times(*map(own, each)) for each in products if size == 2 or 0 not in each)))
+    if max(map(length, sums)) > _LONGEST_SUM:
+        return []
+    pen.has_rounded |= own.has_rounded
+    return sums
 
 
 def _spread(tables: Sequence[Table], axes: Sequence[Variable]) -> list[Scalar]:

@@ -11,7 +11,7 @@ from exactbayes.algebra.scalars import divide, is_random, total
 from exactbayes.calculus import recognise
 from exactbayes.model.variable import Variable
 from exactbayes.results import notation as n
-from exactbayes.results.maths import Letter, Math
+from exactbayes.results.maths import Letter, Math, Quotient
 from exactbayes.results.steps import Equation, Part, Prose, Step
 from exactbayes.working.lines import Design, Matrix, Vector, design_of, line_of, polynomial, residuals
 from exactbayes.working.pen import Pen, elided
@@ -69,7 +69,11 @@ def as_squares(scene: Scene, variables: Sequence[Variable], kernel: Kernel, data
     offset, below = pen.exact(divide(-shift, precision)), pen.exact(divide(2, precision))
     if offset is None or below is None:
         return None
-    return n.call("exp", n.negated(n.over(n.power(x if shift == 0 else n.plus(x, offset), 2), below)))
+    square = n.power(x if shift == 0 else n.plus(x, offset), 2)
+    exponent = (
+        n.over(n.times(below.below, square), below.above) if isinstance(below, Quotient) else n.over(square, below)
+    )
+    return n.call("exp", n.negated(exponent))
 
 
 def prediction(scene: Scene, bell: Bell, variable: Variable) -> Step | None:
@@ -192,7 +196,9 @@ def _matrices(scene: Scene, bell: Bell, before: Quadratic, seen: Quadratic, desi
                 n.related(variance, "=", pen(noise)),
                 ":",
             ),
-            *(Equation(letter, pen.sign, matrix) for letter, matrix in zip((x, y), matrices, strict=True)),
+            Equation(
+                n.listed(n.related(letter, pen.sign, matrix) for letter, matrix in zip((x, y), matrices, strict=True))
+            ),
         ]
     summed = [[before.precision[i][j] + seen.precision[i][j] for j in size] for i in size]
     columns = [
@@ -217,7 +223,7 @@ def _matrices(scene: Scene, bell: Bell, before: Quadratic, seen: Quadratic, desi
 
 
 def _matrix(rows: Matrix, pen: Pen) -> Math:
-    cells = iter(pen.column([cell for row in rows for cell in row]))
+    cells = iter(pen.decimals([cell for row in rows for cell in row]))
     return n.matrix([next(cells) for _ in row] for row in rows)
 
 

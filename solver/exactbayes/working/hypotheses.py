@@ -11,7 +11,7 @@ from exactbayes.results.steps import Equation, Part, Prose, Step
 from exactbayes.working import observations
 from exactbayes.working.pen import quick_total
 from exactbayes.working.scene import Factor, Scene
-from exactbayes.working.setting_out import the_data, the_laws, why_a_product
+from exactbayes.working.setting_out import MASS_BEATS_DENSITY, the_data, the_laws, why_a_product
 from exactbayes.working.shares import Column, Shares
 
 _SAMPLED = 20
@@ -39,7 +39,7 @@ def weigh_hypotheses(scene: Scene, variable: Variable, factors: Sequence[Factor]
     if found.divergent or all(each == 0 for each in products):
         return None
     prior = Column("prior", weights, quick_total(weights), 1)
-    pieces = observations.pieces(scene, variable, data)
+    pieces = observations.pieces(scene, variable, data) if found.order == 0 else None
     inputs = chain.from_iterable(piece.cells for piece in pieces) if pieces else found.cells
     pen = scene.pen(chain(map(prior.at, range(min(len(weights), _SAMPLED))), inputs))
     columns = [prior, *[Column("likelihood", found.cells)] * bool(data)]
@@ -52,13 +52,13 @@ def weigh_hypotheses(scene: Scene, variable: Variable, factors: Sequence[Factor]
     if found.arbitrary:
         notes.append(Prose("The likelihood is known only up to a constant factor, which cancels."))
     if found.order < 0:
-        notes.append(Prose("Some hypotheses give the data a point mass. Beside that, a density counts as 0."))
+        notes.append(MASS_BEATS_DENSITY)
     how = Prose("Multiply each prior by its likelihood, add up the products, and divide each product by the total.")
     steps = [
         Step("Bayes' theorem", _theorem(scene, variable, factors)),
         *observations.likelihood_steps(shares, pieces, found.cells, why_a_product(scene, [variable], data)),
         Step("Prior times likelihood", [how, *notes, *shares.table("posterior")]),
-        *observations.one_at_a_time(shares, data, prior),
+        *(observations.one_at_a_time(shares, data, prior) if found.order == 0 else []),
     ]
     return Hypotheses(variable, steps, shares, prior, found.cells)
 

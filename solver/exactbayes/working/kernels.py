@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from math import prod
 
+from exactbayes.algebra.approximate import all_atoms
+from exactbayes.algebra.atoms import Infinitesimal, Marker
 from exactbayes.algebra.kernel import Kernel, Term
+from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, is_random
 from exactbayes.results import notation as n
 from exactbayes.results.maths import Math
@@ -17,13 +20,20 @@ _MOST_TABLES = 2_000
 
 
 def multiplied(tables: Sequence[Table]) -> Kernel | None:
-    """The product of tables with no axes, or None if they have some or it would have too many terms."""
-    if len(tables) > _MOST_TABLES or any(table.scope for table in tables):
+    """The product of tables with no axes, or None if they have some, mix masses with densities, or are too long."""
+    if len(tables) > _MOST_TABLES or any(table.scope for table in tables) or holds(Infinitesimal, tables):
         return None
     kernels = [Kernel.of(table.cells()[()]) for table in tables]
     if prod(len(each.terms) for each in kernels) > _MOST_TERMS:
         return None
     return Kernel.product(kernels).without_markers()
+
+
+def holds(marker: type[Marker], tables: Sequence[Table]) -> bool:
+    """Whether some cell has a marker of one kind, without which it would read as the wrong number."""
+    cells = (cell for table in tables if not table.grid.rational for cell in table.cells().flat)
+    terms = (term for cell in cells if isinstance(cell, Kernel | Ratio) for term in Kernel.of(cell).terms)
+    return any(isinstance(atom, marker) for term in terms for base, _ in term.powers for atom in all_atoms(base))
 
 
 def is_short(kernel: Kernel | None) -> bool:

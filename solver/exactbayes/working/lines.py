@@ -18,6 +18,8 @@ Vector = Sequence[Scalar]
 Matrix = Sequence[Vector]
 Design = tuple[Matrix, Vector, Scalar]
 
+_TERMS_IN_A_ROW = 3
+
 
 def polynomial(value: Scalar, unknowns: Sequence[Unknown], degree: int) -> Any:
     """What gives the coefficient of the product of the unknowns at some places, or None if the degree is higher."""
@@ -79,7 +81,7 @@ def residuals(scene: Scene, variables: Sequence[Variable], design: Design, pen: 
         fitted = [_multiple(own(slope), x) for slope, x in terms]
         squares.append(n.ELLIPSIS if row is None else n.power(n.plus(own(values[row]), *fitted), 2))
     shape = n.call("exp", n.negated(n.over(n.plus(*squares), n.times(2, own(noise)))))
-    return None if own.has_rounded or len(variables) > 3 else shape
+    return None if own.has_rounded or sum(slope != 0 for slope in rows[0]) > _TERMS_IN_A_ROW else shape
 
 
 def _multiple(number: Math, x: Math) -> Math:

@@ -14,7 +14,7 @@ from exactbayes.rationals import RATIONAL, bit_size, fraction_text, terminating_
 from exactbayes.results import notation as n
 from exactbayes.results.maths import Digits, Letter, Math, Words, parts_of
 from exactbayes.results.number import Number
-from exactbayes.results.steps import Equation, Part, Prose
+from exactbayes.results.steps import Equation, Part, Prose, forms_of
 
 _SHORT_BITS = 64
 _SHORT_FRACTION = 11
@@ -55,12 +55,10 @@ class Pen:
     def column(self, values: Sequence[Scalar]) -> list[Math]:
         """Numbers that are to be compared: if one has to be rounded, all are decimals."""
         exact = [self.exact(value) for value in values]
-        if all(exact):
-            return list(filter(None, exact))
-        return [
-            (_as_decimal(value) or self.rounded(value)) if has_value(value) else form or n.ELLIPSIS
-            for value, form in zip(values, exact, strict=True)
-        ]
+        return list(filter(None, exact)) if all(exact) else self.decimals(values)
+
+    def decimals(self, values: Sequence[Scalar]) -> list[Math]:
+        return [(_as_decimal(each) or self.rounded(each)) if has_value(each) else self(each) for each in values]
 
     def exact(self, value: Scalar) -> Math | None:
         """A value with nothing rounded, or None if that is too long to read."""
@@ -84,10 +82,12 @@ class Pen:
         return "≈" if self.has_rounded else "="
 
     def remark(self) -> list[Part]:
-        return [Prose(f"Long numbers are shown to {self.digits} digits.")] * self.has_rounded
+        return [Prose(f"Long numbers are rounded to {self.digits} digits here.")] * self.has_rounded
 
     def reckoning(self, *sides: Any, numbers: Math | None, answer: Number) -> list[Part]:
         """Equal `sides`, then the same with this pen's `numbers` in it, and then the answer."""
+        if numbers and not self.has_rounded and numbers in [form for _, form in forms_of(answer)]:
+            numbers = None
         if numbers is None or not self.has_rounded or answer.decimal is None:
             return [Equation(*sides, *([self.sign, numbers] if numbers else []), answer)]
         rough = Equation(*sides, "≈", numbers, "≈", n.figures(answer.decimal))

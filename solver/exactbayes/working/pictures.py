@@ -54,10 +54,7 @@ def picture_of(inquiry: Inquiry, question: Expr, result: Result, drawn: dict[Any
     if subject and type(subject.expr) is not Ref and query.kind.name not in _OF_A_DISTRIBUTION:
         subject = None
     variable = subject and inquiry.variable(subject)
-    is_number = variable is not None and (
-        variable.states is None
-        or (variable.sort == NUMBER and (variable.states.size > _MOST_BARS or isinstance(result, Interval)))
-    )
+    is_number = variable is not None and _is_on_a_line(variable, result)
     evidence = inquiry.task.evidence
     if not is_number and query.kind.reads_evidence:
         if evidence not in drawn:
@@ -68,7 +65,9 @@ def picture_of(inquiry: Inquiry, question: Expr, result: Result, drawn: dict[Any
         return None
     if (key := (evidence, variable, is_number)) not in drawn:
         drawn[key] = _attempt(_curves if is_number else _bars, inquiry, variable)
-    picture: Picture | None = drawn[key]
+    picture: Bars | Curves | None = drawn[key]
+    if picture and not _has_data(inquiry):
+        picture = replace(picture, role="prior")
     if isinstance(picture, Curves) and isinstance(result, Interval) and not result.low.is_symbolic:
         label = f"{arguments[1].name} {'interval' if query.kind.name == 'interval' else 'HDI'}"
         return replace(picture, interval=(float(result.low), float(result.high)), interval_label=label)
@@ -91,7 +90,7 @@ def graph_of(inquiry: Inquiry, shares: dict[Variable, dict[str, float]] | None =
 
 
 def _marked(inquiry: Inquiry, result: Truth | Names) -> Diagram | None:
-    """The graph of a question about its structure, with what is given shaded and an open path marked."""
+    """The graph of a question about its structure, with what is given shaded and an open path or the answer marked."""
     graph = graph_of(inquiry)
     if graph is None:
         return None
@@ -102,7 +101,9 @@ def _marked(inquiry: Inquiry, result: Truth | Names) -> Diagram | None:
         else node
         for node in graph.nodes
     ]
-    return Diagram(nodes, result.path if isinstance(result, Truth) else ())
+    if isinstance(result, Truth):
+        return Diagram(nodes, result.path)
+    return Diagram(nodes, path_label="the answer", marked=result.value or ())
 
 
 def _attempt(draw: Any, *arguments: Any) -> Any:
@@ -123,6 +124,17 @@ def _subject(argument: Any) -> Subject | None:
     if subject.expr.sort == NUMBER and variables:
         return subject
     return Subject(variables[0].name, ref(variables[0])) if len(variables) == 1 else None
+
+
+def _is_on_a_line(variable: Variable, result: Result) -> bool:
+    """Whether a variable is drawn along a number line, and not as a bar for each state."""
+    if variable.states is None:
+        return True
+    return variable.sort == NUMBER and (variable.states.size > _MOST_BARS or isinstance(result, Interval))
+
+
+def _has_data(inquiry: Inquiry) -> bool:
+    return len(inquiry.interventions) < len(inquiry.task.evidence)
 
 
 def _rough(inquiry: Inquiry) -> Task:
@@ -164,9 +176,7 @@ def _prior_and_posterior(inquiry: Inquiry, variable: Variable) -> tuple[list[flo
 
     if variable.finite.size > _MOST_POINTS:
         return None, None
-    before = inquiry.before_evidence()
-    has_data = len(before.task.evidence) < len(inquiry.task.evidence)
-    return _attempt(shares, before) if has_data else None, shares(inquiry)
+    return _attempt(shares, inquiry.before_evidence()) if _has_data(inquiry) else None, shares(inquiry)
 
 
 def _bars(inquiry: Inquiry, variable: Variable) -> Bars | None:
@@ -192,8 +202,7 @@ def _curves(inquiry: Inquiry, variable: Variable) -> Curves | None:
     after = _explicit(inquiry, variable)
     if after is None or not (points := _points(after, variable)):
         return None
-    before = inquiry.before_evidence()
-    law = _attempt(_explicit, before, variable) if len(before.task.evidence) < len(inquiry.task.evidence) else None
+    law = _attempt(_explicit, inquiry.before_evidence(), variable) if _has_data(inquiry) else None
     return Curves(
         variable.name, points, _heights(after, points), law and _attempt(_heights, law, points), variable.is_real
     )

@@ -26,7 +26,7 @@ from exactbayes.working.pen import Pen
 DATA = n.maths("data")
 
 _NAMED_FACTS = 3
-_LONGEST_FACT = 30
+_LONGEST_FACTS = 44
 _SMALL_TABLE = 2_000
 _FOLDED_TABLES = 30
 
@@ -92,8 +92,9 @@ class Scene:
     def seen(self) -> list[Math]:
         """The same without the interventions."""
         evidence = [each for each in self.inquiry.task.evidence if type(each) is not Intervention]
-        facts = [each for each in evidence if isinstance(each, Observation) and len(each.words) <= _LONGEST_FACT]
-        if len(facts) < len(evidence) or len(facts) > _NAMED_FACTS:
+        facts = [each for each in evidence if isinstance(each, Observation)]
+        is_long = len(facts) > _NAMED_FACTS or sum(len(each.words) for each in facts) > _LONGEST_FACTS
+        if is_long or len(facts) < len(evidence):
             return [DATA]
         return [self.names.having(each.variable, each.value) for each in facts]
 

@@ -13,6 +13,11 @@ from exactbayes.working.expressions import density, few
 from exactbayes.working.pen import elided
 from exactbayes.working.scene import DATA, Factor, Scene
 
+MASS_BEATS_DENSITY = Prose(
+    "Some branches give what was observed a positive probability, and others only a density. Beside a point mass ",
+    "a density counts as 0, so only the branches with a mass are added up.",
+)
+
 _FACTORS_SHOWN = 10
 _FACTORS_KEPT = 6
 _LAWS_SHOWN = 8
