@@ -4,10 +4,16 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
 from typing import ClassVar, NamedTuple, Self
 
 _QUOTED_WIDTH = 100
 _MISTAKES_SHOWN = 20
+_MISTAKES_SOUGHT = 100
+_LONGEST_MESSAGE = 1_000
+_WORDS_COMPARED = 2_000
+_LONGEST_COMPARED = 100
 
 
 @dataclass(frozen=True)
@@ -16,6 +22,10 @@ class Source:
 
     name: str
     text: str = field(default="", repr=False)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
     def span(self, start: int, end: int) -> "Span":
         """The place of `text[start:end]`."""
@@ -36,7 +46,7 @@ class Span(NamedTuple):
 
     def underlined(self) -> list[str]:
         """The source line, and carets under this place. Empty when the text is not at hand."""
-        lines = self.source.text.split("\n", self.line)
+        lines = self.source.lines
         if not self.source.text or not 0 < self.line <= len(lines):
             return []
         skipped = max(0, self.column - _QUOTED_WIDTH // 2) if len(lines[self.line - 1]) > _QUOTED_WIDTH else 0
@@ -55,13 +65,13 @@ class Mistake:
 
     def __str__(self) -> str:
         gutter = " " * len(str(self.span.line if self.span else 0))
-        lines = [f"error: {printable(self.cause)}"]
+        lines = [f"error: {_abridged(self.cause)}"]
         if self.span:
             lines.append(f"{gutter}--> {self.span}")
             if quoted := self.span.underlined():
                 lines += [f"{gutter} |", f"{self.span.line} | {quoted[0]}", f"{gutter} | {quoted[1]}"]
         if self.cure:
-            lines.append(f"{gutter} = help: {printable(self.cure)}")
+            lines.append(f"{gutter} = help: {_abridged(self.cure)}")
         return "\n".join(lines)
 
 
@@ -77,7 +87,8 @@ class ExactBayesError(Exception):
     def __str__(self) -> str:
         shown = [str(mistake) for mistake in self.mistakes[:_MISTAKES_SHOWN]]
         if len(self.mistakes) > len(shown):
-            shown.append(f"... and {len(self.mistakes) - len(shown)} more")
+            at_least = "at least " if len(self.mistakes) >= _MISTAKES_SOUGHT else ""
+            shown.append(f"... and {at_least}{len(self.mistakes) - len(shown)} more")
         return "\n\n".join(shown)
 
     def at(self, span: Span | None) -> Self:
@@ -121,13 +132,19 @@ def placed(span: Span | None) -> Iterator[None]:
 
 
 class Mistakes:
-    """Gathers input errors, so that one run reports them all."""
+    """Gathers input errors, so that one run reports them all, unless there are more than anyone would read."""
 
     def __init__(self) -> None:
-        self._found: list[Mistake] = []
+        self._by_place: dict[Span | Mistake, Mistake] = {}
 
     def add(self, cause: str, span: Span | None = None, cure: str | None = None) -> None:
-        self._found.append(Mistake(cause, span, cure))
+        self._note([Mistake(cause, span, cure)])
+
+    def _note(self, mistakes: Iterable[Mistake]) -> None:
+        for mistake in mistakes:
+            self._by_place.setdefault(mistake.span or mistake, mistake)
+        if len(self._by_place) >= _MISTAKES_SOUGHT:
+            self.raise_any()
 
     @contextmanager
     def gather(self, span: Span | None = None) -> Iterator[None]:
@@ -135,25 +152,25 @@ class Mistakes:
         try:
             yield
         except InputError as error:
-            self._found += error.at(span).mistakes
+            self._note(error.at(span).mistakes)
         except ExactBayesError as error:
             self.raise_any()
             raise error.at(span) from None
 
     def raise_any(self) -> None:
         """Raise what was gathered, in the order of the text and once for each place."""
-        if not self._found:
-            return
-        by_place = {mistake.span or mistake: mistake for mistake in reversed(self._found)}
-        error = InputError(self._found[0].cause)
-        error.mistakes = tuple(sorted(by_place.values(), key=lambda mistake: mistake.span[1:] if mistake.span else ()))
-        raise error from None
+        if found := sorted(self._by_place.values(), key=lambda mistake: mistake.span[1:] if mistake.span else ()):
+            error = InputError(found[0].cause)
+            error.mistakes = tuple(found)
+            raise error from None
 
 
 def suggest(word: str, choices: Iterable[str], noun: str) -> str:
     """A cure for an unknown word: the nearest of `choices`, or else a list of them, called `noun`."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    if near := difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.66):
+    folded = word.casefold()[:_LONGEST_COMPARED]
+    candidates = [folded] if folded in by_folded else list(islice(by_folded, _WORDS_COMPARED))
+    if near := difflib.get_close_matches(folded, candidates, n=1, cutoff=0.66):
         return f"did you mean `{by_folded[near[0]]}`?"
     return f"the {noun} are {listing(by_folded.values())}" if by_folded else f"there are no {noun}"
 
@@ -164,6 +181,12 @@ def listing(items: Iterable[str], most: int = 12) -> str:
     if len(words) > most:
         words[most:] = [f"{len(words) - most:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _abridged(message: str) -> str:
+    """A message may quote a text of any length."""
+    half = _LONGEST_MESSAGE // 2
+    return printable(message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]} ... {message[-half:]}")
 
 
 def printable(text: str) -> str:

@@ -18,6 +18,9 @@ DIGITS = 1_000
 RANGE_LENGTH = 5_000_000
 """Values of one variable, or items of one list, that are written out."""
 
+GENERATED_ITEMS = 1_000_000
+"""Passes through the nested `for`s of a formula, or items in a list of lists."""
+
 VARIABLES = 250_000
 """Variables in a model, counting each element of an indexed one."""
 

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
+from math import log10
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from flint import fmpq, fmpz
@@ -25,6 +26,8 @@ UNSIGNED_NUMBER = rf"(?:{_DIGITS}(?:\.(?!\.)(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE]
 _NUMBER = re.compile(rf"([-+−]?)([0-9]*[{VULGAR_FRACTIONS}]|{UNSIGNED_NUMBER})(?:\s*/\s*({UNSIGNED_NUMBER}))?")
 
 _ADDED_IN_TURN = 4
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}(\.\d+)?")
+
 _PRINTABLE_BITS = 14_000
 
 _Addable = TypeVar("_Addable", bound=Any)
@@ -53,6 +56,11 @@ def _parse_unsigned(text: str) -> fmpq:
     return fmpz(whole + decimals) * fmpq(10) ** int(shift)
 
 
+def could_be_thousands(left: str, right: str, is_spaced: bool) -> bool:
+    """Whether `left,right` looks like one number: it ends like `1,000`, or the commas around it have spaces."""
+    return (is_spaced or right.startswith("0")) and bool(_THOUSANDS.fullmatch(f"{left},{right}"))
+
+
 def require_digits(digits: float) -> None:
     """Refuse to make a number that would have this many digits."""
     if digits > limits.NUMBER_DIGITS:
@@ -67,6 +75,11 @@ def whole_as_int(value: Rational) -> Rational:
 def bit_size(value: Rational) -> int:
     """The bits of the numerator or of the denominator, whichever is longer."""
     return int(max(value.numerator.bit_length(), value.denominator.bit_length()))
+
+
+def digit_count(value: object) -> float:
+    """Roughly the digits of a rational, and 0 for anything else."""
+    return bit_size(value) * log10(2) if isinstance(value, RATIONAL) else 0
 
 
 def pairwise_sum(values: Sequence[_Addable]) -> _Addable | int:

@@ -6,6 +6,7 @@ from exactbayes.errors import suggest
 from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
 from exactbayes.formula.comparisons import beside
+from exactbayes.formula.hints import FOREIGN_CALLS
 from exactbayes.formula.reader import Reader
 from exactbayes.formula.tree import Const, Expr, apply, holds, items_of
 from exactbayes.formula.values import NUMBER, TRUTH, Undefined
@@ -18,7 +19,7 @@ def function_call(reader: Reader, node: syntax.Invocation, other_callables: Iter
     """The value of a call, or an error if there is no such function."""
     name, arguments = node.name, node.arguments
     if name not in FUNCTIONS:
-        cure = suggest(name, [*other_callables, *FUNCTIONS], "functions")
+        cure = FOREIGN_CALLS.get(name) or suggest(name, [*other_callables, *FUNCTIONS], "functions")
         if reader.knows(name):
             cure = f"write `{name} * (...)` for a product, or `{name}[...]` for an item"
         raise reader.error(syntax.Node(node.start, node.start + len(name)), f"`{name}` cannot be called here", cure)

@@ -10,8 +10,8 @@ from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
 from exactbayes.formula.reader import TRUTHS, Reader
 from exactbayes.formula.syntax import Node
-from exactbayes.formula.tree import FALSE, ONE, TRUE, Const, Expr, Ref, apply, holds, items_of, walk
-from exactbayes.formula.values import BOOLEAN, INFINITY, NUMBER, STATE, TRUTH, TRUTH_SPELLINGS, States
+from exactbayes.formula.tree import FALSE, ONE, TRUE, Const, Expr, Ref, Target, apply, holds, items_of, targets, walk
+from exactbayes.formula.values import BOOLEAN, INFINITY, NUMBER, STATE, TRUTH, TRUTH_SPELLINGS, Progression, States
 
 
 def comparisons(reader: Reader, node: syntax.Chain) -> Expr:
@@ -44,11 +44,20 @@ def _equality(reader: Reader, node: Node, left: Node, right: Node) -> Expr:
     else:
         other = beside(reader, right, anchor, reader.spelling(left))
     reader.common_sort(node, [anchor, other])
+    if _share_no_state(anchor, other):
+        cause = f"`{reader.spelling(left)}` and `{reader.spelling(right)}` have no state in common"
+        raise reader.error(node, cause, "spell their states alike, in the same letter case")
     if anchor.sort.depth and (ours := items_of(anchor)) and (theirs := items_of(other)):
         if len(ours) != len(theirs):
             raise reader.error(node, f"a list of {len(ours)} items is compared with one of {len(theirs)}")
         return holds(op.AND, *[holds(op.EQUAL, *pair) for pair in zip(ours, theirs, strict=True)])
     return holds(op.EQUAL, anchor, other)
+
+
+def _share_no_state(left: Expr, right: Expr) -> bool:
+    """Whether two variables, each with several named states, can never be equal."""
+    named = [side.target.states for side in (left, right) if type(side) is Ref and side.sort == STATE]
+    return len(named) == 2 and min(each.size for each in named) > 1 and max(named[0].positions(named[1].values)) < 0
 
 
 def _membership(reader: Reader, left: Node, right: Node) -> Expr:
@@ -66,11 +75,18 @@ def _membership(reader: Reader, left: Node, right: Node) -> Expr:
         return holds(op.AND, holds(op.IS_WHOLE, anchor), *ends)
     if isinstance(right, syntax.Listing):
         values: Sequence[Expr] = [beside(reader, item, anchor, reader.spelling(left)) for item in right.items]
-    elif (items := reader.expression(right)).sort.depth == 1 and items_of(items) is None:
+    elif _is_searched(anchor, items := reader.expression(right)):
         return holds(op.MEMBER, anchor, items)
     else:
         values = [_checked_state(item, anchor, reader.spelling(left)) for item in reader.items(right)]
     return holds(op.MEMBER, anchor, apply(op.LIST, *values, sort=reader.common_sort(right, [anchor, *values]).listed))
+
+
+def _is_searched(anchor: Expr, items: Expr) -> bool:
+    """Whether a list is kept whole: its length is not fixed, or it is a range in which a finite number is sought."""
+    if isinstance(items[0], Progression):
+        return anchor.sort == NUMBER and all(target.states for target in targets(anchor))
+    return items.sort.depth == 1 and items_of(items) is None
 
 
 def _checked_state(value: Expr, anchor: Expr, owner: str) -> Expr:
@@ -89,7 +105,7 @@ def beside(reader: Reader, node: Node, anchor: Expr, owner: str) -> Expr:
         return reader.expression(node)
     spelling = node.state if isinstance(node, syntax.Quoted) else reader.spelling(node)
     if word is not None and reader.knows(word):
-        if word in states.labels if states.sort == STATE else states.sort == TRUTH and word.lower() in TRUTH_SPELLINGS:
+        if states.position(word) is not None or (states.sort == TRUTH and word.lower() in TRUTH_SPELLINGS):
             cure = f"write '{word}' in quotes for the state, or in backticks for the name"
             raise reader.error(node, f"`{word}` is both a state of `{owner}` and a name", cure)
         named = reader.expression(node)
@@ -115,7 +131,8 @@ def _ordered(operator: str, left: Expr, right: Expr) -> Expr:
 def _states_of(expr: Expr) -> States | None:
     """The states that a word beside an expression may name."""
     if type(expr) is Ref:
-        return expr.target.states  # type: ignore[no-any-return]
+        target: Target = expr.target
+        return target.states
     if expr.sort.base == TRUTH.base:
         return BOOLEAN
     names: dict[str, None] = {}

@@ -11,7 +11,7 @@ from flint import fmpq
 from exactbayes.algebra import functions, logic
 from exactbayes.algebra.functions import UndefinedError
 from exactbayes.algebra.scalars import Scalar, divide, is_whole, product, total
-from exactbayes.formula.values import Undefined, Value, value_text
+from exactbayes.formula.values import Progression, Undefined, Value, value_text
 from exactbayes.rationals import RATIONAL
 
 _PLAIN_TYPES = {bool, int, fmpq, str}
@@ -84,6 +84,10 @@ def _index(items: Sequence[Value], position: Scalar, first: int, name: str) -> V
 
 
 def _member(value: Value, items: Sequence[Value]) -> Scalar:
+    if isinstance(items, Progression) and isinstance(value, RATIONAL):
+        return items.position(value) is not None
+    if isinstance(value, str):
+        return value in items
     return 1 - product([1 - same(value, item) for item in items])
 
 

@@ -7,10 +7,11 @@ from typing import NoReturn
 from exactbayes import limits
 from exactbayes.errors import ExactBayesError, InputError, LimitError
 from exactbayes.formula import syntax
+from exactbayes.formula.hints import cure_for
 from exactbayes.formula.syntax import Node
 from exactbayes.formula.text import Text
-from exactbayes.formula.tokens import KEYWORDS, Token, tokenise
-from exactbayes.rationals import parse_number
+from exactbayes.formula.tokens import Token, tokenise
+from exactbayes.rationals import could_be_thousands, parse_number
 
 COMPARISONS = ("=", "!=", "<", "<=", ">", ">=", "in", "not in")
 
@@ -20,19 +21,6 @@ _LEVELS = {
     "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "//": _PRODUCT, "^": _POWER,
 }  # fmt: skip
 _OPERANDS = ("number", "word", "name", "state", "(")
-_CURES = {
-    "!": "write `not`",
-    "~": "write `not`; a law is written `X: Normal(0, 1)`",
-    "&": "write `and`",
-    "|": "`|` stands once in a query, as in `P(A | B, C)`; for alternatives write `or`",
-    "%": "a remainder is `mod(a, b)`",
-    ",": "a number has a decimal point and no thousands separator: `0.5`, `1200` or `1_200`",
-    "'": "close the quote",
-    '"': "close the quote",
-    "`": "close the backtick",
-    "{": "a list is written `[a, b]`",
-    "=": "the comparisons are `=`, `!=`, `<`, `<=`, `>` and `>=`",
-}
 
 
 class _RefusalError(Exception):
@@ -56,6 +44,17 @@ def _parse(text: str, takes_keywords: frozenset[str]) -> Node:
     tree = parser.expression()
     parser.expect("end")
     return tree
+
+
+def _require_no_thousands(commas: list[list[Token]]) -> None:
+    """Refuse `1,200` among items that are otherwise spaced. Each comma comes with the tokens beside it."""
+    is_spaced = any(comma.end < right.start for _, comma, right in commas)
+    for left, _, right in commas:
+        is_tight = left.kind == right.kind == "number" and left.end + 1 == right.start
+        if is_tight and could_be_thousands(left.text, right.text, is_spaced):
+            both = left._replace(end=right.end)
+            cure = f"write `{left.text}{right.text}` for one number, or `{left.text}, {right.text}` for two"
+            raise _RefusalError(both, f"`{left.text},{right.text}` could be one number or two", cure)
 
 
 class _Parser:
@@ -87,11 +86,7 @@ class _Parser:
         token = self._next
         if token.kind == "end":
             raise _RefusalError(token, f"the formula ends where {wanted} should follow", None)
-        cure = _CURES.get(token.kind)
-        if token.kind in _OPERANDS and self._position:
-            cure = "write `*` for a product; a name with spaces goes in backticks, and such a state in quotes"
-        elif token.kind in KEYWORDS and cure is None:
-            cure = f"`{token.text}` is a word of the language; put it in quotes as a state, or in backticks as a name"
+        cure = cure_for(token, self._tokens[self._position - 1] if self._position else None)
         raise _RefusalError(token, f"`{token.text}` stands where {wanted} should", cure)
 
     def _descend(self) -> None:
@@ -173,22 +168,26 @@ class _Parser:
         return syntax.Word(token.start, token.end, token.text, token.kind == "name")
 
     def _separated(self, item: Callable[[], Node], *closers: str) -> tuple[Node, ...]:
-        items = []
+        items, commas = [], []
         while self._next.kind not in closers:
             items.append(item())
             if not self._accept(","):
                 break
+            commas.append(self._tokens[self._position - 2 : self._position + 1])
+        _require_no_thousands(commas)
         return tuple(items)
 
     def _item(self) -> Node:
         start, item = self._next.start, self.expression()
-        if not self._accept("for"):
-            return item
-        name = self.expect("word").text
-        self.expect("in")
-        source = self.expression(_OR)
-        test = self.expression(_OR) if self._accept("if") else None
-        return syntax.Comprehension(start, self._end(), item, name, source, test)
+        loops, depth = [], self._depth
+        while self._accept("for"):
+            self._descend()
+            name = self.expect("word").text
+            self.expect("in")
+            source = self.expression(_OR)
+            loops.append(syntax.Loop(name, source, self.expression(_OR) if self._accept("if") else None))
+        self._depth = depth
+        return syntax.Comprehension(start, self._end(), item, tuple(loops)) if loops else item
 
     def _argument(self) -> Node:
         if self._next.kind not in ("word", "state", "number") or self._tokens[self._position + 1].kind != "=":

@@ -1,7 +1,7 @@
 """One formula being read: its text, the names in scope, and the checks on the sorts of its parts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -12,15 +12,8 @@ from exactbayes.formula import syntax
 from exactbayes.formula.parser import parse
 from exactbayes.formula.syntax import Node
 from exactbayes.formula.text import Text
-from exactbayes.formula.tree import FALSE, TRUE, Const, Expr, Ref, holds, items_of
-from exactbayes.formula.values import (
-    INFINITY,
-    NUMBER,
-    STATE,
-    TRUTH,
-    Progression,
-    Sort,
-)
+from exactbayes.formula.tree import FALSE, TRUE, Const, Expr, Ref, holds, items_of, rational, require_items
+from exactbayes.formula.values import INFINITY, NUMBER, STATE, TRUTH, Progression, Sort
 from exactbayes.rationals import RATIONAL
 
 BUILT_IN = {"pi": Const(PI), "π": Const(PI), "inf": Const(inf, INFINITY), "∞": Const(inf, INFINITY)}
@@ -55,6 +48,7 @@ class Reader(ABC):
         self.scope = scope
         self.bound = bound or {}
         self.root = parse(text, self.takes_keywords)
+        self._repeats = 1
 
     def spelling(self, node: Node) -> str:
         return self.text[node.start : node.end]
@@ -91,13 +85,19 @@ class Reader(ABC):
         expr = self.expression(node)
         if expr.sort != TRUTH:
             cure = "compare it with a value, as in `X = 1`; for one of several write `X in [1, 2]`"
+            if type(expr) is Ref and expr.sort == STATE:
+                cure = f"compare it with a state, as in `{self.spelling(node)} = {expr.target.states.values[0]}`"
             raise self.wrong_sort(node, expr, TRUTH, cure)
         return expr
 
     def items(self, node: Node) -> Sequence[Expr]:
-        expr = self.expression(node)
+        return self._items_in(node, self.expression(node))
+
+    def _items_in(self, node: Node, expr: Expr) -> Sequence[Expr]:
         if not expr.sort.depth:
             raise self.wrong_sort(node, expr, NUMBER.listed, None)
+        if isinstance(expr[0], Progression):
+            require_items(expr)
         items = items_of(expr)
         if items is None:
             raise self.error(node, f"the length of `{self.spelling(node)}` must not depend on a variable")
@@ -113,7 +113,10 @@ class Reader(ABC):
             sorts = dict.fromkeys(Sort(NUMBER.base, sort.depth) if sort.base == TRUTH.base else sort for sort in sorts)
         if len(sorts) > 1:
             first, second, *_ = sorts
-            raise self.error(node, f"`{self.spelling(node)}` mixes {first} with {second}")
+            cure = (
+                "for one of several values write `X in [1, 2]` or `X in 1..5`" if first.depth < second.depth else None
+            )
+            raise self.error(node, f"`{self.spelling(node)}` mixes {first} with {second}", cure)
         return next(iter(sorts))
 
     def bounds(self, node: syntax.Series) -> tuple[Expr | None, Expr | None]:
@@ -129,21 +132,32 @@ class Reader(ABC):
 
     def generated(self, node: syntax.Comprehension) -> list[tuple[Expr, Expr]]:
         """Each item of a comprehension, after the test that says whether it belongs."""
-        limit = None
-        if isinstance(node.source, syntax.Series) and node.source.step is None:
-            low, limit = self.bounds(node.source)
-        if type(limit) is Ref and type(low) is Const and limit.target.states:
-            values: Sequence[Expr] = [
-                Const(each) for each in Progression.between(low.value, max(limit.target.states.values))
-            ]
-        else:
-            limit, values = None, self.items(node.source)
-        outer, generated = self.bound, []
+        return [(test, self.expression(node.item)) for test in self._passes(node.loops, TRUE)]
+
+    def _passes(self, loops: Sequence[syntax.Loop], outer_test: Expr) -> Iterator[Expr]:
+        """The test of each pass through nested loops. Their names are bound while it is in hand."""
+        loop, *inner = loops
+        values, end = self._loop_values(loop.source)
+        outer, repeats = self.bound, self._repeats
+        self._repeats *= len(values)
         for value in values:
-            self.bound = {**outer, node.name: value}
-            tests = [holds(op.AT_MOST, value, limit)] if limit else []
-            test = holds(op.AND, *tests, *([self.event(node.test)] if node.test else []))
-            if type(test) is not Const or test.value != 0:
-                generated.append((test, self.expression(node.item)))
-        self.bound = outer
-        return generated
+            self.bound = {**outer, loop.name: value}
+            tests = [] if outer_test[0] is True else [outer_test]
+            tests += [holds(op.AT_MOST, value, end)] if end else []
+            tests += [self.event(loop.test)] if loop.test else []
+            test = holds(op.AND, *tests) if tests else TRUE
+            if rational(test) != 0:
+                yield from self._passes(inner, test) if inner else [test]
+        self.bound, self._repeats = outer, repeats
+
+    def _loop_values(self, source: Node) -> tuple[Sequence[Expr], Expr | None]:
+        """The values that a loop may take, and the variable at which it ends if that is not fixed."""
+        end = None
+        if isinstance(source, syntax.Series) and source.step is None:
+            low, end = self.bounds(source)
+        if type(end) is Ref and type(low) is Const and end.target.states:
+            values: Expr = Const(Progression.between(low.value, max(end.target.states.values)), NUMBER.listed)
+        else:
+            end, values = None, self.expression(source)
+        require_items(values, self._repeats)
+        return self._items_in(source, values), end

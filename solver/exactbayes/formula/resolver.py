@@ -11,17 +11,12 @@ from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
 from exactbayes.formula.calls import function_call
 from exactbayes.formula.comparisons import comparisons
+from exactbayes.formula.hints import FOREIGN_NAMES
 from exactbayes.formula.parser import COMPARISONS
 from exactbayes.formula.reader import BUILT_IN, TRUTHS, Indexed, Reader
 from exactbayes.formula.syntax import Node
 from exactbayes.formula.tree import ONE, Const, Expr, apply, holds, item_of
-from exactbayes.formula.values import (
-    INFINITY,
-    NUMBER,
-    STATE,
-    Progression,
-    Undefined,
-)
+from exactbayes.formula.values import INFINITY, NUMBER, STATE, Progression, Undefined
 from exactbayes.rationals import RATIONAL, whole_as_int
 
 
@@ -54,8 +49,8 @@ class Resolver(Reader):
         return self.expression(node)
 
     def _whole(self, found: Expr | Indexed) -> Expr:
-        if type(found) is not Indexed:
-            return found  # type: ignore[return-value]
+        if not isinstance(found, Indexed):
+            return found
         elements = [self._whole(found.element(index)) for index in found.indices]
         return apply(op.LIST, *elements, sort=self.common_sort(self.root, elements).listed)
 
@@ -67,10 +62,15 @@ class Resolver(Reader):
             return self.scope[name]
         if (known := BUILT_IN.get(name) or TRUTHS.get(name.lower())) is not None:
             return known
+        raise self.error(node, f"nothing is named `{name}`", self.cure_for_unknown(node))
+
+    def cure_for_unknown(self, node: syntax.Word) -> str:
+        """The cure for a word that names nothing."""
         names = [*self.bound, *self.scope.keys()]
-        odd = next((each for each in names if each.startswith(name) and self.text.startswith(each, node.start)), None)
-        cure = f"put the name in backticks: `{odd}`" if odd else suggest(name, names, "names")
-        raise self.error(node, f"nothing is named `{name}`", cure)
+        for name in names:
+            if name.startswith(node.name) and self.text.startswith(name, node.start):
+                return f"put the name in backticks: `{name}`"
+        return FOREIGN_NAMES.get(node.name) or suggest(node.name, names, "names")
 
     def _subscript(self, node: syntax.Subscript) -> Expr | Indexed:
         base, position = self.lookup(node.base), self.number(node.index)

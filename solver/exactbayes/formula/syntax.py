@@ -1,7 +1,7 @@
 """A formula as it was typed. Every node knows the offsets of its own text."""
 
 from dataclasses import dataclass
-from typing import TypeVar, cast, dataclass_transform
+from typing import NamedTuple, TypeVar, cast, dataclass_transform
 
 from exactbayes.rationals import Rational
 
@@ -74,14 +74,20 @@ class Listing(Node):
     items: tuple[Node, ...]
 
 
-@_node
-class Comprehension(Node):
-    """`item for name in source if test`."""
+class Loop(NamedTuple):
+    """`for name in source if test`."""
 
-    item: Node
     name: str
     source: Node
     test: Node | None
+
+
+@_node
+class Comprehension(Node):
+    """An item and its loops, the outermost first."""
+
+    item: Node
+    loops: tuple[Loop, ...]
 
 
 @_node

@@ -5,7 +5,7 @@ from typing import Self
 
 from exactbayes.errors import InputError, Source, Span
 
-_INK = re.compile(r"\S")
+_INK = re.compile(r"\S+")
 
 
 class Text(str):
@@ -38,13 +38,14 @@ class Text(str):
         if width == len(self) + 2:
             return Span(source, line, column + start + 1, end - start)
         # YAML has folded lines or removed quotes, so count only the characters that are not spaces.
-        offset = sum(len(each) + 1 for each in source.text.split("\n", line)[: line - 1]) + column - 1
-        opening = source.text[offset : offset + 1]
-        offset = source.text.find("\n", offset) if opening in ">|" else offset + (opening in "'\"")
-        skipped = len(_INK.findall(self[:start]))
-        for count, ink in enumerate(_INK.finditer(source.text, max(offset, 0))):
-            if count == skipped:
-                return source.span(ink.start(), ink.start() + end - start)
+        skipped = sum(map(len, self[:start].split()))
+        opening = source.lines[line - 1][column - 1 : column] if 0 < line <= len(source.lines) else ""
+        line, column = (line + 1, 1) if opening in (">", "|") else (line, column + (opening in ("'", '"')))
+        for number in range(max(line, 1), len(source.lines) + 1):
+            for ink in _INK.finditer(source.lines[number - 1], column - 1 if number == line else 0):
+                if skipped < len(ink[0]):
+                    return Span(source, number, ink.start() + skipped + 1, end - start)
+                skipped -= len(ink[0])
         return self.span
 
     def error(self, cause: str, cure: str | None = None) -> InputError:

@@ -9,7 +9,7 @@ KEYWORDS = frozenset(["and", "or", "not", "if", "else", "in", "by", "for"])
 
 _SPELLINGS = {
     "**": "^", "==": "=", "−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "∗": "*", "÷": "/", "≤": "<=", "≥": ">=",
-    "≠": "!=", "∣": "|", "¬": "not", "∧": "and", "∨": "or", "∈": "in",
+    "≠": "!=", "∣": "|", "¬": "not", "∧": "and", "∨": "or", "∈": "in", "∩": "and", "∪": "or",
 }  # fmt: skip
 _SUPERSCRIPTS = {"²": "2", "³": "3"}
 _NOT_LETTERS = VULGAR_FRACTIONS + "".join(_SUPERSCRIPTS)
@@ -18,7 +18,7 @@ _TOKEN = re.compile(
       | (?P<word>[^\W\d{_NOT_LETTERS}](?:[^\W{_NOT_LETTERS}]|[\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e])*|∞)
       | `(?P<name>[^`]+)`
       | '(?P<state>(?:[^']|'')*)' | "(?P<double>[^"]*)" | ‘(?P<curly>[^’]*)’ | “(?P<curled>[^”]*)”
-      | (?P<sign>\*\*|//|\.\.|[=!<>]=|\S)""",
+      | (?P<sign>\*\*|//|\.\.\.?|[=!<>]=|<>|=[<>]|\S)""",
     re.VERBOSE,
 )
 

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
+from exactbayes import limits
+from exactbayes.errors import LimitError
 from exactbayes.formula import operations
 from exactbayes.formula.operations import Operation
-from exactbayes.formula.values import NUMBER, TRUTH, Sort, States, Undefined, Value
-from exactbayes.rationals import RATIONAL, Rational
+from exactbayes.formula.values import NUMBER, TRUTH, Progression, Sort, States, Undefined, Value
+from exactbayes.rationals import RATIONAL, Rational, digit_count, require_digits
 
 
 class Target:
@@ -67,11 +69,42 @@ def apply(operation: Operation, *operands: Expr, sort: Sort = NUMBER) -> Expr:
         return operands[0]
     if operation.associative and len(operands) < 2:
         operands += (Const(operation.neutral, sort),) * (2 - len(operands))
+    if sort.depth > 1:
+        require_items(operands)
     for operand in operands:
         if type(operand) is not Const:
             return Apply(operation, operands, sort)
     values = [operand[0] for operand in operands]
-    return Const(reduce(operation, values) if operation.associative else operation(*values), sort)
+    return Const(_folded(operation, values) if operation.associative else operation(*values), sort)
+
+
+def _folded(operation: Operation, values: list[Value]) -> Value:
+    """Operands are taken in pairs, so that they stay alike in size. No number grows past the limit."""
+    if operation is operations.MULTIPLY:
+        require_digits(sum(map(digit_count, values)))
+    while len(values) > 1:
+        values = [*map(operation, values[::2], values[1::2]), *values[len(values) // 2 * 2 :]]
+        require_digits(digit_count(values[0]))
+    return values[0]
+
+
+def require_items(items: Any, repeats: int = 1) -> None:
+    """Refuse a list, or a nest of lists, if going through it so many times would take too long."""
+    if repeats * _item_count(items, {}) > limits.GENERATED_ITEMS:
+        cause = f"this would go through more than {limits.GENERATED_ITEMS:,} items"
+        raise LimitError(cause, cure="use shorter ranges or lists")
+
+
+def _item_count(items: Any, known: dict[int, int]) -> int:
+    """A list may hold another many times over, so each is counted once and remembered."""
+    if type(items) is Const or type(items) is Ref or type(items) is Apply:
+        parts = items.operands if type(items) is Apply else items[0]
+        return _item_count(parts, known) if items.sort.depth else 1
+    if not isinstance(items, tuple):
+        return items.length if isinstance(items, Progression) else 1
+    if id(items) not in known:
+        known[id(items)] = sum(_item_count(item, known) for item in items)
+    return known[id(items)]
 
 
 def subtract(left: Expr, right: Expr) -> Expr:
@@ -178,7 +211,8 @@ def skeleton(node: Any, leaves: list[Const | Ref]) -> Any:
 def items_of(expr: Expr) -> Sequence[Expr] | None:
     """The items of a list, or None if how many it has depends on a variable."""
     if type(expr) is Const:
-        return [Const(value, expr.sort.item) for value in expr.value]
+        sort = expr.sort.item
+        return [Const(value, sort) for value in expr.value]
     if type(expr) is Apply and expr.operation in (operations.LIST, operations.SIMPLEX):
         return expr.operands
     choices = None

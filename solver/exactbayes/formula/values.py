@@ -70,7 +70,7 @@ class Progression(Sequence[Rational]):
 
     def __len__(self) -> int:
         if self.length > limits.RANGE_LENGTH:
-            cause = f"a range of {self.length:,} values is past the limit of {limits.RANGE_LENGTH:,}"
+            cause = f"this range has more than the limit of {limits.RANGE_LENGTH:,} values"
             raise LimitError(cause, cure="use a shorter range, a longer step, or `..inf`")
         return self.length
 
@@ -185,8 +185,15 @@ class States:
         raise InputError(f"`{owner}` has no state `{spelling}`", cure=suggest(spelling, shown, "states"))
 
     def _alike(self, spelling: str) -> list[str]:
-        wanted = spelling.strip().casefold()
-        return [name for name in self.values if isinstance(name, str) and name.strip().casefold() == wanted]
+        return self._by_folded_name.get(spelling.strip().casefold(), [])
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        alike: dict[str, list[str]] = {}
+        for name in self.values:
+            if isinstance(name, str):
+                alike.setdefault(name.strip().casefold(), []).append(name)
+        return alike
 
 
 BOOLEAN = States((True, False), TRUTH)

@@ -22,9 +22,13 @@ from exactbayes.model.model import Model
 from exactbayes.model.networks import define_node
 from exactbayes.model.observations import ByKey, Observer
 from exactbayes.model.owner import Owner
+from exactbayes.model.starts import define_start
 from exactbayes.model.words import word_flags
 from exactbayes.spec.models import AnyLaw, Law, Nested, Terms
 from exactbayes.spec.validation import SHORT_FORM_KEYS, Validated
+
+_Ranged = tuple[AnyLaw, dict[str, Expr]]
+"""The law of a key such as `x[t in 1..9]`, and the indices of its first element."""
 
 
 def build_model(
@@ -63,9 +67,12 @@ class _Builder(Declarations):
         elements = self._elements(written)
         self._declare_network({keys.base_name(key) for key in [*written, *self._broken]})
         learned = self._declare_learned(written)
+        ranged = {
+            keys.base_name(key): (written[key], found[0][1]) for key, found in elements.items() if found and found[0][1]
+        }
         for key, law in written.items():
             if key in elements and keys.base_name(key) not in learned:
-                self._declare_written(key, law, elements[key])
+                self._declare_written(key, law, elements[key], ranged.get(keys.base_name(key)))
         for key in [*self._broken, *(key for key in written if key not in elements)]:
             names.declare_broken(keys.base_name(key))
         if any(getattr(spec, key) is not None for key in SHORT_FORM_KEYS):
@@ -95,9 +102,12 @@ class _Builder(Declarations):
                 room -= len(elements[key])
         return elements
 
-    def _declare_written(self, key: Text, law: AnyLaw, elements: list[keys.Element]) -> None:
-        is_node = isinstance(law, Law) and only_declares_values(law) and self.graph.get(key)
-        recipe = partial(_unspecified, law.values) if is_node and isinstance(law, Law) else partial(define, law)
+    def _declare_written(self, key: Text, law: AnyLaw, elements: list[keys.Element], ranged: _Ranged | None) -> None:
+        recipe = partial(define, law)
+        if isinstance(law, Law) and only_declares_values(law) and self.graph.get(key):
+            recipe = partial(_unspecified, law.values)
+        elif ranged and ranged[0] is not law:
+            recipe = partial(define_start, law, *ranged)
         with self.mistakes.gather(key.span):
             for element in elements:
                 self.declare(keys.base_name(key), recipe, key.span, element)

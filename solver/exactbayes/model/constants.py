@@ -12,13 +12,14 @@ from exactbayes.formula.reader import BUILT_IN, TRUTHS
 from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.text import Text
 from exactbayes.formula.tokens import tokenise
-from exactbayes.formula.tree import Const, Expr, targets
+from exactbayes.formula.tree import Const, Expr, require_items, targets
 from exactbayes.formula.values import NUMBER, STATE, TRUTH, Sort, Undefined
 from exactbayes.model.namespace import Namespace
 from exactbayes.rationals import fraction_text, parse_number
 from exactbayes.spec.models import SYMBOL_KINDS, Nested, Observed
 from exactbayes.spec.nodes import is_null
 
+_ARITHMETIC = ("number", "+", "-", "*", "/", "//", "^", "(", ")", "..", "by", "end")
 _RANGES = dict(zip(SYMBOL_KINDS, (PROBABILITY, POSITIVE, EVERYWHERE, NONNEGATIVE), strict=True))
 
 
@@ -39,8 +40,10 @@ def _symbol(name: str, kind: Text, has_spread: bool) -> Const:
 
 def declare_constants(names: Namespace, constants: Mapping[Text, Nested]) -> None:
     for name, node in constants.items():
-        names.declare(name, partial(constant if isinstance(node, Text) else _list, node, names), name.span)  # type: ignore[arg-type]
-        if isinstance(node, list):
+        if isinstance(node, Text):
+            names.declare(name, partial(constant, node, names), name.span)
+        else:
+            names.declare(name, partial(_list, node, names), name.span)
             names.lists[name] = partial(list, node)
 
 
@@ -68,8 +71,21 @@ def is_formula(text: Text, names: Namespace, bound: Mapping[str, Expr] | None = 
     return text.plain and bool(words) and all(known)
 
 
+def refuse_range(item: Text, names: Namespace) -> None:
+    """`[1..6]` would be a list of one item, and not of six."""
+    if item.plain and ".." in item and (_is_arithmetic(item) or is_formula(item, names)):
+        cure = f"write `{item}` with no brackets, or list the values one by one; a state of that name goes in quotes"
+        raise item.error(f"the range `{item}` stands as one item of a list", cure)
+
+
+def _is_arithmetic(text: Text) -> bool:
+    return text.plain and all(token.kind in _ARITHMETIC for token in tokenise(text))
+
+
 def _list(node: list[Nested], names: Namespace) -> Const:
     """A list of numbers, of truths, of states or of lists."""
+    if len(node) == 1 and isinstance(node[0], Text):
+        refuse_range(node[0], names)
     parts = [_list(item, names) if isinstance(item, list) else _item(item, names) for item in node]
     sorts = {part.sort for part in parts if type(part.value) is not Undefined} or {NUMBER}
     if len({sort.depth for sort in sorts}) > 1:
@@ -81,6 +97,8 @@ def _list(node: list[Nested], names: Namespace) -> Const:
             assert isinstance(stray, Text)
             raise stray.error(f"`{stray}` is not a number, unlike the items around it", "mend it, or leave it out")
         return Const(tuple(map(str, node)), STATE.listed)
+    if depth:
+        require_items(tuple(parts))
     base = next(sort.base for sort in (STATE, NUMBER, TRUTH) if Sort(sort.base, depth) in sorts)
     return Const(tuple(part.value for part in parts), Sort(base, depth + 1))
 
@@ -92,14 +110,17 @@ def _item(text: Text, names: Namespace) -> Const:
         return Const(Undefined(f"a value is missing at {text.span}"))
     if text.lower() in TRUTHS:
         return TRUTHS[text.lower()]
-    arithmetic = text.plain and all(token.kind == "number" or token.kind in "+-*/^()..end" for token in tokenise(text))
-    return constant(text, names) if arithmetic or is_formula(text, names) else Const(str(text), STATE)
+    return constant(text, names) if _is_arithmetic(text) or is_formula(text, names) else Const(str(text), STATE)
 
 
 def declare_columns(names: Namespace, columns: Mapping[str, Callable[[], list[Nested]]]) -> None:
     for name, cells in columns.items():
-        names.declare_column(name, lambda cells=cells: _list(cells(), names))  # type: ignore[misc]
+        names.declare_column(name, partial(_column_list, cells, names))
         names.lists[name] = cells
+
+
+def _column_list(cells: Callable[[], list[Nested]], names: Namespace) -> Const:
+    return _list(cells(), names)
 
 
 def data_columns(data: DataFile) -> dict[str, Callable[[], list[Nested]]]:

@@ -10,7 +10,7 @@ from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Const, Expr, rational
 from exactbayes.formula.values import INFINITY, NUMBER, Progression, States, Value, as_key, state_number, value_text
-from exactbayes.model.constants import constant, is_formula, required_constant
+from exactbayes.model.constants import constant, is_formula, refuse_range, required_constant
 from exactbayes.model.owner import Owner
 from exactbayes.rationals import RATIONAL, parse_number
 
@@ -44,6 +44,8 @@ def declared_values(values: Text | list[Text], owner: Owner) -> States | Ends:
     """What `values` declares."""
     if isinstance(values, list):
         others = [item for item in values if parse_number(item) is None]
+        for item in others:
+            refuse_range(item, owner.names)
         if others and all(_is_constant(item, owner) for item in others):
             return _of_constants([constant(item, owner.names, owner.bound).value for item in values], values[0], owner)
         return distinct_states(values, owner.name)
@@ -55,11 +57,20 @@ def declared_values(values: Text | list[Text], owner: Owner) -> States | Ends:
     found = required_constant(resolver.expression(resolver.root), values)
     if found.sort.depth != 1:
         raise values.error(f"the values of `{owner.name}` must be a list or a range", "write `[a, b, c]` or `1..10`")
+    if typed := _typed_numbers(values, owner):
+        return distinct_states(typed, owner.name)
     if not isinstance(found.value, Progression):
         return _of_constants(found.value, values, owner)
     if not found.value.length:
         raise values.error(f"the range `{values}` is empty", "put its low end first")
     return States(found.value, NUMBER)
+
+
+def _typed_numbers(name: Text, owner: Owner) -> list[Text]:
+    """The items of a list constant as they were typed, if they are all plain numbers."""
+    items = owner.names.lists[name]() if name in owner.names.lists and name not in owner.bound else []
+    numbers = [item for item in items if isinstance(item, Text) and state_number(item) is not None]
+    return numbers if len(numbers) == len(items) else []
 
 
 def _is_constant(item: Text, owner: Owner) -> bool:

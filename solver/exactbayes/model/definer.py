@@ -162,7 +162,7 @@ def _signature(node: Any, stand_ins: dict[Any, Hashable]) -> Hashable:
     """A key that is equal for equal laws or expressions, once targets are replaced by their `stand_ins`."""
     found: list[Const | Ref] = []
     form = skeleton(node, found)
-    return form, *[stand_ins.get(leaf.target, leaf.target) if type(leaf) is Ref else _key(leaf) for leaf in found]  # type: ignore[arg-type]
+    return form, *[stand_ins.get(leaf.target, leaf.target) if isinstance(leaf, Ref) else _key(leaf) for leaf in found]
 
 
 def _key(constant: Const) -> Hashable:

@@ -14,8 +14,8 @@ from exactbayes.formula.tree import TRUE, Const, Expr, Ref, broadcast, can_fail,
 from exactbayes.formula.values import BOOLEAN, NUMBER, STATE, TRUTH, Progression, States, Undefined, Value, as_key
 from exactbayes.model.grid import Grid, as_array
 from exactbayes.model.laws import Branches, Chance, Check, Law, Leaf, Listed, Point, Weighted, leaves
-from exactbayes.model.variable import Fault
-from exactbayes.rationals import RATIONAL, whole_as_int
+from exactbayes.model.variable import Fault, Variable
+from exactbayes.rationals import RATIONAL, digit_count, require_digits, whole_as_int
 
 _DEFINED = op.Operation("defined", lambda _: True)
 _FAILS = op.Operation(
@@ -69,7 +69,8 @@ def _distinct(expr: Expr, grid: Grid) -> list[Value]:
 
 def _values_of_formula(expr: Expr, grid: Grid) -> States | Stretch:
     if type(expr) is Ref and expr.target.states is not None:
-        return expr.target.states  # type: ignore[no-any-return]
+        variable: Variable = expr.target
+        return variable.finite
     values = _distinct(expr, grid)
     defined = [value for value in values if type(value) is not Undefined]
     undefined = [value for value in values if type(value) is Undefined]
@@ -77,7 +78,7 @@ def _values_of_formula(expr: Expr, grid: Grid) -> States | Stretch:
         return States([True, False, *undefined], TRUTH) if undefined else BOOLEAN
     if expr.sort == STATE:
         mentioned = [part.value for part in walk(expr) if type(part) is Const and part.sort == STATE]
-        return States([*dict.fromkeys([*filter(defined.__contains__, mentioned), *values])], STATE)
+        return States([*dict.fromkeys([*filter(set(defined).__contains__, mentioned), *values])], STATE)
     if any(map(is_random, defined)):
         return _hull(defined, closed=False)
     labels = {part.value: part.label for part in walk(expr) if type(part) is Const and part.label}
@@ -87,6 +88,7 @@ def _values_of_formula(expr: Expr, grid: Grid) -> States | Stretch:
 def _numbers(values: Sequence[Value], labels: dict[Value, str], undefined: Sequence[Value] = ()) -> States:
     if all(isinstance(value, RATIONAL) for value in values):
         values = sorted(map(whole_as_int, values))
+        require_digits(max(map(digit_count, values[:1] + values[-1:]), default=0))
         if (
             len(values) > 2
             and not undefined

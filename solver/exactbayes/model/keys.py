@@ -16,6 +16,11 @@ Element = tuple[tuple[int, ...], dict[str, Expr]]
 """The indices of an element, and the values of the names that they were given."""
 
 
+class _KeyResolver(Resolver):
+    def cure_for_unknown(self, node: syntax.Word) -> str:
+        return f"{super().cure_for_unknown(node)}; indices run over constant whole numbers, as in `x[t in 1..10]`"
+
+
 def base_name(key: Text) -> str:
     """The name without its indices. In backticks it is taken as it stands."""
     if key.startswith("`") and "`" in key[1:]:
@@ -31,7 +36,7 @@ def elements(key: Text, names: Namespace, room: int) -> list[Element]:
     """What a key defines: at most `room` variables."""
     if not _is_indexed(key):
         return [((), {})]
-    resolver = Resolver(key, names)
+    resolver = _KeyResolver(key, names)
     node, subscripts = resolver.root, list[syntax.Node]()
     while isinstance(node, syntax.Subscript):
         subscripts.insert(0, node.index)
@@ -57,9 +62,10 @@ def _indices(resolver: Resolver, node: syntax.Node, room: int) -> Iterator[tuple
     if isinstance(node, syntax.Chain) and node.operators == ("in",) and isinstance(node.operands[0], syntax.Word):
         name, node = node.operands[0].name, node.operands[1]
     expr = resolver.expression(node)
-    values = (
-        (expr[0] if expr.sort.depth else [expr[0]]) if type(expr) is Const and expr.sort.base == NUMBER.base else [None]
-    )
+    not_whole = f"`{resolver.spelling(node)}` must give constant whole numbers, to serve as an index"
+    if type(expr) is not Const or expr.sort.base != NUMBER.base:
+        raise resolver.error(node, not_whole)
+    values = expr.value if expr.sort.depth else [expr.value]
     if (values.length if isinstance(values, Progression) else len(values)) > room:
         cause = f"`{base_name(resolver.text)}` would take the model past {limits.VARIABLES:,} variables"
         raise LimitError(
@@ -67,7 +73,5 @@ def _indices(resolver: Resolver, node: syntax.Node, room: int) -> Iterator[tuple
         )
     for value in values:
         if not isinstance(value, RATIONAL) or value.denominator != 1:
-            raise resolver.error(
-                node, f"`{resolver.spelling(node)}` must give constant whole numbers, to serve as an index"
-            )
+            raise resolver.error(node, not_whole)
         yield int(value), {name: Const(int(value))} if name else {}

@@ -1,10 +1,11 @@
 """A law that is written as a formula. Each call of a family in it is an independent draw."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
-from exactbayes.errors import ExactBayesError
+from exactbayes.errors import placed
 from exactbayes.families import FAMILIES, Family
 from exactbayes.families.arguments import LIST_PARAMETERS, arguments_of, family_arguments
 from exactbayes.formula import operations as op
@@ -39,10 +40,20 @@ def formula_law(text: Text, owner: Owner, *, may_be_a_state: bool) -> Any:
     is_literal = declared and declared.sort != NUMBER and text not in owner.names
     if declared and is_literal and (value := declared.find(text)) is not None:
         return Point(Const(value, declared.sort))
+    if may_be_a_state and not declared and _is_phrase(text, owner):
+        return Point(Const(str(text), STATE))
     resolver = LawResolver(text, owner)
     if not may_be_a_state and resolver.is_state(resolver.root):
         return Point(resolver.expression(resolver.root))
     return resolver.law(resolver.root)
+
+
+def _is_phrase(text: Text, owner: Owner) -> bool:
+    """Whether a text is like `very high` or `low-risk`: words that name nothing, and so cannot be a formula."""
+    tokens = tokenise(text)[:-1]
+    words = [token.text for token in tokens if token.kind == "word"]
+    is_plain = all(token.kind in ("word", "-") for token in tokens)
+    return len(words) > 1 and is_plain and not any(word in owner.names or word in owner.bound for word in words)
 
 
 class LawResolver(Resolver):
@@ -61,12 +72,14 @@ class LawResolver(Resolver):
         return self.owner.define(self._draw(node), hidden=True) if node.name in DRAWS else super().call(node)
 
     def branch(self, test: Expr, node: Node) -> Expr:
-        return self._under(test, self.expression, node)  # type: ignore[no-any-return]
+        with self._under(test):
+            return self.expression(node)
 
-    def _under(self, test: Expr, read: Any, node: Node) -> Any:
+    @contextmanager
+    def _under(self, test: Expr) -> Iterator[None]:
         outer, self.owner = self.owner, self.owner.under(test)
         try:
-            return read(node)
+            yield
         finally:
             self.owner = outer
 
@@ -79,10 +92,10 @@ class LawResolver(Resolver):
         test = self.event(node.test)
         if type(test) is Const and isinstance(test.value, RATIONAL):
             return self.law(node.then if test.value else node.otherwise)
-        then, otherwise = (
-            self._under(test, self.law, node.then),
-            self._under(holds(op.NOT, test), self.law, node.otherwise),
-        )
+        with self._under(test):
+            then = self.law(node.then)
+        with self._under(holds(op.NOT, test)):
+            otherwise = self.law(node.otherwise)
         for side, other in ((node.then, otherwise), (node.otherwise, then)):
             if (
                 isinstance(side, syntax.Word)
@@ -100,14 +113,18 @@ class LawResolver(Resolver):
         declared = self.owner.declared
         spelling = node.state if isinstance(node, syntax.Quoted) else self.spelling(node)
         named = declared is not None and declared.sort != NUMBER
-        if named and isinstance(node, syntax.Word) and self.knows(spelling) and spelling in declared.labels:  # type: ignore[union-attr]
+        if (
+            declared
+            and named
+            and isinstance(node, syntax.Word)
+            and self.knows(spelling)
+            and spelling in declared.labels
+        ):
             cure = f"write '{spelling}' in quotes for the state, or in backticks for the name"
             raise self.error(node, f"`{spelling}` is both a state of `{self.owner.name}` and a name", cure)
         if declared and (self.is_state(node) or (named and isinstance(node, syntax.Numeral))):
-            try:
+            with placed(self.place(node)):
                 return Const(declared.match(spelling, self.owner.name), declared.sort)
-            except ExactBayesError as error:
-                raise error.at(self.place(node)) from None
         if self.is_state(node):
             return Const(spelling, STATE)
         value = self.expression(node)
@@ -117,7 +134,7 @@ class LawResolver(Resolver):
         if node.given:
             raise self.error(node.given[0], f"`{node.name}` takes no `|`", "make its parameters depend on the parents")
         name = self.owner.name
-        try:
+        with placed(self.place(node)):
             if node.name in FAMILIES:
                 return self._from_family(node, FAMILIES[node.name])
             if node.name == "Draw":
@@ -132,8 +149,6 @@ class LawResolver(Resolver):
                 self._numbers(rest[0])
                 return lists.multinomial(self.number(first), self.expression(rest[0]), name)
             return lists.multivariate_normal(self._numbers(first), self.expression(rest[0]), name)
-        except ExactBayesError as error:
-            raise error.at(self.place(node)) from None
 
     def _numbers(self, node: Node) -> Sequence[Expr]:
         items = self.items(node)

@@ -14,8 +14,8 @@ from exactbayes.model import gates, weights
 from exactbayes.model.declared import Ends, declared_values, real_range
 from exactbayes.model.domains import domain_of
 from exactbayes.model.grid import Grid
-from exactbayes.model.law_formulas import formula_law
-from exactbayes.model.laws import Branches, Check, Law, Leaf, Listed, Point, chance, open_checks, with_leaves
+from exactbayes.model.law_formulas import formula_law, has_draw
+from exactbayes.model.laws import Branches, Check, Law, Leaf, Listed, Point, Weighted, chance, open_checks, with_leaves
 from exactbayes.model.lists import Chain
 from exactbayes.model.owner import Owner
 from exactbayes.model.plain_tables import plain_table
@@ -30,10 +30,11 @@ _COMPANIONS = {
     "noisy_max": ("values",),
     "density": ("range", "given"),
     "weight": ("values", "given"),
+    "formula": ("values", "given"),
     "values": (),
 }
 """Each key that states a law, and the keys that may stand beside it."""
-_NEEDED = {"table": "given", "chance": "given", "density": "range"}
+_NEEDED = {"table": "given", "chance": "given", "density": "range", "formula": "values"}
 
 
 def define(node: models.Row, owner: Owner) -> Expr:
@@ -48,6 +49,9 @@ def define(node: models.Row, owner: Owner) -> Expr:
     if is_bare and isinstance(node, Text) and "[" not in owner.name and " if " not in node:
         cure = f"for a chance write `Bernoulli({node})`; a fixed number goes under `constants`"
         raise node.error(f"the variable `{owner.name}` is a bare number", cure)
+    if isinstance(law, Point) and type(law.value) is Const and law.value.sort.depth and isinstance(node, Text):
+        cure = f"for equally likely values write `{{values: {node}}}`; a fixed list goes under `constants`"
+        raise node.error(f"the variable `{owner.name}` is a bare list", cure)
     return owner.define(law)
 
 
@@ -67,6 +71,10 @@ def read_law(node: models.Row, owner: Owner, *, in_row: bool = False) -> Any:
         return gates.noisy_or(node.noisy_or, owner)
     if node.noisy_max:
         return gates.noisy_max(node.noisy_max, owner)
+    if node.formula is not None:
+        if owner.declared is None:
+            raise node.formula.error(f"beside a `formula`, the `values` of `{owner.name}` must be a fixed list")
+        return read_law(node.formula, owner)
     if node.density is not None:
         with placed(node.density.span):
             density = weights.own_formula(node.density, None, owner)
@@ -101,6 +109,8 @@ def _main_key(node: models.Law, owner: Owner) -> str:
         )
     if extra := [f"`{key}`" for key in present if key != main and key not in _COMPANIONS[main]]:
         cure = "states that are named like a key are declared under `values`, with their chances under `weight`"
+        if extra == ["`given`"]:
+            cure = "remove `given`: the causes of a gate are its parents"
         raise InputError(f"in the law of `{owner.name}`, {listing(extra)} cannot stand beside `{main}`", cure=cure)
     if main in _NEEDED and not getattr(node, _NEEDED[main]):
         raise InputError(f"the `{main}` of `{owner.name}` needs `{_NEEDED[main]}` beside it")
@@ -114,14 +124,18 @@ def table_law(
     if of_chances and owner.declared and owner.declared.sort != TRUTH:
         cure = "for other values use `table`"
         raise InputError(f"`{owner.name}` has a table of `chance`, so it is true or false", cure=cure)
-    mistakes, laws = Mistakes(), []
+    mistakes, laws = Mistakes(), list[Any]()
     selector: Expr = ZERO
     with mistakes.gather():
         selector = row_selector(parents, rows, owner)
     for number, (key, row) in enumerate(rows.items()):
         with mistakes.gather(row.span if isinstance(row, Text) else key.span):
             if of_chances and isinstance(row, Text):
+                if has_draw(row):
+                    raise row.error("a row of `chance` is a probability", "write the number alone, or use `table`")
                 laws.append(chance(FAMILIES["Bernoulli"], [weights.number(row, owner)], owner.name))
+            elif isinstance(row, dict) and laws and _respells(row, laws[0]):
+                laws.append(weights.listed_law(row, laws[0].states, owner, summing_to_one=True))
             elif isinstance(row, list | dict):
                 laws.append(read_law(row, owner))
             else:
@@ -130,6 +144,14 @@ def table_law(
     if owner.declared is None:
         _require_same_states(dict(zip(rows, laws, strict=True)), owner.name)
     return Branches(selector, tuple(laws))
+
+
+def _respells(row: Mapping[Text, Text], first: Law) -> bool:
+    """Whether a row names just the states of the first, perhaps in another letter case."""
+    if not isinstance(first, Listed) or len(row) != first.states.size:
+        return False
+    places = set(first.states.positions(map(first.states.find, row)))
+    return len(places) == len(row) and -1 not in places
 
 
 def _require_same_states(rows: Mapping[Text, Law], owner: str) -> None:
@@ -143,6 +165,8 @@ def _require_same_states(rows: Mapping[Text, Law], owner: str) -> None:
             new, left_out = _missing(law.states, first), _missing(first, law.states)
         elif isinstance(law, Point) and type(law.value) is Const and law.value.sort == STATE:
             new, left_out = _missing(States([law.value.value], STATE), first), ""
+        elif isinstance(law, Weighted) and law.states is not None and law.states.sort == STATE:
+            new, left_out = _missing(law.states, first), ""
         else:
             continue
         if new or left_out:

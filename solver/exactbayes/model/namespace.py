@@ -41,6 +41,7 @@ class Namespace:
         self._columns: dict[str, str | None] = {}
         self._built: dict[str, Expr | None] = {}
         self._building: dict[str, None] = {}
+        self._faulty_keys: set[Span | None] = set()
         self._depth = 0
 
     def declare(self, name: str, recipe: Callable[[], Expr], span: Span | None, index: tuple[int, ...] = ()) -> str:
@@ -52,7 +53,7 @@ class Namespace:
         for position in index:
             self._refuse_taken(name, name in self._recipes, span)
             indices = self._indices.setdefault(name, [])
-            name = f"{name}[{position}]"
+            name = f"{name}[{value_text(position)}]"
             if name not in self._indices and name not in self._recipes:
                 indices.append(position)
         self._refuse_taken(name, name in self._recipes or name in self._indices, span)
@@ -114,7 +115,9 @@ class Namespace:
         element = f"{name}[{value_text(index)}]"
         if element not in self._recipes and element not in self._indices:
             first, last = self._indices[name][0], self._indices[name][-1]
-            cure = f"`{name}` runs from {first} to {last}; a chain needs a law for its start, such as `{element}: ...`"
+            cure = f"`{name}` runs from {value_text(first)} to {value_text(last)}"
+            if self._building and index < first:
+                cure += f"; a chain needs a law for its start, such as `{element}: ...`"
             raise InputError(f"there is no `{element}`", cure=cure)
         return self[element]
 
@@ -136,6 +139,8 @@ class Namespace:
             cycle = [*path[path.index(name) :], name][::-1]
             shown = cycle if len(cycle) < 12 else [*cycle[:5], "...", *cycle[-5:]]
             cure = "remove one of these links; for a process in time use an indexed variable"
+            if cycle == [name, name] and name in self.variables:
+                cure = "to weigh its own values write `{values: ..., weight: ...}` or `{range: ..., density: ...}`"
             raise InputError(f"`{name}` depends on itself: {' -> '.join(shown)}", cure=cure)
         self._building[name] = None
         if self._depth >= _DEEPEST_BUILD:
@@ -143,9 +148,13 @@ class Namespace:
         self._depth += 1
         try:
             built = None
-            with self._mistakes.gather(span):
-                built = recipe()
+            # The elements of one key share its mistakes, which need finding only once.
+            if not (self._faulty_keys and "[" in name and span in self._faulty_keys):
+                with self._mistakes.gather(span):
+                    built = recipe()
         finally:
             self._depth -= 1
+        if built is None:
+            self._faulty_keys.add(span)
         self._built[name] = built
         del self._building[name]

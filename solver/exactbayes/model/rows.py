@@ -22,7 +22,7 @@ from exactbayes.model.variable import Variable
 
 ELSE, ANY = "else", "_"
 
-_KEY_PART = re.compile(r"""\s*('(?:[^']|'')*'|"[^"]*"|[^,]*?)\s*(?:,|$)""")
+_KEY_PART = re.compile(r"""(\s*+(?:'(?:[^']|'')*'|"[^"]*")\s*+|[^,]*)(?:,|$)""")
 _ROWS_NAMED = 4
 
 
@@ -140,9 +140,9 @@ def _index(key: Text, parents: Sequence[Variable], owner: str) -> tuple[Any, ...
     if len(parents) > 1 or parents[0].finite.find(key) is None:
         parts = [key.part(*match.span(1)) for match in _KEY_PART.finditer(key) if match.start() < len(key)]
     if len(parts) != len(parents):
-        names = ", ".join(parent.name for parent in parents)
+        names, noun = ", ".join(parent.name for parent in parents), "states" if parents[1:] else "state"
         cure = f"a row key lists a state for each of `{names}`; a state with a comma goes in single quotes"
-        raise key.error(f"the row `{key}` of `{owner}` has {len(parts)} states for {len(parents)} parents", cure)
+        raise key.error(f"the row `{key}` of `{owner}` must name {len(parents)} {noun}, not {len(parts)}", cure)
     index: list[Any] = []
     for part, parent in zip(parts, parents, strict=True):
         quoted = len(part) > 1 and part[0] == part[-1] in "'\"" and parent.finite.find(part) is None

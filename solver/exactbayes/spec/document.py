@@ -14,6 +14,7 @@ from exactbayes.spec.nodes import Items, Node, Pairs, items, pairs
 
 # Slides and web pages bring these for spaces. Each stays one column wide, so places hold.
 _SPACES = str.maketrans(dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000", " "))
+_LISTS_OF_FORMULAS = ("ask", "condition", "graph")
 _CURLY_QUOTES = ("‘’", "“”")
 
 
@@ -120,6 +121,7 @@ class _Composer:
     def _mapping(self, start: Any, depth: int) -> Pairs:
         node = pairs((), self._span(start))
         merged: list[Pairs] = []
+        lines: dict[Text, int] = {}
         for event in self._events:
             if isinstance(event, events.MappingEndEvent):
                 break
@@ -133,12 +135,12 @@ class _Composer:
             elif key == "<<" and all(isinstance(each, Pairs) for each in _listed(value)):
                 merged += _listed(value)
             elif key in node:
-                first = next(each for each in node if each == key)
-                self._mistakes.add(
-                    f"`{key}` is given twice", key.span, f"keep this or the one on line {first.span.line}"
-                )
+                self._mistakes.add(f"`{key}` is given twice", key.span, f"keep this or the one on line {lines[key]}")
             else:
-                node[key] = value
+                node[key], lines[key] = value, key.span.line
+                if depth == 1 and key in _LISTS_OF_FORMULAS and isinstance(value, Text):
+                    with self._mistakes.gather():
+                        traps.check_not_items(value, event.end_mark.line + (event.end_mark.column > 0))
         for defaults in merged:
             node.update({key: value for key, value in defaults.items() if key not in node})
         return node

@@ -18,6 +18,11 @@ SYMBOL_KINDS = ("probability", "positive", "real", "count")
 WORD_MODELS = ("presence", "counts")
 
 
+def _is_law_key(key: str) -> bool:
+    """`formula` is a key only beside `values`, so alone it may be a state."""
+    return key in Law.model_fields and key != "formula"
+
+
 def _shape(node: Any) -> str:
     return "list" if isinstance(node, list) else "mapping" if isinstance(node, dict) else "text"
 
@@ -25,7 +30,7 @@ def _shape(node: Any) -> str:
 def _law_shape(node: Any) -> str:
     """A mapping of plain values is one of states, unless a key of a law is among them."""
     if isinstance(node, dict) and (
-        any(key in Law.model_fields for key in node) or not all(isinstance(value, str) for value in node.values())
+        any(map(_is_law_key, node)) or not all(isinstance(value, str) for value in node.values())
     ):
         return "Law"
     return _shape(node)
@@ -100,6 +105,7 @@ class Law(Section):
 
     values: Terms | None = _optional("The variable's values, as a list or a range. Alone, they are equally likely.")
     weight: Chances | None = _optional("Weights to be normalised: a mapping, a list in `values` order, or a formula.")
+    formula: Term | None = _optional("Beside `values`: the formula that gives one of them.")
     range: list[Term] | None = _optional("The ends of a real variable, such as [0, inf].")
     density: Term | None = _optional("A formula for the density on `range`, up to a constant.")
     given: Terms | None = _optional("The parents, in the order of the row keys of `table` or `chance`.")

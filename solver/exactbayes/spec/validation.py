@@ -27,6 +27,22 @@ _SECTIONS: dict[str, type[Section]] = {
     "ask": models.Question,
 }
 _WANTED = {"list_type": "a list", "dict_type": "a mapping", "model_type": "a mapping", "is_instance_of": "a text"}
+_EXAMPLES = {
+    "variables": "{Rain: Bernoulli(0.2)}",
+    "symbols": "{p: probability}",
+    "observe": "{Rain: true, Die: 6}",
+    "condition": "[Rain, a + b > 9]",
+    "ask": "[P(Rain), mean(Die)]",
+    "chance": "{true: 0.9, false: 0.1}",
+    "range": "[0, 1]",
+}
+_MEANT_IN_A_LAW = {
+    "parents": "the parents go under `given`",
+    "states": "the states go under `values`",
+    "leak": "indent it under `noisy_or` or `noisy_max`",
+    **dict.fromkeys(["probabilities", "probs", "p"], "the probabilities of the `values` go under `weight`"),
+    **dict.fromkeys(["true", "false", "else"], "the rows of a table go under `chance` or `table`"),
+}
 _DISPENSABLE = ("title", "description", "observe", "condition", "ask")
 
 
@@ -48,10 +64,11 @@ def validate(root: Node, mistakes: Mistakes) -> Validated:
             return Validated(Spec.model_validate(root), tuple(broken))
         except ValidationError as error:
             findings = error.errors(include_url=False)
-        paths = [_path(root, finding) for finding in findings]
-        for finding, path in zip(findings, paths, strict=True):
+        paths = []
+        for finding in findings:
+            paths.append(_path(root, finding))
             with mistakes.gather():
-                raise _explained(finding, path, root)
+                raise _explained(finding, paths[-1], root)
         for path in paths:
             if not _mend(root, [key for key, _ in path], broken):
                 mistakes.raise_any()
@@ -60,8 +77,10 @@ def validate(root: Node, mistakes: Mistakes) -> Validated:
 
 def observations(node: Node, unknown: str | None) -> dict[Text, models.Observation]:
     """An `observe` section that was given apart from its spec. `unknown` names that of a short form."""
-    if isinstance(node, Pairs) and all(isinstance(value, Text) for value in node.values()) and not unknown:
-        return dict(node)  # type: ignore[arg-type]
+    if isinstance(node, Pairs) and not unknown:
+        plain: dict[Text, models.Observation] = {key: value for key, value in node.items() if isinstance(value, Text)}
+        if len(plain) == len(node):
+            return plain
     mistakes = Mistakes()
     keys = {"observe": node} | ({"unknown": Text(unknown, node.span)} if unknown else {})
     spec = validate(pairs(((Text(key, node.span), value) for key, value in keys.items()), node.span), mistakes).spec
@@ -113,6 +132,8 @@ def _explained(finding: ErrorDetails, path: list[tuple[Text | None, Node]], root
         cure = suggest(keys[-1], _keys_of(section), "keys here")
         if section is models.Law and not cure.startswith("did"):
             cure += "; states that are named like a key are declared under `values`"
+        if section is models.Law:
+            cure = _MEANT_IN_A_LAW.get(keys[-1], cure)
         return keys[-1].error(f"`{keys[-1]}` is not a key of {f'`{keys[-2]}`' if keys[1:] else 'a spec'}", cure)
     if finding["type"] == "missing":
         hint = "put a query that holds `: ` in quotes" if keys[0] == "ask" else None
@@ -125,14 +146,18 @@ def _wrong_shape(finding: ErrorDetails, path: list[tuple[Text | None, Node]], sp
     wanted = _WANTED.get(finding["type"], finding["msg"]).replace("a text", "a single value or formula")
     found = {Text: "a single value", Items: "a list", Pairs: "a mapping"}[type(node)]
     cure = None
-    if isinstance(node, Items) and keys[0] == "variables" and len(path) == 2:
+    if path[-1][0] in _EXAMPLES and len(path) != 2:
+        cure = f"write it like `{keys[-1]}: {_EXAMPLES[keys[-1]]}`, or with one entry on each line"
+    elif keys[0] == "constants" and isinstance(node, Pairs):
+        cure = "a constant is a formula or a list; for a number for each state use a `table` under `variables`"
+    elif isinstance(node, Items) and keys[0] == "variables" and len(path) == 2:
         cure = f"for equally likely values write `{keys[-1]}: {{values: [...]}}`"
     elif isinstance(node, Items) and "single" in wanted:
         cure = "put text that starts with `[` in quotes"
     elif isinstance(node, Pairs) and "single" in wanted:
         cure = "put text that holds `: ` in quotes"
     elif isinstance(node, Items) and wanted == "a mapping":
-        cure = "remove the `- ` before each line"
+        cure = "write `key: value` on each line, with no `- ` before it"
     subject = f"`{keys[-1]}`" if path[-1][0] is not None else f"an item of `{keys[-1]}`"
     return InputError(f"{subject} must be {wanted}, not {found}", span, cure)
 

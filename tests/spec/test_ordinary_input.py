@@ -1,0 +1,123 @@
+"""Specs as people write them: the awkward ones get their answer, and the ambiguous ones are refused."""
+
+from fractions import Fraction
+
+import pytest
+
+import exactbayes as eb
+from tests.support import value
+
+COIN = "variables:\n  A: Bernoulli(1/2)\n"
+DIE = "variables:\n  D: {values: 1..6}\n"
+WEATHER = "  s[t in 1..2]:\n    given: s[t - 1]\n    table: {a: {a: 1/2, b: 1/2}, b: {a: 1/4, b: 3/4}}\n"
+WALK = "  s[t in 1..2]:\n    values: 0..1\n    given: s[t - 1]\n    table: {0: [1/2, 1/2], 1: [1/4, 3/4]}\n"
+
+
+def rows(*laws):
+    return COIN + "  B:\n    given: A\n    table:\n      true: {}\n      false: {}\n".format(*laws)
+
+
+@pytest.mark.parametrize(
+    ("spec", "query", "answer"),
+    [
+        ("variables:\n  s[0]: a\n" + WEATHER, "P(s[2] = a)", "3/8"),
+        ("variables:\n  s[0]: {b: 1}\n" + WEATHER, "P(s[2] = a)", "5/16"),
+        ("variables:\n" + WALK + "  s[0]: 0\n", "P(s[2] = 0)", "3/8"),
+        ("variables:\n  s[0]: 7\n  s[t in 1..2]: {values: 0..1}", "mean(sum(s))", "8"),
+        (COIN + "  B: {values: [low, mid, high], formula: high if A else low}", "P(B != mid)", "1"),
+        ("variables:\n  F: {breast: 1/4, formula: 3/4}", "P(F = formula)", "3/4"),
+        (rows("very high", "low-risk"), "P(B = 'very high')", "1/2"),
+        (rows("{yes: 1/2, no: 1/2}", "{No: 3/4, Yes: 1/4}"), "P(B = yes)", "3/8"),
+        (DIE, "mean(sum(D*i*j for i in 1..3 if i != 2 for j in 1..i))", "133/2"),
+        (DIE, "mean(sum(1 for i in 1..D for j in 1..i))", "28/3"),
+        (DIE, "mean(D) * len([i for i in 1..2 for j in 1..3])", "21"),
+        (DIE, "P(D in 2..4_000_000 by 2 ∩ D > 2)", "1/3"),
+        (DIE, "P(D in [1,200,3])", "1/3"),
+        ("variables:\n  X: {values: ['0..9', '10..19']}", "P(X = '0..9')", "1/2"),
+        ("variables:\n  X[10^5000]: Bernoulli(1/3)", "P(X[10^5000])", "1/3"),
+    ],
+)
+def test_awkward_but_valid(spec, query, answer):
+    assert value(spec, query) == Fraction(answer)
+
+
+def test_values_from_a_list_constant_are_spelt_as_typed():
+    assert list(value("constants: {ps: [0.25, 1/2, 75%]}\nhypotheses: ps", "posterior(H)")) == ["0.25", "1/2", "75%"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "line", "words"),
+    [
+        ("hypotheses: 0...1 by 0.1", 1, "a range is written"),
+        ("hypotheses: [1..5]", 1, "no brackets"),
+        ("hypotheses: 4, 6, 8", 1, "a list goes in"),
+        ("hypotheses: [1,000]", 1, "one number or two"),
+        ("hypotheses: [a, b]\nlikelihood: 0.8", 2, "tells nothing"),
+        ("unknown: p\nprior: 1/p", 2, "weight"),
+        ("constants: {c: [1..3]}\n" + COIN, 1, "no brackets"),
+        ("variables:\n  K: Binomial(1,000)", 2, "one number or two"),
+        ("variables:\n  K: 1..6", 2, "{values: 1..6}"),
+        ("variables:\n  x[t]: Bernoulli(1/2)", 2, "x[t in 1..10]"),
+        ("variables:\n  X: {values: [a, b], probabilities: [1/2, 1/2]}", 2, "under `weight`"),
+        ("variables:\n  X: {values: [A, B]}\n  Y: {values: [a, b]}\nask: P(X = Y)", 4, "no state in common"),
+        ("variables:\n  X: {yes: 1/2, no: 1/2}\nask: P(not X)", 3, "`X = yes`"),
+        (DIE + "ask:\n  -P(D = 1)\n  -P(D = 2)", 4, "minus sign"),
+        (DIE + "ask: |\n  - P(D = 1)\n  - P(D = 2)\n", 4, "minus sign"),
+        (DIE + "ask:\n  - P(D = 1)\n    -P(D = 2)", 5, "indented too far"),
+        (DIE + "condition:\n  -D < 3", 4, "minus sign"),
+        (DIE + "ask: P(D in [1,200, 3])", 3, "one number or two"),
+        (DIE + "ask: P(D = 1, 2)", 3, "X in [1, 2]"),
+        (DIE + "ask: P(D > 1 AND D < 4)", 3, "lower case"),
+        (DIE + "ask: P(D <> 1)", 3, "`!=`"),
+        (DIE + "ask: mean(ln(D))", 3, "natural logarithm"),
+        (DIE + "observe:\n  D: >= 3", 4, "under `condition`"),
+        (DIE + "observe: [D]", 3, "observe: {Rain: true"),
+        (DIE + "observe: {x[1]: 3}", 3, "goes in quotes"),
+        (COIN + "  B: {values: [low, high], formula: hihg if A else low}", 3, "did you mean `high`"),
+        (COIN + "  B: {given: A, chance: {true: Bernoulli(1), false: 0}}", 3, "the number alone"),
+        (rows("{values: [x, yy]}", "{x: 1/2, y: 1/2}"), 6, "`yy`"),
+        ("variables:\n  s[0]: c\n" + WEATHER, 2, "`c`"),
+    ],
+)
+def test_ambiguous_or_mistaken(spec, line, words):
+    with pytest.raises(eb.InputError) as caught:
+        eb.loads(spec).solve()
+    [mistake] = caught.value.mistakes
+    assert mistake.span.line == line
+    assert words in f"{mistake.cause} {mistake.cure}"
+
+
+def doubling(first, step):
+    return "\n".join(
+        ["constants:", f"  c0: {first}", *(f"  c{n + 1}: {step.replace('c', f'c{n}')}" for n in range(50))]
+    )
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        doubling("[1, 1]", "[c, c]"),
+        doubling("[1, 1]", "'[c, c]'"),
+        doubling("2^1_000_000", "c*c"),
+        doubling("2^1_000_000", "c + 1/c"),
+        "constants: {c: sum(sum(i*j for i in 1..10^4) for j in 1..10^4)}",
+        "constants: {c: sum(i*j for i in 1..10^4 for j in 1..10^4)}",
+        "constants: {c: prod(1..4_000_000)}",
+        "variables:\n  a[0]: {values: [2, 3]}\n  a[1]: a[0] * 2^1_000_000\n  a[i in 2..50]: a[i - 1] * a[i - 1]",
+    ],
+)
+def test_growth_without_end_is_past_a_limit(spec):
+    with pytest.raises(eb.LimitError):
+        eb.loads(spec if "variables" in spec else f"{spec}\n{COIN}")
+
+
+def test_the_search_for_mistakes_ends():
+    with pytest.raises(eb.InputError, match="and at least 80 more") as caught:
+        eb.loads("variables:\n" + "".join(f"  v{n}: Bernoulli(w{n})\n" for n in range(1000)))
+    assert caught.value.mistakes[0].span.line == 2
+
+
+def test_a_long_text_is_not_quoted_whole():
+    with pytest.raises(eb.InputError) as caught:
+        eb.loads(COIN + "observe: {A: " + "x" * 100_000 + "}")
+    assert len(str(caught.value)) < 2_000
