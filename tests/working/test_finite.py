@@ -185,3 +185,10 @@ def test_a_large_problem_is_summarised(spec, query):
     answer = ask(spec, query)
     assert len(repr(answer.steps).splitlines()) < 60
     assert "in one piece" not in text(answer)
+
+
+def test_a_subtraction_is_written_with_the_digits_that_it_cancels():
+    laws = {"near": {"weight": {"1000000": 1234567, "1000001": 7654321}}}
+    wrong, compared = false_equations(ask({"variables": laws}, "variance(near / 1000)").steps)
+    assert compared
+    assert wrong == []

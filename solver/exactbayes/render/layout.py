@@ -20,6 +20,7 @@ from exactbayes.results.steps import Bar, Code, Grid, Inline, Part, Prose, Step,
 Role: TypeAlias = Literal["title", "preface", "answer", "step", "note"]
 
 COLUMN_GAP = 2
+_DEEPEST_INDENT = 6
 _GIVEN_SHOWN = 12
 _ANSWERS_RECALLED = 12
 _STATES_ACROSS = 12
@@ -198,7 +199,7 @@ class _Page:
     def _fits(self, grid: Grid) -> bool:
         columns = zip(*all_rows(grid), strict=True)
         widths = [max(width_of(plain(cell)) for cell in column) + COLUMN_GAP for column in columns]
-        return sum(widths) + COLUMN_GAP <= self.options.width
+        return sum(widths) - COLUMN_GAP + _DEEPEST_INDENT <= self.options.width
 
     def _fitted(self, part: Part) -> Iterator[Part]:
         """A grid that is too wide loses its bars, is continued under its keys, or becomes a line for each row."""

@@ -212,10 +212,9 @@ def big(sign: str, body: Any, below: Any = None, above: Any = None) -> Math:
 
 def integral(body: Any, variables: Any, low: Any = None, high: Any = None) -> Math:
     """The integral over one variable, or over a list of them."""
-    steps = [maths(each) for each in (variables if isinstance(variables, list) else [variables])]
-    ends = [
-        part for each in steps for part in ([Words(" "), each] if each == ELLIPSIS else [Words(" d"), _after_d(each)])
-    ]
+    ends: list[Math] = []
+    for each in map(maths, variables if isinstance(variables, list) else [variables]):
+        ends += [Words(" "), each] if each == ELLIPSIS else [Words(" d"), _after_d(each)]
     return big("∫", Row((_held(body, Binding.PRODUCT), *ends), Binding.PRODUCT), low, high)
 
 

@@ -68,7 +68,7 @@ def value_of_information(
         Grid(header, rows, keys=len(news)),
         *pen.remark(),
     ]
-    pen = pen.fresh()
+    pen = pen.for_difference(least, case.number.scalar)
     average = series(range(len(outcomes)), lambda i: n.crossed(pen(outcomes[i][1]), pen(sign * outcomes[i][3])))
     sides = [pen(sign * least), average][::sign]
     how = Prose(f"The information is worth the change in the best expected {noun}, on average over what it could be.")

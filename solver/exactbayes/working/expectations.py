@@ -24,7 +24,7 @@ from exactbayes.working.integrals import from_the_family, integral
 from exactbayes.working.pen import length
 from exactbayes.working.scene import Scene
 from exactbayes.working.setting_out import summed_over, the_laws
-from exactbayes.working.shares import Shares, series
+from exactbayes.working.shares import Shares
 
 _LONGEST_NAME = 40
 
@@ -57,7 +57,7 @@ def variance(case: Case, subject: Subject) -> list[Step]:
         return [*derivation.outcome.steps, Step("The variance", parts)]
     square = n.power(name, 2)
     steps, (first, second) = _moments(case, derivation, [(name, expr), (square, apply(op.MULTIPLY, expr, expr))])
-    pen = derivation.pen.fresh()
+    pen = derivation.pen.for_difference(second, case.number.scalar)
     general = n.minus(expectation(square, scene.given), n.power(expectation(name, scene.given), 2))
     numbers = n.minus(pen(second), n.power(pen(first), 2))
     return [*steps, Step("The variance", pen.reckoning(label, general, numbers=numbers, answer=case.number))]
@@ -86,7 +86,7 @@ def covariance(case: Case, left: Subject, right: Subject) -> list[Step]:
         ]
     both = n.times(*names)
     steps, values = _moments(case, derivation, [(names[0], x), (names[1], y), (both, apply(op.MULTIPLY, x, y))])
-    pen = derivation.pen.fresh()
+    pen = derivation.pen.for_difference(values[2], case.number.scalar)
     general = n.minus(expectation(both, scene.given), n.times(*(expectation(each, scene.given) for each in names)))
     numbers = n.minus(pen(values[2]), n.times(pen(values[0]), pen(values[1])))
     return [*steps, Step("The covariance", pen.reckoning(label, general, numbers=numbers, answer=case.number))]
@@ -155,7 +155,7 @@ def _average(derivation: Derivation, name: Math, expr: Expr, answer: Number, is_
     if is_event and all(isinstance(values[row], RATIONAL) for row in rows):
         return _rows_added(shares, rows, label, answer)
     general = summed_over(scene, shares.variables, n.times(name, scene.chance(shares.variables, scene.given)))
-    numbers = series(rows, lambda row: n.crossed(pen(values[row]), pen(shares.chance(row))))
+    numbers = shares.series(rows, lambda row: n.crossed(pen(values[row]), pen(shares.chance(row))))
     return pen.reckoning(label, general, numbers=numbers, answer=answer)
 
 
@@ -170,7 +170,7 @@ def _rows_added(shares: Shares, rows: Sequence[int], label: Math, answer: Number
         )
         numbers = n.over(shares.products(rows, pen), below)
     else:
-        numbers = series(rows, lambda row: pen(shares.chance(row)))
+        numbers = shares.series(rows, lambda row: pen(shares.chance(row)))
     if len(rows) == 1 and len(shares.columns) < 2:
         return [Equation(label, answer)]
     return [*how, *pen.reckoning(label, numbers=numbers, answer=answer)]

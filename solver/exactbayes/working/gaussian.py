@@ -87,7 +87,9 @@ def prediction(scene: Scene, bell: Bell, variable: Variable) -> Step | None:
                 Prose(
                     "Each element of a Normal vector is Normal, with its own entries of the mean and the covariance."
                 ),
-                Equation("mean", n.subscript(Letter("m"), place + 1), scene.inquiry.number(bell.mean[place])),
+                Equation(
+                    "mean", n.subscript(_letters(scene, "mu")[0], place + 1), scene.inquiry.number(bell.mean[place])
+                ),
                 Equation(
                     "variance",
                     n.subscript(Letter("Σ"), n.listed([place + 1] * 2)),
@@ -153,7 +155,8 @@ def _square(scene: Scene, variable: Variable, before: Quadratic, seen: Quadratic
 
 
 def _matrices(scene: Scene, bell: Bell, before: Quadratic, seen: Quadratic, design: Design | None, pen: Pen) -> Step:
-    w, precision, shift, mean, spread = map(Letter, "wΛhmΣ")
+    w, shift, mean = _letters(scene, "wv", "hg", "mu")
+    precision, spread = Letter("Λ"), Letter("Σ")
     centred = n.minus(w, mean)
     half = n.over(1, 2)
     size = range(len(bell.variables))
@@ -220,6 +223,13 @@ def _matrices(scene: Scene, bell: Bell, before: Quadratic, seen: Quadratic, desi
         equation(mean, n.times(spread, shift), matrices=[[[each] for each in bell.mean]]),
     ]
     return Step("Complete the square, with matrices", parts)
+
+
+def _letters(scene: Scene, *choices: str) -> list[Letter]:
+    """The first of each pair of letters, or the second if the model uses the first."""
+    return [
+        Letter(second if first in scene.inquiry.model.variables else first) for first, second in map(tuple, choices)
+    ]
 
 
 def _matrix(rows: Matrix, pen: Pen) -> Math:

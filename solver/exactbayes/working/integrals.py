@@ -35,7 +35,7 @@ def family_fact(law: Result | None, fact: str, label: Any, answer: Number) -> li
     middle = ["=" if is_exact else "≈", numbers] if length(numbers) <= _LONGEST_INTEGRAND else []
     if general in map(n.name, law.parameters):
         return [
-            Prose(f"In the {law.name} family, the {fact} is the parameter ", general, "."),
+            Prose(f"In the {law.name} family, the {fact} is one of the parameters."),
             Equation(label, answer),
         ]
     return [

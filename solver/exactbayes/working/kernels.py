@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from math import prod
 
 from exactbayes.algebra.approximate import all_atoms
-from exactbayes.algebra.atoms import Infinitesimal, Marker
+from exactbayes.algebra.atoms import Infinitesimal, Marker, Unknown
+from exactbayes.algebra.functions import E
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.ratio import Ratio
-from exactbayes.algebra.scalars import Scalar, is_random
+from exactbayes.algebra.scalars import Scalar, collect, is_random
 from exactbayes.results import notation as n
 from exactbayes.results.maths import Math
 from exactbayes.tables import Table
@@ -46,8 +47,19 @@ def without_constants(kernel: Kernel) -> Kernel:
     if len(kernel.terms) != 1:
         return kernel
     [term] = kernel.terms
-    powers = tuple(pair for pair in term.powers if any(map(is_random, pair)))
+    powers = tuple(
+        (base, _without_offset(exponent, kernel.variables) if base == E else exponent)
+        for base, exponent in term.powers
+        if is_random(base) or is_random(exponent)
+    )
     return Kernel({Term(powers, tuple(bound for bound in term.bounds if is_random(bound[0]))): 1})
+
+
+def _without_offset(exponent: Scalar, variables: Sequence[Unknown]) -> Scalar:
+    """A linear exponent without its constant term. A quadratic keeps it, since it may complete a square."""
+    terms = collect(exponent, variables) or {}
+    offset = terms.get((0,) * len(variables), 0)
+    return exponent - offset if not is_random(offset) and all(sum(map(abs, each)) <= 1 for each in terms) else exponent
 
 
 def written(cell: Scalar, names: Names) -> Math | None:

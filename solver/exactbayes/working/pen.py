@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 from typing import Any
 
 from flint import arb
 
 from exactbayes.algebra.approximate import Approximate, has_value, is_exact
 from exactbayes.algebra.ratio import Ratio
-from exactbayes.algebra.scalars import Scalar, enclose, total
+from exactbayes.algebra.scalars import Scalar, divide, enclose, total
 from exactbayes.rationals import RATIONAL, bit_size, fraction_text, terminating_text
 from exactbayes.results import notation as n
 from exactbayes.results.maths import Digits, Letter, Math, Words, parts_of
@@ -26,6 +27,7 @@ _KEY_PER_TERM = 200
 _SAMPLED = 200
 _ADDED_EXACTLY = 2_000
 _MOST_DIGITS = 10
+_MOST_CANCELLED = 20
 _FLOAT_BITS = 53
 
 
@@ -48,6 +50,13 @@ class Pen:
 
     def fresh(self) -> "Pen":
         return Pen(self.digits, self.in_decimals)
+
+    def for_difference(self, large: Scalar, difference: Scalar) -> "Pen":
+        """A pen with as many more digits as a subtraction will cancel."""
+        if large == 0 or difference == 0 or not (has_value(large) and has_value(difference)):
+            return self.fresh()
+        lost = float(abs(enclose(divide(large, difference), _FLOAT_BITS)).mid().log_base(10))
+        return Pen(self.digits + (min(int(lost), _MOST_CANCELLED) if 0 < lost < inf else 0), self.in_decimals)
 
     def __call__(self, value: Scalar) -> Math:
         return self.exact(value) or self.rounded(value)

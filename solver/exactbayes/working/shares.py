@@ -1,6 +1,6 @@
 """The weights of the joint states of some finite variables, and the table in which they are normalised."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest
@@ -21,6 +21,7 @@ from exactbayes.working.scene import Scene
 ROWS_IN_FULL = 16
 _ROWS_KEPT = 7
 _TERMS_SHOWN = 6
+_TERMS_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -110,15 +111,23 @@ class Shares:
         """The sum of the weights of some rows, each as the product that it is while that stays short."""
         if len(self.columns) > 1 and len(self.possible) * len(self.columns) <= 8 and not self._is_long():
             return n.plus(*(n.times(*(pen(each.at(row)) for each in self.columns)) for row in rows))
-        return series(rows, lambda row: pen(divide(self.weights[row], self.scale)))
+        return self.series(rows, lambda row: pen(divide(self.weights[row], self.scale)))
+
+    def series(self, rows: Sequence[int], term: Callable[[int], Math]) -> Math:
+        """A sum with a term for each of some rows. Of a long one, only those of the most probable rows are written."""
+        if len(rows) <= _TERMS_SHOWN or not (sizes := self.sizes):
+            return series(rows, term)
+        places = sorted(nlargest(_TERMS_KEPT, range(len(rows)), key=lambda place: sizes[rows[place]]))
+        terms = with_gaps(((place, [term(rows[place])]) for place in places), len(rows))
+        return n.plus(*(each[0] if each else n.ELLIPSIS for each in terms))
 
     def _is_long(self) -> bool:
         return not all(self.pen.exact(each.at(row)) for each in self.columns for row in self.possible)
 
 
-def series(rows: Sequence[int], term: Any) -> Math:
+def series(rows: Sequence[int], term: Callable[[int], Math]) -> Math:
     """A sum with a term for each row, without its middle if it is long."""
-    kept = elided(rows, _TERMS_SHOWN if len(rows) <= _TERMS_SHOWN else 4)
+    kept = elided(rows, _TERMS_SHOWN if len(rows) <= _TERMS_SHOWN else _TERMS_KEPT + 1)
     return n.plus(*(n.ELLIPSIS if row is None else term(row) for row in kept))
 
 

@@ -25,7 +25,7 @@ from exactbayes.working.gates import gate_step
 from exactbayes.working.integrals import between, ends, integrand
 from exactbayes.working.names import Names
 from exactbayes.working.pen import quick_total
-from exactbayes.working.shares import Shares, series, with_gaps
+from exactbayes.working.shares import Shares, with_gaps
 
 _SOLVED = "the equation was solved numerically"
 _LISTED_VALUES = 10
@@ -112,7 +112,7 @@ def entropy(case: Case, subjects: Sequence[Subject]) -> list[Step]:
         general = between(scene, variables[0], term(chance), *ends(variables[0], outcome.law))
     else:
         general = n.big("∑", term(chance), subject)
-        numbers = n.negated(series(shares.possible, lambda row: term(pen(shares.chance(row)))))
+        numbers = n.negated(shares.series(shares.possible, lambda row: term(pen(shares.chance(row)))))
     label = n.call("entropy", subject, given=scene.given)
     parts = pen.reckoning(label, n.negated(general), numbers=numbers, answer=case.number)
     return [*outcome.steps, Step("The entropy, in bits", parts)]
