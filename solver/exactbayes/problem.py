@@ -150,8 +150,10 @@ def settings_from(numeric: bool = False, exact: bool = False, **others: Any) -> 
     return Settings(arithmetic="numeric" if numeric else "exact" if exact else "auto", **others)
 
 
-def _observed(observe: Any) -> Node | None:
-    return None if observe is None else from_python(observe, "observe")
+def _observed(observe: Any) -> Any:
+    """Evidence in a form that can be read again and again, and sent to a worker."""
+    is_plain = type(observe) is dict and set(map(type, observe.values())) <= {str, bool}
+    return observe if observe is None else dict(observe) if is_plain else from_python(observe, "observe")
 
 
 def _answer(entry: Entry) -> Answer:

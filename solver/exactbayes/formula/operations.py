@@ -73,6 +73,8 @@ def _choose(test: Value, then: Value, otherwise: Value) -> Value:
 
 
 def _index(items: Sequence[Value], position: Scalar, first: int, name: str) -> Value:
+    if not items:
+        raise UndefinedError(f"`{name}` is empty")
     if not isinstance(position, RATIONAL):
         if isinstance(items[0], Sequence):
             raise UndefinedError(f"the index of `{name}` must be finite")
@@ -123,6 +125,12 @@ def _where(test: Any, then: Any, otherwise: Any) -> Any:
     return np.where(np.asarray(test, dtype=bool), np.asarray(then, dtype=object), np.asarray(otherwise, dtype=object))
 
 
+def _all_whole(values: Any) -> Any:
+    if set(map(type, values.flat)) != {int}:
+        raise TypeError
+    return np.full(values.shape, True, dtype=object)
+
+
 def _compared(comparison: np.ufunc) -> Callable[..., Any]:
     return lambda left, right: comparison(left, right, dtype=object)
 
@@ -130,7 +138,7 @@ def _compared(comparison: np.ufunc) -> Callable[..., Any]:
 ADD = Operation("+", operator.add, np.add, neutral=0, associative=True)
 MULTIPLY = Operation("*", operator.mul, np.multiply, neutral=1, associative=True)
 NEGATE = Operation("-", operator.neg, np.negative)
-DIVIDE = Operation("/", divide, lambda above, below: above * fmpq(1) / below, can_fail=True)
+DIVIDE = Operation("/", divide, lambda above, below: fmpq(1) * above / below, can_fail=True)
 POWER = Operation("^", functions.power, can_fail=True)
 AND = Operation("and", lambda a, b: _choose(a, b, False), np.multiply, neutral=True, associative=True, lazy=True)
 OR = Operation("or", lambda a, b: _choose(a, True, b), neutral=False, associative=True, lazy=True)
@@ -151,7 +159,7 @@ EXP = Operation("exp", functions.exp)
 SQRT = Operation("sqrt", functions.sqrt, can_fail=True)
 GAMMA = Operation("gamma", functions.gamma, can_fail=True)
 CHOOSE = Operation("choose", functions.choose, can_fail=True)
-IS_WHOLE = Operation("whole", _is_whole)
+IS_WHOLE = Operation("whole", _is_whole, _all_whole)
 IS_SIMPLEX = Operation("probabilities", _is_simplex)
 MOD = Operation("mod", lambda a, b: a - b * logic.floor(divide(a, b)), can_fail=True)
 

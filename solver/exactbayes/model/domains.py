@@ -64,7 +64,8 @@ def _values(leaf: Leaf, grid: Grid) -> States | Stretch:
 
 
 def _distinct(expr: Expr, grid: Grid) -> list[Value]:
-    return [as_key(value) for value in dict.fromkeys(as_array(grid.evaluate(expr)).flat)]
+    values = dict.fromkeys(as_array(grid.evaluate(expr)).ravel().tolist())
+    return [value if type(value) is int else as_key(value) for value in values]
 
 
 def _values_of_formula(expr: Expr, grid: Grid) -> States | Stretch:

@@ -98,11 +98,13 @@ def weighted_law(weight: Expr, values: States | Ends, owner: Owner) -> Weighted 
 
 
 def _check_weights(weights: Any, states: States, owner: Owner) -> None:
-    for place, weight in enumerate(weights.flat):
+    cells = weights.ravel().tolist()
+    is_plain = set(map(type, cells)) <= set(RATIONAL) and min(cells) >= 0
+    for place, weight in enumerate(() if is_plain else cells):
         if (weight < 0) if isinstance(weight, RATIONAL) else type(weight) is Undefined or sign(weight) == -1:
             problem = f"has no value, since {weight.reason}" if type(weight) is Undefined else "is negative"
             raise InputError(f"the weight of `{owner.name}` at {states.label(states.values[place])} {problem}")
-    if all(weight == 0 for weight in weights.flat):
+    if all(weight == 0 for weight in cells):
         raise InputError(f"`{owner.name}` has no value with a positive weight")
 
 

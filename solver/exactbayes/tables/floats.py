@@ -121,10 +121,24 @@ def in_floats(grid: Grid) -> _Converted:
         if isinstance(grid, RowGrid) and grid.weights.dtype != object:
             array, exponent = grid.weights / grid.totals, 0
         else:
-            array, exponent = _rounded(grid)
+            array, exponent = _of_modest_size(grid) or _rounded(grid)
         scale = Scale(exponent, *exponent_range(values_of(array)), _INPUT_ROUNDINGS)
         converted = grid.converted[in_floats] = _Converted(array, scale, bool((values_of(array) < 0).any()))
     return converted
+
+
+def _of_modest_size(grid: Grid) -> tuple[Any, int] | None:
+    """Rational cells that are far from underflow and overflow, each rounded once."""
+    if not grid.rational:
+        return None
+    cells = values_of(grid.array)
+    try:
+        values = cells.astype(float)
+    except OverflowError:
+        return None
+    low, high = exponent_range(values)
+    is_modest = max(-low, high) < SAFE_EXPONENT // 4 and not any(cells[values == 0].tolist())
+    return (with_values(grid.array, values), 0) if is_modest else None
 
 
 def _rounded(grid: Grid) -> tuple[Any, int]:
