@@ -91,6 +91,8 @@ def run_spec(text, place):
 
 
 @each_page
+@patch.dict(FAMILIES)
+@patch.dict(KINDS)
 def test_the_examples_of_a_page(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
     monkeypatch.chdir(tmp_path)
