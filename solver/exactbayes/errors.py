@@ -136,6 +136,7 @@ class Mistakes:
 
     def __init__(self) -> None:
         self._by_place: dict[Span | Mistake, Mistake] = {}
+        self._failure: InputError | None = None
 
     def add(self, cause: str, span: Span | None = None, cure: str | None = None) -> None:
         self._note([Mistake(cause, span, cure)])
@@ -152,6 +153,7 @@ class Mistakes:
         try:
             yield
         except InputError as error:
+            self._failure = error
             self._note(error.at(span).mistakes)
         except ExactBayesError as error:
             self.raise_any()
@@ -163,6 +165,9 @@ class Mistakes:
             error = InputError(found[0].cause)
             error.mistakes = tuple(found)
             raise error from None
+        if self._failure is not None:
+            # It only follows from a mistake that was gathered elsewhere, but the work is unfinished all the same.
+            raise self._failure
 
 
 def suggest(word: str, choices: Iterable[str], noun: str) -> str:

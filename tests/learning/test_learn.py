@@ -121,3 +121,9 @@ def test_parameters_count_the_words(learn):
 def test_mistakes(learn, text, spec, keys, words):
     with pytest.raises(eb.InputError, match=words):
         learn(text, spec, **keys)
+
+
+@pytest.mark.parametrize("slip", ["spam.", "\uff53pam"])
+def test_a_slip_in_a_cell_does_not_make_a_new_state(learn, slip):
+    with pytest.raises(eb.InputError, match="differs from `spam` only in small marks"):
+        learn(f"label,long/spam,true/ham,false/{slip},true", naive_bayes="label")

@@ -32,6 +32,8 @@ def rows(*laws):
         (DIE, "mean(sum(1 for i in 1..D for j in 1..i))", "28/3"),
         (DIE, "mean(D) * len([i for i in 1..2 for j in 1..3])", "21"),
         (DIE, "P(D in 2..4_000_000 by 2 ∩ D > 2)", "1/3"),
+        ("prior: Beta(1, 2)\nlikelihood: Bernoulli(H)\nobserve: {n: 0, sum: 0}", "mean(H)", "1/3"),
+        ("constants: {w: [1, 3]}\nvariables:\n  b[i in 1..2]: Bernoulli(w[i] / sum(w))", "P(all(b))", "3/16"),
         (DIE, "P(D in [1,200,3])", "1/3"),
         ("variables:\n  X: {values: ['0..9', '10..19']}", "P(X = '0..9')", "1/2"),
         ("variables:\n  X[10^5000]: Bernoulli(1/3)", "P(X[10^5000])", "1/3"),
@@ -71,6 +73,16 @@ def test_values_from_a_list_constant_are_spelt_as_typed():
         (DIE + "ask: P(D <> 1)", 3, "`!=`"),
         (DIE + "ask: mean(ln(D))", 3, "natural logarithm"),
         (DIE + "observe:\n  D: >= 3", 4, "under `condition`"),
+        (DIE + "observe: {D: <3}", 3, "condition: D <3"),
+        (DIE + "observe: {D + D: 4}", 3, "under `condition`"),
+        (DIE + "  E: DiscreteUniform(1, D)\nobserve: {E: 1..3}", 4, "condition: E in 1..3"),
+        (COIN + "observe: {A: inf}", 3, "no state `inf`"),
+        (COIN + "  X: inf", 3, "cannot be infinite"),
+        (COIN + "  X: '[inf, inf][1 + A]'", 3, "infinity stands as a value"),
+        (COIN + "  X: {values: 0..2, formula: 1..2}", 3, "not a list"),
+        ("constants: {c: []}\nsymbols: {n: count}\n" + COIN + "ask: P(A) * c[n]", 5, "`c` is empty"),
+        (rows("C", "1") + "  C: Bernouli(1/2)", 8, "did you mean `Bernoulli`"),
+        ("```yaml\n" + COIN + "```", 1, "Markdown"),
         (DIE + "observe: [D]", 3, "observe: {Rain: true"),
         (DIE + "observe: {x[1]: 3}", 3, "goes in quotes"),
         (COIN + "  B: {values: [low, high], formula: hihg if A else low}", 3, "did you mean `high`"),
@@ -121,3 +133,10 @@ def test_a_long_text_is_not_quoted_whole():
     with pytest.raises(eb.InputError) as caught:
         eb.loads(COIN + "observe: {A: " + "x" * 100_000 + "}")
     assert len(str(caught.value)) < 2_000
+
+
+def test_an_empty_column_is_not_taken_for_no_observation(tmp_path):
+    (tmp_path / "tosses.csv").write_text("toss,heads\n1,\n2,\n")
+    spec = {"data": str(tmp_path / "tosses.csv"), "prior": "Beta(1, 1)", "likelihood": "Bernoulli(H)"}
+    with pytest.raises(eb.InputError, match=r"the column `heads` .* is empty"):
+        eb.load(spec | {"observe": "heads"})

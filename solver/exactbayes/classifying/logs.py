@@ -47,9 +47,10 @@ def of_rationals(values: Sequence[Rational], shape: Sequence[int]) -> Logs:
 
 def _log(numbers: NDArray[Any]) -> NDArray[np.float64]:
     try:
-        return np.log(numbers.astype(float))  # type: ignore[no-any-return]
+        logs: NDArray[np.float64] = np.log(numbers.astype(float))
     except OverflowError:
-        return np.vectorize(math.log, [float])(numbers)  # type: ignore[no-any-return]
+        logs = np.vectorize(math.log, [float])(numbers)
+    return logs
 
 
 def of_normals(numbers: NDArray[Any], means: NDArray[Any], variances: NDArray[Any]) -> Logs:

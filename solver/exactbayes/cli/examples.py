@@ -22,23 +22,29 @@ def bundled() -> dict[str, Path]:
 def run(options: Namespace) -> int:
     specs = bundled()
     if options.name is None:
-        topic = None
-        for name, path in specs.items():
-            if path.parent.name != topic:
-                print(f"{path.parent.name}:" if topic is None else f"\n{path.parent.name}:")
-                topic = path.parent.name
-            title = _TITLE.search(path.read_text(encoding="utf-8"))
-            print(f"  {name:{max(map(len, specs))}}  {title[2] if title else ''}")
-        return 0
-    path = specs.get(options.name.lower().removesuffix(".yaml"))  # type: ignore[assignment]
-    if path is None:
+        _list(specs)
+    elif path := specs.get(options.name.lower().removesuffix(".yaml")):
+        print(_movable(path), end="")
+    else:
         raise InputError(f"there is no example `{options.name}`", cure=suggest(options.name, specs, "examples"))
-    # The printed spec must find its data from wherever it is saved.
-    text = _SCHEMA_LINE.sub("", path.read_text(encoding="utf-8"))
-    print(
-        _DATA_FILE.sub(
-            lambda line: "{}'{}'".format(line[1], (path.parent / line[2]).as_posix().replace("'", "''")), text
-        ),
-        end="",
-    )
     return 0
+
+
+def _list(specs: dict[str, Path]) -> None:
+    topic = None
+    for name, path in specs.items():
+        if path.parent.name != topic:
+            print(f"{path.parent.name}:" if topic is None else f"\n{path.parent.name}:")
+            topic = path.parent.name
+        title = _TITLE.search(path.read_text(encoding="utf-8"))
+        print(f"  {name:{max(map(len, specs))}}  {title[2] if title else ''}")
+
+
+def _movable(path: Path) -> str:
+    """The text of a spec, such that it finds its data from wherever it is saved."""
+
+    def with_full_path(line: re.Match[str]) -> str:
+        quoted = (path.parent / line[2]).as_posix().replace("'", "''")
+        return f"{line[1]}'{quoted}'"
+
+    return _DATA_FILE.sub(with_full_path, _SCHEMA_LINE.sub("", path.read_text(encoding="utf-8")))

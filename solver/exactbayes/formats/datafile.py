@@ -74,7 +74,10 @@ class DataFile:
         if (found := self.find_column(name)) is not None:
             return found
         cause = f"`{self.name}` has no column `{name}` in its header on line {self._header_line}"
-        raise InputError(cause, span or Span(self._source, self._header_line), suggest(name, self.columns, "columns"))
+        cure = suggest(name, self.columns, "columns")
+        if self.find_column(f'"{name}"') is not None:
+            cure = "in a TSV file quotes are ordinary characters; save it without them, or as CSV"
+        raise InputError(cause, span or Span(self._source, self._header_line), cure)
 
     def rows(self, *, keep_empty: bool = False) -> Iterator[Row]:
         """The rows below the header, afresh at each call. `keep_empty` keeps rows of empty cells, such as `,,`."""

@@ -1,6 +1,7 @@
 """Calls of the functions that every formula may use."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from exactbayes.errors import suggest
 from exactbayes.formula import operations as op
@@ -9,7 +10,7 @@ from exactbayes.formula.comparisons import beside
 from exactbayes.formula.hints import FOREIGN_CALLS
 from exactbayes.formula.reader import Reader
 from exactbayes.formula.tree import Const, Expr, apply, holds, items_of
-from exactbayes.formula.values import NUMBER, TRUTH, Undefined
+from exactbayes.formula.values import NUMBER, TRUTH, Sort, Undefined, Value
 
 _OPERAND_COUNTS = {name: count for name, (_, count) in op.NUMERIC_FUNCTIONS.items()} | {"len": 1, "mean": 1, "count": 2}
 FUNCTIONS = (*_OPERAND_COUNTS, *op.REDUCERS)
@@ -31,10 +32,10 @@ def function_call(reader: Reader, node: syntax.Invocation, other_callables: Iter
         wanted = "one argument" if _OPERAND_COUNTS[name] == 1 else "two arguments"
         raise reader.error(node, f"`{name}` takes {wanted}, not {len(arguments)}")
     if name == "len":
-        return _length(reader, arguments[0])
+        return _length(reader, arguments[0], reader.expression(arguments[0]))
     if name == "mean":
-        items = _of_one_kind(reader, node, reader.items(arguments[0]), op.ADD)
-        return apply(op.DIVIDE, apply(op.ADD, *items), Const(len(items)))
+        whole = reader.expression(arguments[0])
+        return apply(op.DIVIDE, _over_list(reader, node, whole, op.ADD), _length(reader, arguments[0], whole))
     if name == "count":
         items = reader.items(arguments[0])
         whole = apply(op.LIST, *items, sort=reader.common_sort(node, items).listed)
@@ -44,8 +45,7 @@ def function_call(reader: Reader, node: syntax.Invocation, other_callables: Iter
     return apply(op.NUMERIC_FUNCTIONS[name][0], *map(reader.number, arguments))
 
 
-def _length(reader: Reader, node: syntax.Node) -> Expr:
-    items = reader.expression(node)
+def _length(reader: Reader, node: syntax.Node, items: Expr) -> Expr:
     if not items.sort.depth:
         raise reader.wrong_sort(node, items, NUMBER.listed, None)
     known = None if type(items) is Const else items_of(items)
@@ -53,26 +53,52 @@ def _length(reader: Reader, node: syntax.Node) -> Expr:
 
 
 def _reduced(reader: Reader, node: syntax.Invocation, operation: op.Operation) -> Expr:
-    sort = TRUTH if operation in (op.AND, op.OR) else NUMBER
-    items: Sequence[Expr]
     if len(node.arguments) != 1:
-        items = [reader.expression(argument) for argument in node.arguments]
-    elif isinstance(node.arguments[0], syntax.Comprehension) and operation.neutral is not None:
-        neutral = Const(operation.neutral, sort)
-        generated = reader.generated(node.arguments[0])
-        items = [x if test[0] is True else apply(op.IF, test, x, neutral, sort=x.sort) for test, x in generated]
-    else:
-        items = reader.items(node.arguments[0])
+        return _over_items(reader, node, [reader.expression(argument) for argument in node.arguments], operation)
+    [argument] = node.arguments
+    if not isinstance(argument, syntax.Comprehension) or operation.neutral is None:
+        return _over_list(reader, node, reader.expression(argument), operation)
+    neutral = Const(operation.neutral, _sort_of(operation))
+    generated = reader.generated(argument)
+    items = [x if test[0] is True else apply(op.IF, test, x, neutral, sort=x.sort) for test, x in generated]
+    return _over_items(reader, node, items, operation)
+
+
+def _over_list(reader: Reader, node: syntax.Invocation, items: Expr, operation: op.Operation) -> Expr:
+    if type(items) is Const and type(items.value) is tuple and items.value and items.sort.item == _sort_of(operation):
+        return _over_constants(_ByIdentity(items.value), operation)
+    return _over_items(reader, node, reader.items_in(node.arguments[0], items), operation)
+
+
+def _over_items(reader: Reader, node: syntax.Invocation, items: Sequence[Expr], operation: op.Operation) -> Expr:
+    sort = _sort_of(operation)
+    for item in items:
+        if item.sort not in (sort, TRUTH):
+            raise reader.error(node, f"each item in `{node.name}` must be {sort}, but one is {item.sort}")
     if not items and operation.neutral is None:
         return Const(Undefined("the list is empty"))
-    return apply(operation, *_of_one_kind(reader, node, items, operation), sort=sort)
+    return apply(operation, *items, sort=sort)
 
 
-def _of_one_kind(
-    reader: Reader, node: syntax.Invocation, items: Sequence[Expr], operation: op.Operation
-) -> Sequence[Expr]:
-    wanted = (TRUTH,) if operation in (op.AND, op.OR) else (NUMBER, TRUTH)
-    for item in items:
-        if item.sort not in wanted:
-            raise reader.error(node, f"each item in `{node.name}` must be {wanted[0]}, but one is {item.sort}")
-    return items
+def _sort_of(operation: op.Operation) -> Sort:
+    return TRUTH if operation in (op.AND, op.OR) else NUMBER
+
+
+class _ByIdentity:
+    """A long list as a key that takes no time to compare."""
+
+    def __init__(self, values: Sequence[Value]) -> None:
+        self.values = values
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByIdentity) and self.values is other.values
+
+    def __hash__(self) -> int:
+        return id(self.values)
+
+
+@lru_cache(maxsize=16)
+def _over_constants(items: _ByIdentity, operation: op.Operation) -> Expr:
+    """Remembered, since each element of an indexed variable may ask for the same `sum(weights)`."""
+    sort = _sort_of(operation)
+    return apply(operation, *[Const(value, sort) for value in items.values], sort=sort)

@@ -17,6 +17,7 @@ from exactbayes.formula.values import INFINITY, NUMBER, STATE, TRUTH, Progressio
 from exactbayes.rationals import RATIONAL
 
 BUILT_IN = {"pi": Const(PI), "π": Const(PI), "inf": Const(inf, INFINITY), "∞": Const(inf, INFINITY)}
+ONLY_AN_END = "`inf` can only end a range, or stand beside `<` or `>`"
 TRUTHS = {"true": TRUE, "false": FALSE}
 
 
@@ -91,9 +92,10 @@ class Reader(ABC):
         return expr
 
     def items(self, node: Node) -> Sequence[Expr]:
-        return self._items_in(node, self.expression(node))
+        return self.items_in(node, self.expression(node))
 
-    def _items_in(self, node: Node, expr: Expr) -> Sequence[Expr]:
+    def items_in(self, node: Node, expr: Expr) -> Sequence[Expr]:
+        """The items of `expr`, which is the meaning of `node`."""
         if not expr.sort.depth:
             raise self.wrong_sort(node, expr, NUMBER.listed, None)
         if isinstance(expr[0], Progression):
@@ -117,6 +119,8 @@ class Reader(ABC):
                 "for one of several values write `X in [1, 2]` or `X in 1..5`" if first.depth < second.depth else None
             )
             raise self.error(node, f"`{self.spelling(node)}` mixes {first} with {second}", cure)
+        if INFINITY in sorts:
+            raise self.error(node, f"in `{self.spelling(node)}`, infinity stands as a value", ONLY_AN_END)
         return next(iter(sorts))
 
     def bounds(self, node: syntax.Series) -> tuple[Expr | None, Expr | None]:
@@ -160,4 +164,4 @@ class Reader(ABC):
         else:
             end, values = None, self.expression(source)
         require_items(values, self._repeats)
-        return self._items_in(source, values), end
+        return self.items_in(source, values), end

@@ -1,13 +1,14 @@
 """From the cells of a column, as they are spelt, to the states of a variable."""
 
+import unicodedata
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from exactbayes.errors import InputError, listing
 from exactbayes.formats.datafile import is_missing_number
-from exactbayes.formula.values import BOOLEAN, NUMBER, States
+from exactbayes.formula.values import BOOLEAN, NUMBER, States, state_number
 from exactbayes.learning.counts import Counts
-from exactbayes.rationals import parse_number
 
 _SHORTEST_WORD = 3
 
@@ -21,20 +22,31 @@ def seen_states(counts: Counts, name: str, notes: list[str]) -> States:
     if {cell.lower() for cell in cells} <= {"true", "false"}:
         return BOOLEAN
     numbers = [cell for cell in cells if not is_missing_number(cell)]
-    is_numeric = bool(numbers) and all(States.spelt((cell,)).sort == NUMBER for cell in numbers)
-    alike = defaultdict[Hashable, list[str]](list)
-    for cell in numbers if is_numeric else cells:
-        alike[parse_number(cell) if is_numeric else cell.casefold()].append(cell)
-    for first, *others in alike.values():
-        if others and not is_numeric and not _is_one_word([first, *others]):
-            cause = f"in the column `{name}`, `{others[0]}` differs from `{first}` only in letter case"
-            cure = (
-                f"spell them alike, or list the states that you mean, as in `variables: {{{name}: {{values: [...]}}}}`"
-            )
+    by_number = _grouped(numbers, state_number)
+    if numbers and None not in by_number:
+        return States.spelt(tuple(by_number[number][0] for number in sorted(by_number)))
+    groups = _grouped(cells, _bare).values()
+    for first, *others in groups:
+        if others and not _is_one_word([first, *others]):
+            how = "letter case" if others[0].casefold() == first.casefold() else "small marks or spaces"
+            cause = f"in the column `{name}`, `{others[0]}` differs from `{first}` only in {how}"
+            cure = f"spell them alike, or list the states that you mean, as in `{name}: {{values: [...]}}`"
             raise InputError(cause, counts.span(name, others[0]), cure)
         if others:
             notes.append(f"In the column {name}, {listing([first, *others])} count as one state.")
-    return States.spelt(tuple(alike[key][0] for key in (sorted(alike) if is_numeric else alike)))  # type: ignore[type-var]
+    return States.spelt(tuple(first for first, *_ in groups))
+
+
+def _grouped(cells: Sequence[str], meaning: Callable[[str], Any]) -> dict[Any, list[str]]:
+    groups = defaultdict[Any, list[str]](list)
+    for cell in cells:
+        groups[meaning(cell)].append(cell)
+    return groups
+
+
+def _bare(cell: str) -> str:
+    """A cell without what a slip of the hand adds to a word: its letter case and form, extra spaces, a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().removesuffix(".").split())
 
 
 def _is_one_word(spellings: Sequence[str]) -> bool:

@@ -47,12 +47,12 @@ def read_plan(
         taken = set(columns.values())
         others = {place: name for place, name in enumerate(data.columns) if place not in taken}
         columns |= {spellings.get(name.casefold(), name): place for place, name in others.items()}
-    features = sorted(set(columns) - {learn.text, learn.frequency}, key=columns.__getitem__) if label else graph
-    parents: dict[str, list[str]] = {
-        name: list(dict.fromkeys([*([label] if label and name != label else []), *graph.get(name, ())]))  # type: ignore[call-overload]
-        for name in features
-        if name not in lawful
-    }
+    parents: dict[str, list[str]] = {node: list(dict.fromkeys(above)) for node, above in graph.items()}
+    if label:
+        features = sorted(set(columns) - {learn.text, learn.frequency}, key=columns.__getitem__)
+        classes = {name: [label] for name in features if name != label}
+        parents = {name: list(dict.fromkeys([*classes.get(name, ()), *parents.get(name, ())])) for name in features}
+    parents = {name: above for name, above in parents.items() if name not in lawful}
     for name in normal:
         if not label and name not in graph:
             raise name.error(f"`{name}` is not a node of `graph`", "add it to the graph, or leave it out of `normal`")

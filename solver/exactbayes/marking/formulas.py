@@ -32,7 +32,7 @@ Formula = Callable[[Point], Scalar]
 
 def value_at(text: Text, point: Point) -> Scalar:
     """The number that a formula stands for."""
-    found = constant(text, point)  # type: ignore[arg-type]
+    found = constant(text, point)
     if found.sort not in (NUMBER, TRUTH):
         raise text.error(f"`{text}` is {found.sort}, but the answer here is a number")
     return found.value + 0

@@ -8,14 +8,14 @@ from exactbayes.algebra.ratio import Ratio
 from exactbayes.errors import InputError, Source, Span, suggest
 from exactbayes.formats.datafile import DataFile, Row, is_missing_number
 from exactbayes.formula.calls import FUNCTIONS
-from exactbayes.formula.reader import BUILT_IN, TRUTHS
+from exactbayes.formula.reader import BUILT_IN, TRUTHS, Scope
 from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.text import Text
 from exactbayes.formula.tokens import tokenise
 from exactbayes.formula.tree import Const, Expr, require_items, targets
 from exactbayes.formula.values import NUMBER, STATE, TRUTH, Sort, Undefined
 from exactbayes.model.namespace import Namespace
-from exactbayes.rationals import fraction_text, parse_number
+from exactbayes.rationals import decimal_or_fraction, parse_number
 from exactbayes.spec.models import SYMBOL_KINDS, Nested, Observed
 from exactbayes.spec.nodes import is_null
 
@@ -47,7 +47,7 @@ def declare_constants(names: Namespace, constants: Mapping[Text, Nested]) -> Non
             names.lists[name] = partial(list, node)
 
 
-def constant(text: Text, names: Namespace, bound: dict[str, Expr] | None = None) -> Const:
+def constant(text: Text, names: Scope, bound: dict[str, Expr] | None = None) -> Const:
     """The value of a formula that must not depend on a variable."""
     if (number := parse_number(text)) is not None:
         return Const(number)
@@ -138,7 +138,13 @@ def _column(data: DataFile, rows: Callable[[], list[Row]], place: int) -> list[N
                 number = data.number(cell)
             except InputError as error:
                 raise error.at(data.span(line, place)) from None
-            spelt[cell] = None if number is None else cell if number == parse_number(cell) else fraction_text(number)
+            spelt[cell] = (
+                None if number is None else cell if number == parse_number(cell) else decimal_or_fraction(number)
+            )
+    if not any(spelt):
+        raise InputError(
+            f"the column `{data.columns[place]}` of `{data.name}` is empty", cure="fill it, or leave it unused"
+        )
     numeric = any(spelt.values())
     texts: list[Nested] = []
     for line, cells in rows():

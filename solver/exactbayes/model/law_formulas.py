@@ -10,12 +10,13 @@ from exactbayes.families import FAMILIES, Family
 from exactbayes.families.arguments import LIST_PARAMETERS, arguments_of, family_arguments
 from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
+from exactbayes.formula.reader import ONLY_AN_END
 from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.syntax import Invocation, Node
 from exactbayes.formula.text import Text
 from exactbayes.formula.tokens import tokenise
 from exactbayes.formula.tree import Const, Expr, apply, evaluate, holds
-from exactbayes.formula.values import NUMBER, STATE, TRUTH, States
+from exactbayes.formula.values import INFINITY, NUMBER, STATE, TRUTH, States
 from exactbayes.model import lists
 from exactbayes.model.laws import Point, Unspecified, chance, either
 from exactbayes.model.owner import Owner
@@ -128,6 +129,8 @@ class LawResolver(Resolver):
         if self.is_state(node):
             return Const(spelling, STATE)
         value = self.expression(node)
+        if value.sort == INFINITY:
+            raise self.error(node, f"`{self.owner.name}` cannot be infinite", ONLY_AN_END)
         return value._replace(label=spelling) if type(value) is Const and parse_number(spelling) is not None else value
 
     def _draw(self, node: Invocation) -> Any:

@@ -185,6 +185,8 @@ def _within_declared(law: Any, owner: Owner) -> Any:
         return law
 
     def checked(leaf: Any) -> Any:
+        if isinstance(leaf, Point) and leaf.value.sort.depth:
+            raise InputError(f"{subject}: {words}, and not a list")
         if isinstance(leaf, Point) and (leaf.value.sort == STATE) == (declared.sort == STATE):
             member = holds(op.MEMBER, leaf.value, Const(declared.values))
             return leaf._replace(checks=open_checks([Check(member, words)], subject))

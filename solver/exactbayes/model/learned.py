@@ -87,7 +87,8 @@ class Learner:
         found = self.names[name]
         if type(found) is not Ref or found.target.states is None:
             raise InputError(f"`{name}` is not one finite variable, so it cannot pick the row of a learned table")
-        return found.target  # type: ignore[no-any-return]
+        variable: Variable = found.target
+        return variable
 
     def _added(self) -> Rational:
         if self.smoothing is None:

@@ -7,11 +7,12 @@ from typing import Any
 from exactbayes.errors import Mistakes, Span, suggest
 from exactbayes.formula import operations as op
 from exactbayes.formula import syntax
+from exactbayes.formula.parser import parse
 from exactbayes.formula.reader import Indexed
 from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Const, Expr, Ref, holds
-from exactbayes.formula.values import NUMBER, STATE, Value
+from exactbayes.formula.values import NUMBER, Value
 from exactbayes.model import past_draws, weights
 from exactbayes.model.constants import constant, required_constant
 from exactbayes.model.definer import Definer
@@ -89,6 +90,10 @@ class Observer:
         elif "[" in key or "`" in key:
             resolver = Resolver(key, self.names)
             subject = resolver.lookup(resolver.root)
+        elif any(sign in key for sign in "+*<>="):
+            raise key.error(
+                f"`{key}` is not the name of a variable", "an event such as `a + b = 7` goes under `condition`"
+            )
         else:
             raise key.error(f"there is no variable `{key}`", suggest(key, self.names.keys(), "names"))
         if type(subject) is Const:
@@ -100,30 +105,36 @@ class Observer:
         is_drawn = key == self.always_drawn
         if isinstance(node, Text):
             value = plain_value(node, subject.target) if type(subject) is Ref else None
-            if (
-                type(subject) is Ref
-                and subject.sort == STATE
-                and value == node
-                and node.plain
-                and node in self.names.lists
-            ):
-                raise node.error(f"`{node}` is both a state of `{key}` and a list", "put the state in quotes")
             if value is None and is_null(node):
                 return []
-            listed = named_list(node, self.names) if value is None or node in self.names.lists else None
-            if listed is None and type(subject) is Ref and not is_drawn:
+            if (listed := self._list_meant(key, subject, node, value)) is not None:
+                node = listed
+            elif type(subject) is Ref and not is_drawn:
                 value = observed_value(node, subject.target, self.names) if value is None else value
                 return [_seen(key, subject.target, value, node)]
-            node = node if listed is None else listed
         if isinstance(subject, Indexed):
             return self._elements(key, subject, node, definer)
         if isinstance(node, models.Observed):
-            return [self._by_section(key, subject, node, definer)]
+            return (
+                [] if past_draws.is_of_no_draws(node, self.names) else [self._by_section(key, subject, node, definer)]
+            )
         is_one_value = isinstance(node, Text) or (subject.sort.depth and all(isinstance(item, Text) for item in node))
         if is_one_value and not is_drawn:
             return self._list_value(key, subject, node)
         rows = [row for row in ([node] if isinstance(node, Text) or is_one_value else node) if not is_null(row)]
         return [past_draws.listed_draws(key, subject, rows, self.names)] if rows else []
+
+    def _list_meant(self, key: Text, subject: Expr | Indexed, text: Text, value: Value) -> list[models.Nested] | None:
+        """The list that an observed text names or makes, if it does. `value` is what else the text could spell."""
+        if value is not None and text not in self.names.lists:
+            return None
+        if text.plain and value == text:
+            raise text.error(f"`{text}` is both a state of `{key}` and a list", "put the state in quotes")
+        listed = named_list(text, self.names)
+        if listed is not None and type(subject) is Ref and ".." in text and isinstance(parse(text), syntax.Series):
+            cure = f"for one value in the range write `condition: {key} in {text}`; for past draws list them"
+            raise text.error(f"`{text}` could be one draw of `{key}` in this range, or a draw of each value", cure)
+        return listed
 
     def _elements(self, key: Text, subject: Indexed, node: models.Observation, definer: Definer) -> list[Evidence]:
         first, last, count = subject.indices[0], subject.indices[-1], len(subject.indices)
@@ -131,9 +142,9 @@ class Observer:
             cure = f"for one element write `{key}[{first}]: value`"
             raise key.error(f"`{key}` is indexed, so it takes a list of values", cure)
         if len(node) != count:
-            cure = f"`{key}` runs from {first} to {last}" + "; write `null` for each that was not seen" * (
-                len(node) < count
-            )
+            cure = f"`{key}` runs from {first} to {last}"
+            if len(node) < count:
+                cure += "; write `null` for each that was not seen"
             raise key.error(f"`{key}` has {count:,} elements, but {len(node):,} values are given", cure)
         found: list[Evidence] = []
         mistakes = Mistakes()

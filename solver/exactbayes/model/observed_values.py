@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from exactbayes.errors import placed, suggest
 from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Const, Expr, items_of
-from exactbayes.formula.values import NUMBER, STATE, TRUTH_SPELLINGS, Value, value_text
+from exactbayes.formula.values import NUMBER, STATE, TRUTH, TRUTH_SPELLINGS, Value, value_text
 from exactbayes.model.constants import constant, is_formula
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable
@@ -22,11 +22,13 @@ def observed_value(text: Text, variable: Variable, names: Namespace) -> Value:
     """A state or a number, typed as it is or as a formula of constants and symbols."""
     if (value := plain_value(text, variable)) is not None:
         return value
+    if text.startswith(("<", ">", "!=", "≤", "≥", "≠")) and variable.sort == NUMBER:
+        raise text.error(f"`{text}` is not a value of `{variable.name}`", f"write `condition: {variable.name} {text}`")
     if text.plain and (is_formula(text, names) or (variable.sort == NUMBER and not text.isidentifier())):
         found = constant(text, names)
         if found.sort == STATE:
             text = Text(found.value, text.span)
-        elif not found.sort.depth and variable.sort != STATE:
+        elif found.sort in (NUMBER, TRUTH) and variable.sort != STATE:
             return found.value
     if variable.states is None or (variable.sort == NUMBER and text.lower() not in TRUTH_SPELLINGS):
         cure = suggest(text, names.keys(), "names") if text.isidentifier() and text.plain else None

@@ -51,6 +51,12 @@ def counted_draws(key: Text, variable: Variable, counts: Mapping[Text, Text], na
     return _draws(key, words, (variable,), [each for each in tally if each[1] != 0])
 
 
+def is_of_no_draws(node: Observed, names: Namespace) -> bool:
+    """Whether a summary is `{n: 0}` or `{n: 0, sum: 0}`, as at the start of a sweep."""
+    is_sum = node.n is not None and node.model_fields_set <= {"n", "sum"}
+    return is_sum and all(_scalar(text, names) == 0 for text in (node.n, node.sum) if text)
+
+
 def summarised_draws(key: Text, variable: Variable, node: Observed, names: Namespace) -> Draws:
     if node.n is None or (node.sum and node.mean) or (node.sample_sd and node.sample_variance):
         cure = "give `n`, at most one of `sum` and `mean`, and at most one of `sample_variance` and `sample_sd`"

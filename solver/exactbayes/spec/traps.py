@@ -92,6 +92,8 @@ def syntax_error(source: Source, problem: str, line: int, column: int) -> InputE
         problem, cure = "this line has a tab", "YAML allows only spaces for indentation"
     elif "unexpected ':'" in problem:
         cure = "put a space after the colon, or quotes around a state such as '12:30'"
+    elif after.startswith("```"):
+        problem, cure = "this is the fence of a Markdown code block", "delete this line and the one that closes it"
     elif after.startswith("`"):
         cure = 'a formula that starts with a backtick goes in quotes: "`light-on` and x"'
     elif after.startswith("[") and before[-1:].isalnum():
