@@ -8,9 +8,9 @@ import exactbayes
 
 PACKAGE = Path(exactbayes.__file__).parent
 LAYERS = """
-    lazy limits errors rationals files settings solving algebra formula families tables numerics calculus distributions
-    results formats spec learning model inference queries working render statement marking classifying batch answer
-    problem cli __main__
+    lazy limits errors rationals files settings solving workers algebra formula families tables numerics calculus
+    distributions results formats spec learning model inference queries working render statement marking classifying
+    batch answer problem cli __main__
 """.split()  # noqa: SIM905
 
 

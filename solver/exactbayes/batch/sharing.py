@@ -1,12 +1,11 @@
 """Pieces of work on one statement, done here or on any `concurrent.futures` executor."""
 
 import pickle
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -21,14 +20,15 @@ from exactbayes.settings import Settings
 from exactbayes.solving import SOLVING
 from exactbayes.spec.models import Spec
 from exactbayes.statement import Origin, Statement
+from exactbayes.workers import IN_FLIGHT, in_order
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 Job: TypeAlias = Callable[[Statement, Settings], Callable[[Piece], Result]]
 """Makes the function that does one piece. It must pickle."""
 
-PIECES = 64
-"""How many pieces a job is cut into, where it can be: enough to keep workers busy, and few enough to keep in memory."""
+PIECES = IN_FLIGHT
+"""How many pieces a job is cut into, where it can be."""
 
 
 def results(
@@ -52,20 +52,11 @@ def _shared(
     job: Job[Piece, Result], pieces: Iterator[Piece], statement: Statement, settings: Settings, executor: Executor
 ) -> Iterator[Result]:
     parcel = pickle.dumps(_Parcel(job, settings, statement.origin, statement.attachments.network, _data(statement)))
-    running: deque[tuple[Piece, Future[bytes | None]]] = deque()
-    try:
-        while True:
-            for piece in islice(pieces, PIECES - len(running)):
-                running.append((piece, executor.submit(_done_by_worker, parcel, pickle.dumps(piece))))
-            if not running:
-                return
-            piece, future = running.popleft()
-            data = future.result()
-            # A piece that failed is done again here, so that its error points into the user's own files.
-            yield _alone(job(statement, settings), piece) if data is None else pickle.loads(data)
-    finally:
-        for _, future in running:
-            future.cancel()
+    kept, sent = tee(pieces)
+    found = in_order(executor, _done_by_worker, ((parcel, pickle.dumps(piece)) for piece in sent))
+    for data, piece in zip(found, kept, strict=True):
+        # A piece that failed is done again here, so that its error points into the user's own files.
+        yield _alone(job(statement, settings), piece) if data is None else pickle.loads(data)
 
 
 class _Parcel(NamedTuple):

@@ -1,9 +1,8 @@
 """Carrying out a plan, whole or in slices, in any arithmetic."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from itertools import product, repeat, tee
+from concurrent.futures import Executor
+from itertools import product, repeat, starmap, tee
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from exactbayes.tables.arrays import Dense, selected
 from exactbayes.tables.cost import Slicing
 from exactbayes.tables.join import Axes, Factor
 from exactbayes.tables.plan import Plan
+from exactbayes.workers import in_order
 
-_SLICES_IN_FLIGHT = 64
 _TRIFLING_WORK = 10_000
 _TRIFLING_STEPS = 100
 
@@ -61,21 +60,8 @@ def _run_slices(
     slices: Iterable[dict[int, int]],
     executor: Executor | None,
 ) -> Iterator[list[Factor]]:
-    parts = ([_slice_of(factor, fixed) for factor in inputs] for fixed in slices)
-    if executor is None or not arithmetic.portable:
-        yield from (execute(plan, part, arithmetic) for part in parts)
-        return
-    running: deque[Future[list[Factor]]] = deque()
-    try:
-        for part in parts:
-            running.append(executor.submit(execute, plan, part, arithmetic))
-            if len(running) == _SLICES_IN_FLIGHT:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        for future in running:
-            future.cancel()
+    calls = ((plan, [_slice_of(factor, fixed) for factor in inputs], arithmetic) for fixed in slices)
+    return in_order(executor, execute, calls) if executor and arithmetic.portable else starmap(execute, calls)
 
 
 def _slice_of(factor: Factor, fixed: dict[int, int]) -> Factor:
