@@ -9,6 +9,7 @@ from tests.support import value
 
 COIN = "variables:\n  A: Bernoulli(1/2)\n"
 DIE = "variables:\n  D: {values: 1..6}\n"
+LISTS = "constants: {w: [1, 3], p: [1/4, 3/4]}\n"
 WEATHER = "  s[t in 1..2]:\n    given: s[t - 1]\n    table: {a: {a: 1/2, b: 1/2}, b: {a: 1/4, b: 3/4}}\n"
 WALK = "  s[t in 1..2]:\n    values: 0..1\n    given: s[t - 1]\n    table: {0: [1/2, 1/2], 1: [1/4, 3/4]}\n"
 
@@ -34,6 +35,12 @@ def rows(*laws):
         (DIE, "P(D in 2..4_000_000 by 2 ∩ D > 2)", "1/3"),
         ("prior: Beta(1, 2)\nlikelihood: Bernoulli(H)\nobserve: {n: 0, sum: 0}", "mean(H)", "1/3"),
         ("constants: {w: [1, 3]}\nvariables:\n  b[i in 1..2]: Bernoulli(w[i] / sum(w))", "P(all(b))", "3/16"),
+        (LISTS + "variables:\n  X: {values: [a, b], weight: w}", "P(X = b)", "3/4"),
+        (LISTS + "hypotheses: [a, b]\nprior: p\nlikelihood: w", "P(H = b)", "9/10"),
+        (LISTS + COIN + "  X: {values: [a, b], given: A, table: {true: p, false: [1, 0]}}", "P(X = b)", "3/8"),
+        ("variables:\n  X: Draw(1, red=2, blue=1)", "P(red in X)", "2/3"),
+        ("hypotheses: [10^2, 2*100, 0]", "mean(H)", "100"),
+        ("hypotheses: [0-10, 3+]", "P(H = '3+')", "1/2"),
         (DIE, "P(D in [1,200,3])", "1/3"),
         ("variables:\n  X: {values: ['0..9', '10..19']}", "P(X = '0..9')", "1/2"),
         ("variables:\n  X[10^5000]: Bernoulli(1/3)", "P(X[10^5000])", "1/3"),
@@ -79,7 +86,12 @@ def test_values_from_a_list_constant_are_spelt_as_typed():
         (COIN + "observe: {A: inf}", 3, "no state `inf`"),
         (COIN + "  X: inf", 3, "cannot be infinite"),
         (COIN + "  X: '[inf, inf][1 + A]'", 3, "infinity stands as a value"),
-        (COIN + "  X: {values: 0..2, formula: 1..2}", 3, "not a list"),
+        (COIN + "  X: {values: 0..2, formula: 1..2}", 3, "a number for each"),
+        (COIN + "  observe: {A: true}", 3, "left margin"),
+        (COIN + "query: P(A)", 3, "under `ask`"),
+        ("hypotheses: [1, 2, ..., 6]", 1, "write a range"),
+        ("hypotheses: [0,5; 1,5]", 1, "several numbers"),
+        ("variables:\n  X: Draw(2, red=2, blue=1)\nask: P('rde' in X)", 3, "no state `rde`"),
         ("constants: {c: []}\nsymbols: {n: count}\n" + COIN + "ask: P(A) * c[n]", 5, "`c` is empty"),
         (rows("C", "1") + "  C: Bernouli(1/2)", 8, "did you mean `Bernoulli`"),
         ("```yaml\n" + COIN + "```", 1, "Markdown"),

@@ -15,7 +15,7 @@ from exactbayes.formula.reader import BUILT_IN
 from exactbayes.formula.tokens import tokenise
 from exactbayes.rationals import Rational, fraction_text, terminating_text
 
-_PLAIN = re.compile(r"(?!(?:null|Null|NULL)\Z)\w(?:[\w+/-]|\.(?!\.)| (?=\w))*")
+_PLAIN = re.compile(r"(?!(?:null|Null|NULL|[\d./]+ [\d./ ]+)\Z)\w(?:[\w+/-]|\.(?!\.)| (?=\w))*")
 _MISREAD_IN_KEY = re.compile(r"""[,'"]|\A(?:_|else)\Z""")
 _SHORT_DENOMINATOR = 10_000
 _LONGEST_KEY = 1_000

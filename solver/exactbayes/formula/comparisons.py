@@ -61,6 +61,12 @@ def _share_no_state(left: Expr, right: Expr) -> bool:
 
 
 def _membership(reader: Reader, left: Node, right: Node) -> Expr:
+    if reader.is_state(left) and not isinstance(right, syntax.Listing):
+        whole = reader.expression(right)
+        state = beside(reader, left, whole, reader.spelling(right))
+        members = reader.items_in(right, whole)
+        reader.common_sort(right, [state, *members])
+        return holds(op.OR, *[holds(op.EQUAL, member, state) for member in members])
     anchor = reader.expression(left)
     real = any(getattr(part.target, "is_real", False) for part in walk(anchor) if type(part) is Ref)
     if real and isinstance(right, syntax.Series | syntax.Listing):

@@ -76,7 +76,10 @@ class Reader(ABC):
         """The meaning of a node, of any sort."""
 
     def number(self, node: Node) -> Expr:
-        expr = self.expression(node)
+        return self.as_number(node, self.expression(node))
+
+    def as_number(self, node: Node, expr: Expr) -> Expr:
+        """`expr`, which is the meaning of `node`, if it is a number."""
         if expr.sort != NUMBER and expr.sort != TRUTH:
             cure = "named states have no order and no arithmetic; compare them with `=` or `in`"
             raise self.wrong_sort(node, expr, NUMBER, cure if expr.sort == STATE else None)

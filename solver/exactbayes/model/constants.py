@@ -73,12 +73,13 @@ def is_formula(text: Text, names: Namespace, bound: Mapping[str, Expr] | None = 
 
 def refuse_range(item: Text, names: Namespace) -> None:
     """`[1..6]` would be a list of one item, and not of six."""
-    if item.plain and ".." in item and (_is_arithmetic(item) or is_formula(item, names)):
+    if item.plain and ".." in item and (is_arithmetic(item) or is_formula(item, names)):
         cure = f"write `{item}` with no brackets, or list the values one by one; a state of that name goes in quotes"
         raise item.error(f"the range `{item}` stands as one item of a list", cure)
 
 
-def _is_arithmetic(text: Text) -> bool:
+def is_arithmetic(text: Text) -> bool:
+    """Whether an item of a list holds just numbers and operators."""
     return text.plain and all(token.kind in _ARITHMETIC for token in tokenise(text))
 
 
@@ -110,7 +111,7 @@ def _item(text: Text, names: Namespace) -> Const:
         return Const(Undefined(f"a value is missing at {text.span}"))
     if text.lower() in TRUTHS:
         return TRUTHS[text.lower()]
-    return constant(text, names) if _is_arithmetic(text) or is_formula(text, names) else Const(str(text), STATE)
+    return constant(text, names) if is_arithmetic(text) or is_formula(text, names) else Const(str(text), STATE)
 
 
 def declare_columns(names: Namespace, columns: Mapping[str, Callable[[], list[Nested]]]) -> None:

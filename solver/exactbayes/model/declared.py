@@ -1,5 +1,6 @@
 """The values that a law declares: a list, a range of whole numbers, or a range of real ones."""
 
+import re
 from collections.abc import Sequence
 from math import inf
 from typing import NamedTuple
@@ -10,10 +11,11 @@ from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Const, Expr, rational
 from exactbayes.formula.values import INFINITY, NUMBER, Progression, States, Value, as_key, state_number, value_text
-from exactbayes.model.constants import constant, is_formula, refuse_range, required_constant
+from exactbayes.model.constants import constant, is_arithmetic, is_formula, refuse_range, required_constant
 from exactbayes.model.owner import Owner
 from exactbayes.rationals import RATIONAL, parse_number
 
+_SEVERAL_NUMBERS = re.compile(r"[-+]?[\d./]+(?:[; ]+[-+]?[\d./]+)+")
 _USE_WEIGHT = "to make a value more likely, give it a `weight`"
 
 
@@ -46,6 +48,7 @@ def declared_values(values: Text | list[Text], owner: Owner) -> States | Ends:
         others = [item for item in values if parse_number(item) is None]
         for item in others:
             refuse_range(item, owner.names)
+            _refuse_shorthand(item)
         if others and all(_is_constant(item, owner) for item in others):
             return _of_constants([constant(item, owner.names, owner.bound).value for item in values], values[0], owner)
         return distinct_states(values, owner.name)
@@ -66,6 +69,15 @@ def declared_values(values: Text | list[Text], owner: Owner) -> States | Ends:
     return States(found.value, NUMBER)
 
 
+def _refuse_shorthand(item: Text) -> None:
+    """Refuse what stands for several numbers, and would become the name of one state."""
+    if item.plain and item in ("...", "…"):
+        raise item.error("a list cannot leave values out", "write a range such as `1..6` or `0..1 by 0.1`")
+    if item.plain and _SEVERAL_NUMBERS.fullmatch(item):
+        cure = "put commas between the values and write decimals with a point; a state of that name goes in quotes"
+        raise item.error(f"`{item}` is several numbers, but stands as one value", cure)
+
+
 def _typed_numbers(name: Text, owner: Owner) -> list[Text]:
     """The items of a list constant as they were typed, if they are all plain numbers."""
     items = owner.names.lists[name]() if name in owner.names.lists and name not in owner.bound else []
@@ -75,6 +87,9 @@ def _typed_numbers(name: Text, owner: Owner) -> list[Text]:
 
 def _is_constant(item: Text, owner: Owner) -> bool:
     """A state may share its name with a variable, as the doors A and B may with the events A and B."""
+    if is_arithmetic(item):
+        # `0-10` and `3+` are the names of bands, but no one names a state `10^3`.
+        return any(sign in item for sign in "^*×(")
     return (item in owner.bound or item not in owner.names.variables) and is_formula(item, owner.names, owner.bound)
 
 

@@ -15,7 +15,19 @@ from exactbayes.model.declared import Ends, declared_values, real_range
 from exactbayes.model.domains import domain_of
 from exactbayes.model.grid import Grid
 from exactbayes.model.law_formulas import formula_law, has_draw
-from exactbayes.model.laws import Branches, Check, Law, Leaf, Listed, Point, Weighted, chance, open_checks, with_leaves
+from exactbayes.model.laws import (
+    Branches,
+    Check,
+    Law,
+    Leaf,
+    Listed,
+    Point,
+    Weighted,
+    chance,
+    listed,
+    open_checks,
+    with_leaves,
+)
 from exactbayes.model.lists import Chain
 from exactbayes.model.owner import Owner
 from exactbayes.model.plain_tables import plain_table
@@ -179,14 +191,14 @@ def _missing(states: States, other: States) -> str:
 
 
 def _within_declared(law: Any, owner: Owner) -> Any:
-    """The law, with checks that it gives only declared values."""
+    """The law, with checks that it gives only declared values. A list stands for their probabilities."""
     declared, subject, words = owner.declared, f"`{owner.name}` has a bad law", "its value must be among its `values`"
     if declared is None:
         return law
 
     def checked(leaf: Any) -> Any:
         if isinstance(leaf, Point) and leaf.value.sort.depth:
-            raise InputError(f"{subject}: {words}, and not a list")
+            return listed(declared, weights.in_order(leaf.value, declared, owner), owner.name, summing_to_one=True)
         if isinstance(leaf, Point) and (leaf.value.sort == STATE) == (declared.sort == STATE):
             member = holds(op.MEMBER, leaf.value, Const(declared.values))
             return leaf._replace(checks=open_checks([Check(member, words)], subject))

@@ -1,5 +1,7 @@
 """A likelihood that is given outright, as a number for each state or as a formula."""
 
+from collections.abc import Sequence
+
 from exactbayes.errors import InputError
 from exactbayes.formula import operations as op
 from exactbayes.formula.text import Text
@@ -24,7 +26,9 @@ def likelihood_of(variable: Variable, node: Chances, owner: Owner, words: str) -
             raise node.error(
                 f"this likelihood is the same for every value of `{variable.name}`, so it tells nothing", cure
             )
-        weight = weights.number(node, owner)
+        weight = weights.number(node, owner, or_list=variable.states is not None)
+        if weight.sort.depth:
+            weight = _chosen(weights.in_order(weight, variable.finite, owner), row_number([variable]), words)
     elif variable.states is None:
         raise InputError(f"`{variable.name}` is not finite, so its likelihood must be a formula")
     elif isinstance(node, list):
@@ -40,5 +44,5 @@ def likelihood_of(variable: Variable, node: Chances, owner: Owner, words: str) -
     return Weighting(words, span, owner.definer.narrow(weight, owner.name, span))
 
 
-def _chosen(numbers: list[Expr], row: Expr, words: str) -> Expr:
+def _chosen(numbers: Sequence[Expr], row: Expr, words: str) -> Expr:
     return item_of(apply(op.LIST, *numbers, sort=NUMBER.listed), row, words, 0)

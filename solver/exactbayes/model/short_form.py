@@ -90,7 +90,7 @@ def _among(hypotheses: Terms, prior: Row | None, owner: Owner) -> Expr:
         if prior.values is not None or prior.range is not None:
             raise InputError("the values of the unknown are given twice", cure="leave out `hypotheses`")
         return define(prior.model_copy(update={"values": hypotheses}), owner)
-    if isinstance(prior, Text):
+    if isinstance(prior, Text) and prior not in owner.names.lists:
         return owner.define(_weighed_by_family(prior, values, owner))
     if not isinstance(values, States):
         raise InputError("the hypotheses are not a fixed list", cure="give the prior as `{weight: formula}`")

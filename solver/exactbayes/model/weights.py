@@ -1,6 +1,6 @@
 """Laws that weigh their values: by a number for each, or by a formula for the weight or density."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flint import fmpq
@@ -11,8 +11,21 @@ from exactbayes.families import FAMILIES, OWN
 from exactbayes.formula import operations as op
 from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.text import Text
-from exactbayes.formula.tree import ONE, ZERO, Const, Expr, Target, apply, holds, ref, replace, subtract, targets
-from exactbayes.formula.values import NUMBER, States, Undefined
+from exactbayes.formula.tree import (
+    ONE,
+    ZERO,
+    Const,
+    Expr,
+    Target,
+    apply,
+    holds,
+    items_of,
+    ref,
+    replace,
+    subtract,
+    targets,
+)
+from exactbayes.formula.values import NUMBER, TRUTH, States, Undefined
 from exactbayes.model.declared import Ends, distinct_states
 from exactbayes.model.definer import is_finite
 from exactbayes.model.grid import Grid, as_array, require_cells
@@ -25,15 +38,16 @@ from exactbayes.rationals import RATIONAL, parse_number
 _PROBE_STEPS = 37
 
 
-def number(text: Text, owner: Owner, bound: dict[str, Expr] | None = None) -> Expr:
-    """A formula whose value is a number."""
+def number(text: Text, owner: Owner, bound: dict[str, Expr] | None = None, *, or_list: bool = False) -> Expr:
+    """A formula whose value is a number, or else a list if `or_list`."""
     try:
         if (plain := parse_number(text)) is not None:
             return Const(plain)
     except LimitError as error:
         raise error.at(text.span) from None
     resolver = Resolver(text, owner.names, owner.bound | (bound or {}))
-    return resolver.number(resolver.root)
+    found = resolver.expression(resolver.root)
+    return found if or_list and found.sort.depth else resolver.as_number(resolver.root, found)
 
 
 def by_state(node: Mapping[Text, Text] | list[Text], states: States | None, owner: Owner) -> tuple[States, list[Expr]]:
@@ -69,6 +83,14 @@ def listed_law(
         return listed(states, numbers, owner.name, summing_to_one=summing_to_one)
 
 
+def in_order(numbers: Expr, states: States, owner: Owner) -> Sequence[Expr]:
+    """The items of a formula that gives a list, with a number for each state."""
+    items = items_of(numbers)
+    if items is None or len(items) != states.size or numbers.sort.item not in (NUMBER, TRUTH):
+        raise InputError(f"`{owner.name}` has {states.size} values, so a list here must hold a number for each")
+    return items
+
+
 def equally_likely(values: States | Ends, owner: Owner) -> Weighted | Chance:
     if isinstance(values, States):
         return Weighted(ONE, values)
@@ -78,9 +100,10 @@ def equally_likely(values: States | Ends, owner: Owner) -> Weighted | Chance:
 
 
 def own_formula(text: Text, states: States | None, owner: Owner) -> Expr:
-    """A formula in which the owner's name is its own value."""
+    """A formula in which the owner's name is its own value. With `states` it may give a list."""
     own = Target(owner.name, states.sort if states else NUMBER, states)
-    return replace(number(text, owner, {owner.name.partition("[")[0]: ref(own)}), {own: ref(OWN)})
+    formula = number(text, owner, {owner.name.partition("[")[0]: ref(own)}, or_list=states is not None)
+    return replace(formula, {own: ref(OWN)})
 
 
 def weighted_law(weight: Expr, values: States | Ends, owner: Owner) -> Weighted | Listed:
@@ -88,6 +111,8 @@ def weighted_law(weight: Expr, values: States | Ends, owner: Owner) -> Weighted 
     if isinstance(values, Ends):
         checks = open_checks(_checks_on_a_range(weight, values), f"`{owner.name}` has a bad law")
         return Weighted(weight, None, *values, checks)
+    if weight.sort.depth:
+        return listed(values, in_order(weight, values, owner), owner.name, summing_to_one=False)
     own = Variable(owner.name, Weighted(ONE, values), (), values, owner.span)
     if targets(weight) in ([], [OWN]):
         _check_weights(as_array(Grid([own]).evaluate(replace(weight, {OWN: ref(own)}))), values, owner)

@@ -43,6 +43,12 @@ _MEANT_IN_A_LAW = {
     **dict.fromkeys(["probabilities", "probs", "p"], "the probabilities of the `values` go under `weight`"),
     **dict.fromkeys(["true", "false", "else"], "the rows of a table go under `chance` or `table`"),
 }
+_MEANT_IN_A_SPEC = {
+    **dict.fromkeys(["evidence", "given"], "what was seen goes under `observe`"),
+    **dict.fromkeys(["query", "queries", "question", "questions"], "queries go under `ask`"),
+    **dict.fromkeys(["nodes", "model"], "the laws go under `variables`"),
+}
+_MEANT: dict[type[Section], dict[str, str]] = {models.Law: _MEANT_IN_A_LAW, Spec: _MEANT_IN_A_SPEC}
 _DISPENSABLE = ("title", "description", "observe", "condition", "ask")
 
 
@@ -58,6 +64,7 @@ def validate(root: Node, mistakes: Mistakes) -> Validated:
     if not isinstance(root, Pairs):
         cure = "`exactbayes examples cookies` prints one to start from"
         raise InputError("a spec is a mapping, with keys such as `variables` and `ask`", root.span, cure)
+    _check_no_section_is_a_variable(root)
     root, broken = _in_general_shape(root), list[Text]()
     while True:
         try:
@@ -86,6 +93,15 @@ def observations(node: Node, unknown: str | None) -> dict[Text, models.Observati
     spec = validate(pairs(((Text(key, node.span), value) for key, value in keys.items()), node.span), mistakes).spec
     mistakes.raise_any()
     return spec.observe or {}
+
+
+def _check_no_section_is_a_variable(root: dict[Any, Node]) -> None:
+    """An `observe` that is indented too far would pass for a variable, with the observed names as its states."""
+    variables = root.get("variables")
+    for key, node in variables.items() if isinstance(variables, Pairs) else ():
+        is_evidence = key == "observe" and isinstance(node, Pairs) and not node.keys().isdisjoint(variables or ())
+        if is_evidence or (key == "ask" and isinstance(node, Items)):
+            raise key.error(f"`{key}` is indented, so it stands among the variables", "move it to the left margin")
 
 
 def _in_general_shape(root: Pairs) -> Pairs:
@@ -132,8 +148,7 @@ def _explained(finding: ErrorDetails, path: list[tuple[Text | None, Node]], root
         cure = suggest(keys[-1], _keys_of(section), "keys here")
         if section is models.Law and not cure.startswith("did"):
             cure += "; states that are named like a key are declared under `values`"
-        if section is models.Law:
-            cure = _MEANT_IN_A_LAW.get(keys[-1], cure)
+        cure = _MEANT.get(section, {}).get(keys[-1], cure)
         return keys[-1].error(f"`{keys[-1]}` is not a key of {f'`{keys[-2]}`' if keys[1:] else 'a spec'}", cure)
     if finding["type"] == "missing":
         hint = "put a query that holds `: ` in quotes" if keys[0] == "ask" else None
@@ -148,6 +163,8 @@ def _wrong_shape(finding: ErrorDetails, path: list[tuple[Text | None, Node]], sp
     cure = None
     if path[-1][0] in _EXAMPLES and len(path) != 2:
         cure = f"write it like `{keys[-1]}: {_EXAMPLES[keys[-1]]}`, or with one entry on each line"
+    elif isinstance(node, Text) and wanted == "a list":
+        cure = f"put it in brackets: `[{node}]`"
     elif keys[0] == "constants" and isinstance(node, Pairs):
         cure = "a constant is a formula or a list; for a number for each state use a `table` under `variables`"
     elif isinstance(node, Items) and keys[0] == "variables" and len(path) == 2:
