@@ -127,3 +127,8 @@ def test_mistakes(learn, text, spec, keys, words):
 def test_a_slip_in_a_cell_does_not_make_a_new_state(learn, slip):
     with pytest.raises(eb.InputError, match="differs from `spam` only in small marks"):
         learn(f"label,long/spam,true/ham,false/{slip},true", naive_bayes="label")
+
+
+def test_an_empty_column_name_is_refused(learn):
+    with pytest.raises(eb.InputError, match="cannot be empty"):
+        learn("label,long/spam,true", naive_bayes="label", frequency="")

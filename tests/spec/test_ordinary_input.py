@@ -88,6 +88,8 @@ def test_values_from_a_list_constant_are_spelt_as_typed():
         (COIN + "  X: '[inf, inf][1 + A]'", 3, "infinity stands as a value"),
         (COIN + "  X: {values: 0..2, formula: 1..2}", 3, "a number for each"),
         (COIN + "  observe: {A: true}", 3, "left margin"),
+        (COIN + "ask: posterior(-inf)", 3, "infinite"),
+        ("symbols: {k: count}\nhypotheses: 2..3\nlikelihood: {values: 1..H}\nobserve: {counts: {k: 2}}", 4, "a symbol"),
         (COIN + "query: P(A)", 3, "under `ask`"),
         ("hypotheses: [1, 2, ..., 6]", 1, "write a range"),
         ("hypotheses: [0,5; 1,5]", 1, "several numbers"),
@@ -152,3 +154,15 @@ def test_an_empty_column_is_not_taken_for_no_observation(tmp_path):
     spec = {"data": str(tmp_path / "tosses.csv"), "prior": "Beta(1, 1)", "likelihood": "Bernoulli(H)"}
     with pytest.raises(eb.InputError, match=r"the column `heads` .* is empty"):
         eb.load(spec | {"observe": "heads"})
+
+
+def test_with_everything_observed_the_evidence_is_the_answer():
+    assert [answer.value for answer in eb.loads(DIE + "observe: {D: 6}").solve()] == [Fraction(1, 6)]
+    with pytest.raises(eb.ImpossibleError):
+        eb.loads(DIE + "observe: {D: 7}").solve()
+
+
+@pytest.mark.parametrize("formula", ["1/K", "log(K)", "mod(3, K)"])
+def test_a_formula_with_no_value_at_some_count_has_no_mean(formula):
+    with pytest.raises(eb.NoAnswerError, match="`K` is 0"):
+        value("variables: {K: Poisson(1)}", f"mean({formula})")

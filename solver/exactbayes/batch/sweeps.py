@@ -8,6 +8,7 @@ from math import ceil
 
 from exactbayes.batch.sharing import PIECES, results
 from exactbayes.errors import ExactBayesError
+from exactbayes.queries.answering import evidence_question
 from exactbayes.results.report import Entry
 from exactbayes.settings import Settings
 from exactbayes.solving import SOLVING
@@ -63,7 +64,7 @@ def _entries(statement: Statement, observe: Node | None, settings: Settings, set
     with under(setting):
         instance = statement.instance(setting)
         interview = statement.interview(instance, observe, settings)
-        return interview.entries(instance.questions or interview.default_questions())
+        return interview.entries(instance.questions or interview.default_questions() or [evidence_question()])
 
 
 def _item(entries: Callable[[], list[Entry]], place: int) -> Entry:

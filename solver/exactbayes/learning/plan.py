@@ -70,6 +70,9 @@ def missing_marks(learn: Learn | None) -> frozenset[str]:
 
 
 def _check_keys(learn: Learn, has_graph: bool) -> None:
+    for name in (learn.naive_bayes, learn.text, learn.frequency, *(learn.normal or ())):
+        if name is not None and not name:
+            raise name.error("the name of a column cannot be empty")
     if not learn.naive_bayes and not has_graph:
         cure = "name the class column with `naive_bayes:`, or draw the arrows under `graph`"
         raise InputError("`learn` needs to know which tables to fit", cure=cure)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 
-from exactbayes.algebra.scalars import Scalar, divide, is_whole
+from exactbayes.algebra.scalars import Scalar, divide, is_whole, unknowns_of
 from exactbayes.algebra.signs import sign
 from exactbayes.errors import Mistakes, listing
 from exactbayes.formula.text import Text
@@ -47,6 +47,9 @@ def _one_draw(key: Text, subject: Expr, row: Nested, names: Namespace) -> tuple[
 
 def counted_draws(key: Text, variable: Variable, counts: Mapping[Text, Text], names: Namespace) -> Draws:
     tally = [((observed_value(state, variable, names),), _count(count, 0, names)) for state, count in counts.items()]
+    for state, ((value,), _) in zip(counts, tally, strict=True):
+        if variable.states and variable.states.position(value) is None and unknowns_of(value):
+            raise state.error(f"`{state}` is a symbol, and not a state of `{key}`", "write `counts: {state: count}`")
     words = f"{key} = {listing(f'{state} ({count} times)' for state, count in counts.items())}"
     return _draws(key, words, (variable,), [each for each in tally if each[1] != 0])
 

@@ -3,6 +3,7 @@
 from flint import arb
 
 from exactbayes.algebra.atoms import Point, Range
+from exactbayes.algebra.functions import UndefinedError
 from exactbayes.algebra.ratio import Ratio, ball_power
 from exactbayes.algebra.scalars import Scalar, substitute
 from exactbayes.algebra.signs import Signs, possible_signs
@@ -108,4 +109,7 @@ class Balls(Arithmetic[arb]):
         """The exact value at a point that has no radius, for what jumps just there."""
         if not all(ball.is_exact() for ball in self._point.values()):
             return None
-        return substitute(formula, {unknown: ball.fmpq() for unknown, ball in self._point.items()})
+        try:
+            return substitute(formula, {unknown: ball.fmpq() for unknown, ball in self._point.items()})
+        except (ZeroDivisionError, UndefinedError):
+            return None

@@ -6,6 +6,7 @@ from flint import arb, ctx
 
 from exactbayes import limits
 from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.functions import UndefinedError
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.logic import absolute
 from exactbayes.algebra.scalars import Scalar, enclose
@@ -50,9 +51,16 @@ class Series:
         if n not in self._terms:
             if len(self._terms) >= limits.NESTED_TERMS:
                 return NAN
-            factors = [factor.substitute({self._count: n}) for factor in self._factors]
-            self._terms[n] = self._integral(factors, self._inner)
+            self._terms[n] = self._integral(self._factors_at(n), self._inner)
         return enclose(self._terms[n], bits)
+
+    def _factors_at(self, n: int) -> list[Kernel]:
+        try:
+            return [factor.substitute({self._count: n}) for factor in self._factors]
+        except (ZeroDivisionError, UndefinedError) as error:
+            reason = error if isinstance(error, UndefinedError) else "it divides by zero"
+            cause = f"a formula has no value where `{self._count.name}` is {n}: {reason}"
+            raise NoAnswerError(cause, cure="give it one there with `if`, or rule that value out") from None
 
     def _bounded(self, bits: int) -> arb:
         if not self._inner or (parts := _separated(self._factors, self._count)) is None:

@@ -108,6 +108,11 @@ class Interview:
         return None
 
 
+def evidence_question() -> Question:
+    """All that is left to ask when every variable is observed."""
+    return Question("evidence()", ref(Query("evidence()", KINDS["evidence"], [], (), None)))
+
+
 def _result(inquiry: Inquiry, formula: Expr) -> Result:
     value = inquiry.answer(formula)
     if formula.sort == TRUTH:

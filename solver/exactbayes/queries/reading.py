@@ -11,7 +11,7 @@ from exactbayes.formula.resolver import Resolver
 from exactbayes.formula.syntax import Invocation, Node
 from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Const, Expr, Ref, apply, ref, subtract, targets
-from exactbayes.formula.values import NUMBER, TRUTH, value_text
+from exactbayes.formula.values import INFINITY, NUMBER, TRUTH, value_text
 from exactbayes.model.definer import Definer
 from exactbayes.model.evidence import Evidence, Intervention, as_assignment, conjuncts
 from exactbayes.model.model import Model
@@ -135,6 +135,8 @@ class _QueryReader(Resolver):
         return arguments
 
     def _subject(self, node: Node, expr: Expr) -> Subject:
+        if expr.sort == INFINITY:
+            raise self.wrong_sort(node, expr, NUMBER, None)
         name = (
             node.name
             if isinstance(node, syntax.Word)
