@@ -129,6 +129,18 @@ def test_draws_without_replacement_are_not_called_independent():
     assert "independent" not in written
 
 
+def test_the_counts_of_a_multinomial_are_one_observation():
+    laws = {"t": "Uniform(0, 1)", "y": "Multinomial(9, [1/2 + t/4, (1 - t)/2, t/4])"}
+    written = text(ask({"variables": laws, "observe": {"y": [5, 3, 1]}}, "mean(t)"))
+    assert "independent" not in written
+    assert "left out" not in written
+
+
+def test_a_geometric_prior_is_one_power():
+    laws = {"N": "Geometric(1/100, start=1)", "x": "DiscreteUniform(1, N)"}
+    assert "P(N) ∝ (99/100)^N" in text(ask({"variables": laws, "observe": {"x": 7}}, "mean(N)"))
+
+
 def test_numerical_work_says_how_far_it_is_proved():
     laws = {"b": "Cauchy(0, 1)", "y": "Normal(b, 1)"}
     assert "bounds on the error that prove the digits" in text(ask({"variables": laws}, "mean(b | y = 2)"))

@@ -5,6 +5,7 @@ Importing this imports SymPy, so it is imported only where a formula is to be sh
 
 import builtins
 import keyword
+from collections.abc import Sequence
 from functools import cache
 from math import lcm
 from typing import Any
@@ -16,8 +17,8 @@ from sympy.printing.str import StrPrinter
 from exactbayes.algebra.approximate import Approximate, Boxed
 from exactbayes.algebra.atoms import Atom, Call, Requirement, Unknown
 from exactbayes.algebra.decimals import decimal_text, proved_ball
-from exactbayes.algebra.functions import E
-from exactbayes.algebra.kernel import Kernel, Term
+from exactbayes.algebra.functions import EXPANDED_POWER, E
+from exactbayes.algebra.kernel import Kernel, Power, Term
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, call_of, collect, constant_term, divide, product
 from exactbayes.algebra.signs import sign
@@ -165,7 +166,7 @@ def _product(constant: sympy.Expr, parts: list[sympy.Expr]) -> sympy.Expr:
 def _term(term: Term, coefficient: Scalar, digits: int) -> sympy.Expr:
     parts = [
         sympy.exp(to_sympy(exponent, digits)) if base == E else to_sympy(base, digits) ** to_sympy(exponent, digits)
-        for base, exponent in term.powers
+        for base, exponent in _with_primes_merged(term.powers)
     ]
     constant, rest = to_sympy(coefficient, digits).as_coeff_Mul()
     value = _product(constant, [rest, *parts])
@@ -175,6 +176,20 @@ def _term(term: Term, coefficient: Scalar, digits: int) -> sympy.Expr:
         tests += [] if low is None else [(sympy.Ge if low_closed else sympy.Gt)(formula, to_sympy(low))]
         tests += [] if high is None else [(sympy.Le if high_closed else sympy.Lt)(formula, to_sympy(high))]
     return sympy.Piecewise((value, sympy.And(*tests)), (0, True)) if tests else value
+
+
+def _with_primes_merged(powers: Sequence[Power]) -> list[Power]:
+    """`(99/100)^n` for the powers of 2, 3, 5 and 11 that make it up."""
+    others = []
+    bases: dict[Scalar, Scalar] = {}
+    for base, exponent in powers:
+        is_exponential = isinstance(base, int) and base > 0 and isinstance(exponent, Ratio)
+        lead = exponent.top.leading_coefficient() if is_exponential else None
+        if lead is not None and lead.denominator == 1 and abs(lead) <= EXPANDED_POWER:
+            bases[exponent / lead] = bases.get(exponent / lead, 1) * fmpq(base) ** int(lead)
+        else:
+            others.append((base, exponent))
+    return [*((base, exponent) for exponent, base in bases.items()), *others]
 
 
 def _is_better_turned(factor: Ratio) -> bool:

@@ -5,12 +5,10 @@ from functools import reduce
 from math import prod
 from typing import Any, NamedTuple
 
-from flint import fmpq
-
 from exactbayes.algebra.approximate import Approximate, has_value, is_exact
 from exactbayes.algebra.atoms import Range, Unknown
 from exactbayes.algebra.functions import EXPANDED_POWER
-from exactbayes.algebra.kernel import Kernel, Power, Term
+from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.logic import delta, maximum, minimum
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, derivative, divide, unknowns_of
@@ -19,7 +17,7 @@ from exactbayes.algebra.simplify import simplify
 from exactbayes.numerics.pieces import limits_of
 from exactbayes.numerics.program import merged
 from exactbayes.numerics.zeros import linear_zero
-from exactbayes.rationals import RATIONAL, whole_as_int
+from exactbayes.rationals import RATIONAL
 
 _MULTIPLIED_OUT = 12
 
@@ -93,22 +91,9 @@ def _over(kernel: Kernel, total: Scalar) -> Kernel:
     for term, coefficient in kernel.terms.items():
         constant = [pair for pair in term.powers if not any(x.random for part in pair for x in unknowns_of(part))]
         scale = divide(Kernel.term(coefficient, constant).scalar(), total)
-        rest = Term(_with_primes_merged([pair for pair in term.powers if pair not in constant]), term.bounds)
+        rest = Term(tuple(pair for pair in term.powers if pair not in constant), term.bounds)
         terms.append((rest, simplify(scale) if is_exact(scale) or not has_value(scale) else Approximate(_same, scale)))
     return Kernel.sum(terms)
-
-
-def _with_primes_merged(powers: Sequence[Power]) -> tuple[Power, ...]:
-    """`(99/100)^n` for the powers of 2, 3, 5 and 11 that make it up."""
-    others = []
-    bases: dict[Scalar, Scalar] = {}
-    for base, exponent in powers:
-        lead = exponent.top.leading_coefficient() if isinstance(base, int) and base > 0 else None
-        if lead is not None and lead.denominator == 1 and abs(lead) <= EXPANDED_POWER:
-            bases[exponent / lead] = bases.get(exponent / lead, 1) * fmpq(base) ** int(lead)
-        else:
-            others.append((base, exponent))
-    return (*((whole_as_int(base), exponent) for exponent, base in bases.items()), *others)
 
 
 def _same(_: int, ball: Any) -> Any:

@@ -61,9 +61,12 @@ def pruning(scene: Scene) -> list[Step]:
                 f"{'them' if several else 'it'} out would only give a factor of 1.",
             )
         )
-    if scene.apart and scene.wanted:
-        several = len(scene.apart) > 1
-        labels = few([scene.label(each) if each else n.ELLIPSIS for each in elided(scene.apart, 4)])
+    # A list is one variable to the reader, so a constant part of its probability goes unmentioned.
+    lists = set(_lists_of(scene, scene.factors))
+    apart = [each for each in scene.apart if lists.isdisjoint(_lists_of(scene, [each]))]
+    if apart and scene.wanted:
+        several = len(apart) > 1
+        labels = few([scene.label(each) if each else n.ELLIPSIS for each in elided(apart, 4)])
         parts.append(
             Prose(
                 f"The factor{'s' * several} ",
@@ -74,6 +77,11 @@ def pruning(scene: Scene) -> list[Step]:
             )
         )
     return [Step("What can be left out", parts)] if parts else []
+
+
+def _lists_of(scene: Scene, factors: Sequence[Factor]) -> list[str]:
+    """The list-valued variable of each factor that belongs to one."""
+    return [name for each in factors if (name := scene.inquiry.model.lists.get(each.source))]
 
 
 def factorisation(scene: Scene) -> Step:
@@ -144,7 +152,9 @@ def why_a_product(scene: Scene, unknowns: Sequence[Variable], data: Sequence[Fac
     sources = {each.source for each in data}
     if any(parent in sources for each in data for parent in each.parents):
         return [Prose("The likelihood is a product, with the chance of each observation given those before it.")]
-    first = data[0].source
+    first, lists = data[0].source, _lists_of(scene, data)
+    if len(set(lists)) < len(lists):
+        return []
     if len(data) == 1 and (isinstance(first, Variable) or (isinstance(first, Draws) and len(first.sequence) == 1)):
         return []
     if len(data) == 1 and type(first) is Weighting:
