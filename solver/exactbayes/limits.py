@@ -19,7 +19,7 @@ RANGE_LENGTH = 5_000_000
 """Values of one variable, or items of one list, that are written out."""
 
 GENERATED_ITEMS = 1_000_000
-"""Passes through the nested `for`s of a formula, or items in a list of lists."""
+"""Passes through the `for`s of a formula, items of a range that it goes through, or parts of a nested list."""
 
 VARIABLES = 250_000
 """Variables in a model, counting each element of an indexed one."""

@@ -135,11 +135,15 @@ class _Parser:
             if self._next.kind == "..":
                 self._refuse("the end of the range")
             return syntax.Series(start, self._end(), left, high, step)
-        operands, operators = [left], []
+        operands, operators, depth = [left], [], self._depth
         while _LEVELS.get(self._next.kind) == level:
             operator = self._advance().kind
+            if operator == "//":
+                # Unlike the other operators of a chain, each one encloses all that stands before it.
+                self._descend()
             operators.append(f"not {self.expect('in').kind}" if operator == "not" else operator)
             operands.append(self.expression(_SIGN if level == _POWER else level + 1))
+        self._depth = depth
         return syntax.Chain(start, self._end(), tuple(operands), tuple(operators))
 
     def _operand(self) -> Node:

@@ -15,9 +15,9 @@ from exactbayes.formula.hints import FOREIGN_NAMES
 from exactbayes.formula.parser import COMPARISONS
 from exactbayes.formula.reader import BUILT_IN, TRUTHS, Indexed, Reader
 from exactbayes.formula.syntax import Node
-from exactbayes.formula.tree import ONE, Const, Expr, apply, holds, item_of
+from exactbayes.formula.tree import ONE, Const, Expr, apply, holds, item_of, rational
 from exactbayes.formula.values import INFINITY, NUMBER, STATE, Progression, Undefined
-from exactbayes.rationals import RATIONAL, whole_as_int
+from exactbayes.rationals import RATIONAL, digit_count, require_digits, whole_as_int
 
 
 class Resolver(Reader):
@@ -112,6 +112,7 @@ class Resolver(Reader):
                 factors = [apply(op.FLOOR, apply(op.DIVIDE, apply(op.MULTIPLY, *factors), operand))]
             elif operator == "/":
                 factors[-1] = apply(op.DIVIDE, factors[-1], operand)
+                require_digits(digit_count(rational(factors[-1])))
             else:
                 factors.append(operand)
         return apply(op.MULTIPLY, *factors)

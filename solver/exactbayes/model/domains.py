@@ -10,8 +10,20 @@ from exactbayes.algebra.scalars import is_random, is_whole
 from exactbayes.algebra.signs import range_of
 from exactbayes.errors import InputError
 from exactbayes.formula import operations as op
+from exactbayes.formula.reader import ONLY_AN_END
 from exactbayes.formula.tree import TRUE, Const, Expr, Ref, broadcast, can_fail, holds, targets, walk
-from exactbayes.formula.values import BOOLEAN, NUMBER, STATE, TRUTH, Progression, States, Undefined, Value, as_key
+from exactbayes.formula.values import (
+    BOOLEAN,
+    INFINITY,
+    NUMBER,
+    STATE,
+    TRUTH,
+    Progression,
+    States,
+    Undefined,
+    Value,
+    as_key,
+)
 from exactbayes.model.grid import Grid, as_array
 from exactbayes.model.laws import Branches, Chance, Check, Law, Leaf, Listed, Point, Weighted, leaves
 from exactbayes.model.variable import Fault, Variable
@@ -72,6 +84,8 @@ def _values_of_formula(expr: Expr, grid: Grid) -> States | Stretch:
     if type(expr) is Ref and expr.target.states is not None:
         variable: Variable = expr.target
         return variable.finite
+    if expr.sort == INFINITY:
+        raise InputError("an infinite value has no distribution", cure=ONLY_AN_END)
     values = _distinct(expr, grid)
     defined = [value for value in values if type(value) is not Undefined]
     undefined = [value for value in values if type(value) is Undefined]

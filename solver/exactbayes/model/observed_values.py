@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from exactbayes.errors import placed, suggest
 from exactbayes.formula.text import Text
-from exactbayes.formula.tree import Const, Expr, items_of
+from exactbayes.formula.tree import Const, Expr, items_of, require_items
 from exactbayes.formula.values import NUMBER, STATE, TRUTH, TRUTH_SPELLINGS, Value, value_text
 from exactbayes.model.constants import constant, is_formula
 from exactbayes.model.namespace import Namespace
@@ -47,6 +47,7 @@ def named_list(text: Text, names: Namespace) -> list[Nested] | None:
         return names.lists[name]()
     if (built is None or type(built) is Const) and (is_formula(text, names) or ".." in text):
         found = constant(text, names)
+        require_items(found)
         return [_spelt(value, text) for value in found.value] if found.sort.depth else None
     return None
 

@@ -1,11 +1,13 @@
 """The variable whose law is being read."""
 
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
-from exactbayes.errors import InputError, Span
+from exactbayes import limits
+from exactbayes.errors import InputError, LimitError, Span
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import ONE, Const, Expr, Ref, apply, holds, ref, subtract
+from exactbayes.formula.tree import ONE, Const, Expr, Ref, apply, holds, ref, subtract, walk
 from exactbayes.formula.values import States
 from exactbayes.model.definer import Definer
 from exactbayes.model.laws import Law, Leaf, Point, either, leaves, with_leaves
@@ -35,6 +37,9 @@ class Owner:
         parts: list[Any] = [leaf for _, leaf in leaves(law)]
         shapes = {(part.length, part.simplex) if isinstance(part, Chain) else None for part in parts}
         if isinstance(law, Point) and law.value.sort.depth:
+            # A list is not a variable of its own: its formulas are written out wherever it is used.
+            if next(islice(walk(law.value), limits.GENERATED_ITEMS, None), None):
+                raise LimitError(f"written out, `{self.name}` has more than {limits.GENERATED_ITEMS:,} parts")
             return law.value
         if len(shapes) > 1 or any(isinstance(part, Point) and part.value.sort.depth for part in parts):
             raise InputError(f"`{self.name}` must be a list of the same length and kind on every branch")
