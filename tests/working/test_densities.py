@@ -78,7 +78,7 @@ def test_a_conjugate_update_collects_its_terms_and_names_the_family():
     written = text(ask(COIN, "mean(theta)"))
     assert "θ·(1 - θ)⁴ × θ³·(1 - θ)² = θ⁴·(1 - θ)⁶" in written
     assert "θ | data ~ Beta(a = 5, b = 7)" in written
-    assert "a/(a + b) = 5/(5 + 7) = 5/12" in written
+    assert "Beta(a, b) is a/(a + b). E(θ | data) = 5/(5 + 7) = 5/12" in written
 
 
 def test_a_prediction_integrates_the_normalised_posterior():

@@ -38,10 +38,9 @@ def family_fact(law: Result | None, fact: str, label: Any, answer: Number) -> li
             Prose(f"In the {law.name} family, the {fact} is one of the parameters."),
             Equation(label, answer),
         ]
-    return [
-        Prose(f"In the {law.name} family, the {fact} follows from the parameters:"),
-        Equation(label, general, *middle, answer),
-    ]
+    # The general formula stays out of the equation, whose symbols may have the names of the parameters.
+    member = n.call(law.name, *map(n.name, law.parameters))
+    return [Prose(f"The {fact} of ", member, " is ", general, "."), Equation(label, *middle, answer)]
 
 
 def from_the_family(derivation: Derivation, expr: Expr, fact: str, label: Math, answer: Number) -> list[Part]:

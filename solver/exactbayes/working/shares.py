@@ -62,9 +62,11 @@ class Shares:
 
     @cached_property
     def shown(self) -> list[int]:
-        """The rows of a table: all of them, or else the most probable and the first and last that are possible."""
+        """The rows of a table: all of them, or all that are possible, or else the likeliest and the two ends."""
         if len(self.weights) <= ROWS_IN_FULL:
             return list(range(len(self.weights)))
+        if len(self.possible) < ROWS_IN_FULL:
+            return sorted({0, *self.possible})
         likeliest = nlargest(_ROWS_KEPT, self.possible, key=self.sizes.__getitem__) if self.sizes else []
         return sorted({0, *self.possible[: 1 if self.sizes else _ROWS_KEPT], *likeliest, self.possible[-1]})
 
