@@ -7,6 +7,7 @@
 | any with title="a.yaml" | It is also saved under that name, for later blocks. This is how to give a CSV file.   |
 | console                 | Each `$ ` line is run, and what follows must be its output, with that of stderr.      |
 | pycon                   | It is a doctest. Names carry over to the page's later ones.                           |
+| python from="a/b.py"    | It must stand in that file of the package.                                            |
 | others, such as sh      | Nothing.                                                                              |
 
 A console command is `exactbayes ...`, a pipe of those that may end in `> file`, or `echo $?`. It must exit with 0
@@ -91,8 +92,6 @@ def run_spec(text, place):
 
 
 @each_page
-@patch.dict(FAMILIES)
-@patch.dict(KINDS)
 def test_the_examples_of_a_page(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
     monkeypatch.chdir(tmp_path)
@@ -111,6 +110,9 @@ def test_the_examples_of_a_page(page, tmp_path, monkeypatch):
             run_console(block.content, place)
         elif language == "pycon":
             run_python(block.content, place, names)
+        elif quoted := re.search(r'from="(.+)"', block.info):
+            source = (Path(eb.__file__).parent / quoted[1]).read_text(encoding="utf-8")
+            assert " ".join(block.content.split()) in " ".join(source.split()), place
 
 
 @each_page
