@@ -15,7 +15,7 @@ from exactbayes.formula.values import Undefined
 from exactbayes.model.evidence import Draws, Intervention, Marginal, Summary
 from exactbayes.model.grid import Grid, require_cells
 from exactbayes.model.variable import Variable
-from exactbayes.queries.query import Inquiry, Query, Subject, flattened
+from exactbayes.queries.query import Inquiry, Query, Subject, Unsettled, flattened, queries_in
 from exactbayes.rationals import RATIONAL
 from exactbayes.results.kinds import Single, Tabulation
 from exactbayes.results.number import Number
@@ -56,7 +56,8 @@ def _tabulated(inquiry: Inquiry, query: Query) -> list[Variable] | None:
 
 
 def _has_inner_query(query: Query) -> bool:
-    return any(isinstance(target, Query) for subject in query.arguments[0] for target in targets(subject.expr))
+    is_unsettled = any(isinstance(each, Unsettled) for each in query.given)
+    return is_unsettled or any(queries_in(subject.expr) for subject in query.arguments[0])
 
 
 class Vectorised:

@@ -15,10 +15,14 @@ def _counts(*names: str) -> dict[str, str]:
 # fmt: off
 _CATALOGUE = [
     Family("Bernoulli", ("p",), "truth", "p^x * (1 - p)^(1 - x)", _CHANCE, "0", "1"),
-    Family("Binomial", ("n", "p"), "whole", "choose(n, x) * p^x * (1 - p)^(n - x)", _counts("n") | _CHANCE, "0", "n"),
+    Family(
+        "Binomial", ("n", "p"), "whole", "choose(n, x) * p^x * (1 - p)^(n - x)", _counts("n") | _CHANCE, "0", "n",
+        moments=("n * p", "n * p * (1 - p)"),
+    ),
     Family(
         "DiscreteUniform", ("low", "high"), "whole", "1/(high - low + 1)",
         {"whole(low) and whole(high)": "`low` and `high` must be whole numbers"} | _ORDERED, "low", "high",
+        moments=("(low + high)/2", "((high - low + 1)^2 - 1)/12"),
     ),
     Family(
         "Categorical", ("p",), "whole", "p[x]",
@@ -38,7 +42,7 @@ _CATALOGUE = [
     ),
     Family(
         "Poisson", ("rate",), "whole", "rate^x * exp(-rate) / factorial(x)",
-        {"rate >= 0": "`rate` must not be negative"}, "0",
+        {"rate >= 0": "`rate` must not be negative"}, "0", moments=("rate", "rate"),
     ),
     Family(
         "Geometric", ("p", "start"), "whole", "p * (1 - p)^(x - start)",
@@ -70,7 +74,7 @@ _CATALOGUE = [
     ),
     Family(
         "Normal", ("mean", "variance"), "real", "exp(-(x - mean)^2 / (2 * variance)) / sqrt(2 * pi * variance)",
-        positive("variance"),
+        positive("variance"), moments=("mean", "variance"),
         inverse_cdf="mean + sqrt(variance) * normal_quantile(x)", named_from=1, spellings=_SPREADS,
     ),
     Family(

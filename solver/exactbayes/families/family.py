@@ -41,7 +41,8 @@ class Family:
     """A family of single numbers. Its formulas are in its parameters and `x`, and `inverse_cdf` has `x` for the level.
 
     `needs` maps a condition on the parameters to its wording. Parameters from position `named_from` on must be named
-    unless they are 1. `spellings` maps another name for the last parameter to the formula that gives it.
+    unless they are 1. `spellings` maps another name for the last parameter to the formula that gives it. `moments` has
+    the formulas of the mean and the variance, which spare a large table.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Family:
     spellings: Mapping[str, str] = field(default_factory=dict)
     lists: tuple[str, ...] = ()
     respelt: tuple[str, str] | None = None
+    moments: tuple[str, str] | None = None
 
     @cached_property
     def targets(self) -> tuple[Target, ...]:
@@ -107,6 +109,10 @@ class Family:
     def bound(self, expr: Any, arguments: Sequence[Expr]) -> Any:
         """One of the family's expressions with arguments in place of the parameters."""
         return tree.replace(expr, dict(zip(self.targets, arguments, strict=True)))
+
+    def mean_and_variance(self, arguments: Sequence[Expr]) -> list[Expr]:
+        """The `moments` of a draw with these arguments."""
+        return [self.bound(self._compiled(formula), arguments) for formula in self.moments or ()]
 
     def _values(self, x: Scalar, parameters: Mapping[str, Value]) -> dict[Target, Value]:
         return {OWN: x} | {target: parameters[target.name] for target in self.targets}

@@ -111,7 +111,8 @@ def beside(reader: Reader, node: Node, anchor: Expr, owner: str) -> Expr:
         return reader.expression(node)
     spelling = node.state if isinstance(node, syntax.Quoted) else reader.spelling(node)
     if word is not None and reader.knows(word):
-        if states.position(word) is not None or (states.sort == TRUTH and word.lower() in TRUTH_SPELLINGS):
+        spells_truth = states.sort == TRUTH and word.lower() in TRUTH_SPELLINGS and word not in reader.bound
+        if states.position(word) is not None or spells_truth:
             cure = f"write '{word}' in quotes for the state, or in backticks for the name"
             raise reader.error(node, f"`{word}` is both a state of `{owner}` and a name", cure)
         named = reader.expression(node)

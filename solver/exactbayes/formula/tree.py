@@ -10,7 +10,7 @@ from exactbayes import limits
 from exactbayes.errors import LimitError
 from exactbayes.formula import operations
 from exactbayes.formula.operations import Operation
-from exactbayes.formula.values import NUMBER, TRUTH, Progression, Sort, States, Undefined, Value
+from exactbayes.formula.values import NUMBER, STATE, TRUTH, Progression, Sort, States, Undefined, Value
 from exactbayes.rationals import RATIONAL, Rational, digit_count, require_digits
 
 
@@ -234,4 +234,4 @@ def item_of(items: Expr, position: Expr, name: str, first: int = 1) -> Expr:
             return items.operands[place]
         if type(place) is Undefined:
             return Const(place)
-    return apply(operations.INDEX, items, position, Const(first), Const(name), sort=items.sort.item)
+    return apply(operations.INDEX, items, position, Const(first), Const(name, STATE), sort=items.sort.item)

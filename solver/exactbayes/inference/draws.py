@@ -9,29 +9,27 @@ from flint import arb
 
 from exactbayes import calculus
 from exactbayes.algebra.approximate import Approximate
-from exactbayes.algebra.atoms import Arbitrary, Unknown
 from exactbayes.algebra.functions import power
-from exactbayes.algebra.kernel import Kernel, marked
-from exactbayes.algebra.logic import at_most
+from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.ratio import Ratio
-from exactbayes.algebra.scalars import Scalar, divide, is_whole, product, unknowns_of
-from exactbayes.algebra.signs import range_of, sign
-from exactbayes.errors import InputError, LimitError
+from exactbayes.algebra.scalars import Scalar, unknowns_of
+from exactbayes.errors import LimitError
 from exactbayes.formula.values import Value
 from exactbayes.inference.cells import Fixed
-from exactbayes.inference.pooling import Rows, Summarised, Unseen
+from exactbayes.inference.pooling import Rows
 from exactbayes.inference.propagation import propagate
+from exactbayes.inference.summaries import as_tally, summarised
 from exactbayes.inference.tabulation import law_tables
 from exactbayes.model.evidence import Draws, Summary, Tally
 from exactbayes.model.grid import as_array
 from exactbayes.model.laws import Chance
-from exactbayes.model.variable import Variable
 from exactbayes.rationals import RATIONAL, bit_size
 from exactbayes.settings import Settings
 from exactbayes.tables import Table, multiply, sum_out
 
 # The bits of all the cells of a likelihood, past which exact sums over it would take many seconds.
 _EXACT_BITS = 3 * 10**7
+_FEWEST_CELLS = 6
 _FEW_BITS = 10**4
 _FEWEST_POOLED = 4
 _MULTIPLIED_OUT = 64
@@ -41,9 +39,9 @@ def draw_tables(draws: Draws, fixed: Fixed, settings: Settings) -> list[Table]:
     """Tables whose product is the probability of one sequence of these draws."""
     seen = draws.seen
     if isinstance(seen, Summary):
-        tally = _as_tally(draws, seen)
+        tally = as_tally(draws, seen)
         if tally is None:
-            return [_summarised(draws, seen, fixed)]
+            return [summarised(draws, seen, lambda value: one_draw(draws, [value], fixed))]
         seen = tally
     if pooled := _pooled(draws, seen, fixed):
         return [pooled]
@@ -82,9 +80,8 @@ def _raised(table: Table, count: Scalar) -> list[Table]:
         return [table] * count
 
     def raised(cell: Any) -> Any:
-        return (
-            power(cell, count) if isinstance(cell, RATIONAL) and isinstance(count, RATIONAL) else Kernel.of(cell, count)
-        )
+        is_plain = isinstance(cell, RATIONAL) and isinstance(count, RATIONAL)
+        return power(cell, count) if is_plain else Kernel.of(cell, count)
 
     return [Table.of(table.scope, as_array(np.frompyfunc(raised, 1, 1)(table.cells())))]
 
@@ -97,10 +94,9 @@ def _is_too_long(singles: Sequence[tuple[Table, Scalar]], settings: Settings) ->
     if not all(isinstance(cell, RATIONAL) for table, _ in singles for cell in table.cells().flat):
         return False
     bits = sum(count * max(map(bit_size, table.cells().flat)) for table, count in singles)
-    cells = prod(singles[0][0].shape)
-    return (
-        bits > _FEW_BITS if settings.arithmetic == "numeric" else bits * cells > _EXACT_BITS or bits > _EXACT_BITS // 6
-    )
+    if settings.arithmetic == "numeric":
+        return bits > _FEW_BITS
+    return bits * max(prod(singles[0][0].shape), _FEWEST_CELLS) > _EXACT_BITS
 
 
 def _in_balls(singles: Sequence[tuple[Table, int]]) -> Table:
@@ -133,76 +129,3 @@ def _pooled(draws: Draws, tally: Tally, fixed: Fixed) -> Table | None:
         return table.map(lambda cell: rows.pool(Kernel.of(cell)))
     except ZeroDivisionError:
         return None
-
-
-def _range(variable: Variable) -> Any:
-    if variable.unknown:
-        return variable.unknown.range
-    ends = [variable.finite.values[end] for end in (0, -1)] if variable.finite.size > 1000 else variable.finite.values
-    return (
-        range_of(0)._replace(low=min(ends), high=max(ends))
-        if all(isinstance(end, RATIONAL) for end in ends)
-        else range_of(ends[0])._replace(low=None, high=None)
-    )
-
-
-def _slot(variable: Variable) -> Unknown:
-    whole = variable.unknown.whole if variable.unknown else all(map(is_whole, variable.finite.values))
-    return variable.cache.setdefault("slot", Unknown(variable.name, _range(variable), whole=whole, random=True))  # type: ignore[no-any-return]
-
-
-def _sample(variable: Variable, summary: Summary) -> Summarised:
-    if unknowns_of(summary.size) and summary == Summary(summary.size):
-        return Unseen(_slot(variable), summary, variable.cache.setdefault("statistics", {}))
-    return Summarised(_slot(variable), summary)
-
-
-def _as_tally(draws: Draws, summary: Summary) -> Tally | None:
-    """The counts, where the summary settles them. No draws have the summary if a count is of an impossible value."""
-    [variable] = draws.elements
-    size, total, (low, high, _) = summary.size, summary.total, _range(variable)
-    two_valued = variable.states is not None and variable.states.size == 2 and low is not None
-    if two_valued and isinstance(sample := _sample(variable, summary), Unseen):
-        total = sample.total(Ratio.of(sample.slots[0]), 1)
-    if total is None:
-        return [((summary.least,), size)] if summary.least is not None and summary.least == summary.greatest else None
-    mean = divide(total, size)
-    outside = any(
-        sign(gap) == -1
-        for gap in ([mean - low] if low is not None else []) + ([high - mean] if high is not None else [])
-    )
-    highs = divide(total - size * low, high - low) if two_valued else total if _slot(variable).whole else 0
-    if isinstance(highs, RATIONAL) and not is_whole(highs) and not outside:
-        cause = f"no {size!r} draws of `{draws.name}` have this sum or mean"
-        raise InputError(cause, draws.span, "if the mean was rounded, give the `sum`")
-    if outside or size == 1 or mean in (low, high):
-        return [((mean,), size)]
-    return [each for each in [((high,), highs), ((low,), size - highs)] if each[1] != 0] if two_valued else None
-
-
-def _summarised(draws: Draws, summary: Summary, fixed: Fixed) -> Table:
-    """A summary is sufficient when all that it lacks is the same factor under every value of the unknowns."""
-    [variable] = draws.elements
-    slot, lacking = _slot(variable), set()
-
-    def pooled(cell: Any) -> Kernel:
-        sample, kernel = _sample(variable, summary), Kernel.of(cell)
-        result = sample.pool(kernel) if len(kernel.terms) == 1 else None
-        if result is None or result:
-            lacking.add(frozenset(sample.lacking))
-        mentioned = {
-            unknown for parts in sample.lacking for part in parts if part is not None for unknown in unknowns_of(part)
-        }
-        if result is None or len(lacking) > 1 or (result and any(each.random and each != slot for each in mentioned)):
-            cause = f"this summary of `{draws.name}` is not sufficient: the posterior depends on more than it says"
-            raise InputError(
-                cause, draws.span, "give the draws themselves, or add `mean`, `sample_variance`, `min` or `max`"
-            )
-        why = f"the summary of `{draws.name}` fits sequences of different probabilities"
-        return result * marked(Arbitrary(why)) if sample.lacking else result
-
-    table = one_draw(draws, [Ratio.of(slot)], fixed).map(pooled)
-    low, high, _ = slot.range
-    given = [value for value in (summary.least, summary.greatest) if value is not None]
-    tests = [at_most(*pair) for value in given for pair in ((low, value), (value, high)) if None not in pair]
-    return table if product(tests) != 0 else Table.of((), as_array(0))

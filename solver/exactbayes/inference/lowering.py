@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from exactbayes import calculus
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.calculus import Weights, weigh
@@ -16,12 +14,13 @@ from exactbayes.formula.values import Value
 from exactbayes.inference.cells import table_of, weight_cells
 from exactbayes.inference.draws import draw_tables
 from exactbayes.inference.gates import absent_gates
+from exactbayes.inference.outside import follow_outside
 from exactbayes.inference.plates import FEWEST_POOLED, pooled_plates
 from exactbayes.inference.propagation import propagate
 from exactbayes.inference.tabulation import law_tables
 from exactbayes.inference.twins import with_the_past_uncut
 from exactbayes.model.evidence import Draws, Evidence, Intervention, Observation, Weighting
-from exactbayes.model.grid import Grid
+from exactbayes.model.grid import Grid, as_array
 from exactbayes.model.laws import Gate, Tabulated, Weighted
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.settings import Settings
@@ -57,7 +56,8 @@ class Lowering:
         others = self._fix(evidence)
         cut = intervened.union(flat)
         self.relevant = ancestors([*wanted, *self.fixed, *(v for each in others for v in each.variables)], cut)
-        lawful = propagate([each for each in self.relevant if each not in cut] if cut else self.relevant, self.fixed)
+        lawful = [each for each in self.relevant if each not in cut] if cut else self.relevant
+        lawful = propagate(follow_outside(intervened, lawful, self.fixed) if intervened else lawful, self.fixed)
         self.observed = {
             variable: place
             for variable, value in self.fixed.items()
@@ -100,7 +100,7 @@ class Lowering:
             elif (earlier := self.fixed.setdefault(each.variable, each.value)) is not each.value:
                 if (agree := same(earlier, each.value)) == 0:
                     raise ImpossibleError
-                self.factors[each] = [Table.of((), np.array([agree], dtype=object).reshape(()))]
+                self.factors[each] = [Table.of((), as_array(agree))]
         return others
 
     def _add_laws(self, variables: list[Variable], scaled: bool) -> None:
@@ -144,4 +144,5 @@ def _kept_tables(variable: Variable, scaled: bool) -> Sequence[Table]:
             variable.cache[key] = [
                 table.renamed([ours[axis] for axis in table.scope]) for table in _kept_tables(twin, scaled)
             ]
-    return variable.cache[key]  # type: ignore[no-any-return]
+    tables: Sequence[Table] = variable.cache[key]
+    return tables

@@ -25,7 +25,7 @@ def pooled_plates(variables: Sequence[Variable], fixed: Fixed) -> dict[tuple[Var
             leaves: list[Const | Ref] = []
             form = skeleton(variable.law.arguments, leaves)
             numbers = [_number(leaf, fixed) for leaf in leaves]
-            shared = tuple(leaf[0] if number is None else None for leaf, number in zip(leaves, numbers, strict=True))
+            shared = tuple(leaf if number is None else None for leaf, number in zip(leaves, numbers, strict=True))
             row = [number for number in numbers if number is not None]
             groups.setdefault((variable.law.family, form, shared), []).append((variable, [*row, fixed[variable]]))
     plates = {}
@@ -36,7 +36,7 @@ def pooled_plates(variables: Sequence[Variable], fixed: Fixed) -> dict[tuple[Var
 
 
 def _number(leaf: Const | Ref, fixed: Fixed) -> Rational | None:
-    value = leaf.value if type(leaf) is Const else fixed.get(leaf[0])
+    value = leaf.value if isinstance(leaf, Const) else fixed.get(leaf.target)
     return value if leaf.sort == NUMBER and isinstance(value, RATIONAL) else None
 
 

@@ -80,7 +80,9 @@ class Rows(Sample):
 
     def __init__(self, columns: Sequence[Sequence[Rational]], counts: Sequence[int] | None = None) -> None:
         self.slots = tuple(
-            Unknown("x", _range_of(column), whole=all(value.denominator == 1 for value in column), random=True)
+            Unknown(
+                "x", _range_by_sign(min(column)), whole=all(value.denominator == 1 for value in column), random=True
+            )
             for column in columns
         )
         self._columns: dict[Atom, Sequence[Scalar]] = dict(zip(self.slots, columns, strict=True))
@@ -186,15 +188,7 @@ class Statistic(Unknown):
     __slots__ = ("size", "slot", "summand")
 
     def __init__(self, name: str, slot: Unknown, size: Scalar, summand: Scalar | None) -> None:
-        within = (
-            slot.range
-            if summand is None
-            else POSITIVE
-            if is_positive(summand)
-            else NONNEGATIVE
-            if is_nonnegative(summand)
-            else EVERYWHERE
-        )
+        within = slot.range if summand is None else _range_by_sign(summand)
         super().__init__(name, within, whole=slot.whole and (summand is None or summand == Ratio.of(slot)))
         self.slot, self.size, self.summand = slot, size, summand
 
@@ -236,6 +230,7 @@ class Unseen(Summarised):
         return self._statistic(f"{self.slots[0].name}_{'max' if greatest else 'min'}", None)
 
 
-def _range_of(column: Sequence[Rational]) -> Range:
-    least = min(column)
-    return POSITIVE if least > 0 else NONNEGATIVE if least == 0 else EVERYWHERE
+def _range_by_sign(value: Scalar) -> Range:
+    if is_positive(value):
+        return POSITIVE
+    return NONNEGATIVE if is_nonnegative(value) else EVERYWHERE

@@ -8,15 +8,16 @@ from exactbayes.model.laws import Point
 from exactbayes.model.variable import Variable
 
 
-def propagate(variables: Iterable[Variable], fixed: dict[Variable, Value]) -> list[Variable]:
+def propagate(
+    variables: Iterable[Variable], fixed: dict[Variable, Value], *, beyond_states: bool = False
+) -> list[Variable]:
     """Add to `fixed` what follows from it, and return the variables that still need their law. Parents come first."""
     remaining = []
     for variable in variables:
         if type(variable.law) is Point and variable not in fixed and all(each in fixed for each in variable.parents):
             value = evaluate(variable.law.value, fixed)
-            if type(value) is not Undefined and (
-                variable.states is None or variable.states.position(value) is not None
-            ):
+            fits = beyond_states or variable.states is None or variable.states.position(value) is not None
+            if fits and type(value) is not Undefined:
                 fixed[variable] = as_key(value)
                 continue
         remaining.append(variable)

@@ -11,7 +11,6 @@ from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Apply, Const, Expr, Ref, can_fail, targets, walk
 from exactbayes.formula.values import Value
 from exactbayes.model.definer import Definer
-from exactbayes.model.laws import Unspecified
 from exactbayes.model.variable import Variable
 
 
@@ -105,8 +104,7 @@ TextReader: TypeAlias = Callable[[Text], list[Evidence]]
 
 def observation(variable: Variable, value: Value, words: str, span: Span | None) -> Observation:
     """A decision is never seen, only made."""
-    is_decision = isinstance(variable.law, Unspecified) and variable.law.is_decision
-    return (Intervention if is_decision else Observation)(words, span, variable, value)
+    return (Intervention if variable.is_decision else Observation)(words, span, variable, value)
 
 
 def as_assignment(event: Expr) -> tuple[Variable, Value] | None:

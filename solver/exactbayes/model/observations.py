@@ -78,11 +78,17 @@ class Observer:
 
     def event(self, resolver: Resolver, node: syntax.Node, definer: Definer) -> list[Evidence]:
         """The evidence that an event is true, or that a text has some value."""
+        if (about_text := self.text_event(resolver, node)) is not None:
+            return about_text
+        return knowing(resolver.event(node), resolver.spelling(node), resolver.place(node), definer)
+
+    def text_event(self, resolver: Resolver, node: syntax.Node) -> list[Evidence] | None:
+        """The evidence that a text has some value, or None for any other event."""
         if isinstance(node, syntax.Chain) and node.operators == ("=",):
             name, value = node.operands
             if isinstance(name, syntax.Word) and name.name in self.texts and isinstance(value, syntax.Quoted):
                 return self.texts[name.name](Text(value.state, resolver.place(value)))
-        return knowing(resolver.event(node), resolver.spelling(node), resolver.place(node), definer)
+        return None
 
     def _subject(self, key: Text) -> Expr | Indexed:
         if key in self.names:

@@ -10,7 +10,7 @@ from exactbayes.algebra.atoms import Unknown
 from exactbayes.errors import Span
 from exactbayes.formula.tree import Target
 from exactbayes.formula.values import NUMBER, States
-from exactbayes.model.laws import Law
+from exactbayes.model.laws import Law, Unspecified
 
 _serials = count()
 
@@ -64,6 +64,10 @@ class Variable(Target):
         """The states of a variable that is known to have some."""
         assert self.states is not None
         return self.states
+
+    @property
+    def is_decision(self) -> bool:
+        return isinstance(self.law, Unspecified) and self.law.is_decision
 
     @property
     def own_parts(self) -> list["Variable"]:

@@ -16,6 +16,7 @@ from exactbayes.inference.task import Task
 from exactbayes.model.definer import Definer
 from exactbayes.model.evidence import Draws, Evidence, Marginal
 from exactbayes.model.model import Model
+from exactbayes.model.variable import Variable
 from exactbayes.queries.catalogue import KINDS
 from exactbayes.queries.modes import unobserved
 from exactbayes.queries.query import Inquiry, Query, Subject
@@ -64,15 +65,11 @@ class Interview:
 
     def default_questions(self) -> list[Question]:
         """The posterior of every unobserved variable. A list of real ones is asked as a whole."""
-        model, subjects = self.inquiry.model, {}
+        model, subjects = self.inquiry.model, dict[str, Any]()
         for variable in unobserved(self.inquiry):
             name = model.lists.get(variable) if variable.unknown else None
             subjects[name or variable.name] = model.names.built(name) if name else ref(variable)
-        return [
-            Question(text, ref(Query(text, KINDS["posterior"], [[Subject(name, expr)]], (), None)))  # type: ignore[arg-type]
-            for name, expr in subjects.items()
-            for text in [f"posterior({name})"]
-        ]
+        return [_posterior_of(Subject(name, expr)) for name, expr in subjects.items()]
 
     def entries(self, questions: Sequence[Question]) -> list[Entry]:
         if len(questions) >= _SHARING_PAYS:
@@ -113,6 +110,11 @@ def evidence_question() -> Question:
     return Question("evidence()", ref(Query("evidence()", KINDS["evidence"], [], (), None)))
 
 
+def _posterior_of(subject: Subject) -> Question:
+    text = f"posterior({subject.name})"
+    return Question(text, ref(Query(text, KINDS["posterior"], [[subject]], (), None)))
+
+
 def _result(inquiry: Inquiry, formula: Expr) -> Result:
     value = inquiry.answer(formula)
     if formula.sort == TRUTH:
@@ -124,13 +126,13 @@ def _result(inquiry: Inquiry, formula: Expr) -> Result:
     return Single(inquiry.number(value + 0)) if formula.sort == NUMBER else value
 
 
-def _lone_variable(question: Question) -> Any:
+def _lone_variable(question: Question) -> Variable | None:
     """The finite variable, if a question is about just one under the common evidence."""
     query = question.formula.target if type(question.formula) is Ref else None
     if query is None or query.given or query.kind.name not in ("P", "posterior") or len(query.arguments[0]) > 1:
         return None
-    variable, *others = targets(query.arguments[0][0].expr) or [None]
-    return variable if not others and getattr(variable, "states", None) else None
+    mentioned: list[Variable] = targets(query.arguments[0][0].expr)
+    return mentioned[0] if len(mentioned) == 1 and mentioned[0].states else None
 
 
 def _facts(key: str, evidence: Sequence[Evidence]) -> list[str]:

@@ -9,6 +9,7 @@ from exactbayes.calculus import Weights
 from exactbayes.errors import ImpossibleError, NoAnswerError
 from exactbayes.formula import operations as op
 from exactbayes.formula.tree import Expr, holds
+from exactbayes.inference.expectations import expectations
 from exactbayes.inference.task import Task, require_proper
 from exactbayes.model.evidence import Intervention, Observation, as_assignment, conjuncts, knowing
 from exactbayes.queries.query import Inquiry, Subject
@@ -18,22 +19,26 @@ _TABULATED = 2_000
 
 def probability(inquiry: Inquiry, events: Sequence[Subject]) -> Scalar:
     words, event = ", ".join(each.name for each in events), holds(op.AND, *(each.expr for each in events))
-    assigned = [assignment[0] for assignment in map(as_assignment, conjuncts(event)) if assignment]
-    cells = prod(
-        each.states.size for each in {*assigned, *(p for each in assigned for p in each.parents)} if each.states
-    )
-    if cells > _TABULATED and all(each.states for each in assigned) and len(assigned) == len(conjuncts(event)):
-        # A few cells of a large table are cheaper to observe than to tabulate.
+    if _is_corner_of_large_table(event):
         whole = _positive_total(inquiry.task)
         part = inquiry.task.given(knowing(event, words, None, inquiry.definer)).total()
         if part.cells[0] == 0 or (not part.divergent and part.arbitrary == whole.arbitrary):
             return divide(part.cells[0], whole.cells[0]) if part.order == whole.order else 0
-    return inquiry.task.expectations([inquiry.narrow(Subject(words, event))])[0]
+    return expectations(inquiry.task, [inquiry.narrow(Subject(words, event))])[0]
+
+
+def _is_corner_of_large_table(event: Expr) -> bool:
+    """Whether an event gives values to finite variables whose tables are cheaper to observe than to make."""
+    assignments = list(map(as_assignment, conjuncts(event)))
+    assigned = [assignment[0] for assignment in assignments if assignment and assignment[0].states]
+    families = {member for variable in assigned for member in (variable, *variable.parents)}
+    cells = prod(member.states.size for member in families if member.states)
+    return cells > _TABULATED and len(assigned) == len(assignments)
 
 
 def odds(inquiry: Inquiry, event: Subject) -> Scalar:
     narrow = inquiry.narrow(event)
-    chance, against = inquiry.task.expectations([narrow, holds(op.NOT, narrow)])
+    chance, against = expectations(inquiry.task, [narrow, holds(op.NOT, narrow)])
     if against == 0:
         raise NoAnswerError(f"`{event.name}` is certain, so its odds are infinite")
     return divide(chance, against)
@@ -68,7 +73,7 @@ def likelihood(inquiry: Inquiry, event: Subject) -> tuple[Scalar, Any]:
 
 def _positive_total(task: Task) -> Weights:
     with task.naming_conflicts():
-        return require_proper(task.total(), None)
+        return require_proper(task.total())
 
 
 def _with_scale(found: Weights, wanted: str) -> Weights:

@@ -6,18 +6,18 @@ from itertools import product
 
 from exactbayes import limits
 from exactbayes.algebra.logic import minimum
-from exactbayes.algebra.scalars import Scalar, total
+from exactbayes.algebra.scalars import Scalar, shares, total
 from exactbayes.algebra.signs import sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import InputError
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import ZERO, Const, Expr, apply, holds, ref, replace, targets
-from exactbayes.model.evidence import Evidence, Intervention
+from exactbayes.formula.tree import Const, Expr, apply, replace, targets
+from exactbayes.model.evidence import Evidence, Intervention, Observation
 from exactbayes.model.grid import require_cells
-from exactbayes.model.laws import Point, Unspecified
+from exactbayes.model.laws import Point
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.queries.moments import mean
-from exactbayes.queries.query import Inquiry, Subject
+from exactbayes.queries.query import Inquiry, Subject, queries_in
 from exactbayes.results.kinds import States
 
 Action = tuple[Intervention, ...]
@@ -25,11 +25,12 @@ Action = tuple[Intervention, ...]
 
 def actions(decisions: Sequence[Variable]) -> list[Action]:
     """Each way to make all the decisions."""
-    for decision in decisions:
-        if not (isinstance(decision.law, Unspecified) and decision.law.is_decision):
-            raise InputError(
-                f"`{decision.name}` is not a decision", cure=f"declare it as `{decision.name}: Decision([...])`"
-            )
+    for place, decision in enumerate(decisions):
+        name = decision.name
+        if not decision.is_decision:
+            raise InputError(f"`{name}` is not a decision", cure=f"declare it as `{name}: Decision([...])`")
+        if decision in decisions[:place]:
+            raise InputError(f"the decision `{name}` stands twice")
     require_cells(decisions, limits.TIES)
     choices = [
         [
@@ -42,7 +43,8 @@ def actions(decisions: Sequence[Variable]) -> list[Action]:
 
 
 def expected_loss(inquiry: Inquiry, action: Sequence[Evidence], loss: Subject) -> Scalar:
-    return simplify(mean(inquiry.given(action), loss))
+    acted = inquiry.given(action)
+    return simplify(mean(acted, acted.with_answers(loss)))
 
 
 def best(inquiry: Inquiry, decisions: Sequence[Variable], loss: Subject) -> States:
@@ -58,42 +60,51 @@ def best(inquiry: Inquiry, decisions: Sequence[Variable], loss: Subject) -> Stat
     )
 
 
-def _settled_by(loss: Subject, news: Sequence[Variable], action: Action) -> Expr:
-    """The loss of an action as a formula of the news alone."""
-    formula = loss.expr
-    for variable in reversed(ancestors(targets(formula), cut=news)):
-        chosen = [Const(each.value, variable.sort) for each in action if each.variable is variable]
-        if chosen:
-            formula = replace(formula, {variable: chosen[0]})
-        elif isinstance(variable.law, Point) and variable not in news:
-            formula = replace(formula, {variable: variable.law.value})
-        elif variable not in news:
-            cause = f"the loss depends on `{variable.name}` too, and news that is not finite must settle the loss"
-            raise InputError(cause, cure="give a finite variable, such as the result of a test")
-    return formula
-
-
 def value_of_information(
     inquiry: Inquiry, news: Sequence[Variable], decisions: Sequence[Variable], loss: Subject
 ) -> Scalar:
     """How much less the expected loss is when `news` is seen before deciding."""
-    possible = actions(decisions)
+    possible, news = actions(decisions), list(dict.fromkeys(news))
     for variable in news:
         if not set(decisions).isdisjoint(ancestors([variable])):
             raise InputError(f"`{variable.name}` depends on the decision, so it cannot be known before it")
+    uninformed = reduce(minimum, [expected_loss(inquiry, action, loss) for action in possible])
+    if all(variable.states for variable in news):
+        require_cells(news, limits.TIES)
+        parts = [_loss_by_news(inquiry.given(action), news, loss) for action in possible]
+        return uninformed - total([reduce(minimum, choices) for choices in zip(*parts, strict=True)])
+    losses = [_settled_by(inquiry.given(action), news, loss) for action in possible]
+    return uninformed - mean(inquiry, loss._replace(expr=apply(op.MIN, *losses)))
 
-    def least_loss(part: Subject) -> Scalar:
-        return reduce(minimum, [expected_loss(inquiry, action, part) for action in possible])
 
-    if not all(variable.states for variable in news):
-        losses = [_settled_by(loss, news, action) for action in possible]
-        return least_loss(loss) - mean(inquiry, loss._replace(expr=apply(op.MIN, *losses)))
-    require_cells(news, limits.TIES)
-    informed = []
-    for values in product(*(variable.finite.values for variable in news)):
-        seen = holds(
-            op.AND,
-            *[holds(op.EQUAL, ref(each), Const(value, each.sort)) for each, value in zip(news, values, strict=True)],
-        )
-        informed.append(least_loss(loss._replace(expr=apply(op.IF, seen, loss.expr, ZERO))))
-    return least_loss(loss) - total(informed)
+def outcomes(news: Sequence[Variable]) -> list[list[Evidence]]:
+    """Each thing that could be learnt about finite variables, in the order of their joint table."""
+    seen = [[Observation(each.name, None, each, value) for value in each.finite.values] for each in news]
+    return list(map(list, product(*seen)))
+
+
+def _loss_by_news(acted: Inquiry, news: Sequence[Variable], loss: Subject) -> list[Scalar]:
+    """For each outcome, its probability times the expected loss under it."""
+    return [
+        0 if chance == 0 else simplify(chance * expected_loss(acted, outcome, loss))
+        for outcome, chance in zip(outcomes(news), shares(acted.task.weights(news)), strict=True)
+    ]
+
+
+def _settled_by(acted: Inquiry, news: Sequence[Variable], loss: Subject) -> Expr:
+    """The loss as a formula of the news alone."""
+    cure = "give a finite variable, such as the result of a test"
+    if queries_in(loss.expr):
+        raise InputError("a loss that holds a query needs news that is finite", cure=cure)
+    known = {each.variable: each.value for each in acted.task.evidence if isinstance(each, Observation)}
+    formula = loss.expr
+    for variable in reversed(ancestors(targets(formula), cut={*news, *known})):
+        if variable in known:
+            formula = replace(formula, {variable: Const(known[variable], variable.sort)})
+        elif variable not in news and isinstance(variable.law, Point):
+            formula = replace(formula, {variable: variable.law.value})
+    for variable in targets(formula):
+        if variable not in news:
+            cause = f"the loss depends on `{variable.name}` too, and news that is not finite must settle the loss"
+            raise InputError(cause, cure=cure)
+    return formula

@@ -101,7 +101,7 @@ def joint(inquiry: Inquiry, name: str, variables: Sequence[Variable]) -> Result:
             cause = f"`{name}` mixes continuous variables with finite or known ones, which has no one table or density"
             raise InputError(cause, cure="ask for each on its own, or for one given the other after `|`")
         tables = task.about(lowering, unknowns)
-        found = require_proper(weigh(tables, {}, (), task.settings, variables=unknowns), None)
+        found = require_proper(weigh(tables, {}, (), task.settings, variables=unknowns))
     task.requirements.extend(found.requirements)
     joint = multiply(tables)
     if joint.scope or not set(joint.variables) <= set(unknowns):

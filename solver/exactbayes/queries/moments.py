@@ -1,26 +1,27 @@
 """Means, spreads and covariances."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from exactbayes.algebra.functions import sqrt
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import NoAnswerError
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import Expr, apply
-from exactbayes.inference.task import NoMomentError
+from exactbayes.formula.tree import apply
+from exactbayes.inference.expectations import NoMomentError, expectations
+from exactbayes.inference.powers import mean_powers
 from exactbayes.queries.query import Inquiry, Subject
 
 
 def mean(inquiry: Inquiry, subject: Subject) -> Scalar:
-    return _expectations(inquiry, [inquiry.narrow(subject)], f"the mean of `{subject.name}`")[0]
+    with _finding(f"the mean of `{subject.name}`"):
+        return _mean_powers(inquiry, subject, 1)[0]
 
 
 def variance(inquiry: Inquiry, subject: Subject) -> Scalar:
-    value = inquiry.narrow(subject)
-    first, second = _expectations(
-        inquiry, [value, apply(op.MULTIPLY, value, value)], f"the variance of `{subject.name}`"
-    )
+    with _finding(f"the variance of `{subject.name}`"):
+        first, second = _mean_powers(inquiry, subject, 2)
     return second - first * first
 
 
@@ -31,14 +32,20 @@ def sd(inquiry: Inquiry, subject: Subject) -> Scalar:
 def covariance(inquiry: Inquiry, left: Subject, right: Subject) -> Scalar:
     x, y = inquiry.narrow(left), inquiry.narrow(right)
     product = inquiry.narrow(left._replace(expr=apply(op.MULTIPLY, x, y)))
-    what = f"the covariance of `{left.name}` and `{right.name}`"
-    mean_x, mean_y, mean_product = _expectations(inquiry, [x, y, product], what)
+    with _finding(f"the covariance of `{left.name}` and `{right.name}`"):
+        mean_x, mean_y, mean_product = map(simplify, expectations(inquiry.task, [x, y, product]))
     return mean_product - mean_x * mean_y
 
 
-def _expectations(inquiry: Inquiry, formulas: Sequence[Expr], what: str) -> list[Scalar]:
+def _mean_powers(inquiry: Inquiry, subject: Subject, highest: int) -> list[Scalar]:
+    found = mean_powers(inquiry.task, subject.expr, highest, lambda part: inquiry.narrow(subject._replace(expr=part)))
+    return list(map(simplify, found))
+
+
+@contextmanager
+def _finding(what: str) -> Iterator[None]:
     try:
-        return [simplify(each) for each in inquiry.task.expectations(formulas)]
+        yield
     except NoMomentError as error:
         cause = f"{what} does not exist: {error.mistakes[0].cause}"
         raise NoAnswerError(cause, cure="a `median` or an `interval` may still exist") from None

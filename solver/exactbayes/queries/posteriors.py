@@ -74,7 +74,7 @@ def entropy(inquiry: Inquiry, subjects: Sequence[Subject]) -> Scalar:
     variables = list(dict.fromkeys(inquiry.variable(part) for part in flattened(subjects)))
     if all(variable.states for variable in variables):
         weights = inquiry.task.weights(variables)
-        return Tabular(range(len(weights)), weights).entropy()
+        return Tabular(*defined_rows(range(len(weights)), variables, weights)).entropy()
     if len(variables) > 1:
         raise InputError("the joint entropy is given for finite variables only")
     return _distribution_of(inquiry, variables[0]).entropy()

@@ -16,7 +16,7 @@ from exactbayes.formula.values import NUMBER, Sort, Undefined
 from exactbayes.inference.task import Task
 from exactbayes.inference.validity import check_laws
 from exactbayes.model.definer import Definer
-from exactbayes.model.evidence import Evidence, Intervention
+from exactbayes.model.evidence import Evidence, Intervention, knowing
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
 from exactbayes.results.number import Number
@@ -41,8 +41,10 @@ class Subject(NamedTuple):
             return [self]
         parts = []
         for place, item in enumerate(tree.items_of(self.expr) or (), 1):
-            is_named = type(item) is Ref and isinstance(item.target, Variable) and not item.target.hidden
-            parts += Subject(item[0].name if is_named else f"{self.name}[{place}]", item, self.span).parts
+            name = f"{self.name}[{place}]"
+            if type(item) is Ref and isinstance(item.target, Variable) and not item.target.hidden:
+                name = item.target.name
+            parts += Subject(name, item, self.span).parts
         return parts
 
 
@@ -56,11 +58,13 @@ class Takes(Enum):
     EVENT = "event"
     EVENTS = "event, ..."
     NUMBER = "X"
+    NUMBERS = "X or a list"
     SUBJECTS = "X, ..."
     ANY_SUBJECTS = "..."
     LEVEL = "90%"
     VARIABLE = "variable"
     VARIABLES = "variables"
+    DECISIONS = "decision, ..."
     SYMBOL = "symbol"
     QUERY = "query"
     EQUATION = "query = value"
@@ -80,6 +84,11 @@ class Kind(NamedTuple):
     def usage(self) -> str:
         return f"{self.name}({', '.join(each.value for each in self.takes)})"
 
+    @property
+    def wraps_queries(self) -> bool:
+        """Whether its argument is a question, and not a formula of variables."""
+        return self.name == "prior" or Takes.QUERY in self.takes or Takes.EQUATION in self.takes
+
 
 class Query(Target):
     """A call of a query, with the evidence after its `|`. In a formula it stands for its answer."""
@@ -89,6 +98,17 @@ class Query(Target):
     ) -> None:
         super().__init__(text, kind.sort)
         self.kind, self.arguments, self.given, self.span = kind, tuple(arguments), tuple(given), span
+
+
+def queries_in(formula: Expr) -> list[Query]:
+    return [each for each in tree.targets(formula) if isinstance(each, Query)]
+
+
+@dataclass(frozen=True, eq=False)
+class Unsettled(Evidence):
+    """An event after a `|` that holds queries, as in `X > median(X)`. It becomes evidence once they are answered."""
+
+    event: Expr
 
 
 @dataclass(frozen=True)
@@ -133,21 +153,33 @@ class Inquiry:
             raise error.at(query.span) from None
 
     def opened(self, query: Query) -> tuple["Inquiry", list[Any]]:
-        """The inquiry in which a query is answered, and the arguments that its kind is given."""
-        inquiry = (self if query.kind.reads_evidence else self.before_evidence()).given(query.given)
+        """The inquiry in which a query is answered, and the arguments that its kind is given.
+
+        Queries inside it, as in `P(X > mean(X))`, are answered without its `|`. Those in a loss wait for an action.
+        """
+        given = [each for evidence in query.given for each in self._settled(evidence)]
+        inquiry = (self if query.kind.reads_evidence else self.before_evidence()).given(given)
         return inquiry, [
-            argument if takes in (Takes.QUERY, Takes.EQUATION) else self._with_answers(argument)
+            argument if takes is Takes.LOSS else self.with_answers(argument)
             for takes, argument in zip(query.kind.takes, query.arguments, strict=True)
         ]
 
-    def _with_answers(self, argument: Any) -> Any:
-        """An argument with the queries inside it answered, as in `P(X > mean(X))`."""
+    def _settled(self, evidence: Evidence) -> list[Evidence]:
+        if not isinstance(evidence, Unsettled):
+            return [evidence]
+        return knowing(self._answered(evidence.event), evidence.words, evidence.span, self.definer)
+
+    def with_answers(self, argument: Any) -> Any:
+        """A subject, or a list of them, with the queries inside answered. Any other argument stays as it is."""
         if isinstance(argument, list):
-            return [self._with_answers(item) for item in argument]
+            return [self.with_answers(item) for item in argument]
         if not isinstance(argument, Subject) or (type(argument.expr) is Ref and type(argument.expr.target) is Variable):
             return argument
-        inner = {each: Const(self._run(each)) for each in tree.targets(argument.expr) if isinstance(each, Query)}
-        return argument._replace(expr=tree.replace(argument.expr, inner)) if inner else argument
+        return argument._replace(expr=self._answered(argument.expr))
+
+    def _answered(self, formula: Expr) -> Expr:
+        answers = {query: Const(self._run(query), query.sort) for query in queries_in(formula)}
+        return tree.replace(formula, answers) if answers else formula
 
     def narrow(self, subject: Subject) -> Expr:
         return self.definer.narrow(subject.expr, subject.name, subject.span)

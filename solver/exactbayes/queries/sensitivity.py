@@ -1,12 +1,14 @@
 """How an answer moves with a symbol, and where it reaches a value."""
 
 from functools import cmp_to_key
+from itertools import starmap
 
 from flint import arb, fmpq_poly
 
 from exactbayes.algebra import scalars
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import Requirement, Unknown
+from exactbayes.algebra.bounds import Interval
 from exactbayes.algebra.functions import sqrt
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, divide, is_whole, powers_of, substitute, unknowns_of
@@ -14,6 +16,7 @@ from exactbayes.algebra.signs import possible_signs, sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import InputError, LimitError, NoAnswerError
 from exactbayes.formula.tree import Expr
+from exactbayes.inference.validity import lying_within
 from exactbayes.queries.query import Inquiry
 from exactbayes.rationals import RATIONAL
 from exactbayes.results.kinds import Several
@@ -32,24 +35,22 @@ def threshold(inquiry: Inquiry, symbol: Unknown, gap: Expr) -> Several:
     roots = [
         root for factor in factors if symbol in factor.unknowns and not sign(factor) for root in _roots(factor, symbol)
     ]
-    own, (low, high, closed) = Ratio.of(symbol), symbol.range
-    requirements = inquiry.task.requirements
+    requirements, (low, high, closed) = inquiry.task.requirements, symbol.range
     needs = [each for each in requirements if symbol in each.positive.unknowns]
     requirements[:] = [each for each in requirements if each not in needs]
-    needs += [
-        Requirement(gap_, not closed)
-        for gap_ in ([own - low] if low is not None else []) + ([high - own] if high is not None else [])
-    ]
+    needs += lying_within(Ratio.of(symbol), Interval(low, high, closed, closed))
     kept = []
     for root in roots:
         margins = [(substitute(need.positive, {symbol: root}), need.strict) for need in needs]
-        if all(possible_signs(margin) - {-1, 0 if strict else -1} for margin, strict in margins) and (
-            not symbol.whole or unknowns_of(root) or is_whole(root)
-        ):
+        if all(starmap(_can_hold, margins)) and (not symbol.whole or unknowns_of(root) or is_whole(root)):
             kept.append(root)
             requirements += [Requirement(margin, strict) for margin, strict in margins if sign(margin) is None]
     kept.sort(key=cmp_to_key(_compared))
     return Several(tuple(map(inquiry.number, kept)))
+
+
+def _can_hold(margin: Scalar, strict: bool) -> bool:
+    return not possible_signs(margin).isdisjoint({1} if strict else {0, 1})
 
 
 def _compared(left: Scalar, right: Scalar) -> int:
@@ -68,11 +69,8 @@ def _roots(factor: Ratio, symbol: Unknown) -> list[Scalar]:
         return [divide(-c, b)]
     if len(higher) == 1:
         discriminant = b * b - 4 * higher[0] * c
-        return (
-            []
-            if sign(discriminant) == -1
-            else [divide(-b + side * sqrt(discriminant), 2 * higher[0]) for side in (-1, 1)]
-        )
+        sides = () if sign(discriminant) == -1 else (-1, 1)
+        return [divide(-b + side * sqrt(discriminant), 2 * higher[0]) for side in sides]
     if not all(isinstance(each, RATIONAL) for each in coefficients):
         raise LimitError(
             f"an equation of degree {len(coefficients) - 1} in `{symbol.name}` has no formula",

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from exactbayes.algebra.scalars import product
 from exactbayes.errors import InputError, listing
-from exactbayes.formula.tree import TRUE, Target
+from exactbayes.formula.tree import TRUE, Target, rational
 from exactbayes.inference.twins import with_the_past_uncut
 from exactbayes.model.evidence import Evidence, Intervention, Observation
 from exactbayes.model.graph import Graph
-from exactbayes.model.laws import Gate, Point, Unspecified
+from exactbayes.model.laws import Gate, Point
 from exactbayes.model.learned import LearnedText
 from exactbayes.model.variable import Variable
 from exactbayes.queries.query import Inquiry
@@ -37,7 +37,7 @@ class Situation:
 
     def __init__(self, inquiry: Inquiry, asked: Collection[Variable]) -> None:
         evidence = list(inquiry.task.evidence)
-        cut = {each.variables[0] for each in evidence if type(each) is Intervention or getattr(each, "is_set", False)}
+        cut = {variable for each in evidence if _cuts(each) for variable in each.variables}
         self.given: dict[Target, Evidence] = {}
         parents: dict[Target, list[Target]] = {}
         pending = [*inquiry.model.variables.values(), *asked]
@@ -56,6 +56,10 @@ class Situation:
                 parents[variable] = list(above)
                 pending += above
         self.graph = Graph(parents)
+
+
+def _cuts(evidence: Evidence) -> bool:
+    return type(evidence) is Intervention or (isinstance(evidence, Given) and evidence.is_set)
 
 
 def _visible(variables: Sequence[Variable], owner: str | None) -> list[Variable]:
@@ -131,7 +135,7 @@ def free_numbers(variables: Sequence[Variable]) -> dict[Variable, tuple[int, int
     """For each finite variable that is no decision, the free numbers in its full table and in its compact form."""
     counts = {}
     for each in variables:
-        if not (isinstance(each.law, Unspecified) and each.law.is_decision):
+        if not each.is_decision:
             full = (each.finite.size - 1) * _joint_states(each.named_parents)
             counts[each] = full, _gate_numbers(each.law) if isinstance(each.law, Gate) else full
     return counts
@@ -143,5 +147,5 @@ def _joint_states(variables: Iterable[Variable]) -> int:
 
 def _gate_numbers(gate: Gate) -> int:
     """A law for each cause, and one for the leak unless it never produces anything."""
-    laws = sum(cause.event is not TRUE or cause.at_most[0][:1] != (1,) for cause in gate.causes)
+    laws = sum(cause.event is not TRUE or rational(cause.at_most[0]) != 1 for cause in gate.causes)
     return laws * (len(gate.levels) - 1)

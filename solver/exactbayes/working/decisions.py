@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import product
 from typing import Any
 
 from exactbayes.algebra.logic import minimum
 from exactbayes.algebra.scalars import Scalar, divide, total
 from exactbayes.formula import operations as op
 from exactbayes.formula.tree import Apply
-from exactbayes.model.evidence import Observation
 from exactbayes.model.variable import Variable
-from exactbayes.queries.decisions import Action, actions, expected_loss
+from exactbayes.queries.decisions import Action, actions, expected_loss, outcomes
 from exactbayes.queries.query import Subject
 from exactbayes.results import notation as n
 from exactbayes.results.maths import Math
@@ -36,14 +34,12 @@ def value_of_information(
     steps, least = _choice(case, decisions, loss)
     weights = inquiry.given(possible[0]).task.weights(news)
     whole, pen = total(weights), Pen.suiting((), inquiry.task.settings.digits)
-    outcomes = []
-    for row, values in enumerate(product(*(each.finite.values for each in news))):
+    learnt = []
+    for row, outcome in enumerate(outcomes(news)):
         if weights[row] != 0:
-            informed = inquiry.given(
-                [Observation(each.name, None, each, value) for each, value in zip(news, values, strict=True)]
-            )
+            informed = inquiry.given(outcome)
             losses = [expected_loss(informed, action, loss) for action in possible]
-            outcomes.append((row, divide(weights[row], whole), losses, reduce(minimum, losses)))
+            learnt.append((row, divide(weights[row], whole), losses, reduce(minimum, losses)))
     shown = range(len(possible) if len(possible) <= _WORKED_ACTIONS else 0)
     rows = [
         each
@@ -53,7 +49,7 @@ def value_of_information(
             *(pen(sign * each[2][i]) for i in shown),
             _words(possible[each[2].index(each[3])]) if each[3] in each[2] else "",
         ]
-        for each in elided(outcomes, ROWS_IN_FULL)
+        for each in elided(learnt, ROWS_IN_FULL)
     ]
     header = [
         *(n.name(each.name) for each in news),
@@ -69,7 +65,7 @@ def value_of_information(
         *pen.remark(),
     ]
     pen = pen.for_difference(least, case.number.scalar)
-    average = series(range(len(outcomes)), lambda i: n.crossed(pen(outcomes[i][1]), pen(sign * outcomes[i][3])))
+    average = series(range(len(learnt)), lambda i: n.crossed(pen(learnt[i][1]), pen(sign * learnt[i][3])))
     sides = [pen(sign * least), average][::sign]
     how = Prose(f"The information is worth the change in the best expected {noun}, on average over what it could be.")
     worth = pen.reckoning("value of information", numbers=n.minus(*sides), answer=case.number)
@@ -84,7 +80,8 @@ def _choice(case: Case, decisions: Sequence[Variable], loss: Subject) -> tuple[l
     for action, value in list(zip(possible, losses, strict=True))[
         : _WORKED_ACTIONS if len(possible) <= _WORKED_ACTIONS else 1
     ]:
-        *before, last = expectations.mean(case.about(inquiry.given(action), sign * value), goal)
+        acted = inquiry.given(action)
+        *before, last = expectations.mean(case.about(acted, sign * value), acted.with_answers(goal))
         steps += [*before, Step(f"The expected {noun} of {_words(action)}", last.parts)]
     least, pen = reduce(minimum, losses), Pen.suiting((), inquiry.task.settings.digits)
     chosen = [place for place, value in enumerate(losses) if value is least or value == least]

@@ -9,6 +9,7 @@ from exactbayes.formula import operations as op
 from exactbayes.formula.tree import Apply, Expr, Ref, apply, holds, targets
 from exactbayes.formula.values import Undefined
 from exactbayes.inference.cells import table_of, weight_cells
+from exactbayes.inference.expectations import expectations
 from exactbayes.model.grid import Grid as ValueGrid
 from exactbayes.queries import chances, moments
 from exactbayes.queries.query import Subject
@@ -105,7 +106,7 @@ def _moments(
     case: Case, derivation: Derivation, wanted: Sequence[tuple[Math, Expr]]
 ) -> tuple[list[Step], list[Scalar]]:
     inquiry = case.inquiry
-    values = list(map(simplify, inquiry.task.expectations([expr for _, expr in wanted])))
+    values = list(map(simplify, expectations(inquiry.task, [expr for _, expr in wanted])))
     parts = [
         part
         for (name, expr), value in zip(wanted, values, strict=True)

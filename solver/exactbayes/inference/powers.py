@@ -1,0 +1,79 @@
+"""The mean of a formula and of its square, where possible without a table of all its values."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from math import comb, prod
+
+import numpy as np
+
+from exactbayes.algebra.scalars import Scalar
+from exactbayes.formula import operations as op
+from exactbayes.formula.tree import ONE, Apply, Const, Expr, Ref, Target, apply, can_fail, rational, targets
+from exactbayes.inference.expectations import MOMENT, expectations, picked_means
+from exactbayes.inference.task import Task
+from exactbayes.model.evidence import Intervention
+from exactbayes.model.grid import Grid, require_cells
+from exactbayes.model.laws import Chance
+from exactbayes.model.variable import Variable, ancestors
+from exactbayes.tables import Table
+
+_LONG_SUM = 8
+_MANY_PARENT_STATES = 200
+
+
+def mean_powers(task: Task, formula: Expr, highest: int, narrow: Callable[[Expr], Expr]) -> list[Scalar]:
+    """E(formula), and E(formula^2) too if `highest` is 2. `narrow` cuts a wide formula into hidden variables."""
+    if type(formula) is Ref and (given_parents := _family_powers(task, formula.target)):
+        return expectations(task, [narrow(each) for each in given_parents[:highest]])
+    terms = _terms(formula, ONE)
+    if len(terms) >= _LONG_SUM and all(each.states for each in targets(formula)) and not any(map(can_fail, terms)):
+        return _powers_of_sum(task, [narrow(term) for term in terms], highest)
+    value = narrow(formula)
+    return expectations(task, [value, apply(op.MULTIPLY, value, value)][:highest])
+
+
+def _family_powers(task: Task, variable: Variable) -> list[Expr] | None:
+    """The two means given the parents, for a draw that tells nothing about them and whose table would be large."""
+    law, parents = variable.law, variable.parents
+    if type(law) is not Chance or law.family.moments is None or variable.faults:
+        return None
+    if not all(each.states for each in parents) or prod(each.finite.size for each in parents) < _MANY_PARENT_STATES:
+        return None
+    if any(type(each) is Intervention for each in task.evidence):
+        return None
+    if variable in ancestors(seen for each in task.evidence for seen in each.variables):
+        return None
+    mean, variance = law.family.mean_and_variance(law.arguments)
+    return [mean, apply(op.ADD, variance, apply(op.MULTIPLY, mean, mean))]
+
+
+def _terms(formula: Expr, factor: Expr) -> list[Expr]:
+    """The terms of a constant times a formula, with constant factors multiplied in."""
+    match formula:
+        case Apply(op.ADD, operands):
+            return [term for operand in operands for term in _terms(operand, factor)]
+        case Apply(op.NEGATE, [operand]):
+            return _terms(operand, apply(op.NEGATE, factor))
+        case Apply(op.DIVIDE, [operand, divisor]) if rational(divisor):
+            return _terms(operand, apply(op.DIVIDE, factor, divisor))
+        case Apply(op.MULTIPLY, [Const() as constant, operand] | [operand, Const() as constant]):
+            return _terms(operand, apply(op.MULTIPLY, factor, constant))
+    return [apply(op.MULTIPLY, factor, formula)]
+
+
+def _powers_of_sum(task: Task, terms: Sequence[Expr], highest: int) -> list[Scalar]:
+    """A chain of small axes carries the powers of the sum so far, since (s + t)^k = sum of C(k, j) s^j t^(k - j)."""
+    links = [*(Target("the moment so far") for _ in terms), MOMENT]
+    size = highest + 1
+    with task.naming_conflicts():
+        lowering = task.lower(targets(tuple(terms)))
+        tables = [Table.of(links[:1], np.array([1] + [0] * highest, dtype=object))]
+        for place, term in enumerate(terms):
+            grid = Grid(targets(term), lowering.fixed)
+            require_cells(grid.axes)
+            value, cells = grid.evaluate(term), np.zeros((*grid.shape, size, size), dtype=object)
+            for before, after in product(range(size), repeat=2):
+                if before <= after:
+                    cells[..., before, after] = prod([value] * (after - before), start=comb(after, before))
+            tables.append(Table.of([*grid.axes, *links[place : place + 2]], cells))
+        return picked_means(task, lowering, tables)
