@@ -7,7 +7,7 @@
 | any with title="a.yaml" | It is also saved under that name, for later blocks. This is how to give a CSV file.   |
 | console                 | Each `$ ` line is run, and what follows must be its output, with that of stderr.      |
 | pycon                   | It is a doctest. Names carry over to the page's later ones.                           |
-| python from="a/b.py"    | It must stand in that file of the package.                                            |
+| any with from="a/b.py"  | It must stand in that file of the package.                                            |
 | others, such as sh      | Nothing.                                                                              |
 
 A console command is `exactbayes ...`, a pipe of those that may end in `> file`, or `echo $?`. It must exit with 0

@@ -65,6 +65,20 @@ def test_a_text_weighs_each_class_as_the_textbook_says(learn, texts, asked, by_c
     assert problem.ask(f"P(k = p | t = '{' '.join(asked).upper()} unlabelled!')").value == p / (p + q)
 
 
+def test_a_text_that_is_given_twice_is_one_text(learn):
+    problem = learn("k,t/p,a b/p,a/q,b", {"observe": {"t": "a"}}, naive_bayes="k", text="t")
+    assert problem.ask("P(k = p | t = 'a')").value == problem.ask("P(k = p)").value
+    with pytest.raises(eb.ImpossibleError):
+        problem.ask("P(k = p | t = 'b')")
+
+
+def test_a_learned_column_answers_to_another_letter_case_but_hides_no_state(learn):
+    rows = "/p,red,x/p,red,y/q,blue,x/q,red,x"
+    clean, shouted = (learn(header + rows, naive_bayes="k") for header in ("k,colour,other", "K,COLOUR,RED"))
+    for query, observe in [("P(k = p | colour = red)", None), ("P(k = p)", {"colour": "red"})]:
+        assert shouted.ask(query, observe).value == clean.ask(query, observe).value == Fraction(3, 5)
+
+
 def test_normal_features_use_the_sample_variance(learn):
     problem = learn("k,h/p,1/p,2/p,6/p,NA/q,4/q,5.5", naive_bayes="k", normal=["h"])
     assert problem.ask("variance(h | k = p)").value == 7

@@ -157,6 +157,7 @@ MAX = Operation("max", logic.maximum, associative=True)
 FLOOR = Operation("floor", logic.floor)
 EXP = Operation("exp", functions.exp)
 SQRT = Operation("sqrt", functions.sqrt, can_fail=True)
+LOG = Operation("log", functions.log, can_fail=True)
 GAMMA = Operation("gamma", functions.gamma, can_fail=True)
 CHOOSE = Operation("choose", functions.choose, can_fail=True)
 IS_WHOLE = Operation("whole", _is_whole, _all_whole)
@@ -169,7 +170,7 @@ NUMERIC_FUNCTIONS: dict[str, tuple[Operation, int]] = {
         (Operation("abs", logic.absolute), 1),
         (SQRT, 1),
         (EXP, 1),
-        (Operation("log", functions.log, can_fail=True), 1),
+        (LOG, 1),
         (FLOOR, 1),
         (Operation("ceil", lambda x: -logic.floor(-x)), 1),
         (MOD, 2),

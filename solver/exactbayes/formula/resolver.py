@@ -62,7 +62,11 @@ class Resolver(Reader):
             return self.scope[name]
         if (known := BUILT_IN.get(name) or TRUTHS.get(name.lower())) is not None:
             return known
-        raise self.error(node, f"nothing is named `{name}`", self.cure_for_unknown(node))
+        try:
+            # A scope may answer to other spellings of its names, as a last resort.
+            return self.scope[name]
+        except KeyError:
+            raise self.error(node, f"nothing is named `{name}`", self.cure_for_unknown(node)) from None
 
     def cure_for_unknown(self, node: syntax.Word) -> str:
         """The cure for a word that names nothing."""

@@ -22,6 +22,7 @@ from exactbayes.inference.twins import with_the_past_uncut
 from exactbayes.model.evidence import Draws, Evidence, Intervention, Observation, Weighting
 from exactbayes.model.grid import Grid, as_array
 from exactbayes.model.laws import Gate, Tabulated, Weighted
+from exactbayes.model.learned import SeenText
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.settings import Settings
 from exactbayes.tables import Axis, Table
@@ -93,9 +94,12 @@ class Lowering:
         return calculus.remove(tables, keep, variables=unknowns) if unknowns else tables
 
     def _fix(self, evidence: Sequence[Evidence]) -> list[Evidence]:
-        others = []
+        others, texts = [], dict[object, SeenText]()
         for each in evidence:
-            if not isinstance(each, Observation):
+            if type(each) is SeenText and (first := texts.setdefault(each.table, each)) is not each:
+                if first.text != each.text:
+                    raise ImpossibleError
+            elif not isinstance(each, Observation):
                 others.append(each)
             elif (earlier := self.fixed.setdefault(each.variable, each.value)) is not each.value:
                 if (agree := same(earlier, each.value)) == 0:
@@ -110,11 +114,14 @@ class Lowering:
             self.factors |= groups
             pooled = {member for members in groups for member in members}
             variables = [each for each in variables if each not in pooled]
+        unmade = []
         for variable in variables:
-            kept = variable.cache.get("tables")
-            if kept is None or self._off_grid or (scaled and type(variable.law) is Weighted):
-                kept = self._tables_of(variable, scaled)
-            self.factors[variable] = kept
+            kept = self.factors[variable] = variable.cache.get("tables", ())
+            if not kept or self._off_grid or (scaled and type(variable.law) is Weighted):
+                unmade.append(variable)
+        # The widest come first, so that one which is past the limit is refused before the others are made.
+        for variable in sorted(unmade, key=lambda each: -len(each.parents)):
+            self.factors[variable] = self._tables_of(variable, scaled)
 
     def _tables_of(self, variable: Variable, scaled: bool) -> Sequence[Table]:
         family = (*variable.parents, variable)

@@ -46,7 +46,7 @@ def _trouble(variable: Variable, fixed: Mapping[Variable, Value]) -> str | None:
     if type(variable.law) is Tabulated:
         return "has no row for it"
     law = replace(variable.law, {each: Const(fixed[each], each.sort) for each in variable.parents if each in fixed})
-    for fault in faults_of(law, tolerate_undefined=variable.hidden):
+    for fault in faults_of(law, (), tolerate_undefined=variable.hidden):
         failures = [cell == 1 for cell in fault.cells.flat]
         if all(failures) if variable.faults else any(failures):
             return f"is invalid there, since {fault.reasons.flat[failures.index(True)]}"

@@ -135,6 +135,7 @@ class _Builder(Declarations):
             span = name.span if isinstance(name, Text) else Span(Source(counts.data.name), 1)
             if name not in self._broken:
                 self.declare(str(name), partial(self._learner.define, values.get(name)), span)
+                self.names.learned[name.casefold()] = str(name)
         if learn.text:
             if learn.text in self.names:
                 raise learn.text.error(f"`{learn.text}` is a learned text, so nothing else can have that name")

@@ -1,6 +1,6 @@
 """Making variables. Wide formulas are cut into chains of hidden ones, so that no table grows exponentially."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from math import prod
 from typing import Any
 
@@ -11,9 +11,11 @@ from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.scalars import unknowns_of
 from exactbayes.errors import LimitError, Span
 from exactbayes.families import FAMILIES, OWN
-from exactbayes.formula.tree import Apply, Const, Expr, Ref, apply, ref, skeleton, targets, walk
+from exactbayes.formula import operations as op
+from exactbayes.formula.tree import Apply, Const, Expr, Ref, apply, holds, ref, skeleton, targets, walk
 from exactbayes.formula.values import NUMBER, TRUTH, States, Undefined
 from exactbayes.model.domains import domain_of, faults_of
+from exactbayes.model.gaps import gaps_of_law
 from exactbayes.model.grid import Grid
 from exactbayes.model.laws import Branches, Chance, Law, Listed, Point, Tabulated
 from exactbayes.model.variable import Variable
@@ -46,6 +48,7 @@ class Definer:
         repeated: bool = False,
     ) -> Variable:
         """A variable with this law. Declared `states` are trusted. A `repeated` law is likely to have a twin."""
+        gaps = [] if hidden else gaps_of_law(law, lambda event: self.narrow(event, name, span))
         law = self._narrow_law(law, name, span)
         parents = [target for target in targets(law) if target is not OWN]
         key, twin = None, None
@@ -55,7 +58,7 @@ class Definer:
         domain = states or (twin and twin.states) or domain_of(law, Grid(parents), name)
         if isinstance(domain, States) and not hidden and type(domain.values[-1]) is Undefined:
             domain = domain.without_undefined()
-        faults = () if twin else tuple(faults_of(law, tolerate_undefined=hidden))
+        faults = () if twin else tuple(faults_of(law, gaps, tolerate_undefined=hidden))
         parents += [parent for parent in also_parents if parent not in parents]
         variable = Variable(name, law, parents, domain, span, hidden=hidden, faults=faults, twin=twin)
         if faults:
@@ -101,6 +104,8 @@ class Definer:
     def _narrow(self, expr: Expr, owner: str, span: Span | None) -> Expr:
         if type(expr) is not Apply or _width(expr) <= _WIDE:
             return expr
+        if (spelt := _item_by_item(expr)) is not None:
+            return self._narrow(spelt, owner, span)
         operands = [self._narrow(operand, owner, span) for operand in expr.operands]
         if not expr.operation.associative:
             return expr._replace(operands=tuple(self._link(operand, owner, span) for operand in operands))
@@ -119,7 +124,8 @@ class Definer:
         return apply(expr.operation, *([chain] if chain else []), *others, sort=expr.sort)
 
     def _link(self, expr: Expr, owner: str, span: Span | None) -> Expr:
-        if expr.sort.depth or len(targets(expr)) < 2 or not is_finite(expr):
+        is_wide_test = type(expr) is Apply and expr.sort == TRUTH and _width(expr) > _LINK
+        if expr.sort.depth or (len(targets(expr)) < 2 and not is_wide_test) or not is_finite(expr):
             return expr
         self._cells += _width(expr)
         longest = max(target.states.size for target in targets(expr))
@@ -137,6 +143,25 @@ class Definer:
             self._parts[key] = self.define(owner, Point(expr), span, hidden=True, repeated=True)
             self._cells = cells
         return ref(self._parts[key])
+
+
+def _item_by_item(expr: Apply) -> Expr | None:
+    """A search of a list of variables, or a choice from one, in parts that can be cut apart."""
+    match expr:
+        case Apply(op.MEMBER, [value, Apply(op.LIST, items)]):
+            return holds(op.OR, *[holds(op.EQUAL, value, item) for item in items])
+        case Apply(op.INDEX, [Apply(op.LIST, items), Ref(target) as index, Const(first), _]) if target.states:
+            is_inside = set(target.states.values) <= set(range(first, first + len(items)))
+            return _chosen(items, index, first) if is_inside and not expr.sort.depth else None
+    return None
+
+
+def _chosen(items: Sequence[Expr], index: Expr, first: int) -> Expr:
+    if (half := len(items) // 2) == 0:
+        return items[0]
+    early, late = _chosen(items[:half], index, first), _chosen(items[half:], index, first + half)
+    sort = early.sort if early.sort == late.sort else NUMBER
+    return apply(op.IF, holds(op.LESS, index, Const(first + half)), early, late, sort=sort)
 
 
 def _width(node: Any) -> int:

@@ -11,7 +11,7 @@ from exactbayes.algebra.signs import range_of
 from exactbayes.errors import InputError
 from exactbayes.formula import operations as op
 from exactbayes.formula.reader import ONLY_AN_END
-from exactbayes.formula.tree import TRUE, Const, Expr, Ref, broadcast, can_fail, holds, targets, walk
+from exactbayes.formula.tree import FALSE, TRUE, Const, Expr, Ref, broadcast, can_fail, holds, targets, walk
 from exactbayes.formula.values import (
     BOOLEAN,
     INFINITY,
@@ -24,6 +24,7 @@ from exactbayes.formula.values import (
     Value,
     as_key,
 )
+from exactbayes.model.gaps import Gap
 from exactbayes.model.grid import Grid, as_array
 from exactbayes.model.laws import Branches, Chance, Check, Law, Leaf, Listed, Point, Weighted, leaves
 from exactbayes.model.variable import Fault, Variable
@@ -159,9 +160,10 @@ def _union(parts: Sequence[States]) -> States:
     return _numbers([value for value in values if type(value) is not Undefined], labels, undefined)
 
 
-def faults_of(law: Law, tolerate_undefined: bool) -> Iterator[Fault]:
+def faults_of(law: Law, gaps: Sequence[Gap], tolerate_undefined: bool) -> Iterator[Fault]:
     """Where the checks of a law fail, or a part of it has no value."""
-    for guard, (test, words) in _checks(law, tolerate_undefined):
+    in_gaps = [(where, Check(FALSE, reason)) for where, reason in gaps]
+    for guard, (test, words) in [*in_gaps, *_checks(law, tolerate_undefined)]:
         mentions = targets((guard, test))
         grid = Grid(mentions)
         outcome = grid.evaluate(test)

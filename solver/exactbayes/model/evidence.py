@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import InputError, Span
 from exactbayes.formula import operations as op
 from exactbayes.formula.text import Text
-from exactbayes.formula.tree import Apply, Const, Expr, Ref, can_fail, targets, walk
+from exactbayes.formula.tree import Apply, Const, Expr, Ref, can_fail, holds, targets, walk
 from exactbayes.formula.values import Value
 from exactbayes.model.definer import Definer
+from exactbayes.model.gaps import gaps
 from exactbayes.model.variable import Variable
 
 
@@ -129,6 +131,7 @@ def conjuncts(event: Expr) -> list[Expr]:
 def knowing(event: Expr, words: str, span: Span | None, definer: Definer) -> list[Evidence]:
     """The evidence that an event is true."""
     found: list[Evidence] = []
+    narrow = partial(definer.narrow, owner=words, span=span)
     for part in conjuncts(event):
         if assignment := as_assignment(part):
             found.append(observation(*assignment, words, span))
@@ -140,5 +143,7 @@ def knowing(event: Expr, words: str, span: Span | None, definer: Definer) -> lis
                     f"`{words}` is an equation in continuous unknowns, and what it tells depends on how it is written"
                 )
                 raise InputError(cause, span, "define a variable for the quantity that was measured, and observe that")
-        found.append(Weighting(words, span, definer.narrow(part, words, span)))
+        # An event does not hold where it has no value.
+        outside_gaps = [holds(op.NOT, gap.where) for gap in gaps(part, narrow)]
+        found.append(Weighting(words, span, narrow(holds(op.AND, *outside_gaps, part))))
     return found

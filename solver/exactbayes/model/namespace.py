@@ -26,7 +26,8 @@ class _TooDeepError(Exception):
 class Namespace:
     """A `Scope`. An element of an indexed variable is built under a name such as `rain[3]`.
 
-    `lists` holds list constants and data columns as they were typed, for observations to read as states.
+    `lists` holds list constants and data columns as they were typed, for observations to read as states. `learned` has
+    the learned columns by their folded names. Under those they are not `in` this, so that they hide no state.
     """
 
     def __init__(self, mistakes: Mistakes) -> None:
@@ -34,6 +35,7 @@ class Namespace:
         self.used: set[str] = set()
         self.texts: set[str] = set()
         self.variables: set[str] = set()
+        self.learned: dict[str, str] = {}
         self._mistakes = mistakes
         self._recipes: dict[str, tuple[Callable[[], Expr], Span | None]] = {}
         self._indices: dict[str, list[int]] = {}
@@ -81,6 +83,9 @@ class Namespace:
     def __contains__(self, name: str) -> bool:
         return name in self._written or name in self._recipes or name in self.texts or bool(self.column_named(name))
 
+    def answers_to(self, name: str) -> bool:
+        return name in self or name.casefold() in self.learned
+
     def get(self, name: str) -> Expr | Indexed | None:
         return self[name] if self.__contains__(name) else None
 
@@ -98,7 +103,7 @@ class Namespace:
         if name in self.texts:
             raise InputError(f"`{name}` is a text, which can only be given", cure=f"write `| {name} = 'some words'`")
         if name not in self._recipes:
-            return self[self.column_named(name) or name]
+            return self[self.column_named(name) or self.learned[name.casefold()]]
         (self._build if self._depth else self._build_outermost)(name)
         return self[name]
 

@@ -64,7 +64,7 @@ class Observer:
         again = {each.variable for found in added.values() for each in found if isinstance(each, Observation)}
 
         def is_replaced(key: str, evidence: Evidence) -> bool:
-            return isinstance(evidence, Observation) and evidence.variable in again and key in self.names
+            return isinstance(evidence, Observation) and evidence.variable in again and self.names.answers_to(key)
 
         return {key: [each for each in found if not is_replaced(key, each)] for key, found in stated.items()} | added
 
@@ -91,7 +91,7 @@ class Observer:
         return None
 
     def _subject(self, key: Text) -> Expr | Indexed:
-        if key in self.names:
+        if self.names.answers_to(key):
             subject = self.names[key]
         elif "[" in key or "`" in key:
             resolver = Resolver(key, self.names)

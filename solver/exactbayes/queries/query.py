@@ -7,16 +7,19 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from exactbayes.algebra.approximate import is_exact
-from exactbayes.algebra.scalars import Scalar
+from exactbayes.algebra.scalars import Scalar, unknowns_of
+from exactbayes.algebra.signs import sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ExactBayesError, LimitError, NoAnswerError, Span
 from exactbayes.formula import tree
 from exactbayes.formula.tree import Const, Expr, Ref, Target
 from exactbayes.formula.values import NUMBER, Sort, Undefined
+from exactbayes.inference.expectations import expectations
 from exactbayes.inference.task import Task
 from exactbayes.inference.validity import check_laws
 from exactbayes.model.definer import Definer
 from exactbayes.model.evidence import Evidence, Intervention, knowing
+from exactbayes.model.gaps import gaps
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
 from exactbayes.results.number import Number
@@ -53,7 +56,7 @@ def flattened(subjects: Sequence[Subject]) -> list[Subject]:
 
 
 class Takes(Enum):
-    """The kinds of argument. One whose value ends in `...` takes all the arguments that are left, as one list."""
+    """The kinds of argument, as a hint spells them. One with `...` takes all that are left, as one list."""
 
     EVENT = "event"
     EVENTS = "event, ..."
@@ -181,13 +184,24 @@ class Inquiry:
         answers = {query: Const(self._run(query), query.sort) for query in queries_in(formula)}
         return tree.replace(formula, answers) if answers else formula
 
+    def _require_value(self, subject: Subject) -> None:
+        for where, reason in gaps(subject.expr, lambda event: self.definer.narrow(event, subject.name, subject.span)):
+            [chance] = expectations(self.task, [where])
+            if not unknowns_of(chance) and sign(chance) == 1:
+                cause = f"`{subject.name}` has no value on a branch that can happen: {reason}"
+                raise NoAnswerError(cause, subject.span, "rule that branch out after a `|`")
+
     def narrow(self, subject: Subject) -> Expr:
+        self._require_value(subject)
         return self.definer.narrow(subject.expr, subject.name, subject.span)
 
     def variable(self, subject: Subject) -> Variable:
         """The variable that a subject is or defines. A formula's is named so that it can stand in another formula."""
-        is_closed = type(subject.expr) is Ref or _CLOSED.fullmatch(subject.name)
-        return self.definer.variable_for(subject.expr, subject.name if is_closed else f"({subject.name})", subject.span)
+        name = subject.name
+        if type(subject.expr) is not Ref:
+            self._require_value(subject)
+            name = name if _CLOSED.fullmatch(name) else f"({name})"
+        return self.definer.variable_for(subject.expr, name, subject.span)
 
     def number(self, value: Scalar) -> Number:
         """A scalar as a number of the answer."""

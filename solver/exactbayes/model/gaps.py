@@ -1,0 +1,83 @@
+"""Where a formula of real variables or unbounded counts has no value.
+
+With finite variables alone, a gap shows as an `Undefined` cell. An unknown passes through `log` or `sqrt` unchecked,
+so its gaps are stated as events, whose probability must be 0.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from flint import fmpq
+
+from exactbayes.formula import operations as op
+from exactbayes.formula.tree import TRUE, ZERO, Apply, Expr, can_fail, holds, rational, targets
+from exactbayes.model.grid import Grid, as_array
+from exactbayes.model.laws import Branches, Chance, Law, Listed, Point, leaves
+
+
+class Gap(NamedTuple):
+    where: Expr
+    reason: str
+
+
+def gaps(expr: Expr, narrow: Callable[[Expr], Expr], guard: Expr = TRUE) -> list[Gap]:
+    """The gaps of a formula that the ranges of its variables do not rule out, where `guard` holds."""
+    found = []
+    for where, reason in _candidates(expr) if can_fail(expr) else ():
+        event = narrow(where if guard is TRUE else holds(op.AND, guard, where))
+        if (as_array(Grid(targets(event)).evaluate(event)) != 0).any():
+            found.append(Gap(event, reason))
+    return found
+
+
+def gaps_of_law(law: Law, narrow: Callable[[Expr], Expr]) -> list[Gap]:
+    """The gaps in the formulas that give a variable its value or its parameters."""
+    found = gaps(law.selector, narrow) if isinstance(law, Branches) else []
+    for guard, leaf in leaves(law):
+        parts = leaf.arguments if isinstance(leaf, Chance) else leaf.weights if isinstance(leaf, Listed) else ()
+        for part in [leaf.value] if isinstance(leaf, Point) else parts:
+            found += gaps(part, narrow, guard)
+    return found
+
+
+def _candidates(expr: Expr) -> Iterator[Gap]:
+    if type(expr) is not Apply:
+        return
+    for place, operand in enumerate(expr.operands):
+        for where, reason in _candidates(operand):
+            yield Gap(holds(op.AND, *_reached(expr.operation, expr.operands[:place]), where), reason)
+    if expr.operation.can_fail and any(target.unknown for target in targets(expr)):
+        yield from _outside_domain(expr.operation, expr.operands)
+
+
+def _reached(operation: op.Operation, before: Sequence[Expr]) -> Sequence[Expr]:
+    """What must hold for the operand after these to be looked at."""
+    if operation is op.IF and before:
+        return [before[0] if len(before) == 1 else holds(op.NOT, before[0])]
+    if operation is op.OR:
+        return [holds(op.NOT, each) for each in before]
+    return before if operation is op.AND else ()
+
+
+def _outside_domain(operation: op.Operation, operands: Sequence[Expr]) -> Iterator[Gap]:
+    first, last = operands[0], operands[-1]
+    if operation in (op.DIVIDE, op.MOD):
+        yield from _at_zero(last, op.DIVIDE(1, 0).reason)
+    elif operation is op.SQRT:
+        yield Gap(holds(op.LESS, first, ZERO), op.SQRT(-1).reason)
+    elif operation is op.LOG:
+        yield Gap(holds(op.LESS, first, ZERO), op.LOG(-1).reason)
+        yield from _at_zero(first, op.LOG(0).reason)
+    elif operation is op.POWER:
+        is_fractional = holds(op.NOT, holds(op.IS_WHOLE, last))
+        if rational(is_fractional) != 0:
+            yield Gap(holds(op.AND, holds(op.LESS, first, ZERO), is_fractional), op.POWER(-1, fmpq(1, 3)).reason)
+        if (rational(last) or 0) < 0:
+            yield from _at_zero(first, op.DIVIDE(1, 0).reason)
+
+
+def _at_zero(expr: Expr, reason: str) -> Iterator[Gap]:
+    """A real variable hits no single point."""
+    unknowns = [target for target in targets(expr) if target.unknown]
+    if unknowns and not any(each.is_real for each in unknowns):
+        yield Gap(holds(op.EQUAL, expr, ZERO), reason)
