@@ -21,9 +21,9 @@ def bits_for(digits: int) -> int:
 
 def proved_ball(value: Scalar, digits: int) -> arb:
     """A ball around a constant that is tight enough for `digits`, or else the tightest that can be had."""
-    bits, ball = bits_for(digits), getattr(value, "known", None)
-    if ball is not None and ball.rel_accuracy_bits() >= bits:
-        return ball
+    bits, known = bits_for(digits), getattr(value, "known", None)
+    if known is not None and known.rel_accuracy_bits() >= bits:
+        return known
     for ball in enclosures(value, bits + _SPARE_BITS):
         if ball.rel_accuracy_bits() >= bits:
             break

@@ -212,7 +212,7 @@ _LOGISTIC = Function(
 _GAMMA = Function(
     "gamma", gamma, lambda x: x.gamma(), lambda sympy, x: sympy.gamma(x), lambda _, x: gamma(x) * digamma(x)
 )
-_DIGAMMA = Function("digamma", digamma, lambda x: x.digamma(), lambda sympy, x: sympy.polygamma(0, x))
+_DIGAMMA = Function("digamma", digamma, lambda x: x.digamma(), lambda sympy, x: sympy.polygamma(0, x, evaluate=False))
 
 PI: Ratio = applied(Function("pi", lambda: PI, arb.pi, lambda sympy: sympy.pi), within=Range(3, 4))
 E: Ratio = exp(1)

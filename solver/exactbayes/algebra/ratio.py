@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from math import comb, log10, prod
 from typing import Any
 
-from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from exactbayes import limits
 from exactbayes.algebra.atoms import Atom, Call, Point, Unknown
@@ -82,6 +82,14 @@ class Ratio:
         return whole_as_int(above / below), [(reduced(self.atoms, factor), int(power)) for factor, power in powers]
 
     def ball(self, bits: int, point: Point) -> arb:
+        ball = self._ball(bits, point)
+        if self.unknowns or len(self.top) + len(self.bottom) == 2 or ball.rel_accuracy_bits() >= bits:
+            return ball
+        # Long coefficients can cancel over all their length.
+        with ctx.workprec(ctx.prec + 2 * max(map(bit_size, [*self.top.coeffs(), *self.bottom.coeffs()]))):
+            return self._ball(bits, point)
+
+    def _ball(self, bits: int, point: Point) -> arb:
         balls = {atom: atom.ball(bits, point) for atom in self.atoms}
         top, bottom = (
             sum((prod((ball_power(balls[atom], n) for atom, n in powers), start=arb(c)) for c, powers in terms), arb(0))

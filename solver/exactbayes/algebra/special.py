@@ -1,15 +1,20 @@
 """The distribution functions that have no elementary form. Each is left as a call unless its value is plain."""
 
-from flint import arb, ctx, fmpq
+from flint import arb, ctx, fmpq, fmpz
 
+from exactbayes.algebra.approximate import Approximate, has_value
 from exactbayes.algebra.atoms import PROBABILITY, ZERO_TO_ONE, Function, Range
 from exactbayes.algebra.functions import PI, exp, gamma, power, sqrt
 from exactbayes.algebra.logic import applied
-from exactbayes.algebra.scalars import Scalar, divide
+from exactbayes.algebra.scalars import Scalar, divide, is_whole
 from exactbayes.algebra.signs import is_positive
+from exactbayes.rationals import RATIONAL, Rational
 
 _LARGE = 16
 _MOST_SHAPE = 10**9
+_WRITTEN_SHAPE = 2_000
+_FRACTION_BITS = 500_000
+_TERMS_AT_ONCE = 32
 
 
 def normal_cdf(z: Scalar) -> Scalar:
@@ -24,19 +29,55 @@ def normal_quantile(q: Scalar) -> Scalar:
 
 def gamma_cdf(shape: Scalar, x: Scalar) -> Scalar:
     """The regularised lower incomplete gamma function."""
-    return 0 if x == 0 else applied(_GAMMA_CDF, shape, x, within=PROBABILITY if is_positive(x) else ZERO_TO_ONE)
+    return 0 if x == 0 else _probability(_GAMMA_CDF, [shape], x, is_positive(x))
 
 
 def gamma_tail(shape: Scalar, x: Scalar) -> Scalar:
     """One minus `gamma_cdf`, without the cancellation."""
-    return 1 if x == 0 else applied(_GAMMA_TAIL, shape, x, within=PROBABILITY if is_positive(x) else ZERO_TO_ONE)
+    return 1 if x == 0 else _probability(_GAMMA_TAIL, [shape], x, is_positive(x))
 
 
 def beta_cdf(a: Scalar, b: Scalar, x: Scalar) -> Scalar:
     """The regularised incomplete beta function. The upper tail is `beta_cdf(b, a, 1 - x)`."""
     if x in (0, 1) or (a == b and 2 * x == 1):
         return x
-    return applied(_BETA_CDF, a, b, x, within=PROBABILITY if is_positive(x * (1 - x)) else ZERO_TO_ONE)
+    if (
+        all(isinstance(each, RATIONAL) for each in (a, b, x))
+        and is_whole(a)
+        and is_whole(b)
+        and min(a, b, x, 1 - x) > 0
+    ):
+        trials = int(a + b) - 1
+        if trials * (int(x.denominator) - 1).bit_length() <= _FRACTION_BITS:
+            return _binomial_head(trials, int(b), 1 - x) if b <= a else 1 - _binomial_head(trials, int(a), x)
+    return _probability(_BETA_CDF, [a, b], x, is_positive(x * (1 - x)))
+
+
+def _probability(function: Function, shapes: list[Scalar], x: Scalar, is_inside: bool) -> Scalar:
+    """With large shapes it is a plain number, since programs that read the formula could not evaluate it."""
+    if all(isinstance(shape, RATIONAL) for shape in shapes) and has_value(x) and sum(shapes) > _WRITTEN_SHAPE:
+        return Approximate(lambda _, *balls: function.ball(*balls), *shapes, x)
+    return applied(function, *shapes, x, within=PROBABILITY if is_inside else ZERO_TO_ONE)
+
+
+def _binomial_head(trials: int, count: int, p: Rational) -> Rational:
+    """The chance of fewer than `count` successes, summed by halves so that the long products are few."""
+    yes, no = int(p.numerator), int(p.denominator - p.numerator)
+
+    def part(start: int, stop: int) -> tuple[fmpz, fmpz, fmpz]:
+        """The term at `stop` and the sum before it, each over the term at `start`, and their denominator."""
+        if stop - start <= _TERMS_AT_ONCE:
+            last, added, below = 1, 0, 1
+            for k in range(start, stop):
+                step = (k + 1) * no
+                last, added, below = last * (trials - k) * yes, (added + last) * step, below * step
+            return fmpz(last), fmpz(added), fmpz(below)
+        middle = (start + stop) // 2
+        (last, added, below), (later, more, further) = part(start, middle), part(middle, stop)
+        return last * later, added * further + last * more, below * further
+
+    _, added, below = part(0, count)
+    return fmpq(added * fmpz(no) ** trials // below, fmpz(yes + no) ** trials)
 
 
 def atan(x: Scalar) -> Scalar:

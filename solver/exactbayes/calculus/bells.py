@@ -1,23 +1,26 @@
 """Integrals of the two kernels that are built on a square: the Normal and Student's."""
 
+from math import prod
 from typing import NamedTuple
 
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from exactbayes.algebra.functions import PI, gamma, sqrt
 from exactbayes.algebra.kernel import Kernel, where
 from exactbayes.algebra.scalars import Scalar, divide, powers_of, settled
-from exactbayes.algebra.signs import is_nonnegative, sign
+from exactbayes.algebra.signs import is_nonnegative, is_positive, sign
 from exactbayes.algebra.special import atan, beta_cdf, normal_cdf
-from exactbayes.calculus.attempt import Attempt, Effort
+from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
 from exactbayes.calculus.exponentials import exponential
 from exactbayes.calculus.markers import assuming, provided
-from exactbayes.calculus.polynomials import Coefficients, as_kernel, difference, evaluated, weighted
+from exactbayes.calculus.polynomials import Coefficients, as_kernel, difference, evaluated, expanded, weighted
 from exactbayes.calculus.shape import Shape
 from exactbayes.calculus.solving import AT_LEAST, BELOW, ZERO
+from exactbayes.rationals import RATIONAL
 
 _HALF = fmpq(1, 2)
 _ELEMENTARY_DF = 200
+_MOST_BELLS = 6
 
 
 class NormalKernel(NamedTuple):
@@ -63,6 +66,32 @@ class NormalKernel(NamedTuple):
         if start is not None and (stop is None or is_nonnegative(start)):
             return difference(normal_cdf(-start), 0 if stop is None else normal_cdf(-stop))
         return difference(1 if stop is None else normal_cdf(stop), 0 if start is None else normal_cdf(start))
+
+
+def several_bells(shape: Shape, attempt: Attempt) -> Kernel:
+    """The integral over the whole line of a polynomial over powers of quadratics, as of a few Cauchy draws."""
+    curves = shape.rigid_curves
+    plain = all(base.atoms == (shape.x,) and base.top.total_degree() == 2 and isinstance(n, int) for base, n in curves)
+    if shape.rates or shape.rigid or not plain or not all(-_MOST_BELLS <= n < 0 and is_positive(b) for b, n in curves):
+        raise DeclinedError
+    coefficients = shape.polynomial(0, 1)
+    if len(curves) > _MOST_BELLS or not all(isinstance(c, RATIONAL) for c in coefficients):
+        raise DeclinedError
+    attempt.use("partial fractions", Effort.PARTIAL)
+    above, powers = fmpq_poly(coefficients), [fmpq_poly(expanded([(base, -n)], shape.x)) for base, n in curves]
+    below = prod(powers, start=fmpq_poly([1]))
+
+    def part(base: Scalar, n: int, power: fmpq_poly) -> Kernel:
+        bell = StudentKernel.of(Shape(shape.x, curves=[(base, n)]))
+        assert bell is not None
+        share = (above * (below // power).xgcd(power)[1] % power)(fmpq_poly([bell.centre, 1]))
+        # The odd terms cancel between the two tails, also the last, which has no integral of its own.
+        return bell._replace(polynomial=[share[k] for k in range(-2 * n - 1)]).integral(None, None, attempt)
+
+    def value() -> Kernel:
+        return Kernel.sum(part(base, n, power) for (base, n), power in zip(curves, powers, strict=True))
+
+    return provided([below.degree() - above.degree() - 1], value, attempt)
 
 
 class StudentKernel(NamedTuple):

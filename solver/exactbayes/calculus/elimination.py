@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 from exactbayes import limits
@@ -13,6 +14,7 @@ from exactbayes.calculus.attempt import Attempt, DeclinedError
 from exactbayes.calculus.cells import cell_by_cell, constant_and_rest, side_by_side, sizes_of, table_of
 from exactbayes.calculus.graph import Graph, Node, Vertex, variables_of
 from exactbayes.calculus.products import merged, multiplied
+from exactbayes.calculus.proportions import partner_of, share_and_sum, traded
 from exactbayes.calculus.recognition import Recognised, recognise
 from exactbayes.calculus.rules import eliminate
 from exactbayes.calculus.substitution import DEFINITION, definition_in, put, replaced, without
@@ -77,9 +79,12 @@ def reduced(
             else:
                 new = _summed(old, node, graph, trace)
         except DeclinedError as declined:
-            if declined.needed is not None:
+            if declined.needed is None:
+                continue
+            if (trade := _traded(old, node, graph, keep)) is None:
                 graph.queue(node, declined.needed)
-            continue
+                continue
+            old, new = trade
         graph.replace(old, new, effort)
         unfinished.difference_update(old)
         unfinished.update(filter(is_unfinished, new))
@@ -116,6 +121,23 @@ def _substituted(old: list[Vertex], x: Unknown, trace: list[Any] | None) -> list
         before = tuple(vertex.table for vertex in old)
         trace.append(Removal(x, DEFINITION, before, multiply(before), None, multiply(tables)))
     return [Vertex(table, tuple(sorted({*v.variables, *gained} - {x}))) for table, v in zip(tables, old, strict=True)]
+
+
+def _traded(
+    old: list[Vertex], x: Unknown, graph: Graph, keep: Collection[Node]
+) -> tuple[list[Vertex], list[Vertex]] | None:
+    """The tables of x and of a variable whose ratio to it matters, and the same in their share and sum."""
+    if (y := partner_of(x, [vertex.table for vertex in old], keep)) is None:
+        return None
+    old, new = list(dict.fromkeys([*old, *graph.around(y)])), share_and_sum(x, y)
+    tables = [vertex.table for vertex in old]
+    if prod(sizes_of(tables).values()) > limits.KERNEL_CELLS:
+        return None
+    try:
+        table = cell_by_cell(tables, lambda factors: traded(_product(factors), (x, y), new))
+    except (DeclinedError, ArithmeticError, FormulaTooLongError):
+        return None
+    return old, _with_constant_apart(table, (*(each for each in variables_of(old, x) if each != y), *new))
 
 
 def _integrated(old: list[Vertex], attempt: Attempt, graph: Graph, trace: list[Any] | None) -> list[Vertex]:

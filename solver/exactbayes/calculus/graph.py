@@ -21,6 +21,7 @@ Node: TypeAlias = Any
 _CHEAP_CELLS = 4_096
 # A variable with more tables is not tried anew at each change to one of them, which would take quadratic time.
 _HUB_TABLES = 12
+_SHORT_POLYNOMIAL = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,9 @@ class Vertex:
 
     @cached_property
     def extra_terms(self) -> int:
-        """How many terms its longest cell has beyond the first."""
+        """How many terms its longest cell has beyond the first, with those of long polynomials."""
         cells = self.table.cells().flat if self.variables else ()
-        return max((len(cell.terms) - 1 for cell in cells if isinstance(cell, Kernel)), default=0)
+        return max((_length(cell) - 1 for cell in cells if isinstance(cell, Kernel)), default=0)
 
     @property
     def nodes(self) -> tuple[Node, ...]:
@@ -127,6 +128,11 @@ class Graph:
                 near.axes[axis] += change
                 if near.axes[axis] == max(change, 0):
                     near.cells = near.cells * size if change > 0 else near.cells // size
+
+
+def _length(kernel: Kernel) -> int:
+    sizes = (len(base.top) for term in kernel.terms for base, _ in term.powers if not isinstance(base, int))
+    return len(kernel.terms) + sum(size for size in sizes if size > _SHORT_POLYNOMIAL)
 
 
 def _mark(members: dict[Vertex, None], vertex: Vertex, change: int) -> None:

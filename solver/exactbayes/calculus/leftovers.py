@@ -6,6 +6,7 @@ from math import prod
 from exactbayes import limits
 from exactbayes.algebra.atoms import Divergent, Unknown
 from exactbayes.algebra.kernel import Kernel, Term, marked
+from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, call_of
 from exactbayes.algebra.signs import is_positive
 from exactbayes.calculus.cells import cell_by_cell, constant_and_rest, sizes_of, table_of
@@ -88,6 +89,22 @@ def _classes(kernel: Kernel, by_variables: bool) -> list[Kernel]:
     return [Kernel(terms) for terms in classes.values()]
 
 
+def _is_odd(kernels: Sequence[Kernel], x: Unknown) -> bool:
+    """Whether the integral is 0 by symmetry, which no number of digits could show."""
+    low, high, _ = x.range
+    if low != (None if high is None else -high):
+        return False
+    parts = [Kernel.product(each for each in kernels if len(each.terms) == 1)]
+    parts += [each for each in kernels if len(each.terms) > 1]
+    parity = 1
+    for part in parts:
+        image = part.substitute({x: -Ratio.of(x)})
+        parity *= 1 if image == part else -1 if image == -part else 0
+        if not parity:
+            break
+    return parity < 0
+
+
 def _integral(kernels: Sequence[Kernel], variables: Sequence[Unknown], is_infinite: bool) -> Kernel:
     if symbols := sorted({unknown for kernel in kernels for unknown in kernel.unknowns if not unknown.random}):
         names = listing(f"`{symbol.name}`" for symbol in symbols)
@@ -102,6 +119,8 @@ def _integral(kernels: Sequence[Kernel], variables: Sequence[Unknown], is_infini
         return Kernel.of(1)
     if variable := divergent_variable(kernels, variables):
         return marked(Divergent(variable.name))
+    if any(_is_odd(kernels, variable) for variable in variables):
+        return Kernel.of(0)
     from exactbayes.numerics import integral  # Problems with closed forms never load it.
 
     return Kernel.of(integral(kernels, variables))

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from flint import fmpq_poly
+
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.kernel import Kernel, Power
-from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.ratio import Ratio, polynomials, reduced
 from exactbayes.algebra.scalars import Scalar, divide, powers_of, product, substitute
+from exactbayes.rationals import RATIONAL
 
 Coefficients = Sequence[Scalar]
 
@@ -39,6 +42,19 @@ def in_falling_powers(coefficients: Coefficients) -> list[Scalar]:
         for k in reversed(range(node, len(rest) - 1)):
             rest[k] += node * rest[k + 1]
     return rest
+
+
+def differences(coefficients: Coefficients, start: Scalar) -> list[Scalar]:
+    """The same for a polynomial of numbers that is taken at `start + k`: each difference at `start`, over its j!."""
+    x, rest, found = Unknown("x"), fmpq_poly(list(coefficients)), []
+    for j in range(len(coefficients)):
+        if isinstance(start, RATIONAL):
+            found.append(rest(start))
+        else:
+            terms = {(n,): c for n, c in enumerate(rest.numer().coeffs())}
+            found.append(substitute(reduced((x,), polynomials(1).from_dict(terms) / rest.denom()), {x: start}))
+        rest = (rest(fmpq_poly([1, 1])) - rest) / (j + 1)
+    return found
 
 
 def truncated_product(left: Coefficients, right: Coefficients, length: int) -> list[Scalar]:

@@ -45,7 +45,7 @@ def multiplied(factors: Sequence[Scalar]) -> Kernel:
             foreseen = log(size) + sum(log(len(later.terms)) for later in sums[done:])
             if foreseen > log(most):
                 raise FormulaTooLongError
-        if size > most:
+        if size + (size - before) * (len(sums) - done) * (before >= _TERMS_THAT_SHOW_A_TREND) > most:
             raise FormulaTooLongError
     return result
 

@@ -8,12 +8,15 @@ from exactbayes import limits
 from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Call, Unknown
 from exactbayes.algebra.bounds import Bound
+from exactbayes.algebra.functions import EXPANDED_POWER
 from exactbayes.algebra.kernel import Kernel, Term, where
 from exactbayes.algebra.logic import TESTS, cases_of, floor, maximum, minimum
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, call_of, is_random, settled, unknowns_of
-from exactbayes.algebra.signs import is_nonnegative
+from exactbayes.algebra.signs import is_nonnegative, is_positive
 from exactbayes.calculus.attempt import DeclinedError
+from exactbayes.calculus.polynomials import is_polynomial
+from exactbayes.calculus.shape import is_expandable
 from exactbayes.calculus.solving import ABOVE, AT_LEAST, ONE, Case, Side, both, range_sides, sides_of, solve
 
 
@@ -82,6 +85,27 @@ def cases_within(bounds: Iterable[Bound], x: Unknown) -> list[Case]:
             for end, signs in sides_of(interval):
                 cases = both(cases, solve(form - end, x, signs))
     return cases
+
+
+def without_idle_bound(term: Term, x: Unknown) -> Term:
+    """Drop `n >= 2` beside a factor `n (n - 1)`, where it would only compete with a limit that holds another count."""
+    own, first = Ratio.of(x), x.range.low
+    interval = dict(term.bounds).get(own)
+    rivals = any(x in form.unknowns and len(form.atoms) > 1 for form, _ in term.bounds)
+    if not rivals or first is None or interval is None or interval.low is None or interval.low > EXPANDED_POWER:
+        return term
+    factors = {base for base, n in term.powers if is_expandable(n) and is_polynomial(base)}
+    if not all(own - k in factors or k - own in factors for k in range(int(first), int(interval.low))):
+        return term
+    for base, n in term.powers:
+        call = call_of(base, "gamma")
+        if base not in factors and not (
+            is_positive(-n) or is_positive(call.arguments[0]) if call else is_positive(base)
+        ):
+            return term
+    rest = [bound for bound in term.bounds if bound[0] != own]
+    upper = [] if interval.high is None else [(own, interval._replace(low=None, low_closed=False))]
+    return term._replace(bounds=(*rest, *upper))
 
 
 def spans(case: Case, x: Unknown) -> Iterator[Span]:

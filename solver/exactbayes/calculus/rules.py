@@ -3,17 +3,18 @@
 from dataclasses import replace
 
 from exactbayes.algebra.atoms import Unknown
+from exactbayes.algebra.functions import E
 from exactbayes.algebra.kernel import Kernel, Term, where
 from exactbayes.algebra.ratio import FormulaTooLongError, Ratio
-from exactbayes.algebra.scalars import Scalar, powers_of, unknowns_of
+from exactbayes.algebra.scalars import CLOSED_FORM_ATOMS, Scalar, powers_of, unknowns_of
 from exactbayes.algebra.signs import is_nonnegative, sign
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
-from exactbayes.calculus.bells import NormalKernel, StudentKernel
+from exactbayes.calculus.bells import NormalKernel, StudentKernel, several_bells
 from exactbayes.calculus.exponentials import GammaKernel
 from exactbayes.calculus.markers import divergence_of, with_bare_infinities
 from exactbayes.calculus.powers import integrate_powers
 from exactbayes.calculus.products import merged
-from exactbayes.calculus.region import Span, calls_in, cases_within, pieces, spans
+from exactbayes.calculus.region import Span, calls_in, cases_within, pieces, spans, without_idle_bound
 from exactbayes.calculus.rewriting import rewritten
 from exactbayes.calculus.shape import Shape
 from exactbayes.calculus.solving import AT_LEAST, BELOW, Case, both
@@ -23,11 +24,19 @@ from exactbayes.calculus.sums import length_if_short, sum_series, term_by_term
 
 def eliminate(kernel: Kernel, attempt: Attempt) -> Kernel:
     """A kernel integrated or summed over the attempt's variable. Raises `DeclinedError` if a term has no rule."""
+    if attempt.variable.whole and _exponentials(kernel, attempt.variable) > CLOSED_FORM_ATOMS:
+        # Each would leave a rational function of its own irrational ratio, and their sum is past reading.
+        raise DeclinedError
     try:
         return _eliminate(with_bare_infinities(kernel), attempt)
     except (ArithmeticError, FormulaTooLongError):
         # A formula may be undefined just where its term is zero, which quadrature never looks at.
         raise DeclinedError from None
+
+
+def _exponentials(kernel: Kernel, x: Unknown) -> int:
+    """How many terms hold an exponential of the variable."""
+    return sum(x in unknowns_of(dict(term.powers).get(E, 0)) for term in kernel.terms)
 
 
 def _eliminate(kernel: Kernel, attempt: Attempt) -> Kernel:
@@ -102,11 +111,14 @@ def _integral(shape: Shape, low: Scalar | None, high: Scalar | None, attempt: At
         return integrate_powers(shape, low, high, attempt)
     if kernel := NormalKernel.of(shape) or GammaKernel.of(shape, low, high) or StudentKernel.of(shape):
         return kernel.integral(low, high, attempt)
+    if low is None and high is None:
+        return several_bells(shape, attempt)
     raise DeclinedError
 
 
 def _summed(term: Term, attempt: Attempt) -> Kernel:
     x = attempt.variable
+    term = without_idle_bound(term, x)
     try:
         cases, summand = cases_within(term.bounds, x), Kernel.term(powers=term.powers)
     except DeclinedError:

@@ -13,7 +13,7 @@ from exactbayes.algebra.scalars import Scalar, is_whole, powers_of, product, set
 from exactbayes.algebra.signs import is_nonnegative, is_positive
 from exactbayes.algebra.simplify import simplify
 from exactbayes.calculus.attempt import DeclinedError
-from exactbayes.calculus.polynomials import expanded
+from exactbayes.calculus.polynomials import as_kernel, differences, expanded, in_falling_powers
 from exactbayes.calculus.shape import Shape, is_expandable
 
 Gammas = Counter[tuple[int, Scalar]]
@@ -65,10 +65,17 @@ class Series:
 
     @cached_property
     def term(self) -> Kernel:
-        return Kernel.product([self.weight, *(Kernel.of(base, n) for base, n in self.polynomial)])
+        return Kernel.product([self.weight, *(as_kernel(base) ** n for base, n in self.polynomial)])
 
-    def polynomial_from(self, start: Scalar) -> list[Scalar]:
-        return expanded(self.polynomial, self.x, start)
+    @cached_property
+    def degree(self) -> int:
+        return sum(int(base.top.degrees()[base.atoms.index(self.x)]) * n for base, n in self.polynomial)
+
+    def falling_from(self, start: Scalar) -> list[Scalar]:
+        """The polynomial in the falling powers of `x - start`."""
+        if all(base.atoms == (self.x,) for base, _ in self.polynomial):
+            return differences(expanded(self.polynomial, self.x), start)
+        return in_falling_powers(expanded(self.polynomial, self.x, start))
 
     def starts(self, low: Scalar) -> list[Scalar]:
         """Each value, up to `low`, before which a factorial below the line makes the term vanish. The last is first."""

@@ -13,13 +13,14 @@ from exactbayes.algebra.special import zeta
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
 from exactbayes.calculus.counting import CountKernel, GaussKernel, count_kernel
 from exactbayes.calculus.markers import provided
-from exactbayes.calculus.polynomials import as_kernel, in_falling_powers, weighted
+from exactbayes.calculus.polynomials import as_kernel, weighted
 from exactbayes.calculus.powers import degree_of, power_series
 from exactbayes.calculus.series import Series
 from exactbayes.calculus.shape import Shape
 from exactbayes.calculus.solving import ZERO
 
 _SPECIAL_TERMS = 12
+_LONG_DEGREE = 40
 
 
 def length_if_short(low: Scalar | None, high: Scalar | None) -> int | None:
@@ -37,6 +38,9 @@ def sum_series(shape: Shape, low: Scalar, high: Scalar | None, attempt: Attempt)
     readings = []
     with suppress(DeclinedError):
         readings = list(Series.readings(shape, low, high))
+    if readings and is_random(readings[-1].ratio) and readings[-1].degree > _LONG_DEGREE:
+        # The sum would be a long rational function of the variables in its ratio, which are better removed first.
+        attempt.require(Effort.PARTIAL)
     matches = [
         (series, start, kernel)
         for series in readings
@@ -54,7 +58,7 @@ def sum_series(shape: Shape, low: Scalar, high: Scalar | None, attempt: Attempt)
         if _reaches_the_end(kernel, start, high):
             attempt.use(kernel.rule, Effort.PARTIAL)
             return _tail(series, start, kernel, low, attempt)
-        if all(map(is_positive, kernel.conditions(len(series.polynomial_from(start)) - 1))):
+        if all(map(is_positive, kernel.conditions(series.degree))):
             attempt.use(kernel.rule, Effort.SPECIAL)
             if start == low:
                 return _split(series, start, kernel, high + 1, upper=False)  # type: ignore[operator]
@@ -67,7 +71,7 @@ def _reaches_the_end(kernel: CountKernel, start: Scalar, high: Scalar | None) ->
 
 
 def _whole(series: Series, start: Scalar, kernel: CountKernel) -> Kernel:
-    mean = weighted(in_falling_powers(series.polynomial_from(start)), kernel.moment_ratio)
+    mean = weighted(series.falling_from(start), kernel.moment_ratio)
     return Kernel.product([series.weight.substitute({series.x: start}), kernel.total(), as_kernel(mean)])
 
 
@@ -80,12 +84,12 @@ def _tail(series: Series, start: Scalar, kernel: CountKernel, low: Scalar, attem
         attempt.require(Effort.SPECIAL)
         return _split(series, start, kernel, low, upper=True)
 
-    return provided(kernel.conditions(len(series.polynomial_from(start)) - 1), value, attempt)
+    return provided(kernel.conditions(series.degree), value, attempt)
 
 
 def _split(series: Series, start: Scalar, kernel: CountKernel, cut: Scalar, upper: bool) -> Kernel:
     """The sum from `cut` on if `upper`, or else the sum before it."""
-    coefficients = in_falling_powers(series.polynomial_from(start))
+    coefficients = series.falling_from(start)
     if len(coefficients) > _SPECIAL_TERMS:
         raise DeclinedError
     # The special functions need positive parameters, so the cut is moved past a few terms.
@@ -113,11 +117,10 @@ def _telescoped(series: Series, low: Scalar, high: Scalar | None, attempt: Attem
     kernel = kernel_from(low)
     if kernel is None or (high is not None and not _reaches_the_end(kernel, low, high) and kernel.last is not None):
         return None
-    degree = len(series.polynomial_from(low)) - 1
     if _reaches_the_end(kernel, low, high):
         attempt.use(kernel.rule)
-        return provided(kernel.conditions(degree), lambda: _whole(series, low, kernel), attempt)
-    divisors = [kernel.conditions(j)[0] for j in range(degree + 1)]
+        return provided(kernel.conditions(series.degree), lambda: _whole(series, low, kernel), attempt)
+    divisors = [kernel.conditions(j)[0] for j in range(series.degree + 1)]
     if any(divisor == 0 or (is_random(divisor) and 0 in possible_signs(divisor)) for divisor in divisors):
         return None
     attempt.use(kernel.rule, Effort.PARTIAL)

@@ -20,7 +20,13 @@ from exactbayes.calculus import Recognised, recognise
 from exactbayes.distributions import closed
 from exactbayes.distributions.base import Distribution, reaches, undecided
 from exactbayes.distributions.curves import BITS, Curve, FormulaCurve, MarginalCurve
-from exactbayes.distributions.formula import DensityFormula, Support, density_formula, without_outer_bounds
+from exactbayes.distributions.formula import (
+    DensityFormula,
+    Support,
+    density_formula,
+    in_one_piece,
+    without_outer_bounds,
+)
 from exactbayes.distributions.measure import Measure
 from exactbayes.distributions.parts import factors_of, improper, parts_of
 from exactbayes.distributions.shortest import Search
@@ -159,7 +165,8 @@ class Continuous(Distribution):
         factors = [factor for factor in merged(self._explicit[0]) if factor.variables or len(factor.terms) == 1]
         if prod(len(factor.terms) for factor in factors) > _RECOGNISED_TERMS:
             return None
-        return recognise(Kernel.product(factors), [self.unknown])
+        kernel = Kernel.product(factors)
+        return recognise(in_one_piece(kernel, self.unknown) if len(kernel.terms) > 1 else kernel, [self.unknown])
 
     @cached_property
     def _tabular(self) -> Tabular | None:

@@ -194,7 +194,7 @@ class MarginalCurve(Curve):
         self._evaluations = count()
 
     def cdf(self, x: Rational, bits: int) -> arb:
-        below = self._measure.of(at_most(Ratio.of(self.unknown), x))
+        below = self._measure.roughly(at_most(Ratio.of(self.unknown), x))
         return self._ball(below, bits) / self.total(bits)
 
     def attainable(self, bits: int) -> int:

@@ -6,14 +6,16 @@ from functools import cached_property
 
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import Scalar, call_of, divide
+from exactbayes.algebra.scalars import Scalar, call_of, divide, is_random
 from exactbayes.algebra.simplify import simplify
 from exactbayes.calculus import Weights, weigh
 from exactbayes.distributions.parts import improper
+from exactbayes.numerics import integral
 from exactbayes.settings import Settings
 from exactbayes.tables import Table
 
 _FIRST_DIGITS = 3
+_LONG_DEGREE = 100
 
 
 class Measure:
@@ -42,8 +44,17 @@ class Measure:
         """The probability of a test, or the expectation of a function."""
         return simplify(divide(self.of(factor), self.of(1)))
 
+    def roughly(self, factor: Scalar | Kernel) -> Scalar:
+        """The same as `of`, for a search, which has no use for a fraction that takes long to find."""
+        if self._long_pair is None:
+            return self.of(factor)
+        return integral([self._long_pair, Kernel.of(factor)], self._long_pair.variables)
+
     def at(self, value: Scalar) -> Scalar:
         """The density or mass at one value of the variable, if no delta holds it."""
+        if self._long_pair is not None:
+            others = [other for other in self._long_pair.variables if other != self.unknown]
+            return integral([self._long_pair.substitute({self.unknown: value})], others)
 
         def fixed(cell: Scalar) -> Scalar:
             return Kernel.of(cell).substitute({self.unknown: value})
@@ -57,6 +68,21 @@ class Measure:
         cells = (cell for table in self.tables if unknown in table.variables for cell in table.cells().flat)
         bases = (base for cell in cells for term in Kernel.of(cell).terms for base, _ in term.powers)
         return any(call_of(base, "delta") and unknown in base.unknowns for base in bases)
+
+    @cached_property
+    def _long_pair(self) -> Kernel | None:
+        """The product of the tables, if it is one term of high degree in this variable and one other real one."""
+        if any(table.scope for table in self.tables) or self.has_delta:
+            return None
+        kernels = [Kernel.of(table.cells()[()]) for table in self.tables]
+        if any(len(kernel.terms) != 1 for kernel in kernels) or not (kernel := Kernel.product(kernels)):
+            return None
+        [term] = kernel.terms
+        degree = sum(abs(n) for base, n in term.powers if isinstance(n, int) and is_random(base))
+        is_pair = len(kernel.variables) == 2 and self.unknown in kernel.variables
+        is_real = not any(variable.whole for variable in kernel.variables)
+        is_polynomial = not any(is_random(n) for _, n in term.powers)
+        return kernel.without_markers() if is_pair and is_real and is_polynomial and degree > _LONG_DEGREE else None
 
     def _weighed(self, tables: Sequence[Table], variables: Sequence[Unknown]) -> Scalar:
         weights = weigh(tables, {}, [], self._settings, variables=variables)

@@ -5,7 +5,7 @@ from itertools import repeat
 from operator import mul
 from typing import Any
 
-from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, Atom, Range, Unknown
+from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, Atom, Range, Requirement, Unknown
 from exactbayes.algebra.bounds import Bound, Interval
 from exactbayes.algebra.functions import E, UndefinedError, log, power
 from exactbayes.algebra.kernel import Kernel
@@ -202,6 +202,21 @@ class Statistic(Unknown):
             {sympy.Symbol(self.slot.name): sympy.IndexedBase(self.slot.name)[index]}
         )
         return sympy.Sum(summand, (index, 1, to_sympy(self.size)))
+
+
+def holds_for_all_draws(requirement: Requirement) -> bool:
+    """Whether a condition is a sum over the draws of what is never negative, plus a rest that meets it alone."""
+    value = requirement.positive
+    sums = [each for each in sorted(value.unknowns) if isinstance(each, Statistic) and each.summand is not None]
+    size = getattr(sums[0].size, "atom", None) if sums else None
+    if size is None or any((each.slot, each.size) != (sums[0].slot, sums[0].size) for each in sums):
+        return False
+    totals = {size: 1} | {each: each.summand for each in sums}
+    linear = collect(value, list(totals)) if all(isinstance(atom, Unknown) for atom in value.atoms) else None
+    if linear is None or any(min(powers) < 0 or sum(powers) > 1 for powers in linear):
+        return False
+    rest, meets = linear.get((0,) * len(totals), 0), is_positive if requirement.strict else is_nonnegative
+    return meets(rest) and is_nonnegative(substitute(value, totals) - rest)
 
 
 class Unseen(Summarised):

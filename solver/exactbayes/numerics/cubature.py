@@ -15,6 +15,7 @@ from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, call_of
+from exactbayes.algebra.signs import is_positive
 from exactbayes.numerics.balls import NAN
 from exactbayes.numerics.cells import layout_of
 from exactbayes.numerics.grids import Grid
@@ -67,9 +68,11 @@ def _components(factors: Sequence[Kernel]) -> list[list[Kernel]]:
         sums = [pair for pair in term.powers if pair[1] == 1 and _is_sum_of_bumps(pair[0])]
         single = Kernel.term(coefficient, (pair for pair in term.powers if pair not in sums), term.bounds)
         mixtures += [Kernel.sum(_monomial(c, atoms) for c, atoms in base.terms()) for base, _ in sums]
-    if prod(len(mixture.terms) for mixture in mixtures) > _MOST_COMPONENTS:
+    # The terms of a difference, such as that of two CDFs, may each have an infinite integral.
+    choices = [list(each.summands()) if all(map(is_positive, each.terms.values())) else [each] for each in mixtures]
+    if prod(map(len, choices)) > _MOST_COMPONENTS:
         return [list(factors)]
-    return [[single, *choice] for choice in product(*(mixture.summands() for mixture in mixtures))]
+    return [[single, *choice] for choice in product(*choices)]
 
 
 def _is_sum_of_bumps(base: Scalar) -> bool:

@@ -1,6 +1,7 @@
 """A sum over a count whose terms are themselves integrals or sums."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from flint import arb, ctx
 
@@ -13,6 +14,7 @@ from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.errors import NoAnswerError
 from exactbayes.numerics.balls import NAN
+from exactbayes.numerics.boxes import box_sum
 from exactbayes.numerics.components import smallest_factors
 from exactbayes.numerics.line import Line
 from exactbayes.numerics.nodes import working_bits
@@ -43,9 +45,14 @@ class Series:
         with ctx.workprec(working_bits(bits)):
             ball = self._bounded(bits)
             if not ball.is_finite():
-                self.estimated, ball = True, self._extrapolated(bits)
+                self.estimated, ball = True, self._boxed if self._boxed.is_finite() else self._extrapolated(bits)
         self.estimated = self.estimated or any(getattr(term, "estimated", False) for term in self._terms.values())
         return ball
+
+    @cached_property
+    def _boxed(self) -> arb:
+        only_counts = self._inner and all(unknown.whole for unknown in self._inner)
+        return box_sum(self._factors, [self._count, *self._inner]) if only_counts else NAN
 
     def _term(self, n: int, bits: int) -> arb:
         if n not in self._terms:

@@ -12,6 +12,7 @@ from exactbayes.errors import ExactBayesError, InputError, listing
 from exactbayes.formula.text import Text
 from exactbayes.formula.tree import Expr, Ref, ref, targets
 from exactbayes.formula.values import NUMBER, TRUTH
+from exactbayes.inference.pooling import holds_for_all_draws
 from exactbayes.inference.task import Task
 from exactbayes.model.definer import Definer
 from exactbayes.model.evidence import Draws, Evidence, Marginal
@@ -149,7 +150,11 @@ def _conditions(requirements: Iterable[Requirement]) -> tuple[Any, ...]:
     """The requirements as relations, without those that another implies."""
     kept: list[Requirement] = []
     for each in dict.fromkeys(requirements):
-        if unknowns_of(each.positive) and not any(_implies(other, each) for other in kept):
+        if (
+            unknowns_of(each.positive)
+            and not holds_for_all_draws(each)
+            and not any(_implies(other, each) for other in kept)
+        ):
             kept = [*(other for other in kept if not _implies(each, other)), each]
     if not kept:
         return ()

@@ -1,0 +1,124 @@
+"""Textbook problems that need one of the rarer rules, each against a plain computation."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy
+from scipy import integrate, stats
+
+from tests.support import problem, value
+
+NO_PRIOR = "{range: [-inf, inf], density: 1}"
+
+
+def test_shares_of_two_dirichlets_compare_as_betas():
+    polls = "variables: {p: 'Dirichlet([295, 308, 39])', q: 'Dirichlet([289, 333, 20])'}"
+    betas = "variables: {p: 'Beta(295, 308)', q: 'Beta(289, 333)'}"
+    assert value(polls, "P(q[1]/(q[1] + q[2]) > p[1]/(p[1] + p[2]))") == value(betas, "P(q > p)")
+
+
+def test_a_population_that_is_thinned_and_counted_in_steps_is_exact():
+    text = """
+        variables:
+          n[0]: Poisson(10)
+          n[t in 1..3]: Binomial(n[t - 1], 0.5) + Poisson(4)
+          seen[t in 0..3]: Binomial(n[t], 0.2)
+        observe: {seen: [2, 3, 0, 14]}
+    """
+    n = np.arange(120)
+    step = stats.binom.pmf(n, n[:, None], 0.5) @ stats.poisson.pmf(n - n[:, None], 4)
+    weights = stats.poisson.pmf(n, 10) * stats.binom.pmf(2, n, 0.2)
+    for seen in (3, 0, 14):
+        weights = weights @ step * stats.binom.pmf(seen, n, 0.2)
+    mean = value(text, "mean(n[3])")
+    assert isinstance(mean, Fraction)
+    assert mean == pytest.approx(weights @ n / weights.sum(), rel=1e-12)
+
+
+def test_rounded_draws_with_unknown_mean_and_spread():
+    text = f"""
+        variables:
+          mu: {NO_PRIOR}
+          s: {{range: [0, inf], density: 1/s}}
+          y[i in 1..5]: floor(Normal(mu, sd=s) + 1/2)
+        observe: {{y: [10, 10, 12, 11, 9]}}
+    """
+    angle, s = np.arange(-12, 12, 0.05)[:, None], np.exp(np.arange(-3, 8, 0.05))
+    mu = 10.4 + angle * s
+    weights = s * np.prod(
+        [stats.norm.cdf(y + 0.5, mu, s) - stats.norm.cdf(y - 0.5, mu, s) for y in (10, 10, 12, 11, 9)], 0
+    )
+    assert value(text, "mean(s)") == pytest.approx((weights * s).sum() / weights.sum(), rel=1e-6)
+
+
+@pytest.mark.parametrize("draws", [[-4, 4], [0, 0, 3], [1, 2, 2, 7]])
+def test_cauchy_draws_under_a_flat_prior_have_exact_moments(draws):
+    text = f"variables: {{t: {NO_PRIOR}, y: 'Cauchy(t, 2)'}}\nobserve: {{y: {draws}}}"
+    total, second = (
+        integrate.quad(lambda t, n=n: t**n * stats.cauchy.pdf(draws, t, 2).prod(), -np.inf, np.inf, epsabs=0)[0]
+        for n in (0, 2)
+    )
+    found = value(text, "mean(t^2)")
+    assert isinstance(found, Fraction)
+    assert found == pytest.approx(second / total, rel=1e-7)
+
+
+def test_a_mean_that_is_zero_by_symmetry_is_exact():
+    text = "variables: {t: 'Normal(0, 1)', y: 'Cauchy(t, 1)'}\nobserve: {y: [-4, 4]}"
+    assert value(text, "mean(t)") == 0
+
+
+def test_a_mixture_over_two_unbounded_counts():
+    draws = [4, 5, 4, 0, 1, 4, 3, 4, 0, 6, 3, 3, 0, 2, 1, 0]
+    text = f"""
+        variables:
+          a: Geometric(0.1, start=0)
+          b: Geometric(0.2, start=0)
+          y: Poisson(a/10 if Bernoulli(1/2) else b/10)
+        observe: {{y: {draws}}}
+    """
+    a, b = np.ix_(np.arange(400), np.arange(400))
+    weights = 0.9**a * 0.8**b * np.prod([stats.poisson.pmf(y, a / 10) + stats.poisson.pmf(y, b / 10) for y in draws], 0)
+    assert value(text, "mean(a)") == pytest.approx((weights * a).sum() / weights.sum(), rel=1e-9)
+
+
+@pytest.mark.parametrize(("a", "b"), [(9001, 9250), (9250, 9001), (6000.5, 6020.5)])
+def test_the_tail_of_a_large_beta_is_a_fraction_or_a_decimal(a, b):
+    found = value(f"variables: {{t: 'Beta({a}, {b})'}}", "P(t > 1/2)")
+    assert isinstance(found, Fraction if a == int(a) else float)
+    assert found == pytest.approx(stats.beta.sf(0.5, a, b), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("formula", "inverse"),
+    [("a - b", lambda b, d: b + d), ("a/(1 - a)/(b/(1 - b))", lambda b, r: r * b / (r * b + 1 - b))],
+)
+@pytest.mark.parametrize("shapes", [(12, 30, 20, 25), (40, 636, 23, 659)])
+def test_quantiles_of_a_contrast_between_two_betas(formula, inverse, shapes):
+    place = value("variables: {{a: 'Beta({}, {})', b: 'Beta({}, {})'}}".format(*shapes), f"quantile({formula}, 0.3)")
+    a, b = stats.beta(*shapes[:2]), stats.beta(*shapes[2:])
+    assert b.expect(lambda x: a.cdf(inverse(x, place)), points=[b.mean()]) == pytest.approx(0.3, rel=1e-5)
+
+
+def test_a_density_in_pieces_is_one_piecewise():
+    s = sympy.Symbol("s")
+    found = value("variables: {u: 'Uniform(0, 1)', v: 'Uniform(0, 1)', s: u + v}", "posterior(s)")
+    assert found == sympy.Piecewise((s, s < 1), (2 - s, True))
+
+
+def test_pieces_that_agree_are_recognised():
+    answer = problem("variables: {'u[i in 1..4]': 'Uniform(0, 1)'}").ask("posterior(max(u) - min(u))")
+    assert "Beta(a=3,b=2)" in answer.render("text").replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    ("prior", "law"), [("Beta(a, b)", "Bernoulli(t)"), ("Gamma(a, rate=b)", "Normal(m, precision=t)")]
+)
+def test_what_holds_for_all_draws_is_no_condition(prior, law):
+    text = f"""
+        symbols: {{a: positive, b: positive, m: real, n: count}}
+        variables: {{t: '{prior}', y: '{law}'}}
+        observe: {{y: {{n: n}}}}
+    """
+    assert not problem(text).ask("posterior(t)").conditions
