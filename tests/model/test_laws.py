@@ -12,7 +12,12 @@ from tests.support import problem, value
 
 
 def test_states_keep_their_spelling():
-    spec = "variables:\n  Code: {values: [007, None, NO, '12:30']}\n  Dose: {0.10: 1/2, 1/4: 1/2}\n  T: {TRUE: 1, FALSE: 0}"
+    spec = """
+        variables:
+          Code: {values: [007, None, NO, '12:30']}
+          Dose: {0.10: 1/2, 1/4: 1/2}
+          T: {TRUE: 1, FALSE: 0}
+    """
     assert problem(spec).variables == {
         "Code": ["007", "None", "NO", "12:30"],
         "Dose": ["0.10", "1/4"],

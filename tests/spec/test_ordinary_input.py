@@ -168,7 +168,12 @@ def test_with_everything_observed_the_evidence_is_the_answer():
         eb.loads(DIE + "observe: {D: 7}").solve()
 
 
-@pytest.mark.parametrize("formula", ["1/K", "log(K)", "mod(3, K)"])
-def test_a_formula_with_no_value_at_some_count_has_no_mean(formula):
-    with pytest.raises(eb.NoAnswerError, match="`K` is 0"):
-        value("variables: {K: Poisson(1)}", f"mean({formula})")
+def test_a_weight_with_no_value_at_some_count_is_refused():
+    with pytest.raises(eb.ExactBayesError, match="divides by zero"):
+        value("variables: {K: {values: 0..inf, weight: 2^(-K)/(K - 3)^2}}", "mean(K)")
+
+
+@pytest.mark.parametrize("law", ["Draw(2, 1..900000 by 2)", "{values: 1..100000, weight: 2^(60*D)}"])
+def test_a_law_that_would_take_long_to_write_out_is_refused(law):
+    with pytest.raises(eb.LimitError):
+        eb.loads(f"variables:\n  D: {law}").solve()

@@ -159,6 +159,7 @@ EXP = Operation("exp", functions.exp)
 SQRT = Operation("sqrt", functions.sqrt, can_fail=True)
 LOG = Operation("log", functions.log, can_fail=True)
 GAMMA = Operation("gamma", functions.gamma, can_fail=True)
+FACTORIAL = Operation("factorial", lambda n: functions.gamma(n + 1), can_fail=True)
 CHOOSE = Operation("choose", functions.choose, can_fail=True)
 IS_WHOLE = Operation("whole", _is_whole, _all_whole)
 IS_SIMPLEX = Operation("probabilities", _is_simplex)
@@ -175,7 +176,7 @@ NUMERIC_FUNCTIONS: dict[str, tuple[Operation, int]] = {
         (Operation("ceil", lambda x: -logic.floor(-x)), 1),
         (MOD, 2),
         (Operation("logistic", functions.logistic), 1),
-        (Operation("factorial", lambda n: functions.gamma(n + 1), can_fail=True), 1),
+        (FACTORIAL, 1),
         (GAMMA, 1),
         (CHOOSE, 2),
     ]

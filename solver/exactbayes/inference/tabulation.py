@@ -1,12 +1,10 @@
 """A variable's law as tables over its finite parents and itself."""
 
-from collections.abc import Mapping, Sequence
-from math import prod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from exactbayes import limits
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.logic import WIDTH_OF_A_POINT, delta
 from exactbayes.algebra.ratio import Ratio
@@ -20,13 +18,12 @@ from exactbayes.inference.cells import Fixed, aligned, at_values, kernels, own_g
 from exactbayes.inference.gates import gate_tables
 from exactbayes.inference.weights import normaliser, raw_weights
 from exactbayes.model.domains import domain_of
-from exactbayes.model.grid import Grid
+from exactbayes.model.grid import Grid, require_affordable
 from exactbayes.model.laws import Branches, Chance, Gate, Law, Listed, Point, Tabulated, Unspecified, Weighted
 from exactbayes.model.variable import Variable
-from exactbayes.rationals import RATIONAL, bit_size
+from exactbayes.rationals import RATIONAL
 from exactbayes.tables import Table, multiply
 
-_SMALL_TABLE = 1_000
 _DELTA = op.Operation("delta", delta)
 
 
@@ -161,23 +158,9 @@ def _family_cells(law: Chance, variable: Variable, grid: Grid) -> Any:
     if variable.unknown or holds_variables:
         return kernels(density, [own, *arguments], grid)
     values = {OWN: own, **dict(zip(family.targets, arguments, strict=True))}
-    _require_affordable(family.density, values, grid)
+    require_affordable(family.density, values, grid)
     inside = evaluate(family.support, values)
     return broadcast(op.IF, inside, evaluate(family.density, values), 0) if np.any(inside != 0) else 0
-
-
-def _require_affordable(density: Expr, values: Mapping[Any, Any], grid: Grid) -> None:
-    """Refuse a table of many long fractions, judging by one from its middle."""
-    cells = prod(np.broadcast_shapes(*(each.shape for each in values.values() if isinstance(each, np.ndarray))))
-    if cells > _SMALL_TABLE:
-        middle = {
-            key: each.flat[each.size * 3 // 7] if isinstance(each, np.ndarray) else each for key, each in values.items()
-        }
-        sample = evaluate(density, middle)
-        if isinstance(sample, RATIONAL) and cells * bit_size(sample) > 8 * limits.LAW_TABLE_BYTES:
-            cause = f"the table of `{grid.axes[-1].name}` would hold {cells:,} long fractions, which is past the limit"
-            cure = "ask about single values, use a coarser grid, or use a continuous prior in its place"
-            raise LimitError(cause, grid.axes[-1].span, cure)
 
 
 def _masses_among_densities(law: Chance | Weighted, variable: Variable, grid: Grid) -> Any:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import TRUE, ZERO, Apply, Expr, can_fail, holds, rational, targets
+from exactbayes.formula.tree import ONE, TRUE, ZERO, Apply, Expr, apply, can_fail, holds, rational, targets
 from exactbayes.model.grid import Grid, as_array
 from exactbayes.model.laws import Branches, Chance, Law, Listed, Point, leaves
 
@@ -60,24 +60,29 @@ def _reached(operation: op.Operation, before: Sequence[Expr]) -> Sequence[Expr]:
 
 
 def _outside_domain(operation: op.Operation, operands: Sequence[Expr]) -> Iterator[Gap]:
-    first, last = operands[0], operands[-1]
-    if operation in (op.DIVIDE, op.MOD):
-        yield from _at_zero(last, op.DIVIDE(1, 0).reason)
-    elif operation is op.SQRT:
-        yield Gap(holds(op.LESS, first, ZERO), op.SQRT(-1).reason)
-    elif operation is op.LOG:
-        yield Gap(holds(op.LESS, first, ZERO), op.LOG(-1).reason)
-        yield from _at_zero(first, op.LOG(0).reason)
-    elif operation is op.POWER:
-        is_fractional = holds(op.NOT, holds(op.IS_WHOLE, last))
-        if rational(is_fractional) != 0:
-            yield Gap(holds(op.AND, holds(op.LESS, first, ZERO), is_fractional), op.POWER(-1, fmpq(1, 3)).reason)
-        if (rational(last) or 0) < 0:
-            yield from _at_zero(first, op.DIVIDE(1, 0).reason)
+    match operation, operands:
+        case op.DIVIDE | op.MOD, [_, below] if _is_count(below):
+            yield Gap(holds(op.EQUAL, below, ZERO), op.DIVIDE(1, 0).reason)
+        case op.SQRT, [value]:
+            yield Gap(holds(op.LESS, value, ZERO), op.SQRT(-1).reason)
+        case op.LOG, [value]:
+            yield Gap(holds(op.AT_MOST if _is_count(value) else op.LESS, value, ZERO), op.LOG(0).reason)
+        case op.GAMMA | op.FACTORIAL, [value] if _is_count(value):
+            is_low = holds(op.AT_MOST if operation is op.GAMMA else op.LESS, value, ZERO)
+            yield Gap(holds(op.AND, is_low, holds(op.IS_WHOLE, value)), op.GAMMA(0).reason)
+        case op.POWER, [base, exponent]:
+            is_fractional = holds(op.NOT, holds(op.IS_WHOLE, exponent))
+            if rational(is_fractional) != 0:
+                yield Gap(holds(op.AND, holds(op.LESS, base, ZERO), is_fractional), op.POWER(-1, fmpq(1, 3)).reason)
+            if (rational(exponent) or 0) < 0:
+                yield from _outside_domain(op.DIVIDE, [ONE, base])
+        case op.INDEX, [items, index, first, name] if _is_count(index):
+            past_the_end = apply(op.ADD, first, apply(op.LENGTH, items))
+            inside = holds(op.AT_MOST, first, index), holds(op.LESS, index, past_the_end), holds(op.IS_WHOLE, index)
+            yield Gap(holds(op.NOT, holds(op.AND, *inside)), f"`{name[0]}` has no such item")
 
 
-def _at_zero(expr: Expr, reason: str) -> Iterator[Gap]:
-    """A real variable hits no single point."""
+def _is_count(expr: Expr) -> bool:
+    """Whether a formula has unknowns that can hit a single point, which real ones cannot."""
     unknowns = [target for target in targets(expr) if target.unknown]
-    if unknowns and not any(each.is_real for each in unknowns):
-        yield Gap(holds(op.EQUAL, expr, ZERO), reason)
+    return bool(unknowns) and not any(each.is_real for each in unknowns)

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from exactbayes import limits
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.errors import LimitError, listing
-from exactbayes.formula.tree import Expr, Target, evaluate, targets
+from exactbayes.formula.tree import Expr, Target, can_fail, evaluate, targets
 from exactbayes.formula.values import Value
 from exactbayes.model.variable import Variable
+from exactbayes.rationals import RATIONAL, bit_size
 
 _MOST_AXES = 32
+_SMALL_TABLE = 1_000
 
 
 class Grid(dict[Target, Any]):
@@ -42,6 +44,8 @@ class Grid(dict[Target, Any]):
         """One value, or an array that has length 1 along the axes that the expression does not mention."""
         if prod(self.shape) > limits.TABLE_CELLS:
             require_cells([target for target in targets(expr) if target in self.axes])
+        if prod(self.shape) > _SMALL_TABLE and can_fail(expr):
+            require_affordable(expr, {target: self[target] for target in targets(expr)}, self)
         return evaluate(expr, self)
 
     def filled(self, values: Any) -> NDArray[Any]:
@@ -59,6 +63,20 @@ def as_array(values: Any) -> NDArray[Any]:
     single = np.empty((), dtype=object)
     single[()] = values
     return single
+
+
+def require_affordable(expr: Expr, values: Mapping[Any, Any], grid: Grid) -> None:
+    """Refuse a table of many long fractions, judging by one from its middle."""
+    cells = prod(np.broadcast_shapes(*(each.shape for each in values.values() if isinstance(each, np.ndarray))))
+    if cells > _SMALL_TABLE:
+        middle = {
+            key: each.flat[each.size * 3 // 7] if isinstance(each, np.ndarray) else each for key, each in values.items()
+        }
+        sample = evaluate(expr, middle)
+        if isinstance(sample, RATIONAL) and cells * bit_size(sample) > 8 * limits.LAW_TABLE_BYTES:
+            cause = f"the table of `{grid.axes[-1].name}` would hold {cells:,} long fractions, which is past the limit"
+            cure = "ask about single values, use a coarser grid, or use a continuous prior in its place"
+            raise LimitError(cause, grid.axes[-1].span, cure)
 
 
 def require_cells(axes: Sequence[Variable], most: int = limits.TABLE_CELLS) -> None:

@@ -11,7 +11,7 @@ from exactbayes.errors import InputError, LimitError
 from exactbayes.families import FAMILIES
 from exactbayes.families.catalogue import NOT_YET_DRAWN, SHARE_OF_REST
 from exactbayes.formula import operations as op
-from exactbayes.formula.tree import ONE, ZERO, Const, Expr, Ref, apply, holds, items_of, subtract
+from exactbayes.formula.tree import ONE, ZERO, Const, Expr, Ref, apply, holds, items_of, require_items, subtract
 from exactbayes.formula.values import NUMBER, States
 from exactbayes.model.laws import Chance, Check, Checks, Leaf, Listed, Point, open_checks
 
@@ -132,6 +132,8 @@ def draw_from_range(count: int, low: Expr, high: Expr, owner: str) -> Chain:
 
 
 def draw_from_counts(count: int, states: States, stocks: Sequence[Expr], owner: str) -> Chain:
+    require_items(tuple(stocks), count * count)
+
     def element(previous: Sequence[Ref], _: Hide) -> Leaf:
         taken = [
             _sum([holds(op.EQUAL, each, Const(value, states.sort)) for each in previous]) for value in states.values

@@ -222,9 +222,9 @@ def _floats(grid: Grid) -> _Form:
     array, scale, signed = in_floats(grid)
     if signed:
         raise TooHeavyError
-    return grid.converted.setdefault(
-        _floats, _Form(as_dense(array), scale._replace(low=min(scale.low, 0), high=max(scale.high, 0)))
-    )
+    scale = scale._replace(low=min(scale.low, 0), high=max(scale.high, 0))
+    form = grid.converted[_floats] = _Form(as_dense(array), scale)
+    return form
 
 
 def _integers(grid: Grid) -> _Form:
@@ -232,4 +232,5 @@ def _integers(grid: Grid) -> _Form:
     array, _, bits, sum_bits = grid.scaled
     if sum_bits:
         raise TooHeavyError
-    return grid.converted.setdefault(_integers, _Form(as_dense(array), Scale(0, 0, int(bits), 0)))
+    form = grid.converted[_integers] = _Form(as_dense(array), Scale(0, 0, int(bits), 0))
+    return form
