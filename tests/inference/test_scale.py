@@ -58,3 +58,18 @@ def test_a_pooled_regression_agrees_with_matrix_algebra():
     _, found = loaded.ask("posterior(a, b)").value
     assert np.array(found["covariance"], dtype=float) == pytest.approx(covariance)
     assert np.array(found["mean"], dtype=float) == pytest.approx(covariance @ design.T @ y / 3)
+
+
+@pytest.mark.parametrize(
+    ("query", "value"),
+    [
+        ("P(6 in d)", 1 - Fraction(5, 6) ** 12),
+        ("P(j = 1 | d[j] = 6, d[1] = 6)", Fraction(6, 17)),
+        ("P(coin[j] = heads | coin[2] = tails)", Fraction(11, 24)),
+        ("mean(sum(k not in d for k in 1..6))", 6 * Fraction(5, 6) ** 12),
+        ("mean(sum(d[a] = d[b] for a in 1..12 for b in 1..12 if a < b))", 11),
+    ],
+)
+def test_formulas_over_a_whole_list(query, value):
+    variables = {"d[i in 1..12]": "DiscreteUniform(1, 6)", "coin[i in 1..12]": {"values": ["heads", "tails"]}}
+    assert eb.load({"variables": variables | {"j": "DiscreteUniform(1, 12)"}}).ask(query).value == value

@@ -96,6 +96,8 @@ def test_decimals_agree_with_fractions(problem, query):
         ("mean(1/(d - 2))", eb.NoAnswerError, "does not exist"),
         ("mle(U | do(X))", eb.NoAnswerError, "nothing else is observed"),
         ("P(Y | do(X), U, not X)", eb.NoAnswerError, "`not X` has probability 0 after `do"),
+        ("mean(posterior(d))", eb.InputError, "name the variable itself"),
+        ("entropy(prior(d))", eb.InputError, "gives no number"),
         ("hdi(d, 90)", eb.InputError, "write `90%`"),
         ("best(A, Gain)", eb.InputError, "needs one of `loss=` and `utility=`"),
         ("best(A, A, loss=Gain)", eb.InputError, "stands twice"),

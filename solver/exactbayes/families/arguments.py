@@ -41,6 +41,8 @@ def family_arguments(reader: Reader, node: Invocation, family: Family) -> tuple[
         if reader.expression(nodes[place])[:1] != (1,):
             choices = spellings if place == len(nodes) - 1 else [family.parameters[place]]
             cure = "write " + " or ".join(f"`{choice}={reader.spelling(nodes[place])}`" for choice in choices)
+            if later := family.parameters[place + 1 : len(node.arguments)]:
+                cure += ", and name the rest too: " + ", ".join(f"`{name}=`" for name in later)
             cause = f"books disagree on what this argument of `{family.name}` means, so it must be named"
             raise reader.error(nodes[place], cause, cure)
     return family, nodes

@@ -1,6 +1,6 @@
 """Between expressions on a grid and tables."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,16 @@ def table_of(grid: Grid, cells: Any) -> Table:
     return Table.of(grid.axes, grid.filled(cells))
 
 
+def table_over(axes: Sequence[Variable], cells: Iterable[Any]) -> Table:
+    """A table from its cells in order, with the last axis changing fastest."""
+    return Table.of(axes, np.fromiter(cells, dtype=object).reshape([axis.finite.size for axis in axes]))
+
+
+def ones_over(variable: Variable) -> Table:
+    """A table that gives a variable an axis and no law."""
+    return table_over([variable], [1] * variable.finite.size)
+
+
 def weight_cells(weight: Expr, grid: Grid) -> Any:
     """The values of a factor on a grid. Those that hold variables are kernels."""
     mentioned = targets(weight)
@@ -47,7 +57,9 @@ def at_values(table: Table, fixed: Fixed) -> Table:
     for axis, place in places.items():
         if place is None and not isinstance(fixed[axis], (*RATIONAL, str)):
             raise InputError(f"`{axis.name}` takes its law from a table or gate, so a symbol cannot be its value")
-    return Table.of((), as_array(0)) if None in places.values() else table.fixed(places) if places else table
+    if None in places.values():
+        return Table.of((), as_array(0))
+    return table.fixed(places) if places else table
 
 
 def kernels(make: Callable[..., Kernel], operands: Sequence[Any], grid: Grid) -> Any:

@@ -18,28 +18,32 @@ def conflict_among(evidence: Sequence[Evidence], is_possible: Callable[[list[Evi
     interventions: list[Evidence] = [each for each in evidence if type(each) is Intervention]
     pieces: dict[str, Piece] = {}
     for each in evidence:
-        for part in _parts(each) if type(each) is not Intervention else ():
-            pieces.setdefault(part.words, []).append(part)
+        if type(each) is not Intervention:
+            for part in _parts(each):
+                pieces.setdefault(part.words, []).append(part)
 
     def conflicts(chosen: list[Piece]) -> bool:
         return not is_possible([*interventions, *(each for piece in chosen for each in piece)])
 
     if conflicts([]):
-        culprits, interventions = interventions, []
-    else:
-        culprits = [piece[0] for piece in _minimal([], list(pieces.values()), conflicts)]
-    names = listing(f"`{each.words}`" for each in culprits)
-    cause = f"the evidence is impossible: {names} " + (
-        "has probability 0" if len(culprits) == 1 else "cannot hold together"
-    )
-    cause += f" after {listing(f'`{each.words}`' for each in interventions)}" if interventions else ""
-    cure = "check the observations, or give the model a way to produce them"
-    error = ImpossibleError(cause, culprits[-1].span if culprits else None, cure)
-    others = [
-        each for each in culprits[:-1][:_PLACES_SHOWN] if each.span and each.span[:2] != (culprits[-1].span or ())[:2]
-    ]
-    error.mistakes += tuple(Mistake(f"`{each.words}` is part of that conflict", each.span) for each in others)
+        return _naming(interventions, after=[])
+    return _naming([piece[0] for piece in _minimal([], list(pieces.values()), conflicts)], after=interventions)
+
+
+def _naming(culprits: Sequence[Evidence], after: Sequence[Evidence]) -> ImpossibleError:
+    """An error at the last of the culprits, which points out those on other lines too."""
+    verdict = "has probability 0" if len(culprits) == 1 else "cannot hold together"
+    cause = f"the evidence is impossible: {_quoted(culprits)} {verdict}" + (f" after {_quoted(after)}" if after else "")
+    span = culprits[-1].span if culprits else None
+    error = ImpossibleError(cause, span, "check the observations, or give the model a way to produce them")
+    for each in culprits[:-1][:_PLACES_SHOWN]:
+        if each.span and (span is None or each.span[:2] != span[:2]):
+            error.mistakes += (Mistake(f"`{each.words}` is part of that conflict", each.span),)
     return error
+
+
+def _quoted(evidence: Sequence[Evidence]) -> str:
+    return listing(f"`{each.words}`" for each in evidence)
 
 
 def _parts(evidence: Evidence) -> list[Evidence]:

@@ -6,7 +6,7 @@ from math import comb, prod
 
 import numpy as np
 
-from exactbayes.algebra.scalars import Scalar
+from exactbayes.algebra.scalars import Scalar, total
 from exactbayes.formula import operations as op
 from exactbayes.formula.tree import ONE, Apply, Const, Expr, Ref, Target, apply, can_fail, rational, targets
 from exactbayes.inference.expectations import MOMENT, expectations, picked_means
@@ -18,6 +18,7 @@ from exactbayes.model.variable import Variable, ancestors
 from exactbayes.tables import Table
 
 _LONG_SUM = 8
+_OVERLAP = 3
 _MANY_PARENT_STATES = 200
 
 
@@ -25,9 +26,13 @@ def mean_powers(task: Task, formula: Expr, highest: int, narrow: Callable[[Expr]
     """E(formula), and E(formula^2) too if `highest` is 2. `narrow` cuts a wide formula into hidden variables."""
     if type(formula) is Ref and (given_parents := _family_powers(task, formula.target)):
         return expectations(task, [narrow(each) for each in given_parents[:highest]])
-    terms = _terms(formula, ONE)
-    if len(terms) >= _LONG_SUM and all(each.states for each in targets(formula)) and not any(map(can_fail, terms)):
-        return _powers_of_sum(task, [narrow(term) for term in terms], highest)
+    terms, variables = _terms(formula, ONE), targets(formula)
+    if len(terms) > _OVERLAP and all(each.states for each in variables) and not any(map(can_fail, terms)):
+        if highest == 1 and sum(len(targets(term)) for term in terms) > _OVERLAP * len(variables) > 0:
+            # Terms that share their variables would tie them all together in one elimination.
+            return [total([expectations(task, [narrow(term)])[0] for term in terms])]
+        if len(terms) >= _LONG_SUM:
+            return _powers_of_sum(task, [narrow(term) for term in terms], highest)
     value = narrow(formula)
     return expectations(task, [value, apply(op.MULTIPLY, value, value)][:highest])
 

@@ -12,6 +12,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, is_random, unknowns_of
 from exactbayes.algebra.signs import sign
 from exactbayes.errors import InputError, Mistakes, listing
+from exactbayes.inference.cells import ones_over
 from exactbayes.inference.lowering import Lowering
 from exactbayes.model.evidence import Evidence
 from exactbayes.model.grid import as_array
@@ -42,10 +43,9 @@ def _check(variable: Variable, fault: Fault, interventions: Sequence[Evidence]) 
     lawless = [each for each in ancestors(fault.mentions) if isinstance(each.law, Unspecified)]
     lowering = Lowering(interventions, fault.mentions, Settings(), flat=lawless)
     axes, cells, reasons = _at_fixed(fault, lowering)
-    anything = [Table.of([each], np.ones(each.finite.size, dtype=object)) for each in lawless]
     # A test of symbols alone is a condition on them, wherever its branch can happen.
     failing = Table.of(axes, _mapped(lambda cell: cell if is_random(cell) else int(cell != 0), cells))
-    found = lowering.weigh(axes, *anything, failing)
+    found = lowering.weigh(axes, *map(ones_over, lawless), failing)
     requirements = []
     for place, (cell, weight) in enumerate(zip(cells.flat, found.cells, strict=True)):
         if place not in found.divergent and (weight == 0 or (not unknowns_of(weight) and sign(weight) == 0)):

@@ -1,19 +1,18 @@
 """A law that is given up to a constant, and that constant."""
 
+from itertools import starmap
 from typing import Any
-
-import numpy as np
 
 from exactbayes import calculus
 from exactbayes.algebra.atoms import Arbitrary, Divergent
 from exactbayes.algebra.kernel import Kernel, marked
-from exactbayes.algebra.scalars import divide
+from exactbayes.algebra.scalars import Scalar, divide
 from exactbayes.calculus import weigh
 from exactbayes.errors import LimitError
 from exactbayes.families import OWN, support
 from exactbayes.formula import operations as op
 from exactbayes.formula.tree import ONE, ZERO, Const, apply, ref, targets
-from exactbayes.inference.cells import Fixed, own_grid, table_of, weight_cells
+from exactbayes.inference.cells import Fixed, own_grid, table_of, table_over, weight_cells
 from exactbayes.model.domains import domain_of
 from exactbayes.model.grid import Grid, as_array
 from exactbayes.model.laws import Weighted
@@ -26,9 +25,8 @@ from exactbayes.tables import Table, multiply
 def raw_weights(law: Weighted, variable: Variable, grid: Grid) -> Any:
     if law.states is None:
         inside = support(law.low, law.high, law.whole)
-        return weight_cells(
-            apply(op.IF, inside, law.weight, ZERO) if variable.states else apply(op.MULTIPLY, inside, law.weight), grid
-        )
+        weight = apply(op.IF, inside, law.weight, ZERO) if variable.states else apply(op.MULTIPLY, inside, law.weight)
+        return weight_cells(weight, grid)
     if law.states is variable.states and variable in grid.axes:
         return weight_cells(law.weight, grid)
     if isinstance(grid[OWN], (*RATIONAL, str)):
@@ -56,11 +54,13 @@ def normaliser(law: Weighted, variable: Variable, fixed: Fixed) -> Table:
         return totals.map(lambda total: improper if _diverges(Kernel.of(total)) else Kernel.of(total, -1))
     found = weigh([weights], {}, axes, Settings(), variables=own)
     needed = Kernel.product(map(marked, found.requirements)) if found.requirements else 1
-    cells = [
-        improper if place in found.divergent else 0 if total == 0 else needed * divide(1, total)
-        for place, total in enumerate(found.cells)
-    ]
-    return Table.of(axes, np.fromiter(cells, dtype=object).reshape([axis.finite.size for axis in axes]))
+
+    def inverse(place: int, total: Scalar) -> Any:
+        if place in found.divergent:
+            return improper
+        return 0 if total == 0 else needed * divide(1, total)
+
+    return table_over(axes, starmap(inverse, enumerate(found.cells)))
 
 
 def _diverges(total: Kernel) -> bool:

@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from math import inf
 
-import numpy as np
-
 from exactbayes import distributions
-from exactbayes.algebra.scalars import Scalar, divide
+from exactbayes.algebra.scalars import divide
 from exactbayes.errors import ImpossibleError, NoAnswerError
 from exactbayes.formula.tree import Expr, Ref, evaluate, ref, replace, targets
 from exactbayes.formula.values import Undefined, Value, value_text
-from exactbayes.inference.cells import own_grid, table_of, weight_cells
+from exactbayes.inference.cells import own_grid, table_of, table_over, weight_cells
 from exactbayes.inference.lowering import Lowering
 from exactbayes.model.evidence import Draws, Evidence, Intervention, Observation
 from exactbayes.model.laws import Chance, Point
@@ -49,7 +47,7 @@ def mle(inquiry: Inquiry, subjects: Sequence[Subject]) -> States:
         if all(each.states for each in variables) and len(ancestors(variables)) > len(variables):
             # With causes of its own, P(evidence | X) is the posterior over the prior.
             prior = inquiry.before_evidence().task.weights(variables)
-            inverse = _table_over(variables, [weight and divide(1, weight) for weight in prior])
+            inverse = table_over(variables, [weight and divide(1, weight) for weight in prior])
             return _best(inquiry, formulas, task.lower(variables), [inverse])
         lowering = task.lower(variables, flat=variables)
         return _best(inquiry, formulas, lowering, [_support(inquiry, each, variables, lowering) for each in variables])
@@ -61,16 +59,12 @@ def _is_data(evidence: Evidence, estimated: Sequence[Variable]) -> bool:
     return True
 
 
-def _table_over(variables: Sequence[Variable], cells: Sequence[Scalar]) -> Table:
-    return Table.of(variables, np.fromiter(cells, dtype=object).reshape([each.finite.size for each in variables]))
-
-
 def _support(inquiry: Inquiry, variable: Variable, among: Sequence[Variable], lowering: Lowering) -> Table:
     """1 wherever a variable can lie, given those of its parents that are estimated with it."""
     law, fixed = variable.law, lowering.fixed
     if variable.parents and all(each.states and each in among for each in (variable, *variable.parents)):
         family, chances = conditional_table(variable, inquiry.task.settings)
-        return _table_over(family, [int(chance != 0) for chance in chances])
+        return table_over(family, [int(chance != 0) for chance in chances])
     if variable.unknown and isinstance(law, Chance):
         test = law.family.bound(law.family.support, law.arguments)
         parents = [each for each in targets(test) if isinstance(each, Variable)]

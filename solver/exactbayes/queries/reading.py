@@ -73,6 +73,11 @@ class _QueryReader(Resolver):
         self._variables_have_values = outer
 
     def _query(self, node: Node, kind: Kind, arguments: Sequence[Any], given: Sequence[Evidence] = ()) -> Expr:
+        if kind.sort == RESULT and self._variables_have_values:
+            cause = f"`{self.spelling(node)}` gives no number, so it cannot stand inside another query"
+            raise self.error(
+                node, cause, "name the variable itself, as in `mean(X)`: each query is about the posterior"
+            )
         return ref(Query(self.spelling(node), kind, arguments, given, self.place(node)))
 
     def _inside_prior(self, node: Node, subjects: Sequence[Subject]) -> Expr:

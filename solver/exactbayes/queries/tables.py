@@ -2,19 +2,17 @@
 
 from itertools import product
 
-import numpy as np
-
 from exactbayes import limits
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.calculus import weigh
 from exactbayes.errors import InputError
+from exactbayes.inference.cells import ones_over
 from exactbayes.inference.tabulation import law_tables
 from exactbayes.model.grid import require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.queries.query import Inquiry
 from exactbayes.results.kinds import Tabulation
 from exactbayes.settings import Settings
-from exactbayes.tables import Table
 
 
 def conditional_table(variable: Variable, settings: Settings) -> tuple[list[Variable], list[Scalar]]:
@@ -25,7 +23,7 @@ def conditional_table(variable: Variable, settings: Settings) -> tuple[list[Vari
             raise InputError(f"`{variable.name}` has no table, since `{member.name}` is not finite", member.span)
     require_cells(family, limits.ANSWER_ROWS)
     tables = [table for part in variable.own_parts for table in law_tables(part, {})]
-    tables += [Table.of([parent], np.ones(parent.finite.size, dtype=object)) for parent in family[:-1]]
+    tables += map(ones_over, family[:-1])
     hidden = [part.unknown for part in variable.own_parts if part.unknown]
     return family, weigh(tables, {}, family, settings, variables=hidden).cells
 
