@@ -7,6 +7,7 @@ import pytest
 import sympy
 from scipy import integrate, stats
 
+from exactbayes.errors import NoAnswerError
 from tests.support import problem, value
 
 NO_PRIOR = "{range: [-inf, inf], density: 1}"
@@ -122,3 +123,44 @@ def test_what_holds_for_all_draws_is_no_condition(prior, law):
         observe: {{y: {{n: n}}}}
     """
     assert not problem(text).ask("posterior(t)").conditions
+
+
+def test_a_density_in_a_square_is_integrated_in_that_square():
+    text = "variables: {u: 'Normal(0, 1)', v: 'Normal(0, 1)', r: sqrt(u^2 + v^2)}"
+    r = sympy.Symbol("r")
+    assert value(text, "posterior(r)") == r * sympy.exp(-(r**2) / 2)
+
+
+def test_the_mean_logarithm_of_a_beta():
+    a, b = sympy.symbols("a b")
+    found = value("symbols: {a: positive, b: positive}\nvariables: {t: 'Beta(a, b)'}", "mean(log(t))")
+    assert found == sympy.digamma(a) - sympy.digamma(a + b)
+
+
+def test_quantiles_of_the_median_of_lognormal_draws():
+    draws = [1.2, 3.4, 2.2, 5.1, 0.9, 2.8]
+    text = f"""
+        variables: {{m: {NO_PRIOR}, s: {{range: [0, inf], density: 1/s}}, y: 'LogNormal(m, sd=s)'}}
+        observe: {{y: {draws}}}
+    """
+    logs = np.log(draws)
+    assert value(text, "quantile(exp(m), 0.9)") == pytest.approx(
+        np.exp(stats.t.ppf(0.9, 5, logs.mean(), stats.sem(logs)))
+    )
+
+
+def test_the_best_of_three_normals_needs_one_dimension():
+    text = "variables: {a: 'Normal(1, sd=2)', b: 'Normal(0, 1)', c: 'Normal(2, sd=3)'}"
+    expected = stats.norm(1, 2).expect(lambda x: stats.norm.cdf(x) * stats.norm.cdf(x, 2, 3))
+    answer = problem(text).ask("P(a > b, a > c)", digits=20)
+    assert answer.value == pytest.approx(expected)
+    assert '"proved"' in answer.render("json")
+
+
+def test_many_separable_draws_leave_a_flat_prior_improper():
+    text = f"""
+        variables: {{b: {NO_PRIOR}, 'y[i in 1..60]': Bernoulli(logistic(b * (i - 30.5)))}}
+        observe: {{y: {[0] * 30 + [1] * 30}}}
+    """
+    with pytest.raises(NoAnswerError, match="improper"):
+        value(text, "mean(b)")

@@ -16,11 +16,12 @@ from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Call, Point, Unknown
 from exactbayes.algebra.bounds import Bound
 from exactbayes.algebra.functions import E
-from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.logic import floor
 from exactbayes.algebra.ratio import Ratio, ball_power
 from exactbayes.algebra.scalars import Scalar, call_of, derivative, divide, enclose, powers_of
 from exactbayes.algebra.signs import is_nonnegative
+from exactbayes.calculus.cells import divided
 from exactbayes.rationals import RATIONAL, Rational
 
 # Distances are 2 to these powers. The near ones are cheap, and rule out nearly every path.
@@ -28,6 +29,7 @@ _NEAR, _FAR = (32, 64), (256, 512, 1024)
 _BITS_PER_DOUBLING = 6
 _COSTLY_BITS = 96
 _MOST_POINTS = 3
+_FEW_CHANCES = 40
 # Speeds with no simple ratio keep a path off any line that a formula singles out.
 _SPEEDS = (fmpq(1031, 1024), fmpq(1409, 512), fmpq(383, 1024))
 _LEVEL, _HALVED = 1 - 2.0**-20, 0.498
@@ -50,6 +52,25 @@ class Path(NamedTuple):
 
 def divergent_variable(factors: Sequence[Kernel], variables: Sequence[Unknown]) -> Unknown | None:
     """A variable over which the product of the factors has no finite integral, if one is found."""
+    chances = [
+        pair for each in factors if len(each.terms) == 1 for pair in next(iter(each.terms)).powers if _is_chance(*pair)
+    ]
+    if len(chances) > _FEW_CHANCES:
+        # What is finite without some factors below 1 is finite with them, and a few of them mostly suffice.
+        spared = set(chances) - set(chances[:: -(-len(chances) // _FEW_CHANCES)])
+        fewer = [divided(each, Term(tuple(spared))) if len(each.terms) == 1 else each for each in factors]
+        if _first_divergent([each for each in fewer if each.variables], variables) is None:
+            return None
+    return _first_divergent(factors, variables)
+
+
+def _is_chance(base: Scalar, exponent: Scalar) -> bool:
+    return (
+        isinstance(exponent, int) and exponent > 0 and bool(call_of(base, "logistic") or call_of(1 - base, "logistic"))
+    )
+
+
+def _first_divergent(factors: Sequence[Kernel], variables: Sequence[Unknown]) -> Unknown | None:
     for paths in _all_paths(factors, variables):
         moving = [variable for variable, path in zip(variables, paths, strict=True) if path.speed]
         if moving and _diverges(factors, dict(zip(variables, paths, strict=True))):

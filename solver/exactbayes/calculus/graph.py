@@ -37,6 +37,13 @@ class Vertex:
         cells = self.table.cells().flat if self.variables else ()
         return max((_length(cell) - 1 for cell in cells if isinstance(cell, Kernel)), default=0)
 
+    def extra_bounds(self, node: Node) -> int:
+        """How many bounds beyond the first tie a variable to others. Its removal would have a case for each."""
+        cells = self.table.cells().flat if len(self.variables) > 2 and isinstance(node, Unknown) else ()
+        terms = (term for cell in cells if isinstance(cell, Kernel) for term in cell.terms)
+        ties = (sum(node in form.atoms and len(form.atoms) > 1 for form, _ in term.bounds) for term in terms)
+        return max(max(ties, default=0) - 1, 0)
+
     @property
     def nodes(self) -> tuple[Node, ...]:
         return (*self.variables, *self.table.scope)
@@ -123,7 +130,7 @@ class Graph:
             near = self._around.get(node) or self._around.setdefault(node, _Surroundings(len(self._around)))
             _mark(near.vertices, vertex, change)
             near.degree += change * (len(nodes) - 1)
-            near.terms += change * vertex.extra_terms
+            near.terms += change * (vertex.extra_terms + vertex.extra_bounds(node))
             for axis, size in zip(table.scope, table.shape, strict=True):
                 near.axes[axis] += change
                 if near.axes[axis] == max(change, 0):

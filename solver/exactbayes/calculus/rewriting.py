@@ -2,23 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import gcd
 from typing import TypeAlias
 
 from flint import fmpq
 
-from exactbayes.algebra.atoms import Call, Range, Requirement, Unknown
-from exactbayes.algebra.functions import EXPANDED_POWER, PI, gamma
+from exactbayes.algebra.atoms import POSITIVE, Call, Range, Requirement, Unknown
+from exactbayes.algebra.functions import EXPANDED_POWER, PI, gamma, root
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.logic import delta
 from exactbayes.algebra.ratio import Ratio
-from exactbayes.algebra.scalars import Scalar, call_of, derivative, substitute
+from exactbayes.algebra.scalars import Scalar, call_of, derivative, powers_of, substitute, unknowns_of
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
 from exactbayes.calculus.exponentials import exponential
 from exactbayes.calculus.markers import marker_of
 from exactbayes.calculus.products import multiplied
 from exactbayes.calculus.region import calls_in
-from exactbayes.calculus.solving import AT_LEAST, BELOW, lies
-from exactbayes.calculus.substitution import replaced, without
+from exactbayes.calculus.solving import AT_LEAST, BELOW, lies, range_sides
+from exactbayes.calculus.substitution import put, replaced, without
 
 Eliminate: TypeAlias = Callable[[Kernel, Attempt], Kernel]
 
@@ -36,7 +37,7 @@ def rewritten(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     elif attempt.variable.whole:
         rewritings = [_distributed, _stepped]
     else:
-        rewritings = [_changed, _distributed, _stepped, _unfolded, _differentiated]
+        rewritings = [_changed, _raised, _distributed, _stepped, _unfolded, _differentiated]
     for rewriting in rewritings:
         inner = replace(attempt, rules={})
         try:
@@ -66,6 +67,20 @@ def _changed(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     kernel, u = in_terms_of(Kernel({term: 1}), calls[0], attempt.variable, eliminate)
     attempt.use("a change of variable")
     return eliminate(kernel, replace(attempt, variable=u, may_rewrite=False))
+
+
+def _raised(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
+    """Change to `u = x^k` where every sum holds the variable only through that power, as `1 + x^2` does."""
+    x, kernel = attempt.variable, Kernel({term: 1})
+    sums = [powers_of(base, x) for base, _ in term.powers if x in unknowns_of(base) and base.atom != x]
+    if not sums or None in sums or (order := gcd(*(n for each in sums for n in each or ()))) < 2:
+        raise DeclinedError
+    u = Unknown(x.name, POSITIVE, random=True)
+    halves = [side * root(Ratio.of(u), order) for side in (1, -1)]
+    images = Kernel.sum(put(kernel, x, half) for half in halves if lies(half, range_sides(x)))
+    attempt.use("a change of variable", Effort.PARTIAL)
+    slope = Kernel.of(Ratio.of(u), fmpq(1 - order, order)) * fmpq(1, order)
+    return eliminate(images * slope, replace(attempt, variable=u, may_rewrite=False))
 
 
 def _distributed(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
@@ -128,6 +143,9 @@ def _unfolded(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
 
 def _differentiated(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     """`log(b)` is the derivative of `b^s` at `s = 0`, which passes through the integral."""
+    # A logarithm that is negative is held as its opposite.
+    turned = [base for base, n in term.powers if n == 1 and call_of(-base, "log")]
+    term = term._replace(powers=tuple((-base if base in turned else base, n) for base, n in term.powers))
     logarithm, s = _lone_call(term, attempt.variable, "log"), Unknown("s", _SMALL)
     attempt.use("a derivative under the integral sign", Effort.PARTIAL)
     raised = without(Kernel({term: 1}), logarithm) * Kernel.of(logarithm.arguments[0], Ratio.of(s))
@@ -145,4 +163,4 @@ def _differentiated(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kerne
         if not all(isinstance(need, Requirement) and s not in need.positive.unknowns for need in needs):
             raise DeclinedError
         parts.append(Kernel.term(1, markers, each.bounds) * substitute(derivative(formula, s), {s: 0}))
-    return Kernel.sum(parts)
+    return -Kernel.sum(parts) if turned else Kernel.sum(parts)

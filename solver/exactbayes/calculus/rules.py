@@ -6,7 +6,7 @@ from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.functions import E
 from exactbayes.algebra.kernel import Kernel, Term, where
 from exactbayes.algebra.ratio import FormulaTooLongError, Ratio
-from exactbayes.algebra.scalars import CLOSED_FORM_ATOMS, Scalar, powers_of, unknowns_of
+from exactbayes.algebra.scalars import Scalar, powers_of, unknowns_of
 from exactbayes.algebra.signs import is_nonnegative, sign
 from exactbayes.calculus.attempt import Attempt, DeclinedError, Effort
 from exactbayes.calculus.bells import NormalKernel, StudentKernel, several_bells
@@ -21,10 +21,12 @@ from exactbayes.calculus.solving import AT_LEAST, BELOW, Case, both
 from exactbayes.calculus.substitution import DEFINITION, by_equation, definition_in, put, without
 from exactbayes.calculus.sums import length_if_short, sum_series, term_by_term
 
+_MOST_RATIOS = 16
+
 
 def eliminate(kernel: Kernel, attempt: Attempt) -> Kernel:
     """A kernel integrated or summed over the attempt's variable. Raises `DeclinedError` if a term has no rule."""
-    if attempt.variable.whole and _exponentials(kernel, attempt.variable) > CLOSED_FORM_ATOMS:
+    if attempt.variable.whole and _exponentials(kernel, attempt.variable) > _MOST_RATIOS:
         # Each would leave a rational function of its own irrational ratio, and their sum is past reading.
         raise DeclinedError
     try:

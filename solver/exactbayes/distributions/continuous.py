@@ -9,7 +9,7 @@ from flint import arb, ctx
 from exactbayes import limits
 from exactbayes.algebra.approximate import is_exact
 from exactbayes.algebra.atoms import Unknown
-from exactbayes.algebra.functions import log
+from exactbayes.algebra.functions import exp, log
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.logic import at_most, equal, less
 from exactbayes.algebra.ratio import Ratio
@@ -17,6 +17,7 @@ from exactbayes.algebra.scalars import Scalar, divide, enclose, total, unknowns_
 from exactbayes.algebra.signs import sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.calculus import Recognised, recognise
+from exactbayes.calculus.region import calls_in
 from exactbayes.distributions import closed
 from exactbayes.distributions.base import Distribution, reaches, undecided
 from exactbayes.distributions.curves import BITS, Curve, FormulaCurve, MarginalCurve
@@ -104,6 +105,8 @@ class Continuous(Distribution):
             return self._end(q)
         if self._family and (place := self._family_quantile(self._family, q)) is not None:
             return place
+        if self._logarithm:
+            return exp(self._logarithm.quantile(q))
         if self._has_symbols or unknowns_of(q):
             if (place := self._solved_quantile(q, self._support, None)) is None:
                 raise undecided()
@@ -167,6 +170,19 @@ class Continuous(Distribution):
             return None
         kernel = Kernel.product(factors)
         return recognise(in_one_piece(kernel, self.unknown) if len(kernel.terms) > 1 else kernel, [self.unknown])
+
+    @cached_property
+    def _logarithm(self) -> "Continuous | None":
+        """The distribution of the variable's logarithm, if its density is written in that."""
+        if self._explicit is None or self._explicit[1] or self.unknown.whole or self.unknown.range[:2] != (0, None):
+            return None
+        terms = [term for factor in self._explicit[0] for term in factor.terms]
+        if not any(Ratio.of(call) == log(self._own) for term in terms for call in calls_in(term, self.unknown)):
+            return None
+        x = Unknown(self.unknown.name, random=True)
+        image = exp(Ratio.of(x))
+        factors = [Kernel.of(image), *(factor.substitute({self.unknown: image}) for factor in self._explicit[0])]
+        return Continuous([Table.of((), factor) for factor in factors], x, self._settings)
 
     @cached_property
     def _tabular(self) -> Tabular | None:

@@ -109,7 +109,7 @@ def in_one_piece(kernel: Kernel, unknown: Unknown) -> Kernel:
 
 def _within(factors: Sequence[Kernel], unknown: Unknown, stretch: Support) -> Sequence[Kernel]:
     """The factors without the bounds that a stretch decides."""
-    if stretch == limits_of(unknown):
+    if stretch == limits_of(unknown) and (unknown.whole or not unknown.range.closed):
         return factors
     narrowed = Unknown(unknown.name, Range(*stretch, closed=unknown.whole), whole=unknown.whole, random=True)
     return [f.substitute({unknown: Ratio.of(narrowed)}) for f in factors]

@@ -190,7 +190,7 @@ class Grid:
         stretches = [(2 * np.sinh(axis / 2), np.log(step * np.cosh(axis / 2))) for axis in axes]
         self.spent += prod(map(len, axes)) * self._cell.cost
         value = blurred = 0.0
-        slices = [np.zeros((len(axes[0]), len(axis))) for axis in axes]
+        slices = [np.zeros((len(axes[0]), size)) for size in [1, *map(len, axes[1:])]]
         for places in _blocks([len(axis) for axis in axes]):
             steps = np.column_stack([steps[at] for (steps, _), at in zip(stretches, places, strict=True)])
             widths = sum(widths[at] for (_, widths), at in zip(stretches, places, strict=True))
@@ -200,11 +200,11 @@ class Grid:
             with np.errstate(all="ignore"):
                 sizes = np.exp(logs + widths - self._peak.height + self._log_share(free))
                 value, blurred = value + float((signs * sizes).sum()), blurred + float((blur * sizes).sum())
-            for each, at in zip(slices, places, strict=True):
+            for each, at in zip(slices, [0, *places[1:]], strict=True):
                 each += np.bincount(places[0] * each.shape[1] + at, sizes, each.size).reshape(each.shape)
         if bend:
             self._ridge = self._ridge.refitted(axes, slices, step)
-        profiles = [each.sum(axis=0) for each in slices]
+        profiles = [slices[0][:, 0], *(each.sum(axis=0) for each in slices[1:])]
         faces = sum(float(profile[0] + profile[-1]) for profile in profiles) / step
         lost = 100 * faces + (blurred if blurred < 1e-12 else 20 * blurred)
         return _Sums(value, float(profiles[0].sum()), lost), profiles
