@@ -164,3 +164,15 @@ def test_many_separable_draws_leave_a_flat_prior_improper():
     """
     with pytest.raises(NoAnswerError, match="improper"):
         value(text, "mean(b)")
+
+
+@pytest.mark.parametrize(
+    ("law", "cdf"),
+    [("Normal(x, 1)", lambda y, x: stats.norm.cdf(y, x)), ("Exponential(rate=x)", lambda y, x: 1 - np.exp(-x * y))],
+)
+def test_predictions_under_a_bounded_prior(law, cdf):
+    text = f"variables: {{x: 'Uniform(1, 3)', y: '{law}'}}"
+    place = value(text, "quantile(y, 0.9)")
+    assert integrate.quad(lambda x: cdf(place, x) / 2, 1, 3)[0] == pytest.approx(0.9)
+    height = integrate.quad(lambda x: (cdf(1.0001, x) - cdf(0.9999, x)) / 0.0004, 1, 3)[0]
+    assert float(value(text, "posterior(y)").subs("y", 1)) == pytest.approx(height)

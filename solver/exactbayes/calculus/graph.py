@@ -95,7 +95,10 @@ class Graph:
             kind, ease = 0, 0 if node.whole else 1 if node.range[:2] == (None, None) else 2
         else:
             kind, ease = 1, 0
-        rank = (late or near.cells > _CHEAP_CELLS, effort, near.cells, kind, near.degree, near.terms, ease, near.serial)
+        # A bounded variable leaves a difference, which cancels in the tails of the others, so it goes after them.
+        is_spared = effort in (Effort.PARTIAL, Effort.SPECIAL) and isinstance(node, Unknown) and None not in node.range
+        cost = (near.cells, kind, near.degree, near.terms, ease, near.serial)
+        rank = (late or near.cells > _CHEAP_CELLS, effort, is_spared, *cost)
         if rank != near.rank:
             near.rank = rank
             heapq.heappush(self._queue, (rank, next(self._pushes), node))

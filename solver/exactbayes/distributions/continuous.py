@@ -56,11 +56,15 @@ class Continuous(Distribution):
     """The variable `unknown` of the product of some tables, in which other axes and variables may remain.
 
     It may have a density, point masses or both. `requirements` are the conditions on symbols under which it is proper.
+    Where the terms of its density cancel, all integrals are taken of `unreduced`, which has the same marginal.
     """
 
-    def __init__(self, tables: Sequence[Table], unknown: Unknown, settings: Settings) -> None:
+    def __init__(
+        self, tables: Sequence[Table], unknown: Unknown, settings: Settings, unreduced: Sequence[Table] = ()
+    ) -> None:
         self.unknown, self._settings, self._own = unknown, settings, Ratio.of(unknown)
-        self._measure = Measure(tables, unknown, settings)
+        self._tables, self._cancels = tables, bool(unreduced)
+        self._measure = Measure(unreduced or tables, unknown, settings)
         whole = self._measure.whole
         if whole.divergent:
             raise improper(whole.divergent[0])
@@ -69,7 +73,8 @@ class Continuous(Distribution):
         self.requirements = whole.requirements
         # The tables may be off by a negative constant, as when they hold 1 - n for a count that is above 1.
         if sign(whole.cells[0]) == -1:
-            self._measure = Measure([*tables, Table.of((), -1)], unknown, settings)
+            self._tables = [*tables, Table.of((), -1)]
+            self._measure = Measure([*(unreduced or tables), Table.of((), -1)], unknown, settings)
 
     def family(self) -> Recognised | None:
         """The family that it belongs to, if any."""
@@ -147,9 +152,9 @@ class Continuous(Distribution):
     @cached_property
     def _explicit(self) -> tuple[list[Kernel], list[tuple[Scalar, Scalar]]] | None:
         """The factors of the density and each point mass with its weight, if no other variable is left in them."""
-        if any(other != self.unknown for table in self._measure.tables for other in table.variables):
+        if any(other != self.unknown for table in self._tables for other in table.variables):
             return None
-        if (parts := parts_of(factors_of(self._measure.tables), [self.unknown])) is None:
+        if (parts := parts_of(factors_of(self._tables), [self.unknown])) is None:
             return None
         parts = [part for part in parts if part.order == self._measure.whole.order]
         masses = [(p.defined[self.unknown], Kernel.product(p.factors).scalar()) for p in parts if p.defined]
@@ -208,7 +213,7 @@ class Continuous(Distribution):
     def _curve(self) -> Curve:
         if self._has_symbols:
             raise undecided()
-        proved = self._formula_curve and self._formula_curve.is_proved()
+        proved = self._formula_curve and not self._cancels and self._formula_curve.is_proved()
         return self._formula_curve if self._formula_curve and proved else MarginalCurve(self._measure)
 
     @cached_property

@@ -8,6 +8,7 @@ from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.logic import absolute, at_most
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, call_of, derivative, substitute, unknowns_of
+from exactbayes.algebra.signs import sign
 from exactbayes.errors import NoAnswerError
 from exactbayes.numerics.zeros import linear_zero
 from exactbayes.tables import Table, multiply, sum_out
@@ -31,6 +32,19 @@ def improper(name: str) -> NoAnswerError:
         f"the posterior of `{name}` is improper: its total is infinite",
         cure=f"give `{name}` a proper prior, or observe data that pin it down",
     )
+
+
+def cancels(tables: Sequence[Table], unknown: Unknown) -> bool:
+    """Whether a density is a difference of terms that are far larger than it is, at a pole or out in a tail."""
+
+    def is_large(base: Scalar, exponent: Scalar) -> bool:
+        if call_of(base, "normal_cdf", "gamma_cdf", "gamma_tail"):
+            return unknown in base.unknowns and None in unknown.range
+        return base == Ratio.of(unknown) and sign(exponent) == -1
+
+    cells = (Kernel.of(cell) for table in tables if table.variables == (unknown,) for cell in table.cells().flat)
+    differences = (cell for cell in cells if {1, -1} <= set(map(sign, cell.terms.values())))
+    return not unknown.whole and any(is_large(*pair) for cell in differences for t in cell.terms for pair in t.powers)
 
 
 def factors_of(tables: Sequence[Table]) -> list[Kernel]:

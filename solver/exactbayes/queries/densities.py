@@ -7,6 +7,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, divide
 from exactbayes.calculus import Recognised, recognise, weigh
 from exactbayes.distributions import Continuous, Tabular
+from exactbayes.distributions.parts import cancels
 from exactbayes.errors import InputError, LimitError
 from exactbayes.formula.values import value_text
 from exactbayes.inference.task import require_proper
@@ -30,7 +31,11 @@ def distribution_of(inquiry: Inquiry, variable: Variable) -> Tabular | Continuou
         if variable in lowering.fixed:
             task.weights([])
             return Tabular([lowering.fixed[variable]], [1])
-        found = Continuous(task.about(lowering, [unknown]), unknown, task.settings)
+        tables, unreduced = task.about(lowering, [unknown]), []
+        if cancels(tables, unknown):
+            shown = [each for table in lowering.tables for each in table.variables]
+            tables, unreduced = lowering.reduced([unknown]), lowering.reduced([unknown, *shown])
+        found = Continuous(tables, unknown, task.settings, unreduced)
     task.requirements.extend(found.requirements)
     return found
 
