@@ -1,6 +1,7 @@
 """Past draws as factors on the unknowns that they share. Repeats become powers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any
 
@@ -14,15 +15,18 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, unknowns_of
 from exactbayes.errors import LimitError
+from exactbayes.formula.tree import targets
 from exactbayes.formula.values import Value
-from exactbayes.inference.cells import Fixed
+from exactbayes.inference.cells import Fixed, table_of
+from exactbayes.inference.enclosed import enclosed_cells
 from exactbayes.inference.pooling import Rows
 from exactbayes.inference.propagation import propagate
 from exactbayes.inference.summaries import as_tally, summarised
 from exactbayes.inference.tabulation import law_tables
 from exactbayes.model.evidence import Draws, Summary, Tally
-from exactbayes.model.grid import as_array
+from exactbayes.model.grid import Grid, as_array
 from exactbayes.model.laws import Chance
+from exactbayes.model.variable import Variable
 from exactbayes.rationals import RATIONAL, bit_size
 from exactbayes.settings import Settings
 from exactbayes.tables import Table, multiply, sum_out
@@ -122,6 +126,9 @@ def _pooled(draws: Draws, tally: Tally, fixed: Fixed) -> Table | None:
     if not all(isinstance(value, RATIONAL) and isinstance(count, int) for (value,), count in tally):
         return None
     rows = Rows([[value for (value,), _ in tally]], [count for _, count in tally])
+    with suppress(ZeroDivisionError):
+        if enclosed := _over_a_fine_grid(element, rows, fixed):
+            return enclosed
     table = one_draw(draws, [Ratio.of(rows.slots[0])], fixed)
     if any(len(Kernel.of(cell).terms) > 1 for cell in table.cells().flat):
         return None
@@ -129,3 +136,18 @@ def _pooled(draws: Draws, tally: Tally, fixed: Fixed) -> Table | None:
         return table.map(lambda cell: rows.pool(Kernel.of(cell)))
     except ZeroDivisionError:
         return None
+
+
+def _over_a_fine_grid(element: Variable, rows: Rows, fixed: Fixed) -> Table | None:
+    law = element.law
+    assert isinstance(law, Chance)
+    grid = Grid(targets(law.arguments), fixed)
+    if any(axis.hidden for axis in grid.axes):
+        return None
+
+    def likelihood(*parameters: Scalar) -> Kernel:
+        one = law.family.kernel(Ratio.of(rows.slots[0]), dict(zip(law.family.parameters, parameters, strict=True)))
+        return rows.pool(one) if len(one.terms) == 1 else one
+
+    cells = enclosed_cells(likelihood, list(map(grid.evaluate, law.arguments)))
+    return None if cells is None else table_of(grid, cells)

@@ -80,9 +80,7 @@ class Rows(Sample):
 
     def __init__(self, columns: Sequence[Sequence[Rational]], counts: Sequence[int] | None = None) -> None:
         self.slots = tuple(
-            Unknown(
-                "x", _range_by_sign(min(column)), whole=all(value.denominator == 1 for value in column), random=True
-            )
+            Unknown("x", range_by_sign(min(column)), whole=all(value.denominator == 1 for value in column), random=True)
             for column in columns
         )
         self._columns: dict[Atom, Sequence[Scalar]] = dict(zip(self.slots, columns, strict=True))
@@ -188,7 +186,7 @@ class Statistic(Unknown):
     __slots__ = ("size", "slot", "summand")
 
     def __init__(self, name: str, slot: Unknown, size: Scalar, summand: Scalar | None) -> None:
-        within = slot.range if summand is None else _range_by_sign(summand)
+        within = slot.range if summand is None else range_by_sign(summand)
         super().__init__(name, within, whole=slot.whole and (summand is None or summand == Ratio.of(slot)))
         self.slot, self.size, self.summand = slot, size, summand
 
@@ -245,7 +243,7 @@ class Unseen(Summarised):
         return self._statistic(f"{self.slots[0].name}_{'max' if greatest else 'min'}", None)
 
 
-def _range_by_sign(value: Scalar) -> Range:
+def range_by_sign(value: Scalar) -> Range:
     if is_positive(value):
         return POSITIVE
     return NONNEGATIVE if is_nonnegative(value) else EVERYWHERE

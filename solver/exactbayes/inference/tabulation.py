@@ -1,6 +1,7 @@
 """A variable's law as tables over its finite parents and itself."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,23 @@ from exactbayes.formula import operations as op
 from exactbayes.formula.tree import Expr, broadcast, evaluate, targets
 from exactbayes.formula.values import Undefined, Value
 from exactbayes.inference.cells import Fixed, aligned, at_values, kernels, own_grid, table_of
+from exactbayes.inference.enclosed import enclosed_cells
 from exactbayes.inference.gates import gate_tables
 from exactbayes.inference.weights import normaliser, raw_weights
 from exactbayes.model.domains import domain_of
 from exactbayes.model.grid import Grid, require_affordable
-from exactbayes.model.laws import Branches, Chance, Gate, Law, Listed, Point, Tabulated, Unspecified, Weighted
+from exactbayes.model.laws import (
+    Branches,
+    Chance,
+    Gate,
+    Law,
+    Listed,
+    Point,
+    Tabulated,
+    Unspecified,
+    Weighted,
+    with_leaves,
+)
 from exactbayes.model.variable import Variable
 from exactbayes.rationals import RATIONAL
 from exactbayes.tables import Table, multiply
@@ -39,7 +52,9 @@ def law_tables(variable: Variable, fixed: Fixed, *, scaled: bool = True) -> list
         return [at_values(Table.of_rows([*(parent.target for parent in law.parents), variable], law.weights), fixed)]
     if isinstance(law, Gate):
         return gate_tables(variable, law, fixed)
-    parents = [target for target in targets(law) if target is not OWN]
+    # A check may have hidden variables of its own, which would multiply the table for nothing.
+    unchecked = with_leaves(law, lambda leaf: leaf._replace(checks=()))
+    parents = [target for target in targets(unchecked) if target is not OWN]
     is_function = variable.states and variable not in fixed
     if isinstance(law, Point) and is_function and (table := _function_table(variable, law.value, Grid(parents, fixed))):
         return [table]
@@ -155,6 +170,10 @@ def _family_cells(law: Chance, variable: Variable, grid: Grid) -> Any:
                 raise NoAnswerError(f"the density of `{variable.name}` is infinite at the observed value") from None
             raise
 
+    if variable.unknown and not holds_variables:
+        cells = enclosed_cells(partial(density, own), arguments)
+        if cells is not None:
+            return cells
     if variable.unknown or holds_variables:
         return kernels(density, [own, *arguments], grid)
     values = {OWN: own, **dict(zip(family.targets, arguments, strict=True))}

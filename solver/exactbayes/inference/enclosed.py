@@ -1,0 +1,70 @@
+"""A likelihood over a fine grid of parameters, as one formula that is enclosed at each cell.
+
+A closed form for each cell would cost ten times as much, and the sum of thousands of them has none anyway.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from exactbayes.algebra.approximate import Approximate, all_atoms, has_value
+from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, Marker, Range, Unknown
+from exactbayes.algebra.decimals import bits_for
+from exactbayes.algebra.functions import E
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.ratio import Ratio
+from exactbayes.algebra.scalars import Scalar, enclose, unknowns_of
+from exactbayes.formula.operations import Operation
+from exactbayes.formula.tree import broadcast
+from exactbayes.inference.pooling import range_by_sign
+from exactbayes.model.grid import as_array
+from exactbayes.rationals import RATIONAL
+from exactbayes.settings import Settings
+
+_FEWEST_CELLS = 1_500
+_FIRST_BITS = bits_for(Settings.digits) + 16
+
+
+def enclosed_cells(likelihood: Callable[..., Kernel], arguments: Sequence[Any]) -> Any | None:
+    """A cell for each combination of the arguments, or None unless they are many and all bound to be irrational."""
+    arrays = list(map(as_array, arguments))
+    if prod(np.broadcast_shapes(*(each.shape for each in arrays))) < _FEWEST_CELLS:
+        return None
+    if not all(_is_number(value) for each in arrays for value in each.flat):
+        return None
+    slots = [Unknown("parameter", _range_of(each.flat), random=True) for each in arrays]
+    kernel = likelihood(*(Ratio.of(slot) if each.ndim else each[()] for slot, each in zip(slots, arrays, strict=True)))
+    if not (_is_smooth_exponential(kernel) and kernel.unknowns <= set(slots)):
+        return None
+    formula = kernel.scalar()
+
+    def cell(*row: Scalar) -> Scalar:
+        def ball(bits: int) -> arb:
+            return formula.ball(bits, {slot: enclose(value, bits) for slot, value in zip(slots, row, strict=True)})
+
+        number = Approximate(ball)
+        first = number.ball(_FIRST_BITS)
+        # A cell that may be 0 or infinite is worked out exactly.
+        return number if first > 0 and first.is_finite() else likelihood(*row)
+
+    return broadcast(Operation("cell", cell), *arguments)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (*RATIONAL, Ratio)) and has_value(value)
+
+
+def _range_of(values: Iterable[Scalar]) -> Range:
+    ranges = set(map(range_by_sign, values))
+    return next(each for each in (EVERYWHERE, NONNEGATIVE, POSITIVE) if each in ranges)
+
+
+def _is_smooth_exponential(kernel: Kernel) -> bool:
+    if len(kernel.terms) != 1:
+        return False
+    [term] = kernel.terms
+    has_marker = any(isinstance(atom, Marker) for base, _ in term.powers for atom in all_atoms(base))
+    return not (term.bounds or has_marker) and any(base == E and unknowns_of(n) for base, n in term.powers)

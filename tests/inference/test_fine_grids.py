@@ -1,0 +1,33 @@
+"""Likelihoods over thousands of pairs of parameters, against SciPy."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import exactbayes as eb
+
+GRID = {"a": {"values": "0..10 by 0.25"}, "b": {"values": "0.5..10 by 0.25"}}
+A, B = np.meshgrid(np.arange(41) / 4, np.arange(2, 41) / 4, indexing="ij")
+LAWS = {
+    "Normal(a - 3, sd=b)": lambda x: stats.norm.pdf(x, A - 3, B),
+    "Normal(a, sd=b/sqrt(5))": lambda x: stats.norm.pdf(x, A, B / 5**0.5),
+    "Gamma(a + 1, rate=b)": lambda x: stats.gamma.pdf(x, A + 1, scale=1 / B),
+    "Poisson(a * b)": lambda x: stats.poisson.pmf(x, A * B),
+}
+
+
+@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize("seen", [4, [3, 7], [2, 3, 3, 5, 8]])
+def test_a_posterior_mean(law, seen):
+    weights = np.prod([LAWS[law](x) for x in np.ravel(seen)], axis=0)
+    found = eb.load({"variables": GRID | {"x": law}}).ask("mean(a)", {"x": seen}, digits=10).value
+    assert found == pytest.approx((A * weights).sum() / weights.sum(), rel=1e-9)
+
+
+def test_an_impossible_cell_is_exactly_0():
+    assert eb.load({"variables": GRID | {"x": "Poisson(a * b)"}}).ask("P(a = 0)", {"x": [2, 3, 5, 8]}).value == 0
+
+
+def test_cells_that_tie_are_all_modes():
+    found = eb.load({"variables": GRID | {"x": "Normal(a, sd=b)"}}).ask("mode(a, b)", {"x": [2, 3, 5, 6.5]}).value
+    assert [each["a"] for each in found] == ["4", "4.25"]
