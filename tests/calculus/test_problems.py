@@ -176,3 +176,11 @@ def test_predictions_under_a_bounded_prior(law, cdf):
     assert integrate.quad(lambda x: cdf(place, x) / 2, 1, 3)[0] == pytest.approx(0.9)
     height = integrate.quad(lambda x: (cdf(1.0001, x) - cdf(0.9999, x)) / 0.0004, 1, 3)[0]
     assert float(value(text, "posterior(y)").subs("y", 1)) == pytest.approx(height)
+
+
+def test_the_median_of_a_sum_of_linked_counts():
+    text = "variables: {x: Poisson(3), y: 'Binomial(x, 0.5)', z: 'Binomial(y, 0.6)'}\nobserve: {z: 1}"
+    x, y = np.ix_(np.arange(40), np.arange(40))
+    weights = stats.poisson.pmf(x, 3) * stats.binom.pmf(y, x, 0.5) * stats.binom.pmf(1, y, 0.6)
+    below = np.bincount((x + y).ravel(), weights.ravel()).cumsum()
+    assert value(text, "median(x + y)") == np.searchsorted(below, below[-1] / 2)

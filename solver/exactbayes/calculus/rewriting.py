@@ -8,6 +8,7 @@ from typing import TypeAlias
 from flint import fmpq
 
 from exactbayes.algebra.atoms import POSITIVE, Call, Range, Requirement, Unknown
+from exactbayes.algebra.bounds import Interval
 from exactbayes.algebra.functions import EXPANDED_POWER, PI, gamma, root
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.logic import delta
@@ -20,6 +21,7 @@ from exactbayes.calculus.products import multiplied
 from exactbayes.calculus.region import calls_in
 from exactbayes.calculus.solving import AT_LEAST, BELOW, lies, range_sides
 from exactbayes.calculus.substitution import put, replaced, without
+from exactbayes.calculus.sums import term_by_term
 
 Eliminate: TypeAlias = Callable[[Kernel, Attempt], Kernel]
 
@@ -27,15 +29,16 @@ _INVERTIBLE = {"exp", "log", "logistic", "root", "power"}
 _UNFOLDED = {"normal_cdf": Range(None, 0), "gamma_cdf": Range(0, 1), "gamma_tail": Range(1)}
 """The range of the integral that each distribution function is."""
 _SEPARABLE = {"exp", "log", "root", "power", "gamma", *_UNFOLDED}
+_LISTED_VALUES = 32
 _SMALL = Range(0, fmpq(1, 2**64))
 
 
 def rewritten(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     """The first rewriting of a term that `eliminate` can finish."""
     if not attempt.may_rewrite:
-        rewritings = [_distributed]
+        rewritings: list[Callable[[Term, Attempt, Eliminate], Kernel]] = [_distributed]
     elif attempt.variable.whole:
-        rewritings = [_distributed, _stepped]
+        rewritings = [_distributed, _stepped, _listed]
     else:
         rewritings = [_changed, _raised, _distributed, _stepped, _unfolded, _differentiated]
     for rewriting in rewritings:
@@ -113,6 +116,16 @@ def _stepped(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     inner = replace(attempt, may_rewrite=False)
     one_step = eliminate(Kernel({term: 1}).substitute({floors[0]: Ratio.of(step)}) * within, inner)
     return eliminate(one_step, replace(inner, variable=step))
+
+
+def _listed(term: Term, attempt: Attempt, _: Eliminate) -> Kernel:
+    """Add the few values that a count's own bounds leave it, whatever other bounds it has."""
+    x = attempt.variable
+    own = dict(term.bounds).get(Ratio.of(x), Interval()).meet(Interval(*x.range[:2], True, True))
+    if own is None or own.low is None or own.high is None or own.high - own.low >= _LISTED_VALUES:
+        raise DeclinedError
+    attempt.use("a sum of its few values", Effort.SPECIAL)
+    return term_by_term(Kernel({term: 1}), x, own.low, int(own.high - own.low) + 1)
 
 
 def _lone_call(term: Term, x: Unknown, *names: str) -> Call:
