@@ -31,3 +31,24 @@ def test_an_impossible_cell_is_exactly_0():
 def test_cells_that_tie_are_all_modes():
     found = eb.load({"variables": GRID | {"x": "Normal(a, sd=b)"}}).ask("mode(a, b)", {"x": [2, 3, 5, 6.5]}).value
     assert [each["a"] for each in found] == ["4", "4.25"]
+
+
+def test_a_likelihood_that_is_a_formula():
+    weibull = "prod((a + 1)/b * (x/b)^a * exp(-(x/b)^(a + 1)) for x in [0.8, 2.1, 3.3])"
+    weights = np.prod([stats.weibull_min.pdf(x, A + 1, scale=B) for x in (0.8, 2.1, 3.3)], axis=0)
+    found = eb.load({"variables": GRID}).ask("mean(b)", {"b": {"likelihood": weibull}}, digits=10).value
+    assert found == pytest.approx((B * weights).sum() / weights.sum(), rel=1e-9)
+
+
+def test_a_parameter_that_is_invalid_somewhere_on_the_grid():
+    with pytest.raises(eb.InputError, match="must not be negative"):
+        eb.load({"variables": GRID | {"x": "Poisson(a * b - 1/1000)"}})
+
+
+def test_mark_and_recapture_needs_no_table_of_all_counts():
+    grid = {"N": {"values": "50..500"}, "p": {"values": "0.01..0.99 by 0.02"}}
+    problem = eb.load({"variables": grid | {"marked": "Binomial(N, p)", "new": "Binomial(N - marked, p)"}})
+    size, chance = np.meshgrid(np.arange(50, 501), np.arange(1, 100, 2) / 100)
+    weights = stats.binom.pmf(23, size, chance) * stats.binom.pmf(15, size - 23, chance)
+    found = problem.ask("mean(N)", {"marked": 23, "new": 15}).value
+    assert float(found) == pytest.approx((size * weights).sum() / weights.sum())

@@ -11,6 +11,9 @@ from exactbayes.rationals import RATIONAL, Rational
 
 _PLAIN_EXPONENTS = range(-5, 16)
 _SPARE_BITS = 4
+_BITS_OF_ONE_DIGIT = 6
+_NEARLY_ZERO = 0.001
+"""A number with no known digit is written as a 0 only if it is below this."""
 
 
 @cache
@@ -27,7 +30,7 @@ def proved_ball(value: Scalar, digits: int) -> arb:
     for ball in enclosures(value, bits + _SPARE_BITS):
         if ball.rel_accuracy_bits() >= bits:
             break
-    if not ball.is_finite():
+    if not ball.is_finite() or (ball.rel_accuracy_bits() < _BITS_OF_ONE_DIGIT and ball.abs_upper() > _NEARLY_ZERO):
         raise LimitError("no digit of this number could be established", cure="a sampler such as PyMC or Stan may help")
     return ball
 

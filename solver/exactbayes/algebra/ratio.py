@@ -90,12 +90,23 @@ class Ratio:
             return self._ball(bits, point)
 
     def _ball(self, bits: int, point: Point) -> arb:
-        balls = {atom: atom.ball(bits, point) for atom in self.atoms}
-        top, bottom = (
-            sum((prod((ball_power(balls[atom], n) for atom, n in powers), start=arb(c)) for c, powers in terms), arb(0))
-            for terms in (self.terms(), _terms(self.atoms, self.bottom))
-        )
-        return top / bottom
+        if self.atom:
+            return self.atom.ball(bits, point)
+        balls, sides = [atom.ball(bits, point) for atom in self.atoms], []
+        for terms in self._sides:
+            side = arb(0)
+            for coefficient, powers in terms:
+                term = arb(coefficient)
+                for place, n in powers:
+                    term *= ball_power(balls[place], n)
+                side += term
+            sides.append(side)
+        return sides[0] / sides[1]
+
+    @cached_property
+    def _sides(self) -> list[list[tuple[Rational, list[tuple[int, int]]]]]:
+        """The terms of the top and of the bottom, with the positions of their atoms."""
+        return [list(_terms(range(len(self.atoms)), side)) for side in (self.top, self.bottom)]
 
     def lifted(self, atoms: Atoms) -> tuple[fmpq_mpoly, fmpq_mpoly]:
         """The top and bottom as polynomials in `atoms`, which hold all of this one's."""
@@ -215,7 +226,7 @@ def ball_power(ball: arb, exponent: int) -> arb:
     return arb(0, ball.abs_upper() ** exponent) if ball.contains(0) and exponent > 0 else ball**exponent
 
 
-def _terms(atoms: Atoms, polynomial: fmpq_mpoly) -> Iterator[tuple[Rational, list[tuple[Atom, int]]]]:
+def _terms(atoms: Sequence[Any], polynomial: fmpq_mpoly) -> Iterator[tuple[Rational, list[tuple[Any, int]]]]:
     for powers, coefficient in polynomial.terms():
         yield whole_as_int(coefficient), [(atom, int(n)) for atom, n in zip(atoms, powers, strict=True) if n]
 

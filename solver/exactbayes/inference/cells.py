@@ -14,6 +14,7 @@ from exactbayes.families import OWN, as_kernel
 from exactbayes.formula import operations as op
 from exactbayes.formula.tree import Expr, broadcast, targets
 from exactbayes.formula.values import Undefined, Value, as_key
+from exactbayes.inference.enclosed import enclosed_cells, is_smooth
 from exactbayes.model.grid import Grid, as_array, require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.rationals import RATIONAL
@@ -46,9 +47,14 @@ def weight_cells(weight: Expr, grid: Grid) -> Any:
     """The values of a factor on a grid. Those that hold variables are kernels."""
     mentioned = targets(weight)
     values = [grid[target] for target in mentioned]
-    if not any(type(value) is Ratio for value in values):
-        return grid.evaluate(weight)
-    return kernels(lambda *row: as_kernel(weight, dict(zip(mentioned, row, strict=True))), values, grid)
+
+    def kernel(*row: Value) -> Kernel:
+        return as_kernel(weight, dict(zip(mentioned, row, strict=True)))
+
+    if any(type(value) is Ratio for value in values):
+        return kernels(kernel, values, grid)
+    enclosed = enclosed_cells(kernel, values) if is_smooth(weight) else None
+    return grid.evaluate(weight) if enclosed is None else enclosed
 
 
 def at_values(table: Table, fixed: Fixed) -> Table:

@@ -17,8 +17,8 @@ from exactbayes.algebra.functions import E
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, enclose, unknowns_of
-from exactbayes.formula.operations import Operation
-from exactbayes.formula.tree import broadcast
+from exactbayes.formula import operations as op
+from exactbayes.formula.tree import Apply, Expr, broadcast, walk
 from exactbayes.inference.pooling import range_by_sign
 from exactbayes.model.grid import as_array
 from exactbayes.rationals import RATIONAL
@@ -26,6 +26,7 @@ from exactbayes.settings import Settings
 
 _FEWEST_CELLS = 1_500
 _FIRST_BITS = bits_for(Settings.digits) + 16
+_SMOOTH = {op.ADD, op.NEGATE, op.MULTIPLY, op.DIVIDE, op.POWER, op.SQRT, op.EXP, op.LOG, op.GAMMA, op.FACTORIAL}
 
 
 def enclosed_cells(likelihood: Callable[..., Kernel], arguments: Sequence[Any]) -> Any | None:
@@ -50,7 +51,20 @@ def enclosed_cells(likelihood: Callable[..., Kernel], arguments: Sequence[Any]) 
         # A cell that may be 0 or infinite is worked out exactly.
         return number if first > 0 and first.is_finite() else likelihood(*row)
 
-    return broadcast(Operation("cell", cell), *arguments)
+    made: dict[tuple[str, ...], Scalar] = {}
+
+    def shared(*row: Scalar) -> Scalar:
+        # A fraction's text is far quicker to hash than the fraction.
+        key = tuple([value.key if type(value) is Ratio else str(value) for value in row])
+        return made[key] if key in made else made.setdefault(key, cell(*row))
+
+    return broadcast(op.Operation("cell", shared), *arguments)
+
+
+def is_smooth(expr: Expr) -> bool:
+    """Whether a formula holds an exponential, and nothing that picks or tests."""
+    operations = {part.operation for part in walk(expr) if type(part) is Apply}
+    return op.EXP in operations and operations <= _SMOOTH
 
 
 def _is_number(value: Any) -> bool:

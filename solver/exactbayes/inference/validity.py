@@ -12,11 +12,13 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, is_random, unknowns_of
 from exactbayes.algebra.signs import sign
 from exactbayes.errors import InputError, Mistakes, listing
-from exactbayes.inference.cells import ones_over
+from exactbayes.families import OWN
+from exactbayes.formula.tree import ref, replace, targets
+from exactbayes.inference.cells import ones_over, table_of
 from exactbayes.inference.lowering import Lowering
 from exactbayes.model.evidence import Evidence
-from exactbayes.model.grid import as_array
-from exactbayes.model.laws import Unspecified
+from exactbayes.model.grid import Grid, as_array
+from exactbayes.model.laws import Chance, Unspecified
 from exactbayes.model.variable import Fault, Variable, ancestors
 from exactbayes.rationals import RATIONAL
 from exactbayes.settings import Settings
@@ -40,6 +42,8 @@ def check_laws(faulty: Sequence[Variable], interventions: Sequence[Evidence] = (
 
 
 def _check(variable: Variable, fault: Fault, interventions: Sequence[Evidence]) -> list[Requirement]:
+    if not interventions and _is_outside_supports(fault):
+        return []
     lawless = [each for each in ancestors(fault.mentions) if isinstance(each.law, Unspecified)]
     lowering = Lowering(interventions, fault.mentions, Settings(), flat=lawless)
     axes, cells, reasons = _at_fixed(fault, lowering)
@@ -58,6 +62,21 @@ def _check(variable: Variable, fault: Fault, interventions: Sequence[Evidence]) 
         cure = "mend the formula, or give that branch prior probability 0"
         raise InputError(f"the law of `{variable.name}` is invalid{where}: {reasons.flat[place]}", cure=cure)
     return requirements
+
+
+def _is_outside_supports(fault: Fault) -> bool:
+    """Whether the ends of their families rule out every failing state, as for `N - k` with `k: Binomial(N, p)`."""
+    named = list(dict.fromkeys(v for each in fault.mentions for v in (each.named_parents if each.hidden else [each])))
+    if not all(each.states for each in (*named, *fault.mentions)):
+        return False
+    tables = [Table.of(fault.axes, _mapped(lambda cell: int(cell != 0), fault.cells)), *map(ones_over, named)]
+    for variable in named:
+        if type(law := variable.law) is Chance:
+            inside = replace(law.family.bound(law.family.support, law.arguments), {OWN: ref(variable)})
+            if set(mentioned := targets(inside)) <= set(named):
+                grid = Grid(mentioned)
+                tables.append(table_of(grid, _mapped(lambda cell: int(cell != 0), as_array(grid.evaluate(inside)))))
+    return bool(Lowering((), fault.mentions, Settings(), flat=named).weigh((), *tables).cells[0] == 0)
 
 
 def _at_fixed(fault: Fault, lowering: Lowering) -> tuple[list[Variable], NDArray[Any], NDArray[Any]]:

@@ -14,15 +14,16 @@ from exactbayes.families import FAMILIES, OWN
 from exactbayes.formula import operations as op
 from exactbayes.formula.tree import Apply, Const, Expr, Ref, apply, holds, ref, skeleton, targets, walk
 from exactbayes.formula.values import NUMBER, TRUTH, States, Undefined
-from exactbayes.model.domains import domain_of, faults_of
+from exactbayes.model.domains import domain_of, faults_of, holds_throughout
 from exactbayes.model.gaps import gaps_of_law
 from exactbayes.model.grid import Grid
-from exactbayes.model.laws import Branches, Chance, Law, Listed, Point, Tabulated
+from exactbayes.model.laws import Branches, Chance, Check, Law, Listed, Point, Tabulated
 from exactbayes.model.variable import Variable
 
 _WIDE = 1_000
 """A formula over more joint states than this is cut up, into links of about `_LINK` states."""
 _LINK = 64
+_WIDEST_UNCUT = 200_000
 _LONGEST_LINK = 100_000
 _LONG_LIST = 16
 
@@ -84,7 +85,8 @@ class Definer:
             selector = narrow(self._with_finite_tests(law.selector, name, span))
             return Branches(selector, tuple(self._narrow_law(branch, name, span) for branch in law.laws))
         if law.checks:
-            law = law._replace(checks=tuple(check._replace(test=narrow(check.test)) for check in law.checks))
+            checks = (Check(test if holds_throughout(test) else narrow(test), words) for test, words in law.checks)
+            law = law._replace(checks=tuple(checks))
         if isinstance(law, Point):
             if law.value.sort == TRUTH and not is_finite(law.value):
                 return Chance(FAMILIES["Bernoulli"], (narrow(law.value),), law.checks)
@@ -102,7 +104,10 @@ class Definer:
         return expr._replace(operands=tuple(self._with_finite_tests(part, owner, span) for part in expr.operands))
 
     def _narrow(self, expr: Expr, owner: str, span: Span | None) -> Expr:
-        if type(expr) is not Apply or _width(expr) <= _WIDE:
+        if type(expr) is not Apply or (width := _width(expr)) <= _WIDE:
+            return expr
+        if width <= _WIDEST_UNCUT and [_width(operand) for operand in expr.operands].count(width) > 1:
+            # Parts that each hold all the variables would have more joint values than those do.
             return expr
         if (spelt := _item_by_item(expr)) is not None:
             return self._narrow(spelt, owner, span)

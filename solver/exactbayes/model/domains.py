@@ -1,17 +1,19 @@
 """The values that a law can give, and the branches on which it is faulty."""
 
 from collections.abc import Iterator, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from exactbayes.algebra.atoms import Range, Unknown
+from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import is_random, is_whole
 from exactbayes.algebra.signs import range_of
-from exactbayes.errors import InputError
+from exactbayes.errors import InputError, LimitError
 from exactbayes.formula import operations as op
 from exactbayes.formula.reader import ONLY_AN_END
-from exactbayes.formula.tree import FALSE, TRUE, Const, Expr, Ref, broadcast, can_fail, holds, targets, walk
+from exactbayes.formula.tree import FALSE, TRUE, Const, Expr, Ref, broadcast, can_fail, evaluate, holds, targets, walk
 from exactbayes.formula.values import (
     BOOLEAN,
     INFINITY,
@@ -39,6 +41,8 @@ _FAILS = op.Operation(
 
 # Each mass of a binomial is as long as its count, so a table of them is quadratic. Past this it is summed as a series.
 _LISTED_COUNTS = 10_001
+
+_FEW_VARIABLES, _FEW_STATES = 6, 1_000
 
 Stretch = tuple[Range, bool]
 """A range of numbers, and whether only the whole ones are meant."""
@@ -160,6 +164,23 @@ def _union(parts: Sequence[States]) -> States:
     return _numbers([value for value in values if type(value) is not Undefined], labels, undefined)
 
 
+def holds_throughout(test: Expr) -> bool:
+    """Whether a test of a few finite numbers is plainly true between their ends, so that no state need be tried."""
+    variables = targets(test)
+    if len(variables) > _FEW_VARIABLES or not all(each.states and each.sort == NUMBER for each in variables):
+        return False
+    if prod(each.states.size for each in variables) <= _FEW_STATES:
+        return False
+    spans = {each: _hull(each.states.values, closed=True) for each in variables}
+    values = {
+        each: Ratio.of(Unknown(each.name, within, whole=whole, random=True)) for each, (within, whole) in spans.items()
+    }
+    try:
+        return bool(evaluate(test, values) == 1)
+    except LimitError:
+        return False
+
+
 def faults_of(law: Law, gaps: Sequence[Gap], tolerate_undefined: bool) -> Iterator[Fault]:
     """Where the checks of a law fail, or a part of it has no value."""
     in_gaps = [(where, Check(FALSE, reason)) for where, reason in gaps]
@@ -179,7 +200,7 @@ def _checks(law: Law, tolerate_undefined: bool) -> Iterator[tuple[Expr, Check]]:
     if isinstance(law, Branches) and _can_fail(law.selector):
         yield TRUE, Check(holds(_DEFINED, law.selector), "")
     for guard, leaf in leaves(law):
-        yield from ((guard, check) for check in leaf.checks)
+        yield from ((guard, check) for check in leaf.checks if not holds_throughout(check.test))
         parts = leaf.arguments if isinstance(leaf, Chance) else leaf.weights if isinstance(leaf, Listed) else ()
         parts = (leaf.value,) if isinstance(leaf, Point) and not tolerate_undefined else parts
         yield from ((guard, Check(holds(_DEFINED, part), "")) for part in parts if _can_fail(part))
