@@ -9,12 +9,13 @@ from exactbayes import limits
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import Unknown
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import Scalar
+from exactbayes.algebra.scalars import Scalar, product
 from exactbayes.errors import LimitError, listing
 from exactbayes.numerics.balls import NAN
 from exactbayes.numerics.cubature import Cubature
 from exactbayes.numerics.line import Line
 from exactbayes.numerics.nodes import working_bits
+from exactbayes.numerics.program import merged
 from exactbayes.numerics.series import Series
 
 SAMPLER = "a sampler such as PyMC or Stan can handle such a model"
@@ -31,7 +32,7 @@ def integral(factors: Sequence[Kernel], variables: Sequence[Unknown]) -> Scalar:
     It is exactly 0 for an empty region, and otherwise an `Approximate`: proved in one dimension, and estimated in more.
     """
     if not variables or not all(factors):
-        return Kernel.product(factors).scalar()
+        return product([factor.scalar() for factor in merged(factors)])
     if len(variables) > limits.NUMERIC_DIMENSIONS:
         raise LimitError(
             f"{names_of(variables)} cannot be removed in closed form, "
