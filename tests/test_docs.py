@@ -66,8 +66,8 @@ def shell(line):
 
 def run_console(text, place):
     status = 0
-    for session in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
-        line, _, shown = session.partition("\n")
+    for exchange in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+        line, _, shown = exchange.partition("\n")
         assert status == 0 or line == "echo $?", f"{place}: the command before `{line}` failed"
         status, printed = (0, f"{status}\n") if line == "echo $?" else shell(line)
         printed = printed.replace("\r\n", "\n")
