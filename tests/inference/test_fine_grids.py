@@ -52,3 +52,11 @@ def test_mark_and_recapture_needs_no_table_of_all_counts():
     weights = stats.binom.pmf(23, size, chance) * stats.binom.pmf(15, size - 23, chance)
     found = problem.ask("mean(N)", {"marked": 23, "new": 15}).value
     assert float(found) == pytest.approx((size * weights).sum() / weights.sum())
+
+
+def test_the_mode_of_a_prediction_from_many_hypotheses():
+    problem = eb.load({"variables": {"r": {"values": "1..500"}, "c": "Poisson(r/10)"}, "observe": {"c": [15, 12]}})
+    rates = np.arange(1, 501) / 10
+    weights = stats.poisson.pmf(15, rates) * stats.poisson.pmf(12, rates)
+    masses = stats.poisson.pmf(np.arange(100)[:, None], rates) @ weights
+    assert problem.ask("mode(c)").value == [{"c": str(masses.argmax())}]

@@ -23,6 +23,7 @@ from exactbayes.numerics.quadrature import Budget, size_in_bits
 
 _BITS = 52
 _JET_COST = 30
+_TRIED_COUNTS = 64
 _PROBES = 2
 _FURTHEST = 2**256
 
@@ -66,14 +67,19 @@ class _Search:
         """The narrow panels, or of a count the level ones, that may hold a highest point."""
         budget, serial = Budget(), count()
         waiting: list[tuple[float, int, Panel, arb, arb]] = []
-        survivors = []
+        survivors: list[tuple[Panel, arb]] = []
         while panels or waiting:
             for panel in panels:
+                if panel.piece.unknown.whole and panel.ends and panel.ends[1] - panel.ends[0] < _TRIED_COUNTS:
+                    survivors += self._tried(panel.piece, *map(int, panel.ends))
+                    continue
                 budget.spend(_JET_COST * panel.piece.program.size)
                 if panel.ends:
                     self.note(panel.piece.at(panel.piece.place(panel.halves()[0].stop or 0)))
                 value, slope, _ = panel.jet()
                 heapq.heappush(waiting, (-size_in_bits(value), -next(serial), panel, value, slope))
+            if not waiting:
+                break
             _, _, panel, value, slope = heapq.heappop(waiting)
             panels = []
             if value < self._level or value.is_zero():
@@ -94,9 +100,16 @@ class _Search:
                 panels = panel.halves()
         return [panel for panel, value in survivors if not value < self._level]
 
+    def _tried(self, piece: Piece, start: int, stop: int) -> list[tuple[Panel, arb]]:
+        """A few counts are quicker to try than to bound, and the bounds of a long mixture are loose."""
+        heights = [(Panel(piece, n, n), piece.at(arb(n))) for n in range(start, stop + 1)]
+        for _, height in heights:
+            self.note(height)
+        return [(panel, height) for panel, height in heights if not height.is_zero()]
+
     def _is_narrow(self, panel: Panel) -> bool:
         if panel.piece.unknown.whole:
-            return panel.start == panel.stop
+            return False
         middle, radius = panel.extent()
         return bool(radius * arb(2) ** self._bits < abs(middle).max(arb(2) ** (-2 * self._bits)))
 
