@@ -60,3 +60,18 @@ def test_the_mode_of_a_prediction_from_many_hypotheses():
     weights = stats.poisson.pmf(15, rates) * stats.poisson.pmf(12, rates)
     masses = stats.poisson.pmf(np.arange(100)[:, None], rates) @ weights
     assert problem.ask("mode(c)").value == [{"c": str(masses.argmax())}]
+
+
+def test_a_density_that_needs_too_many_totals_is_refused():
+    law = {"range": [0, "inf"], "density": "x^(k - 1) * exp(-(x/s)^k)"}
+    problem = eb.load({"variables": {"s": {"values": "1..100"}, "k": {"values": "1..100"}, "x": law}})
+    with pytest.raises(eb.LimitError, match="`likelihood` as a formula"):
+        problem.ask("mean(s)", {"x": [1, 2]})
+
+
+def test_a_weighted_branch_whose_check_has_hidden_parts():
+    weighted = {"values": "1..n", "weight": "abs(a * b - x) + 1"}
+    law = {"given": ["on"], "table": {"true": weighted, "false": "DiscreteUniform(1, 2)"}}
+    problem = eb.load({"variables": GRID | {"on": "Bernoulli(1/2)", "n": {"values": [2]}, "x": law}})
+    first, second = abs(A * B - 1) + 1, abs(A * B - 2) + 1
+    assert float(problem.ask("P(x = 1 | on)").value) == pytest.approx((first / (first + second)).mean())

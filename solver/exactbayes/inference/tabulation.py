@@ -53,8 +53,8 @@ def law_tables(variable: Variable, fixed: Fixed, *, scaled: bool = True) -> list
     if isinstance(law, Gate):
         return gate_tables(variable, law, fixed)
     # A check may have hidden variables of its own, which would multiply the table for nothing.
-    unchecked = with_leaves(law, lambda leaf: leaf._replace(checks=()))
-    parents = [target for target in targets(unchecked) if target is not OWN]
+    law = with_leaves(law, lambda leaf: leaf._replace(checks=()))
+    parents = [target for target in targets(law) if target is not OWN]
     is_function = variable.states and variable not in fixed
     if isinstance(law, Point) and is_function and (table := _function_table(variable, law.value, Grid(parents, fixed))):
         return [table]

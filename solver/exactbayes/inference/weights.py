@@ -1,9 +1,10 @@
 """A law that is given up to a constant, and that constant."""
 
 from itertools import starmap
+from math import prod
 from typing import Any
 
-from exactbayes import calculus
+from exactbayes import calculus, limits
 from exactbayes.algebra.atoms import Arbitrary, Divergent
 from exactbayes.algebra.kernel import Kernel, marked
 from exactbayes.algebra.scalars import Scalar, divide
@@ -40,8 +41,20 @@ def normaliser(law: Weighted, variable: Variable, fixed: Fixed) -> Table:
     if law.states is not None and law.weight == ONE:
         return Table.of((), as_array(divide(1, law.states.size)))
     parents = [target for target in targets(law) if target is not OWN]
+    if type(variable.law) is not Weighted or any(parent in fixed for parent in parents):
+        return _inverse_totals(law, variable, parents, fixed)
+    if "normaliser" not in variable.cache:
+        variable.cache["normaliser"] = _inverse_totals(law, variable, parents, fixed)
+    kept: Table = variable.cache["normaliser"]
+    return kept
+
+
+def _inverse_totals(law: Weighted, variable: Variable, parents: list[Variable], fixed: Fixed) -> Table:
     alone = Variable(variable.name, law, parents, domain_of(law, Grid(parents), variable.name), variable.span)
     grid = own_grid(alone, parents, fixed)
+    if alone.unknown and prod(grid.shape) > limits.NUMERIC_INTEGRALS:
+        cause = f"the law of `{variable.name}` would have to be normalised for {prod(grid.shape):,} parameter values"
+        raise LimitError(cause, variable.span, "use a family or a coarser grid, or give the `likelihood` as a formula")
     weights = table_of(grid, raw_weights(law, alone, grid))
     axes = [axis for axis in grid.axes if axis is not alone]
     own = [alone.unknown] if alone.unknown else []
