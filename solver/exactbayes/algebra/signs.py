@@ -151,3 +151,8 @@ def _times(left: Signs, right: Signs) -> Signs:
 
 def _to_the(signs: Signs, power: int) -> Signs:
     return signs if power % 2 else frozenset(map(abs, signs))
+
+
+def compared(left: Scalar, right: Scalar) -> int:
+    """The order of two constants, for sorting. It is 0 where none can be shown."""
+    return sign(left - right) or 0

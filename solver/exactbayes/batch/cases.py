@@ -8,7 +8,7 @@ from math import ceil
 from typing import NamedTuple
 
 from exactbayes.batch.answerer import Answerer, Brief, Outcome, Unanswered, Values
-from exactbayes.batch.sharing import PIECES, results
+from exactbayes.batch.sharing import results
 from exactbayes.batch.sheet import Rows, Sheet
 from exactbayes.batch.sweeps import spelt, under, with_working
 from exactbayes.batch.vectors import result_of
@@ -19,6 +19,7 @@ from exactbayes.settings import Settings
 from exactbayes.solving import SOLVING
 from exactbayes.spec.nodes import Node
 from exactbayes.statement import Statement
+from exactbayes.workers import IN_FLIGHT
 
 _BLOCK_NUMBERS = 2**17
 """Cells and answers in one block of rows. It bounds the memory, however long the file."""
@@ -90,7 +91,7 @@ class Batch:
     def _block_rows(self) -> int:
         answerer = self._answerer(0)
         with SOLVING:
-            rows = _VECTOR_ROWS if all(answerer.vectorised) else min(_SINGLE_ROWS, ceil(len(self) / PIECES))
+            rows = _VECTOR_ROWS if all(answerer.vectorised) else min(_SINGLE_ROWS, ceil(len(self) / IN_FLIGHT))
         return max(min(rows, _BLOCK_NUMBERS // (answerer.width + len(self.sheet.data.columns))), 1)
 
 

@@ -20,15 +20,12 @@ from exactbayes.settings import Settings
 from exactbayes.solving import SOLVING
 from exactbayes.spec.models import Spec
 from exactbayes.statement import Origin, Statement
-from exactbayes.workers import IN_FLIGHT, in_order
+from exactbayes.workers import in_order
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 Job: TypeAlias = Callable[[Statement, Settings], Callable[[Piece], Result]]
 """Makes the function that does one piece. It must pickle."""
-
-PIECES = IN_FLIGHT
-"""How many pieces a job is cut into, where it can be."""
 
 
 def results(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from math import ceil
 
-from exactbayes.batch.sharing import PIECES, results
+from exactbayes.batch.sharing import results
 from exactbayes.errors import ExactBayesError
 from exactbayes.queries.answering import evidence_question
 from exactbayes.results.report import Entry
@@ -14,12 +14,13 @@ from exactbayes.settings import Settings
 from exactbayes.solving import SOLVING
 from exactbayes.spec.nodes import Node
 from exactbayes.statement import Setting, Statement
+from exactbayes.workers import IN_FLIGHT
 
 
 def swept(statement: Statement, observe: Node | None, settings: Settings) -> Iterator[list[Entry]]:
     """The entries of each setting in turn. A spec with no sweep has one setting."""
     every = list(statement.settings())
-    size = 1 if settings.executor is None else ceil(len(every) / PIECES)
+    size = 1 if settings.executor is None else ceil(len(every) / IN_FLIGHT)
     pieces = (every[start : start + size] for start in range(0, len(every), size))
     found = (entries for piece in results(partial(_job, observe), pieces, statement, settings) for entries in piece)
     for setting, entries in zip(every, found, strict=True):

@@ -6,12 +6,7 @@ import numpy as np
 
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.scalars import Scalar, is_random
-from exactbayes.tables import Axis, Table
-
-
-def sizes_of(tables: Iterable[Table]) -> dict[Axis, int]:
-    """The size of each axis of the tables, in the order in which they first appear."""
-    return {axis: size for table in tables for axis, size in zip(table.scope, table.shape, strict=True)}
+from exactbayes.tables import Axis, Table, sizes_of
 
 
 def side_by_side(tables: Sequence[Table], sizes: dict[Axis, int]) -> Iterator[tuple[Scalar, ...]]:

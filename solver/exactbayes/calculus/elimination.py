@@ -11,7 +11,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.ratio import FormulaTooLongError
 from exactbayes.algebra.scalars import Scalar, unknowns_of
 from exactbayes.calculus.attempt import Attempt, DeclinedError
-from exactbayes.calculus.cells import cell_by_cell, constant_and_rest, side_by_side, sizes_of, table_of
+from exactbayes.calculus.cells import cell_by_cell, constant_and_rest, side_by_side, table_of
 from exactbayes.calculus.graph import Graph, Node, Vertex, variables_of
 from exactbayes.calculus.products import merged, multiplied
 from exactbayes.calculus.proportions import partner_of, share_and_sum, traded
@@ -19,7 +19,7 @@ from exactbayes.calculus.recognition import Recognised, recognise
 from exactbayes.calculus.rules import eliminate
 from exactbayes.calculus.substitution import DEFINITION, definition_in, put, replaced, without
 from exactbayes.errors import listing
-from exactbayes.tables import Axis, Table, multiply, sum_out
+from exactbayes.tables import Axis, Table, multiply, sizes_of, sum_out
 
 # Shorter sums are left as they are, since a mixture reads better than its polynomial.
 _MERGED_PAST_TERMS = 16

@@ -9,13 +9,13 @@ from exactbayes.algebra.kernel import Kernel, Term, marked
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, call_of
 from exactbayes.algebra.signs import is_positive
-from exactbayes.calculus.cells import cell_by_cell, constant_and_rest, sizes_of, table_of
+from exactbayes.calculus.cells import cell_by_cell, constant_and_rest, table_of
 from exactbayes.calculus.divergence import divergent_variable, is_somewhere_positive
 from exactbayes.calculus.elimination import reduced, vertices_of
 from exactbayes.calculus.graph import Vertex, connected, variables_of
 from exactbayes.calculus.markers import divergence_of, marker_of
 from exactbayes.errors import LimitError, listing
-from exactbayes.tables import Table
+from exactbayes.tables import Table, sizes_of
 
 _SAMPLER = "a sampler such as PyMC or Stan can give an approximate answer"
 _WORTHWHILE_CASES = 64

@@ -9,7 +9,7 @@ from exactbayes.algebra.functions import power
 from exactbayes.algebra.kernel import Kernel, Term, where
 from exactbayes.algebra.scalars import Scalar, is_whole, product
 from exactbayes.algebra.signs import is_positive
-from exactbayes.calculus.cells import cell_by_cell, divided, shared_constant, side_by_side, sizes_of, table_of
+from exactbayes.calculus.cells import cell_by_cell, divided, shared_constant, side_by_side, table_of
 from exactbayes.calculus.elimination import reduced, vertices_of
 from exactbayes.calculus.graph import Vertex
 from exactbayes.calculus.leftovers import integrated_numerically
@@ -18,7 +18,7 @@ from exactbayes.calculus.solving import ABOVE, AT_LEAST
 from exactbayes.calculus.weights import Weights, holds_kernels
 from exactbayes.errors import NoAnswerError
 from exactbayes.settings import Settings
-from exactbayes.tables import Axis, Table, contract
+from exactbayes.tables import Axis, Table, contract, sizes_of
 
 # More roots than this in one constant are taken as the root of one product.
 _SEPARATE_ROOTS = 12

@@ -30,7 +30,7 @@ from exactbayes.numerics.maximum import Maximum, highest
 from exactbayes.numerics.nodes import working_bits
 from exactbayes.numerics.program import merged
 from exactbayes.settings import Settings
-from exactbayes.tables import Axis, Table, maximisers
+from exactbayes.tables import Axis, Table, maximisers, sizes_of
 
 
 class Peaks(list[tuple[Scalar, ...]]):
@@ -54,7 +54,7 @@ def peaks(tables: Sequence[Table], keep: Sequence[Axis | Unknown], settings: Set
     if not unknowns:
         return _finite(tables, keep, settings)
     tables = remove(tables, keep)
-    sizes = {axis: size for table in tables for axis, size in zip(table.scope, table.shape, strict=True)}
+    sizes = sizes_of(tables)
     axes = [each for each in keep if not isinstance(each, Unknown)]
     if prod(sizes[axis] for axis in axes) > limits.MAXIMISED_BRANCHES:
         raise LimitError(
@@ -83,7 +83,7 @@ def _finite(tables: Sequence[Table], keep: Sequence[Axis], settings: Settings) -
     if not all(map(_is_plain, tables)):
         tables = [table if _is_plain(table) else table.map(_as_number) for table in remove(tables, keep)]
     if not all(map(_is_plain, tables)):
-        sizes = {axis: size for table in tables for axis, size in zip(table.scope, table.shape, strict=True)}
+        sizes = sizes_of(tables)
         weights = weigh(tables, {}, keep, settings, scaled=False)
         if weights.divergent:
             raise improper(next(iter(weights.divergent.values())))

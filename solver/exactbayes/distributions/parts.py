@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from exactbayes.algebra.atoms import Divergent, Infinitesimal, Marker, Requirement, Unknown
+from exactbayes.algebra.atoms import Divergent, Infinitesimal, Requirement, Unknown
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.logic import absolute, at_most
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, call_of, derivative, substitute, unknowns_of
 from exactbayes.algebra.signs import sign
+from exactbayes.calculus.markers import marker_of
 from exactbayes.errors import NoAnswerError
 from exactbayes.numerics.zeros import linear_zero
 from exactbayes.tables import Table, multiply, sum_out
@@ -66,7 +67,7 @@ def parts_of(factors: Sequence[Kernel], kept: Collection[Unknown]) -> list[Part]
     expanded = Kernel.product(factor for factor, is_marked in zip(factors, marked, strict=True) if is_marked)
     groups: dict[tuple[int, tuple[Scalar, ...]], list[tuple[Term, Scalar]]] = {}
     for term, coefficient in expanded.terms.items():
-        order = sum(n for base, n in term.powers if isinstance(_marker(base), Infinitesimal))
+        order = sum(n for base, n in term.powers if isinstance(marker_of(base), Infinitesimal))
         deltas = tuple(base for base, _ in term.powers if call_of(base, "delta"))
         groups.setdefault((order, deltas), []).append((term, coefficient))
     parts = [_part(order, deltas, terms, plain) for (order, deltas), terms in groups.items()]
@@ -74,7 +75,7 @@ def parts_of(factors: Sequence[Kernel], kept: Collection[Unknown]) -> list[Part]
 
 
 def _part(order: int, deltas: Sequence[Scalar], terms: list[tuple[Term, Scalar]], plain: list[Kernel]) -> Part | None:
-    markers = dict.fromkeys(marker for term, _ in terms for base, _ in term.powers if (marker := _marker(base)))
+    markers = dict.fromkeys(marker for term, _ in terms for base, _ in term.powers if (marker := marker_of(base)))
     if divergent := next((marker for marker in markers if isinstance(marker, Divergent)), None):
         raise improper(divergent.subject)
     bare = [(Term(tuple(p for p in term.powers if not _is_mark(p[0])), term.bounds), c) for term, c in terms]
@@ -96,9 +97,5 @@ def _part(order: int, deltas: Sequence[Scalar], terms: list[tuple[Term, Scalar]]
     return Part(order, defined, factors, tuple(marker for marker in markers if isinstance(marker, Requirement)))
 
 
-def _marker(base: Scalar) -> Marker | None:
-    return base.atom if isinstance(base, Ratio) and isinstance(base.atom, Marker) else None
-
-
 def _is_mark(base: Scalar) -> bool:
-    return bool(_marker(base) or call_of(base, "delta"))
+    return bool(marker_of(base) or call_of(base, "delta"))

@@ -13,7 +13,7 @@ from exactbayes.formats.export import gate_table, printable, respelt
 from exactbayes.formats.network import Cpt, Network, Node, NoisyMax
 from exactbayes.formula.reader import BUILT_IN
 from exactbayes.formula.tokens import tokenise
-from exactbayes.rationals import Rational, fraction_text, terminating_text
+from exactbayes.rationals import Rational, decimal_or_fraction
 
 _PLAIN = re.compile(r"(?!(?:null|Null|NULL|[\d./]+ [\d./ ]+)\Z)\w(?:[\w+/-]|\.(?!\.)| (?=\w))*")
 _MISREAD_IN_KEY = re.compile(r"""[,'"]|\A(?:_|else)\Z""")
@@ -43,7 +43,7 @@ def _law(node: Node, states: _States) -> str | list[str]:
     given = f"given: {_list(_scalar(_literal(parent)) for parent in node.parents)}"
     keys = map(_row_key, product(*(states[parent] for parent in node.parents)))
     if sorted(node.states) == ["false", "true"]:
-        chances = [_number(fmpq(row[node.states.index("true")], sum(row))) for row in rows]
+        chances = [decimal_or_fraction(fmpq(row[node.states.index("true")], sum(row))) for row in rows]
         return [given, *_mapping("chance", keys, chances)] if node.parents else f"Bernoulli({chances[0]})"
     values = f"values: {_values(node.states, states)}"
     if not node.parents:
@@ -60,11 +60,15 @@ def _gate(node: Node, gate: NoisyMax, states: _States) -> list[str]:
             causes[_scalar(_event(parent, states[parent], at))] = effect[at]
     levels = [_scalar(node.states[at]) for at in gate.levels]
     if levels == ["false", "true"]:
-        strengths = _mapping("strength", causes, (_number(row[1]) for row in causes.values()))
-        return _entry("noisy_or", [*strengths, f"leak: {_number(gate.leak[1])}"])
+        strengths = _mapping("strength", causes, (decimal_or_fraction(row[1]) for row in causes.values()))
+        return _entry("noisy_or", [*strengths, f"leak: {decimal_or_fraction(gate.leak[1])}"])
 
     def law(row: Sequence[Rational]) -> str:
-        return "{" + ", ".join(f"{level}: {_number(p)}" for level, p in zip(levels, row, strict=True) if p) + "}"
+        return (
+            "{"
+            + ", ".join(f"{level}: {decimal_or_fraction(p)}" for level, p in zip(levels, row, strict=True) if p)
+            + "}"
+        )
 
     effects = _mapping("effects", causes, map(law, causes.values()))
     return [
@@ -98,17 +102,13 @@ def _probabilities(weights: Sequence[int]) -> str | None:
     reduced = total // math.gcd(*weights)
     if reduced >= _SHORT_DENOMINATOR and 10 ** reduced.bit_length() % reduced:
         return None
-    return _list(_number(fmpq(weight, total)) for weight in weights)
+    return _list(decimal_or_fraction(fmpq(weight, total)) for weight in weights)
 
 
 def _weights(weights: Sequence[int]) -> str:
     """A row with the decimal point where its total is nearest to 1, which gives a rounded file's own digits."""
     scale = 10 ** round(math.log10(sum(weights)))
-    return _list(_number(fmpq(weight, scale)) for weight in weights)
-
-
-def _number(value: Rational) -> str:
-    return terminating_text(value) or fraction_text(value)
+    return _list(decimal_or_fraction(fmpq(weight, scale)) for weight in weights)
 
 
 def _in_quotes(state: str) -> str:

@@ -28,7 +28,7 @@ from exactbayes.formula.values import (
 )
 from exactbayes.model.gaps import Gap
 from exactbayes.model.grid import Grid, as_array
-from exactbayes.model.laws import Branches, Chance, Check, Law, Leaf, Listed, Point, Weighted, leaves
+from exactbayes.model.laws import Branches, Chance, Check, Law, Leaf, Point, Weighted, leaves, parameters_of
 from exactbayes.model.variable import Fault, Variable
 from exactbayes.rationals import RATIONAL, digit_count, require_digits, whole_as_int
 
@@ -201,8 +201,7 @@ def _checks(law: Law, tolerate_undefined: bool) -> Iterator[tuple[Expr, Check]]:
         yield TRUE, Check(holds(_DEFINED, law.selector), "")
     for guard, leaf in leaves(law):
         yield from ((guard, check) for check in leaf.checks if not holds_throughout(check.test))
-        parts = leaf.arguments if isinstance(leaf, Chance) else leaf.weights if isinstance(leaf, Listed) else ()
-        parts = (leaf.value,) if isinstance(leaf, Point) and not tolerate_undefined else parts
+        parts = (leaf.value,) if isinstance(leaf, Point) and not tolerate_undefined else parameters_of(leaf)
         yield from ((guard, Check(holds(_DEFINED, part), "")) for part in parts if _can_fail(part))
 
 

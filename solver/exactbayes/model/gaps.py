@@ -12,7 +12,7 @@ from flint import fmpq
 from exactbayes.formula import operations as op
 from exactbayes.formula.tree import ONE, TRUE, ZERO, Apply, Expr, apply, can_fail, holds, rational, targets
 from exactbayes.model.grid import Grid, as_array
-from exactbayes.model.laws import Branches, Chance, Law, Listed, Point, leaves
+from exactbayes.model.laws import Branches, Law, Point, leaves, parameters_of
 
 
 class Gap(NamedTuple):
@@ -34,8 +34,7 @@ def gaps_of_law(law: Law, narrow: Callable[[Expr], Expr]) -> list[Gap]:
     """The gaps in the formulas that give a variable its value or its parameters."""
     found = gaps(law.selector, narrow) if isinstance(law, Branches) else []
     for guard, leaf in leaves(law):
-        parts = leaf.arguments if isinstance(leaf, Chance) else leaf.weights if isinstance(leaf, Listed) else ()
-        for part in [leaf.value] if isinstance(leaf, Point) else parts:
+        for part in [leaf.value] if isinstance(leaf, Point) else parameters_of(leaf):
             found += gaps(part, narrow, guard)
     return found
 

@@ -111,6 +111,11 @@ def leaves(law: Law, guard: Expr = TRUE) -> Iterator[tuple[Expr, Leaf]]:
         yield from leaves(branch, chosen if guard is TRUE else holds(op.AND, guard, chosen))
 
 
+def parameters_of(leaf: Leaf) -> tuple[Expr, ...]:
+    """The arguments of a family, or the weights of listed states."""
+    return leaf.arguments if isinstance(leaf, Chance) else leaf.weights if isinstance(leaf, Listed) else ()
+
+
 def with_leaves(law: Any, change: Callable[[Any], Law]) -> Law:
     """The same branches with other leaves."""
     if isinstance(law, Branches):

@@ -12,7 +12,7 @@ from exactbayes.algebra.functions import PI, UndefinedError, exp, log, power, ro
 from exactbayes.algebra.logic import TESTS, cases_of
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, collect, divide, powers_of, substitute, unknowns_of
-from exactbayes.algebra.signs import sign
+from exactbayes.algebra.signs import compared, sign
 from exactbayes.algebra.special import normal_quantile, tan_pi
 from exactbayes.rationals import RATIONAL
 
@@ -51,12 +51,8 @@ def linear_zero(form: Scalar, unknown: Unknown) -> Scalar | None:
 
 def in_order(constants: Iterable[Scalar]) -> list[Scalar]:
     """Constants from least to greatest, each once."""
-    ordered = sorted(dict.fromkeys(constants), key=cmp_to_key(_compared))
+    ordered = sorted(dict.fromkeys(constants), key=cmp_to_key(compared))
     return [value for place, value in enumerate(ordered) if not place or sign(value - ordered[place - 1])]
-
-
-def _compared(left: Scalar, right: Scalar) -> int:
-    return sign(left - right) or 0
 
 
 def _zeros(form: Scalar, unknown: Unknown) -> list[Scalar]:

@@ -12,7 +12,7 @@ from exactbayes.algebra.bounds import Interval
 from exactbayes.algebra.functions import sqrt
 from exactbayes.algebra.ratio import Ratio
 from exactbayes.algebra.scalars import Scalar, divide, is_whole, powers_of, substitute, unknowns_of
-from exactbayes.algebra.signs import possible_signs, sign
+from exactbayes.algebra.signs import compared, possible_signs, sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import InputError, LimitError, NoAnswerError
 from exactbayes.formula.tree import Expr
@@ -45,16 +45,12 @@ def threshold(inquiry: Inquiry, symbol: Unknown, gap: Expr) -> Several:
         if all(starmap(_can_hold, margins)) and (not symbol.whole or unknowns_of(root) or is_whole(root)):
             kept.append(root)
             requirements += [Requirement(margin, strict) for margin, strict in margins if sign(margin) is None]
-    kept.sort(key=cmp_to_key(_compared))
+    kept.sort(key=cmp_to_key(compared))
     return Several(tuple(map(inquiry.number, kept)))
 
 
 def _can_hold(margin: Scalar, strict: bool) -> bool:
     return not possible_signs(margin).isdisjoint({1} if strict else {0, 1})
-
-
-def _compared(left: Scalar, right: Scalar) -> int:
-    return sign(left - right) or 0
 
 
 def _roots(factor: Ratio, symbol: Unknown) -> list[Scalar]:

@@ -9,7 +9,7 @@ integers, fractions, formulas, balls or floats.
 from exactbayes.tables.cases import CaseResults, contract_cases
 from exactbayes.tables.contraction import contract, marginals
 from exactbayes.tables.maximise import maximisers
-from exactbayes.tables.table import Axis, Table, multiply, sum_out
+from exactbayes.tables.table import Axis, Table, multiply, sizes_of, sum_out
 from exactbayes.tables.trace import Elimination
 
 __all__ = [
@@ -22,5 +22,6 @@ __all__ = [
     "marginals",
     "maximisers",
     "multiply",
+    "sizes_of",
     "sum_out",
 ]

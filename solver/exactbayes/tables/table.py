@@ -1,6 +1,6 @@
 """Tables over finite axes, with cells of any kind."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -71,6 +71,11 @@ class Table:
     def map(self, function: Callable[[Any], Any]) -> "Table":
         """The table of the images of the nonzero cells."""
         return _holding(self.scope, mapped(self.grid.array, function))
+
+
+def sizes_of(tables: Iterable[Table]) -> dict[Axis, int]:
+    """The size of each axis of the tables, in the order in which they first appear."""
+    return {axis: size for table in tables for axis, size in zip(table.scope, table.shape, strict=True)}
 
 
 def multiply(tables: Sequence[Table]) -> Table:

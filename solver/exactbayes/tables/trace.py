@@ -8,7 +8,7 @@ from exactbayes.errors import LimitError
 from exactbayes.tables.arrays import values_of
 from exactbayes.tables.formulas import term_count
 from exactbayes.tables.order import elimination_order
-from exactbayes.tables.table import Axis, Table, multiply, sum_out
+from exactbayes.tables.table import Axis, Table, multiply, sizes_of, sum_out
 
 _MOST_TABLES = 1_000
 _MOST_PRODUCTS = 300_000
@@ -46,12 +46,8 @@ def eliminations(tables: Sequence[Table], observed: Mapping[Axis, int], keep: Se
     return done
 
 
-def _sizes(tables: Sequence[Table]) -> dict[Axis, int]:
-    return {axis: size for table in tables for axis, size in zip(table.scope, table.shape, strict=True)}
-
-
 def _order(tables: Sequence[Table], keep: Sequence[Axis]) -> list[Axis]:
-    sizes = _sizes(tables)
+    sizes = sizes_of(tables)
     axes = list(sizes)
     numbers = {axis: number for number, axis in enumerate(axes)}
     scopes = [tuple(numbers[axis] for axis in table.scope) for table in tables]
@@ -61,4 +57,4 @@ def _order(tables: Sequence[Table], keep: Sequence[Axis]) -> list[Axis]:
 
 
 def _product_cells(tables: Sequence[Table]) -> float:
-    return prod([*(table.grid.density for table in tables), *_sizes(tables).values()])
+    return prod([*(table.grid.density for table in tables), *sizes_of(tables).values()])
