@@ -1,18 +1,16 @@
 """A second engine: the whole joint table of a finite model, by plain enumeration."""
 
-from functools import partial
 from itertools import product
 from math import prod
 from typing import NamedTuple
 
 from exactbayes.algebra.scalars import total
-from exactbayes.inference.engine import JointWeights, Offer, SeparateWeights, TotalWeight
+from exactbayes.inference.engine import JointWeights, SeparateWeights, TotalWeight
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula.tree import evaluate
 from exactbayes.model.evidence import Observation
 from exactbayes.queries.cpt import conditional_table
 
-SECONDS_PER_WORLD = 0
 served = []
 
 
@@ -20,17 +18,12 @@ class Enumerated(NamedTuple):
     worlds: int
 
 
-def offer(conditioned, request):
+def marginal(conditioned, request):
     variables = list(conditioned.model.variables.values())
     if not all(each.states for each in variables) or any(
         type(each) is not Observation for each in conditioned.evidence
     ):
         return None
-    seconds = SECONDS_PER_WORLD * prod(each.finite.size for each in variables)
-    return Offer(seconds, partial(marginal, conditioned, variables, request))
-
-
-def marginal(conditioned, variables, request):
     served.append(type(request))
     worlds = list(possible_worlds(conditioned, variables))
     conditioned.recorder.add(Enumerated(len(worlds)))

@@ -1,10 +1,10 @@
-"""The cheapest engine that applies answers each request."""
+"""A special engine answers the requests to which it applies."""
 
 import pytest
 
 import exactbayes as eb
 from exactbayes.inference import engine
-from exactbayes.inference.engine import JointWeights, Rival, SeparateWeights, TotalWeight, WeightedSums
+from exactbayes.inference.engine import Engine, JointWeights, SeparateWeights, TotalWeight, WeightedSums
 from tests.inference import enumeration_engine
 
 LAWS = {
@@ -22,26 +22,19 @@ def answers(queries=QUERIES):
 
 @pytest.fixture
 def enter(monkeypatch):
-    def with_rival(module=enumeration_engine.__name__, may_apply=True):
-        monkeypatch.setattr(engine, "RIVALS", [Rival(module, lambda *_: may_apply)])
+    def with_engine(module=enumeration_engine.__name__, may_apply=True):
+        monkeypatch.setattr(engine, "SPECIAL_ENGINES", [Engine(module, lambda *_: may_apply)])
         monkeypatch.setattr(enumeration_engine, "served", [])
         return enumeration_engine.served
 
-    return with_rival
+    return with_engine
 
 
-def test_a_cheaper_engine_serves_every_kind_of_request(enter):
+def test_a_special_engine_serves_every_kind_of_request(enter):
     queries = [*QUERIES, "posterior(die)"]
     expected, served = answers(queries), enter()
     assert answers(queries) == expected
     assert set(served) == {JointWeights, SeparateWeights, TotalWeight, WeightedSums}
-
-
-def test_a_dearer_engine_does_not_run(enter, monkeypatch):
-    expected, served = answers(), enter()
-    monkeypatch.setattr(enumeration_engine, "SECONDS_PER_WORLD", 1)
-    assert answers() == expected
-    assert served == []
 
 
 def test_an_engine_that_declines_leaves_the_work_to_elimination(enter):

@@ -1,7 +1,7 @@
 """The engine for a finite network that is asked again: its whole joint, compiled once into an arithmetic circuit.
 
 Elimination pays Python's cost for each table in each query. The circuit pays it once, but cannot leave out the tables
-that a query does not need, so it makes an offer only where it is sure to be quicker. No answer is kept.
+that a query does not need, so it answers only where it is sure to be quicker. No answer is kept.
 """
 
 from collections.abc import Sequence
@@ -23,13 +23,12 @@ from exactbayes.inference import variable_elimination
 from exactbayes.inference.discrete.circuit import PRODUCT_BYTES, ROOT, Circuit, circuit_plan, in_range
 from exactbayes.inference.discrete.plan import Plan
 from exactbayes.inference.discrete.sum_product import approximates
-from exactbayes.inference.engine import JointWeights, Offer, Request, SeparateWeights, WeightedSums
+from exactbayes.inference.engine import JointWeights, Request, SeparateWeights, WeightedSums
 from exactbayes.inference.factors.arrays import Dense, as_dense
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.factors.rounding import ROUNDING, SAFE_EXPONENT, OutOfRangeError
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.symbolic import Marginal
-from exactbayes.language.formula.tree import targets
 from exactbayes.model.cpds import Coupled, Gate
 from exactbayes.model.evidence import Observation
 from exactbayes.model.namespace import Namespace
@@ -52,7 +51,7 @@ class _Budget(NamedTuple):
 _FOR_ONE = _Budget(variables=120, entries=12_000, products=80_000)
 _FOR_MANY = _Budget(variables=5_000, entries=1_000_000, products=12_000_000)
 
-# Rough figures, which serve only to rank this engine beside elimination.
+# Rough figures, which serve only to choose between the circuit and elimination.
 _SECONDS_PER_LEVEL = 6e-6
 _SECONDS_PER_FLOAT_PRODUCT = 8e-9
 _SECONDS_PER_INTEGER_PRODUCT = 6e-8
@@ -223,25 +222,16 @@ def network_for(conditioned: "Conditioned", asked: Sequence[Variable]) -> Compil
     return network if network.suits(asked, conditioned) else None
 
 
-def offer(conditioned: "Conditioned", request: Request) -> Offer | None:
-    match request:
-        case JointWeights([_] as asked) | SeparateWeights(asked):
-            pass
-        case WeightedSums(formulas) if len(asked := targets(tuple(formulas))) == 1:
-            pass
-        case _:
-            return None
-    network = network_for(conditioned, asked)
-    return Offer(0, partial(_marginal, network, conditioned, request, asked)) if network else None
-
-
-def _marginal(
-    network: CompiledNetwork, conditioned: "Conditioned", request: Request, asked: Sequence[Variable]
-) -> Marginal:
+def marginal(conditioned: "Conditioned", request: Request) -> Marginal | None:
+    asked = request.variables
+    if len(asked) != 1 and not isinstance(request, SeparateWeights):
+        return None
+    if (network := network_for(conditioned, asked)) is None:
+        return None
     if conditioned.settings.arithmetic != "numeric":
         weights = network.exact_weights(asked[0], conditioned)
     elif (posteriors := network.posteriors(asked, conditioned)) is None:
-        return variable_elimination.marginal(conditioned, request)
+        return None
     else:
         unit = arb(1, network.error)
         balls = [[unit * share for share in shares] for shares in posteriors]

@@ -14,7 +14,14 @@ from exactbayes.algebra.signs import sign
 from exactbayes.errors import ImpossibleError, LimitError, NoAnswerError
 from exactbayes.inference import variable_elimination
 from exactbayes.inference.conflict import conflict_among
-from exactbayes.inference.engine import JointWeights, Request, SeparateWeights, TotalWeight, WeightedSums, rival_offers
+from exactbayes.inference.engine import (
+    JointWeights,
+    Request,
+    SeparateWeights,
+    TotalWeight,
+    WeightedSums,
+    by_special_engine,
+)
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.records import Recorder
@@ -40,7 +47,7 @@ class Conditioned:
     and `integrals` the weighted sums that were found numerically, which the steps need not find again.
     `stand_ins` has the posterior that each query about a series was given by a shared pass.
 
-    `weights`, `total`, `expectations` and `prepare` go to the cheapest engine.
+    `weights`, `total`, `expectations` and `prepare` go to an engine.
     """
 
     model: Model
@@ -177,13 +184,10 @@ class Conditioned:
         self.marginals.update(found)
 
     def _marginal(self, request: Request) -> Marginal:
-        """The answer of the cheapest engine. With no rival, nothing is spent on predicting costs."""
-        if offers := rival_offers(self, request):
-            cheapest = min(offers, key=lambda offer: offer.seconds)
-            if not cheapest.seconds or cheapest.seconds <= variable_elimination.offer(self, request).seconds:
-                found = cheapest.run()
-                self.recorder.assumptions.extend(found.assumptions)
-                return found
+        """The answer of a special engine, or else that of variable elimination."""
+        if (found := by_special_engine(self, request)) is not None:
+            self.recorder.assumptions.extend(found.assumptions)
+            return found
         return (self.recorder.textbook or variable_elimination).marginal(self, request)
 
     def marginalise(self, lowering: Lowering, keep: Sequence[Axis], *extra: Factor, scaled: bool = False) -> Marginal:

@@ -1,14 +1,16 @@
-"""Engines: the methods of inference among which each sum or integral finds the cheapest.
+"""Engines: the methods of inference, and the requests that they answer.
 
-An engine is a module with a function `offer`. It starts from the conditioned model, before any factor is made, so it
-can use structure that lowering would lose. Variable elimination takes every request, and runs unless a rival in
-`RIVALS` offers to be quicker.
+An engine is a module with a function `marginal(conditioned, request)`. It starts from the conditioned model, before any
+factor is made, so it can use structure that lowering would lose. Each of the `SPECIAL_ENGINES` is asked in turn, and
+gives None unless it applies and is the better way. Variable elimination takes what they leave.
+
+Where the evidence is impossible, an engine gives cells of 0 or raises `ImpossibleError`.
 """
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 from exactbayes.inference.lowering.slots import FEWEST_CELLS
@@ -46,34 +48,25 @@ class TotalWeight(NamedTuple):
 
     scaled: bool
 
+    @property
+    def variables(self) -> Sequence[Variable]:
+        return ()
+
 
 class WeightedSums(NamedTuple):
     """A request for the total weight, and then the weighted sum of each formula. Their ratios are expectations."""
 
     formulas: Sequence[Expr]
 
+    @property
+    def variables(self) -> Sequence[Variable]:
+        return targets(tuple(self.formulas))
+
 
 Request: TypeAlias = JointWeights | SeparateWeights | TotalWeight | WeightedSums
 
 
-class Offer(NamedTuple):
-    """The time that an engine predicts from the size of a request, never from a clock, and the work itself.
-
-    A time of 0 says that the engine has itself found variable elimination to be slower.
-    """
-
-    seconds: float
-    run: Callable[[], Marginal]
-
-
-class Engine(Protocol):
-    """A method of inference. Where the evidence is impossible, it gives cells of 0 or raises `ImpossibleError`."""
-
-    def offer(self, conditioned: "Conditioned", request: Request) -> Offer | None:
-        """None if the method does not apply."""
-
-
-class Rival(NamedTuple):
+class Engine(NamedTuple):
     """An engine by the name of its module, which is imported only once the quick test `may_apply` has passed."""
 
     module: str
@@ -86,6 +79,10 @@ _FIRST_ASKED = WeakKeyDictionary[Namespace, VariableFactory]()
 def is_asked_again(conditioned: "Conditioned") -> bool:
     """Whether a model has been asked something before. Each asking has a factory of its own."""
     return _FIRST_ASKED.setdefault(conditioned.model.names, conditioned.factory) is not conditioned.factory
+
+
+def _has_latent_variables(conditioned: "Conditioned", _: Request) -> bool:
+    return conditioned.model.frequencies is not None
 
 
 def _may_be_compiled(conditioned: "Conditioned", _: Request) -> bool:
@@ -143,29 +140,24 @@ def may_have_many_hypotheses(conditioned: "Conditioned", asked: Sequence[Variabl
 
 
 def _may_weigh_hypotheses(conditioned: "Conditioned", request: Request) -> bool:
-    if isinstance(request, WeightedSums):
-        return may_have_many_hypotheses(conditioned, targets(tuple(request.formulas)))
-    return isinstance(request, JointWeights) and may_have_many_hypotheses(conditioned, request.variables)
+    return isinstance(request, JointWeights | WeightedSums) and may_have_many_hypotheses(conditioned, request.variables)
 
 
-RIVALS: list[Rival] = [
-    Rival("exactbayes.inference.identified_effects", lambda conditioned, _: conditioned.model.frequencies is not None),
-    Rival("exactbayes.inference.multilevel.node_engine", may_have_nodes),
-    Rival("exactbayes.inference.many_hypotheses", _may_weigh_hypotheses),
-    Rival("exactbayes.inference.arms.arm_engine", _may_average_arms),
-    Rival("exactbayes.inference.generating.count_engine", may_have_counts),
-    Rival("exactbayes.inference.compiled_network", _may_be_compiled),
+SPECIAL_ENGINES = [
+    Engine("exactbayes.inference.identified_effects", _has_latent_variables),
+    Engine("exactbayes.inference.multilevel.node_engine", may_have_nodes),
+    Engine("exactbayes.inference.many_hypotheses", _may_weigh_hypotheses),
+    Engine("exactbayes.inference.arms.arm_engine", _may_average_arms),
+    Engine("exactbayes.inference.generating.count_engine", may_have_counts),
+    Engine("exactbayes.inference.compiled_network", _may_be_compiled),
 ]
 
 
-def rival_offers(conditioned: "Conditioned", request: Request) -> list[Offer]:
-    """The offers of the engines other than variable elimination."""
-    offers = []
-    for rival in RIVALS:
-        if rival.may_apply(conditioned, request):
-            engine: Engine = import_module(rival.module)
-            if offer := engine.offer(conditioned, request):
-                offers.append(offer)
-                if not offer.seconds:
-                    break  # None can be cheaper, and an offer may itself take work.
-    return offers
+def by_special_engine(conditioned: "Conditioned", request: Request) -> Marginal | None:
+    """The answer of the first special engine that takes a request."""
+    for engine in SPECIAL_ENGINES:
+        if engine.may_apply(conditioned, request):
+            found: Marginal | None = import_module(engine.module).marginal(conditioned, request)
+            if found is not None:
+                return found
+    return None

@@ -4,16 +4,14 @@ The distribution that a request needs is identified from the graph, and its form
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from exactbayes.errors import ImpossibleError, InputError, LimitError, NoAnswerError
-from exactbayes.inference.engine import JointWeights, Offer, Request, TotalWeight, WeightedSums
+from exactbayes.inference.engine import Request, SeparateWeights, TotalWeight, WeightedSums
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.inference.variable_elimination import MOMENT, moment_factor, over_all_states
-from exactbayes.language.formula.tree import targets
 from exactbayes.model.causal_graph import CausalGraph
 from exactbayes.model.dag import DAG
 from exactbayes.model.evidence import Draws, Intervention, Observation
@@ -33,21 +31,11 @@ class Identified(NamedTuple):
     factor: Factor
 
 
-def offer(conditioned: "Conditioned", request: Request) -> Offer:
-    """No other engine can answer, so this one claims to take no time."""
-    return Offer(0, partial(_marginal, conditioned, request))
-
-
-def _marginal(conditioned: "Conditioned", request: Request) -> Marginal:
-    match request:
-        case JointWeights(wanted):
-            pass
-        case WeightedSums(formulas):
-            wanted = targets(tuple(formulas))
-        case TotalWeight():
-            wanted = []
-        case _:
-            raise LimitError("each effect has a formula of its own")
+def marginal(conditioned: "Conditioned", request: Request) -> Marginal:
+    """No other engine can answer for such a model, so this one never declines."""
+    if isinstance(request, SeparateWeights):
+        raise LimitError("each effect has a formula of its own")
+    wanted = request.variables
     lowering, factor = lowered(conditioned, wanted, is_joint=isinstance(request, TotalWeight))
     if isinstance(request, WeightedSums):
         moments = moment_factor(request.formulas, StateGrid(wanted, lowering.fixed))

@@ -4,8 +4,7 @@ The real variables and counts are eliminated once, with slots in place of the fi
 hypothesis then costs one evaluation of that formula, and not an elimination.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from itertools import accumulate
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +14,7 @@ import numpy as np
 from exactbayes import limits
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, total
-from exactbayes.inference.engine import JointWeights, Offer, Request, WeightedSums
+from exactbayes.inference.engine import Request, WeightedSums
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.lowering.lowering import Lowering
@@ -102,34 +101,26 @@ def has_plain_evidence(conditioned: "Conditioned") -> bool:
     return kinds <= {Observation, Draws, Weighting} and not conditioned.model.is_coupled
 
 
-def offer(conditioned: "Conditioned", request: Request) -> Offer | None:
-    if not isinstance(request, JointWeights | WeightedSums) or not has_plain_evidence(conditioned):
+def marginal(conditioned: "Conditioned", request: Request) -> Marginal | None:
+    asked, formulas = request.variables, request.formulas if isinstance(request, WeightedSums) else ()
+    if not has_plain_evidence(conditioned):
         return None
-    formulas = request.formulas if isinstance(request, WeightedSums) else ()
-    asked = request.variables if isinstance(request, JointWeights) else targets(tuple(formulas))
     if any(each.variable in asked for each in conditioned.evidence if isinstance(each, Observation)):
         return None
     if len(asked) == 1 and (found := _flat_mixture(conditioned, asked[0], formulas)):
-        return _offered(conditioned, WeighedHypotheses(asked[0].parents), lambda: found)
+        conditioned.recorder.add(WeighedHypotheses(asked[0].parents))
+        return found
     if any(map(_may_fail_on_a_state, formulas)):
         return None
-    with suppress(*NOT_GENERAL):
+    try:
         hypotheses = Hypotheses(conditioned, asked)
-        layers, axes = list(map(hypotheses.slots.cells, hypotheses.sums(formulas))), hypotheses.slots.grid.axes
-        table = Factor.of([*axes, MOMENT], np.stack(layers, axis=-1))
-        keep: Sequence[Axis] = [MOMENT] if formulas else asked
-        return _offered(
-            conditioned, hypotheses.record, lambda: conditioned.marginalise(hypotheses.finite(), keep, table)
-        )
-    return None
-
-
-def _offered(conditioned: "Conditioned", record: WeighedHypotheses, work: Callable[[], Marginal]) -> Offer:
-    def run() -> Marginal:
-        conditioned.recorder.add(record)
-        return work()
-
-    return Offer(0, run)
+        layers = list(map(hypotheses.slots.cells, hypotheses.sums(formulas)))
+    except NOT_GENERAL:
+        return None
+    conditioned.recorder.add(hypotheses.record)
+    table = Factor.of([*hypotheses.slots.grid.axes, MOMENT], np.stack(layers, axis=-1))
+    keep: Sequence[Axis] = [MOMENT] if formulas else asked
+    return conditioned.marginalise(hypotheses.finite(), keep, table)
 
 
 def _may_fail_on_a_state(formula: Expr) -> bool:

@@ -1,11 +1,10 @@
-"""The first engine: lower the model to factors, and eliminate all that is not asked about.
+"""The general engine: lower the model to factors, and eliminate all that is not asked about.
 
 See Koller and Friedman, *Probabilistic Graphical Models*, chapter 9.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import partial
-from math import inf, prod
+from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,18 +14,16 @@ from exactbayes.algebra.kernel import Cell, marked
 from exactbayes.algebra.scalars import Scalar, as_scalar, total
 from exactbayes.errors import LimitError, NoAnswerError
 from exactbayes.inference.discrete import marginals
-from exactbayes.inference.discrete.order import elimination_order
-from exactbayes.inference.discrete.plan import plan_elimination
-from exactbayes.inference.engine import JointWeights, Offer, Request, SeparateWeights, TotalWeight, WeightedSums
+from exactbayes.inference.engine import JointWeights, Request, SeparateWeights, TotalWeight, WeightedSums
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.grid_factors import weight_cells
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula.tree import ONE, Expr, Target, targets
 from exactbayes.language.formula.values import Undefined, Value
-from exactbayes.model.evidence import Draws, Observation, Summary
+from exactbayes.model.evidence import Draws, Summary
 from exactbayes.model.state_grid import StateGrid, as_array, require_cells
-from exactbayes.model.variable import Variable, ancestors
+from exactbayes.model.variable import Variable
 
 if TYPE_CHECKING:
     from exactbayes.inference.conditioned import Conditioned
@@ -35,10 +32,6 @@ MOMENT = Target("the moment")
 """An axis that picks what is averaged, so that the total, at 0, and the weighted sums share one elimination."""
 
 _MOST_STATES_SUMMED_DIRECTLY = 1_000
-# Rough figures, which serve only to rank this engine among others.
-_SECONDS_PER_PRODUCT = 1e-7
-_SECONDS_PER_FACTOR = 2e-5
-_SECONDS_PER_INTEGRAL = 1e-2
 
 
 class NoMomentError(NoAnswerError):
@@ -47,10 +40,6 @@ class NoMomentError(NoAnswerError):
 
 class DivergentMeanError(NoMomentError):
     """The integral or sum of an expectation is proved not to converge absolutely."""
-
-
-def offer(conditioned: "Conditioned", request: Request) -> Offer:
-    return Offer(_predicted_seconds(conditioned, request), partial(marginal, conditioned, request))
 
 
 def marginal(conditioned: "Conditioned", request: Request) -> Marginal:
@@ -146,31 +135,3 @@ def _by_shared_messages(conditioned: "Conditioned", variables: Sequence[Variable
         else:
             cells += [int(place == lowering.observed[variable]) for place in range(variable.finite.size)]
     return Marginal(cells)
-
-
-def _predicted_seconds(conditioned: "Conditioned", request: Request) -> float:
-    """From the graph alone, since lowering may itself cost more than a rival's whole work."""
-    match request:
-        case JointWeights(asked) | SeparateWeights(asked):
-            pass
-        case WeightedSums(formulas):
-            asked = targets(tuple(formulas))
-        case TotalWeight():
-            asked = []
-    evidence = conditioned.evidence
-    relevant = ancestors([*asked, *(variable for each in evidence for variable in each.variables)])
-    known = {each.variable for each in evidence if isinstance(each, Observation)}
-    finite = [each for each in relevant if each.states and each not in known]
-    numbers = {variable: number for number, variable in enumerate(finite)}
-    families = [(*each.parents, each) for each in relevant] + [tuple(each.variables) for each in evidence]
-    if not isinstance(request, SeparateWeights):
-        families.append(tuple(asked))
-    scopes = [tuple({numbers[each]: None for each in family if each in numbers}) for family in families]
-    integrals = sum(each.states is None and each not in known for each in relevant)
-    products = _products(scopes, [each.finite.size for each in finite])
-    return products * _SECONDS_PER_PRODUCT + len(scopes) * _SECONDS_PER_FACTOR + integrals * _SECONDS_PER_INTEGRAL
-
-
-def _products(scopes: Sequence[tuple[int, ...]], sizes: Sequence[int]) -> float:
-    order = elimination_order(scopes, sizes, [1] * len(scopes), (), 0)
-    return inf if order is None else plan_elimination(scopes, sizes, order).work

@@ -9,7 +9,7 @@ import pytest
 
 import exactbayes as eb
 from exactbayes.inference import engine, variable_elimination
-from exactbayes.inference.engine import Rival
+from exactbayes.inference.engine import Engine
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering import lowering
 from exactbayes.queries import moments
@@ -71,7 +71,7 @@ def test_a_new_query_has_steps_without_a_formatter(monkeypatch):
 
 
 def test_another_engine_has_the_steps_of_its_own_records(monkeypatch):
-    monkeypatch.setattr(engine, "RIVALS", [Rival(enumeration_engine.__name__, lambda *_: True)])
+    monkeypatch.setattr(engine, "SPECIAL_ENGINES", [Engine(enumeration_engine.__name__, lambda *_: True)])
     monkeypatch.setitem(
         RECORD_FORMATTERS,
         enumeration_engine.Enumerated,

@@ -1,7 +1,6 @@
 """The engine for probabilities and moments of formulas of arms, by the algebra of random variables."""
 
 from collections.abc import Sequence
-from functools import partial
 from math import inf
 
 from flint import arb
@@ -16,7 +15,7 @@ from exactbayes.inference.arms.exact_moments import exact_mean
 from exactbayes.inference.arms.independence import arms_of, as_float, spelt_out
 from exactbayes.inference.arms.read_once import NotReadOnceError, are_disjoint
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.engine import Offer, Request, WeightedSums
+from exactbayes.inference.engine import Request, WeightedSums
 from exactbayes.inference.second_moments import terms_of
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
@@ -32,7 +31,7 @@ _SPARE_POWER = 1.25
 _MOST_DIGITS_FOR_A_PAIR = 9
 
 
-def offer(conditioned: Conditioned, request: Request) -> Offer | None:
+def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     assert isinstance(request, WeightedSums)
     formulas = [found for each in request.formulas if (found := spelt_out(conditioned, each))]
     if len(formulas) < len(request.formulas) or not (arms := arms_of(conditioned, targets(tuple(formulas)))):
@@ -42,7 +41,7 @@ def offer(conditioned: Conditioned, request: Request) -> Offer | None:
     if is_vast(arms.values()):
         means = [mean for each in formulas if (mean := exact_mean(each, arms)) is not None]
         if len(means) == len(formulas):
-            return Offer(0, partial(_recorded, conditioned, composer.record("exact moment"), means))
+            return _recorded(conditioned, composer.record("exact moment"), means)
     elif len(arms) == 2 and settings.digits > _MOST_DIGITS_FOR_A_PAIR:
         return None  # Elimination is slower, but proves any number of digits.
     if settings.arithmetic == "exact":
@@ -55,7 +54,7 @@ def offer(conditioned: Conditioned, request: Request) -> Offer | None:
         cells = [each if isinstance(each, int) else estimated(each, settings.digits, depths) for each in readings]
     except (NotReadOnceError, UnresolvedTableError):
         return None
-    return Offer(0, partial(_recorded, conditioned, composer.record(read), cells))
+    return _recorded(conditioned, composer.record(read), cells)
 
 
 def _recorded(conditioned: Conditioned, record: Combined, means: Sequence[Scalar]) -> Marginal:

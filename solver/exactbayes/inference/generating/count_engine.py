@@ -9,7 +9,7 @@ from exactbayes.algebra.approximate import is_exact
 from exactbayes.algebra.scalars import Scalar, as_scalar, total
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.engine import JointWeights, Offer, Request, SeparateWeights, TotalWeight, WeightedSums
+from exactbayes.inference.engine import JointWeights, Request, SeparateWeights, TotalWeight, WeightedSums
 from exactbayes.inference.generating.count_laws import NotCountableError
 from exactbayes.inference.generating.count_products import count_test, expand, multiplied
 from exactbayes.inference.generating.count_record import CountsSummedOut
@@ -39,8 +39,8 @@ class _Read(NamedTuple):
     weights: Sequence[Expr]
 
 
-def offer(conditioned: Conditioned, request: Request) -> Offer | None:
-    """The work is done at once, since only trying shows whether it stays exact."""
+def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
+    """None if the work does not stay exact, which only trying shows."""
     match request:
         case WeightedSums(formulas):
             found = weighted_sums(conditioned, [ONE, *formulas])
@@ -54,7 +54,7 @@ def offer(conditioned: Conditioned, request: Request) -> Offer | None:
                 if (weights := weighted_sums(conditioned, [ONE], (variable,))) is None:
                     return None
                 found += weights
-    return Offer(0, lambda: Marginal(found)) if found else None
+    return Marginal(found) if found else None
 
 
 def weighted_sums(

@@ -12,7 +12,7 @@ from exactbayes import limits
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.engine import JointWeights, Offer, Request, TotalWeight, WeightedSums
+from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, is_smooth
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.multilevel.growth import has_mean
@@ -60,13 +60,11 @@ class _Candidate(NamedTuple):
     posterior: Callable[[], NodePosterior | None]
 
 
-def offer(conditioned: Conditioned, request: Request) -> Offer | None:
-    """The work is done at once, since only trying shows whether it applies."""
+def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     asked = request.formulas if isinstance(request, WeightedSums) else ()
     is_ranking = any(len(targets(each)) > 1 and not is_smooth(each) for each in asked)
     means_of = None if is_ranking else targets(tuple(asked))
-    found = over_nodes(conditioned, partial(_marginal, request), means_of)
-    return Offer(0, lambda: found) if found else None
+    return over_nodes(conditioned, partial(_marginal, request), means_of)
 
 
 def over_nodes(
