@@ -122,9 +122,10 @@ def test_a_finite_spec_does_not_import_the_rules_of_integration(spec):
 
 
 def test_linear_algebra_takes_one_thread():
-    script = "import atexit, os, exactbayes.cli; atexit.register(lambda: print(os.environ['OPENBLAS_NUM_THREADS']))"
+    script = "import os, exactbayes.cli\ntry: exactbayes.cli.program()\n"
+    script += "finally: print(os.environ['OPENBLAS_NUM_THREADS'], flush=True)"
     environment = {name: value for name, value in os.environ.items() if "BLAS" not in name}
-    command = [sys.executable, "-c", f"{script}; exactbayes.cli.program()", "examples"]
+    command = [sys.executable, "-c", script, "examples"]
     assert subprocess.check_output(command, env=environment).split()[-1] == b"1"
 
 

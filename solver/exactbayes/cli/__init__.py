@@ -5,6 +5,7 @@
 early.
 """
 
+import atexit
 import errno
 import gc
 import io
@@ -13,6 +14,7 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -34,6 +36,9 @@ def program() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     options = _options(None)
+    status = 1
+    # Entered first, this runs after every library's own clean-up, and spares Python taking each module apart.
+    atexit.register(lambda: os._exit(status))
     can_supervise = hasattr(os, "fork") and hasattr(signal, "setitimer") and sys.stdout and sys.stderr
     # The workbench solves in processes of its own, and Pyodide has a `fork` that always fails.
     if can_supervise and options.command != "serve" and sys.platform != "emscripten":
@@ -42,12 +47,9 @@ def program() -> NoReturn:
         status = supervised(partial(_run, options), partial(_remove_unfinished, options))
     else:
         status = _run(options)
-    try:
-        print(end="", flush=True)
-    except OSError:
-        # On its way out, Python would try again to write what a full disk or a closed pipe has refused.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
     sys.exit(status)
 
 
