@@ -114,11 +114,13 @@ def test_a_finite_spec_with_rational_answers_imports_no_heavy_library(spec):
     assert not {"sympy", "scipy", "matplotlib"} & set(done.stdout.split())
 
 
-def test_a_finite_spec_does_not_import_the_rules_of_integration(spec):
+def test_a_finite_spec_does_not_import_the_methods_of_other_problems(spec):
     script = "import sys; from exactbayes.cli import main; main(sys.argv[1:]); print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script, "solve", spec], encoding="utf-8").split()
     assert "exactbayes.inference.discrete" in imported
     assert "exactbayes.inference.symbolic.rules" not in imported
+    unused = ["queries.strategies", "queries.structure", "queries.endless_sums", "workflows.parallel"]
+    assert [name for name in unused if f"exactbayes.{name}" in imported] == []
 
 
 def test_linear_algebra_takes_one_thread():

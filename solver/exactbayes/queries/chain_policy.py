@@ -6,11 +6,10 @@ from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.derivation.recursions import ForwardBackward, ViterbiRun, filter_and_smooth, viterbi
 from exactbayes.language.formula.tree import Ref
 from exactbayes.model.variable import Variable
-from exactbayes.queries.modes import unobserved
 from exactbayes.queries.query import Query
 from exactbayes.queries.results import StatesResult
 from exactbayes.queries.stand_ins import StandIn, sole_element
-from exactbayes.queries.subjects import flattened
+from exactbayes.queries.subjects import flattened, unobserved
 
 
 def by_recursion(conditioned: Conditioned, query: Query) -> Any | None:

@@ -5,7 +5,6 @@ copies through the noise that they share with it, and a counterfactual is a quan
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
@@ -17,21 +16,14 @@ from exactbayes.inference.validity import check_laws
 from exactbayes.language.formula.tree import Const, Expr, rational, ref, replace, targets
 from exactbayes.language.formula.values import TRUTH, Value
 from exactbayes.model.cpds import Categorical, Coupled, Deterministic, Leaf, Parametric, Tabular, leaves
-from exactbayes.model.evidence import Draws, Evidence, Intervention
+from exactbayes.model.evidence import Intervention
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.twin_network import twins_of
 from exactbayes.model.variable import Variable, ancestors
+from exactbayes.queries.query import PossibleWorld
 
 _MOST_NOISE_STATES_SHOWN = 16
 _MOST_NOISE_MEANS_SHOWN = 6
-
-
-@dataclass(frozen=True, eq=False)
-class PossibleWorld(Evidence):
-    """The world of one `had`: the variables that its action sets, and the twin of each that this bears on."""
-
-    action: Mapping[Variable, Value]
-    twins: Mapping[Variable, Variable]
 
 
 class Abducted(NamedTuple):
@@ -63,22 +55,9 @@ def entered(conditioned: Conditioned, worlds: Sequence[PossibleWorld]) -> Condit
                 raise _undetermined(variable, world)
         faulty = [twin for twin in world.twins.values() if twin.faults]
         conditioned.recorder.assumptions.extend(check_laws(faulty, conditioned.interventions))
-    if worlds and conditioned.recorder.textbook:
+    if conditioned.recorder.textbook:
         conditioned.recorder.add(_abducted(conditioned.unrecorded(), worlds))
     return conditioned
-
-
-def notes_on_later_evidence(conditioned: Conditioned) -> list[str]:
-    """What a reader should know where `do` meets evidence on its own descendants."""
-    causes = [each.variables[0] for each in conditioned.interventions if not each.variables[0].is_decision]
-    findings = [each for each in conditioned.evidence if not isinstance(each, Intervention | Draws)]
-    above = set(ancestors(variable for each in findings for variable in each.variables)) if causes else set()
-    if not (names := [each.name for each in causes if each in above]):
-        return []
-    return [
-        f"Evidence on the effects of {listing(names)} is taken as seen after the intervention. "
-        "For what would have happened in the world that was seen, use `had`."
-    ]
 
 
 def _refuse_do_on_a_copied_cycle(conditioned: Conditioned, world: PossibleWorld) -> None:

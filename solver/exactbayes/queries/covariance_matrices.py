@@ -16,11 +16,12 @@ from exactbayes.inference.symbolic import eliminate
 from exactbayes.language.formula.tree import Apply, targets
 from exactbayes.model.cpds import Deterministic
 from exactbayes.model.families import FAMILIES
-from exactbayes.model.inverse_wishart import Entry, Regression, regressions_behind
+from exactbayes.model.inverse_wishart import Entry, Regression, decomposed, regressions_behind
 from exactbayes.model.variable import Variable
 from exactbayes.queries.distributions.summands import kernels_of, summands_of
 from exactbayes.queries.number import reported_number
 from exactbayes.queries.results import FamilyResult
+from exactbayes.queries.subjects import Subject
 
 
 class MatrixUpdated(NamedTuple):
@@ -31,7 +32,12 @@ class MatrixUpdated(NamedTuple):
     scale: Matrix
 
 
-def posterior(conditioned: Conditioned, name: str, prior: Entry, chain: Sequence[Regression]) -> FamilyResult:
+def posterior(conditioned: Conditioned, subject: Subject) -> FamilyResult | None:
+    """None unless the subject is a whole matrix with this prior."""
+    if (matrix := decomposed(subject.expr)) is None:
+        return None
+    name = subject.name
+    prior, chain = matrix
     if (found := _updated(conditioned, chain)) is None:
         cure = f"ask about its elements, as in `mean({name}[1][1])`"
         raise LimitError(f"the posterior of `{name}` is not an inverse Wishart, and has no other formula", cure=cure)

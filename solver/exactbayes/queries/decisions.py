@@ -25,7 +25,8 @@ from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.query import Query
 from exactbayes.queries.real_choices import mean_over_readings
 from exactbayes.queries.results import DecisionTable, Expected, PolicyResult, StatesResult, TableResult
-from exactbayes.queries.strategies import Goal, actions_of, setting, solved
+from exactbayes.queries.strategies import actions_of, setting, solved
+from exactbayes.queries.subjects import Goal
 
 _DELTA = op.Operation("delta", delta)
 

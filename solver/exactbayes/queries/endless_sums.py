@@ -32,6 +32,90 @@ class LinearInSum(NamedTuple):
     scale: Scalar
     total: Variable
 
+    def cap(self) -> int | None:
+        """A value of the sum that outweighs the rest, or None if that is not a plain number."""
+        cap = 1
+        for rest in as_array(StateGrid(targets(self.rest)).evaluate(self.rest)).flat:
+            if isinstance(rest, Undefined) or not isinstance(level := divide(-as_scalar(rest), self.scale), RATIONAL):
+                return None
+            cap = max(cap, int(level) + 1)
+        if cap > limits.CHAIN_STATES:
+            raise LimitError(f"`{self.total.name}` can be compared only with numbers below {limits.CHAIN_STATES:,}")
+        return cap
+
+    def mean(self, conditioned: Conditioned) -> Scalar:
+        side = self._infinite_side(conditioned)
+        of_sum = None if side else self._weighted(conditioned, 1)
+        if of_sum is None:
+            side = side or self._side_of_terms()
+            if (scale := sign(self.scale)) is None:
+                raise LimitError(f"the mean of `{self.subject.name}` is infinite, with a sign that is not known")
+            return side * scale * OO
+        [of_rest] = conditioned.expectations([self._narrow(conditioned, self.rest)])
+        return simplify(of_rest + self.scale * of_sum)
+
+    def variance(self, conditioned: Conditioned) -> Scalar:
+        first = None if self._infinite_side(conditioned) else self._weighted(conditioned, 1)
+        if first is None:
+            raise NoAnswerError(f"the variance of `{self.subject.name}` does not exist: its mean is infinite")
+        second = self._weighted(conditioned, 2)
+        if second is None:
+            return OO
+        rest = self._narrow(conditioned, self.rest)
+        of_rest, of_square = conditioned.expectations([rest, apply(op.MULTIPLY, rest, rest)])
+        together = self._weighted(conditioned, 1, rest)
+        assert together is not None
+        spread = self.scale**2 * (second - first * first) + 2 * self.scale * (together - of_rest * first)
+        return simplify(spread + of_square - of_rest * of_rest)
+
+    def _infinite_side(self, conditioned: Conditioned) -> int:
+        """The sign of the sum where it is infinite, or 0 if that has no probability."""
+        watch = self.role.watch
+        if watch.discount != 1:
+            return 0
+        weights = conditioned.weights([self.beside(Growth(watch), _GROWTHS)])
+        sides = {side for side, weight in zip(_GROWTHS.values, weights, strict=True) if weight != 0} - {0}
+        if len(sides) > 1 or MIXED in sides:
+            cause = f"`{self.subject.name}` has no mean: terms that are not all of one sign can recur for ever"
+            raise NoAnswerError(cause, cure="discount them, as in `0.9^t * ...`, or ask for the `limit` of one term")
+        return 1 if 1 in sides else -len(sides)
+
+    def _side_of_terms(self) -> int:
+        """The sign of a sum that is finite in every run, and whose mean an unknown real parent makes infinite."""
+        watch = self.role.watch
+        if is_finite(watch.formula):
+            grid = StateGrid(targets(watch.formula))
+            signs = {sign(value + 0) for value in as_array(grid.evaluate(watch.formula)).flat} - {0}
+            if signs in ({1}, {-1}):
+                return 1 if 1 in signs else -1
+        raise LimitError(f"it could not be decided whether the mean of `{self.subject.name}` exists")
+
+    def _weighted(self, conditioned: Conditioned, power: int, times: Expr | None = None) -> Scalar | None:
+        """The mean of a power of the sum, perhaps times a finite formula. None if its integral diverges."""
+        with conditioned.naming_conflicts():
+            whole = require_proper(conditioned.total())
+        name, span = self.subject.name, self.subject.span
+        weights = [Observation(name, span, self.beside(SumPower(self.role.watch, power), BOOLEAN), True)]
+        part = conditioned.given([*weights, *([Weighting(name, span, times)] if times else [])]).total()
+        if part.divergent:
+            return None
+        return simplify(divide(part.cells[0], whole.cells[0])) if part.order == whole.order else 0
+
+    def beside(self, role: object, states: States) -> Variable:
+        """A variable of the same chain as the sum, with another role."""
+        total = self.total
+        assert isinstance(total.cpd, Coupled)
+        return Variable(total.name, total.cpd._replace(states=states, role=role), total.parents, states, total.span)
+
+    @property
+    def role(self) -> EndlessSum:
+        assert isinstance(self.total.cpd, Coupled)
+        role: EndlessSum = self.total.cpd.role
+        return role
+
+    def _narrow(self, conditioned: Conditioned, formula: Expr) -> Expr:
+        return conditioned.factory.narrow(formula, self.subject.name, self.subject.span)
+
 
 def as_linear_in_sum(subject: Subject) -> LinearInSum | None:
     """None if a subject holds no endless sum, or holds one in another way."""
@@ -51,104 +135,12 @@ def with_sums_capped(event: Expr, made: dict[CappedSum, Variable]) -> Expr:
             return holds(operation, *[with_sums_capped(each, made) for each in operands])
         case Apply(op.EQUAL | op.LESS | op.AT_MOST as relation, [left, right]) if _holds_sum(event):
             linear = as_linear_in_sum(Subject("", apply(op.ADD, left, apply(op.NEGATE, right))))
-            if linear and (cap := _cap_of(linear)):
-                role = CappedSum(_role(linear).watch, cap)
-                capped = made.setdefault(role, _beside(linear, role, States(range(cap + 1), NUMBER)))
+            if linear and (cap := linear.cap()):
+                role = CappedSum(linear.role.watch, cap)
+                capped = made.setdefault(role, linear.beside(role, States(range(cap + 1), NUMBER)))
                 gap = apply(op.ADD, linear.rest, apply(op.MULTIPLY, Const(linear.scale), ref(capped)))
                 return holds(relation, gap, ZERO)
     return event
-
-
-def _cap_of(linear: LinearInSum) -> int | None:
-    """A value of the sum that outweighs the rest, or None if that is not a plain number."""
-    cap = 1
-    for rest in as_array(StateGrid(targets(linear.rest)).evaluate(linear.rest)).flat:
-        if isinstance(rest, Undefined) or not isinstance(level := divide(-as_scalar(rest), linear.scale), RATIONAL):
-            return None
-        cap = max(cap, int(level) + 1)
-    if cap > limits.CHAIN_STATES:
-        raise LimitError(f"`{linear.total.name}` can be compared only with numbers below {limits.CHAIN_STATES:,}")
-    return cap
-
-
-def mean(conditioned: Conditioned, linear: LinearInSum) -> Scalar:
-    side = _infinite_side(conditioned, linear)
-    of_sum = None if side else _weighted(conditioned, linear, 1)
-    if of_sum is None:
-        side = side or _side_of_terms(linear)
-        if (scale := sign(linear.scale)) is None:
-            raise LimitError(f"the mean of `{linear.subject.name}` is infinite, with a sign that is not known")
-        return side * scale * OO
-    [of_rest] = conditioned.expectations([_narrow(conditioned, linear, linear.rest)])
-    return simplify(of_rest + linear.scale * of_sum)
-
-
-def variance(conditioned: Conditioned, linear: LinearInSum) -> Scalar:
-    first = None if _infinite_side(conditioned, linear) else _weighted(conditioned, linear, 1)
-    if first is None:
-        raise NoAnswerError(f"the variance of `{linear.subject.name}` does not exist: its mean is infinite")
-    second = _weighted(conditioned, linear, 2)
-    if second is None:
-        return OO
-    rest = _narrow(conditioned, linear, linear.rest)
-    of_rest, of_square = conditioned.expectations([rest, apply(op.MULTIPLY, rest, rest)])
-    together = _weighted(conditioned, linear, 1, rest)
-    assert together is not None
-    spread = linear.scale**2 * (second - first * first) + 2 * linear.scale * (together - of_rest * first)
-    return simplify(spread + of_square - of_rest * of_rest)
-
-
-def _infinite_side(conditioned: Conditioned, linear: LinearInSum) -> int:
-    """The sign of the sum where it is infinite, or 0 if that has no probability."""
-    watch = _role(linear).watch
-    if watch.discount != 1:
-        return 0
-    weights = conditioned.weights([_beside(linear, Growth(watch), _GROWTHS)])
-    sides = {side for side, weight in zip(_GROWTHS.values, weights, strict=True) if weight != 0} - {0}
-    if len(sides) > 1 or MIXED in sides:
-        cause = f"`{linear.subject.name}` has no mean: terms that are not all of one sign can recur for ever"
-        raise NoAnswerError(cause, cure="discount them, as in `0.9^t * ...`, or ask for the `limit` of one term")
-    return 1 if 1 in sides else -len(sides)
-
-
-def _side_of_terms(linear: LinearInSum) -> int:
-    """The sign of a sum that is finite in every run, and whose mean an unknown real parent makes infinite."""
-    watch = _role(linear).watch
-    if is_finite(watch.formula):
-        grid = StateGrid(targets(watch.formula))
-        signs = {sign(value + 0) for value in as_array(grid.evaluate(watch.formula)).flat} - {0}
-        if signs in ({1}, {-1}):
-            return 1 if 1 in signs else -1
-    raise LimitError(f"it could not be decided whether the mean of `{linear.subject.name}` exists")
-
-
-def _weighted(conditioned: Conditioned, linear: LinearInSum, power: int, times: Expr | None = None) -> Scalar | None:
-    """The mean of a power of the sum, perhaps times a finite formula. None if its integral diverges."""
-    with conditioned.naming_conflicts():
-        whole = require_proper(conditioned.total())
-    name, span = linear.subject.name, linear.subject.span
-    weights = [Observation(name, span, _beside(linear, SumPower(_role(linear).watch, power), BOOLEAN), True)]
-    part = conditioned.given([*weights, *([Weighting(name, span, times)] if times else [])]).total()
-    if part.divergent:
-        return None
-    return simplify(divide(part.cells[0], whole.cells[0])) if part.order == whole.order else 0
-
-
-def _beside(linear: LinearInSum, role: object, states: States) -> Variable:
-    """A variable of the same chain as the sum, with another role."""
-    total = linear.total
-    assert isinstance(total.cpd, Coupled)
-    return Variable(total.name, total.cpd._replace(states=states, role=role), total.parents, states, total.span)
-
-
-def _role(linear: LinearInSum) -> EndlessSum:
-    assert isinstance(linear.total.cpd, Coupled)
-    role: EndlessSum = linear.total.cpd.role
-    return role
-
-
-def _narrow(conditioned: Conditioned, linear: LinearInSum, formula: Expr) -> Expr:
-    return conditioned.factory.narrow(formula, linear.subject.name, linear.subject.span)
 
 
 def _is_sum(target: object) -> bool:

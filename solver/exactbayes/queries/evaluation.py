@@ -12,23 +12,30 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import symbols_of
 from exactbayes.algebra.signs import UnresolvedError
-from exactbayes.errors import ExactBayesError, InputError, LimitError, NoAnswerError
+from exactbayes.errors import ExactBayesError, InputError, LimitError, NoAnswerError, listing
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.records import Record, Recorder, Textbook
+from exactbayes.inference.series_size import FEWEST_IN_A_SERIES
 from exactbayes.inference.variable_elimination import DivergentMeanError
 from exactbayes.language.formula import tree
 from exactbayes.language.formula.tree import Const, Expr, Ref, targets
 from exactbayes.language.formula.values import NUMBER, TRUTH, Undefined
-from exactbayes.model.evidence import Evidence, Intervention, Policy, knowing
+from exactbayes.model.evidence import Draws, Evidence, Intervention, Policy, knowing
 from exactbayes.model.model import Model
-from exactbayes.model.variable import Variable
-from exactbayes.queries import conditions, counterfactuals
-from exactbayes.queries.counterfactuals import PossibleWorld
+from exactbayes.model.variable import Variable, ancestors
 from exactbayes.queries.extended_reals import evaluate_extended
-from exactbayes.queries.filtering import the_past
 from exactbayes.queries.number import reported_number
-from exactbayes.queries.one_pass import share_passes, unfiltered
-from exactbayes.queries.query import Query, Question, Takes, Trait, Unplayed, Unsettled, queries_in
+from exactbayes.queries.query import (
+    PossibleWorld,
+    Query,
+    Question,
+    Takes,
+    Trait,
+    Unplayed,
+    Unsettled,
+    queries_in,
+    unfiltered,
+)
 from exactbayes.queries.results import NameSetsResult, NamesResult, NumberResult, NumbersResult, Result, TruthResult
 from exactbayes.queries.subjects import Subject
 
@@ -39,11 +46,15 @@ _TOO_LONG = "The exact values along this series would be too long, so decimals a
 
 
 class Solution(NamedTuple):
-    """A result, with the conditions on symbols under which it holds and what else its reader should know."""
+    """A result, with the conditions on symbols under which it holds and what else its reader should know.
+
+    It `is_estimated` if it rests on tables that EM fitted.
+    """
 
     result: Result
-    assumptions: list[Assumption]
-    notes: list[str]
+    assumptions: tuple[Assumption, ...] = ()
+    notes: tuple[str, ...] = ()
+    is_estimated: bool = False
 
 
 class Answered(NamedTuple):
@@ -76,7 +87,12 @@ def solve(conditioned: Conditioned, formula: Expr) -> Solution:
         result = _result_despite_ties(conditioned.recorded_by(recorder), formula)
     except FormulaTooLongError as error:
         raise error.naming(_open_symbols(conditioned.model)) from None
-    return Solution(result, conditions.fewest(recorder.assumptions), list(dict.fromkeys(recorder.notes)))
+    assumptions = recorder.assumptions
+    if assumptions:
+        from exactbayes.queries import conditions
+
+        assumptions = conditions.fewest(assumptions)
+    return Solution(result, tuple(assumptions), tuple(dict.fromkeys(recorder.notes)))
 
 
 def solve_by_the_book(conditioned: Conditioned, formula: Expr, textbook: Textbook) -> tuple[Result, Evaluated]:
@@ -90,7 +106,7 @@ def solve_by_the_book(conditioned: Conditioned, formula: Expr, textbook: Textboo
 
 def share_work(conditioned: Conditioned, questions: Sequence[Question]) -> None:
     """Find at once the posteriors of single variables that several questions need."""
-    share_passes(conditioned, [query for question in questions for query in queries_in(question.formula)])
+    _share_passes(conditioned, [query for question in questions for query in queries_in(question.formula)])
     answered = {each.variable for each in conditioned.stand_ins.values() if each}
     shared = [each for each in dict.fromkeys(filter(None, map(lone_variable, questions))) if each not in answered]
     if len(shared) >= _FEWEST_SHARED_MARGINALS:
@@ -100,7 +116,7 @@ def share_work(conditioned: Conditioned, questions: Sequence[Question]) -> None:
 def evaluate(conditioned: Conditioned, formula: Expr) -> Any:
     """The value of a formula of queries: a scalar, or the result of a lone query that gives no number."""
     queries: list[Query] = targets(formula)
-    share_passes(conditioned, queries)
+    _share_passes(conditioned, queries)
     if type(formula) is Ref and not conditioned.recorder.textbook:
         return _run(conditioned, formula.target)
     recorded = queries[:_MOST_RECORDED_QUERIES] if conditioned.recorder.textbook else []
@@ -111,6 +127,8 @@ def evaluate(conditioned: Conditioned, formula: Expr) -> Any:
     if type(value) is Undefined:
         raise NoAnswerError(f"this has no value: {value.reason}")
     if conditioned.model.has_symbols:
+        from exactbayes.queries import conditions
+
         conditioned.recorder.assumptions.extend(conditions.of_divisors(formula, values))
     conditioned.recorder.add(Evaluated(formula, values, parts, value))
     return value
@@ -125,9 +143,15 @@ def opened(conditioned: Conditioned, query: Query) -> tuple[Conditioned, list[An
     if policies := [each for each in query.given if isinstance(each, Unplayed)]:
         given += _played(conditioned, policies, given)
     inner = conditioned if query.kind.reads_evidence else conditioned.before_evidence()
-    inner = (the_past(inner, query) if Trait.READS_THE_PAST in query.kind.traits else inner).given(given)
-    if query.given:
-        inner = counterfactuals.entered(inner, [each for each in query.given if isinstance(each, PossibleWorld)])
+    if Trait.READS_THE_PAST in query.kind.traits:
+        from exactbayes.queries.filtering import the_past
+
+        inner = the_past(inner, query)
+    inner = inner.given(given)
+    if worlds := [each for each in query.given if isinstance(each, PossibleWorld)]:
+        from exactbayes.queries.counterfactuals import entered
+
+        inner = entered(inner, worlds)
     return inner, [
         argument if takes is Takes.LOSS else with_answers(conditioned, argument)
         for takes, argument in zip(query.kind.takes, query.arguments, strict=True)
@@ -141,6 +165,13 @@ def with_answers(conditioned: Conditioned, argument: Any) -> Any:
     if not isinstance(argument, Subject) or (type(argument.expr) is Ref and type(argument.expr.target) is Variable):
         return argument
     return argument._replace(expr=_answered(conditioned, argument.expr))
+
+
+def _share_passes(conditioned: Conditioned, queries: Sequence[Query]) -> None:
+    if len(conditioned.model.variables) >= FEWEST_IN_A_SERIES and not conditioned.model.has_symbols:
+        from exactbayes.queries.one_pass import share_passes
+
+        share_passes(conditioned, queries)
 
 
 def _open_symbols(model: Model) -> list[str]:
@@ -157,12 +188,27 @@ def _run(conditioned: Conditioned, query: Query) -> Any:
         inner, arguments = opened(conditioned, query)
         value = query.kind.run(inner, *arguments)
         if query.given and Trait.ARROWS_ONLY not in query.kind.traits:
-            inner.recorder.notes.extend(counterfactuals.notes_on_later_evidence(inner))
+            inner.recorder.notes.extend(_notes_on_later_evidence(inner))
         if inner.model.has_symbols and not isinstance(value, TruthResult | NamesResult | NameSetsResult):
+            from exactbayes.queries import conditions
+
             inner.recorder.assumptions.extend(conditions.of_query(inner, arguments))
         return value
     except ExactBayesError as error:
         raise error.at(query.span) from None
+
+
+def _notes_on_later_evidence(conditioned: Conditioned) -> list[str]:
+    """What a reader should know where `do` meets evidence on its own descendants."""
+    causes = [each.variables[0] for each in conditioned.interventions if not each.variables[0].is_decision]
+    findings = [each for each in conditioned.evidence if not isinstance(each, Intervention | Draws)]
+    above = set(ancestors(variable for each in findings for variable in each.variables)) if causes else set()
+    if not (names := [each.name for each in causes if each in above]):
+        return []
+    return [
+        f"Evidence on the effects of {listing(names)} is taken as seen after the intervention. "
+        "For what would have happened in the world that was seen, use `had`."
+    ]
 
 
 def _recorded_run(conditioned: Conditioned, query: Query) -> Answered:
@@ -215,9 +261,7 @@ def _played(conditioned: Conditioned, policies: Sequence[Unplayed], beside: Sequ
 
 
 def _settled(conditioned: Conditioned, evidence: Evidence) -> list[Evidence]:
-    if isinstance(evidence, Unplayed):
-        return []
-    if isinstance(evidence, PossibleWorld):
+    if isinstance(evidence, Unplayed | PossibleWorld):
         return []
     if not isinstance(evidence, Unsettled):
         return [evidence]

@@ -16,11 +16,10 @@ from exactbayes.language.formula.tree import evaluate, ref
 from exactbayes.language.formula.values import Value
 from exactbayes.model.evidence import Observation
 from exactbayes.model.variable import Variable
-from exactbayes.queries.modes import unobserved
 from exactbayes.queries.number import reported_numbers
 from exactbayes.queries.ranking import require_finite
 from exactbayes.queries.results import RankedResult
-from exactbayes.queries.subjects import Subject, flattened, variable_of
+from exactbayes.queries.subjects import Subject, flattened, unobserved, variable_of
 
 Explanation = tuple[Sequence[Value], Scalar]
 """A value for each variable, and their joint probability."""

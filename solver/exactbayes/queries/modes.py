@@ -15,12 +15,11 @@ from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.language.formula.tree import Expr, Ref, evaluate, ref, replace, targets
 from exactbayes.language.formula.values import TRUTH, Undefined, Value, value_text
 from exactbayes.model.cpds import Deterministic, Weighted, leaves
-from exactbayes.model.evidence import Draws, Observation
 from exactbayes.model.variable import Variable
 from exactbayes.queries import distributions
 from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.results import StatesResult
-from exactbayes.queries.subjects import MOST_JOINT_STATES, Subject, flattened, variable_of
+from exactbayes.queries.subjects import MOST_JOINT_STATES, Subject, flattened, unobserved, variable_of
 
 if TYPE_CHECKING:
     from exactbayes.numerics.optimise.maximum import MaximisationMethod
@@ -35,14 +34,6 @@ class Maximised(NamedTuple):
 
     method: "MaximisationMethod"
     peaks: Sequence[Mapping[Variable, Value]]
-
-
-def unobserved(conditioned: Conditioned) -> list[Variable]:
-    """The model's variables of which no value or past draw is given. Decisions are not among them."""
-    evidence = conditioned.evidence
-    seen = {each.variable for each in evidence if isinstance(each, Observation)}
-    seen.update(element for each in evidence if isinstance(each, Draws) for element in each.elements)
-    return [each for each in conditioned.model.measured if each not in seen and not each.is_decision]
 
 
 def mode(conditioned: Conditioned, subjects: Sequence[Subject]) -> StatesResult:

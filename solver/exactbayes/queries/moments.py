@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from exactbayes.algebra.approximate import has_value, is_estimated
 from exactbayes.algebra.decimals import proved_ball
@@ -28,9 +28,11 @@ from exactbayes.language.formula.tree import ONE, ZERO, Const, Expr, Ref, apply,
 from exactbayes.language.formula.values import Undefined
 from exactbayes.model.cpds import Deterministic
 from exactbayes.model.state_grid import StateGrid, as_array
-from exactbayes.queries import endless_sums
 from exactbayes.queries.extended_reals import extended
 from exactbayes.queries.subjects import Subject, narrowed
+
+if TYPE_CHECKING:
+    from exactbayes.queries.endless_sums import LinearInSum
 
 _ROUGH_BITS = 4
 
@@ -44,8 +46,8 @@ class Correlated(NamedTuple):
 
 
 def mean(conditioned: Conditioned, subject: Subject) -> Scalar:
-    if conditioned.model.names.endless and (linear := endless_sums.as_linear_in_sum(subject)):
-        return endless_sums.mean(conditioned, linear)
+    if linear := _linear_in_endless_sum(conditioned, subject):
+        return linear.mean(conditioned)
     with _finding(f"the mean of `{subject.name}`"):
         if (rounding := _rounding_behind(conditioned, subject)) is None:
             return _mean(conditioned, subject)
@@ -59,8 +61,8 @@ def mean(conditioned: Conditioned, subject: Subject) -> Scalar:
 
 
 def variance(conditioned: Conditioned, subject: Subject) -> Scalar:
-    if conditioned.model.names.endless and (linear := endless_sums.as_linear_in_sum(subject)):
-        return endless_sums.variance(conditioned, linear)
+    if linear := _linear_in_endless_sum(conditioned, subject):
+        return linear.variance(conditioned)
     with _finding(f"the variance of `{subject.name}`"):
         with _unless_divergent(conditioned):
             first, second = _mean_powers(conditioned, subject, 2)
@@ -103,6 +105,14 @@ def correlation(conditioned: Conditioned, left: Subject, right: Subject) -> Scal
     shared = simplify(covariance(conditioned, left, right))
     conditioned.recorder.add(Correlated(shared, *spreads))
     return divide(shared, sqrt(product(spreads)))
+
+
+def _linear_in_endless_sum(conditioned: Conditioned, subject: Subject) -> "LinearInSum | None":
+    if not conditioned.model.names.endless:
+        return None
+    from exactbayes.queries.endless_sums import as_linear_in_sum
+
+    return as_linear_in_sum(subject)
 
 
 def _centred(subject: Subject, mean: Scalar) -> Subject:

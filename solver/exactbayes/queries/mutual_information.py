@@ -16,11 +16,10 @@ from exactbayes.inference.conditioned import Conditioned
 from exactbayes.model.evidence import Observation
 from exactbayes.model.variable import Variable
 from exactbayes.queries.distributions import FiniteDistribution
-from exactbayes.queries.modes import unobserved
 from exactbayes.queries.ranking import ranked, require_finite
 from exactbayes.queries.results import RankedResult
 from exactbayes.queries.structure import Situation
-from exactbayes.queries.subjects import Subject, variable_of
+from exactbayes.queries.subjects import Subject, unobserved, variable_of
 from exactbayes.runtime import Settings
 
 Rows: TypeAlias = list[Sequence[Scalar]]

@@ -10,18 +10,16 @@ from exactbayes.errors import ExactBayesError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.factors.factor import multiply
 from exactbayes.inference.series_size import FEWEST_IN_A_SERIES
-from exactbayes.language.formula.tree import Expr, Ref, ref, targets
+from exactbayes.language.formula.tree import Expr, ref, targets
 from exactbayes.model.cpds import Deterministic
 from exactbayes.model.evidence import Evidence, Observation, Weighting
 from exactbayes.model.variable import Variable
-from exactbayes.queries.query import Query, Trait
+from exactbayes.queries.query import Query, unfiltered
 from exactbayes.queries.stand_ins import StandIn, last_share, sole_element
 
 
 def share_passes(conditioned: Conditioned, queries: Iterable[Query]) -> None:
     """Give a stand-in to each query that can share a pass with others under the same evidence."""
-    if conditioned.model.has_symbols or len(conditioned.model.variables) < FEWEST_IN_A_SERIES:
-        return
     groups: dict[Hashable, dict[Query, Expr]] = {}
     for query in queries:
         inner = unfiltered(query)
@@ -36,15 +34,6 @@ def share_passes(conditioned: Conditioned, queries: Iterable[Query]) -> None:
             found = posteriors_of(under, targets(tuple(group.values())), filtered=unfiltered(first) is not first)
         by_element = {each.formula or ref(each.variable): each for each in found.values()}
         conditioned.stand_ins.update({query: by_element.get(element) for query, element in group.items()})
-
-
-def unfiltered(query: Query) -> Query:
-    """The lone query inside `filtered`, where neither has evidence of its own. Any other query stays as it is."""
-    if Trait.READS_THE_PAST in query.kind.traits and not query.given and type(query.arguments[0]) is Ref:
-        inner: Query = query.arguments[0].target
-        if not inner.given:
-            return inner
-    return query
 
 
 def posteriors_of(

@@ -15,7 +15,6 @@ from exactbayes.errors import InputError, LimitError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import may_have_arms, may_have_counts, may_have_many_hypotheses, may_have_nodes
 from exactbayes.language.formula.tree import Ref, evaluate, ref
-from exactbayes.model.inverse_wishart import decomposed
 from exactbayes.model.state_grid import require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.queries.distributions import Distribution, FiniteDistribution
@@ -31,10 +30,11 @@ if TYPE_CHECKING:
 
 
 def posterior(conditioned: Conditioned, subjects: Sequence[Subject]) -> Result:
-    if len(subjects) == 1 and (matrix := decomposed(subjects[0].expr)):
+    if len(subjects) == 1 and subjects[0].expr.type.depth == 2:
         from exactbayes.queries import covariance_matrices
 
-        return covariance_matrices.posterior(conditioned, subjects[0].name, *matrix)
+        if matrix := covariance_matrices.posterior(conditioned, subjects[0]):
+            return matrix
     parts = flattened(subjects)
     variables, name = (
         list(map(partial(variable_of, conditioned), parts)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from exactbayes.algebra.atoms import ImproperScale
 from exactbayes.algebra.definedness import nonzero
@@ -13,8 +13,6 @@ from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr, holds, targets
 from exactbayes.model.evidence import Intervention, Observation, as_assignment, conjuncts, knowing
-from exactbayes.queries import endless_sums
-from exactbayes.queries.evaluation import evaluate
 from exactbayes.queries.subjects import Subject, narrowed
 
 _MOST_TABULATED_CELLS = 2_000
@@ -33,7 +31,9 @@ class MarginalLikelihood(NamedTuple):
 def probability(conditioned: Conditioned, events: Sequence[Subject]) -> Scalar:
     words, event = ", ".join(each.name for each in events), holds(op.AND, *(each.expr for each in events))
     if conditioned.model.names.endless:
-        event = endless_sums.with_sums_capped(event, {})
+        from exactbayes.queries.endless_sums import with_sums_capped
+
+        event = with_sums_capped(event, {})
     if _is_corner_of_large_table(conditioned, event):
         whole = _positive_total(conditioned)
         part = conditioned.given(knowing(event, words, None, conditioned.factory)).total()
@@ -131,7 +131,3 @@ def _with_the_null_imposed(conditioned: Conditioned) -> Conditioned:
     null = [each for each in conditioned.evidence if isinstance(each, Observation)]
     imposed = [Intervention(each.words, each.span, each.variable, each.value) for each in null]
     return conditioned.before_evidence().given(imposed)
-
-
-def prior(conditioned: Conditioned, formula: Expr) -> Any:
-    return evaluate(conditioned, formula)

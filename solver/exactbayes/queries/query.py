@@ -1,6 +1,6 @@
 """Queries as they were asked, and the entries of their catalogue."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
 from functools import cached_property
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from exactbayes.errors import Span
 from exactbayes.language.formula import tree
-from exactbayes.language.formula.tree import Expr, Target
-from exactbayes.language.formula.values import NUMBER, Type, Undefined
+from exactbayes.language.formula.tree import Expr, Ref, Target
+from exactbayes.language.formula.values import NUMBER, Type, Undefined, Value
 from exactbayes.model.evidence import Evidence
 from exactbayes.model.variable import Variable
 
@@ -105,6 +105,15 @@ def queries_in(formula: Expr) -> list[Query]:
     return [each for each in tree.targets(formula) if isinstance(each, Query)]
 
 
+def unfiltered(query: Query) -> Query:
+    """The lone query inside `filtered`, where neither has evidence of its own. Any other query stays as it is."""
+    if Trait.READS_THE_PAST in query.kind.traits and not query.given and type(query.arguments[0]) is Ref:
+        inner: Query = query.arguments[0].target
+        if not inner.given:
+            return inner
+    return query
+
+
 @dataclass(frozen=True, eq=False)
 class Unsettled(Evidence):
     """An event after a `|` that holds queries, as in `X > median(X)`. It becomes evidence once they are answered."""
@@ -117,6 +126,14 @@ class Unplayed(Evidence):
     """A `do(best(...))`. From the model under the spec's evidence, `play` finds the policy of each decision."""
 
     play: Callable[[Any], list[Evidence]]
+
+
+@dataclass(frozen=True, eq=False)
+class PossibleWorld(Evidence):
+    """The world of one `had`: the variables that its action sets, and the twin of each that this bears on."""
+
+    action: Mapping[Variable, Value]
+    twins: Mapping[Variable, Variable]
 
 
 @dataclass(frozen=True)

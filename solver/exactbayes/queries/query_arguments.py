@@ -12,8 +12,7 @@ from exactbayes.language.formula.tree import Const, Expr, Ref, subtract, targets
 from exactbayes.language.formula.values import NUMBER, TRUTH, value_text
 from exactbayes.model.variable import Variable
 from exactbayes.queries.query import QueryKind, Takes
-from exactbayes.queries.strategies import Goal
-from exactbayes.queries.subjects import Subject
+from exactbayes.queries.subjects import Goal, Subject
 
 _GOALS = ("loss", "utility")
 _OPTIONAL = (Takes.ANY_SUBJECTS, Takes.CANDIDATES)

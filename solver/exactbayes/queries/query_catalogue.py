@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from exactbayes.queries import modes, moments, posteriors, probabilities, structure
+from exactbayes.queries import posteriors, probabilities
 from exactbayes.queries.evaluation import evaluate
 from exactbayes.queries.query import RESULT, QueryKind, Takes, Trait
 
@@ -31,9 +31,7 @@ KINDS = {
         QueryKind(
             "p_value", (Takes.EVENTS,), probabilities.p_value, traits=Trait.IGNORES_OBSERVATIONS | Trait.FREQUENTIST
         ),
-        QueryKind(
-            "prior", (Takes.SUBJECTS,), probabilities.prior, traits=Trait.IGNORES_OBSERVATIONS | Trait.WRAPS_QUESTION
-        ),
+        QueryKind("prior", (Takes.SUBJECTS,), evaluate, traits=Trait.IGNORES_OBSERVATIONS | Trait.WRAPS_QUESTION),
         QueryKind("filtered", (Takes.SUBJECTS,), evaluate, traits=Trait.READS_THE_PAST | Trait.WRAPS_QUESTION),
         QueryKind(
             "posterior",
@@ -49,20 +47,30 @@ KINDS = {
         QueryKind("interval", (Takes.NUMBER, Takes.LEVEL), posteriors.interval, RESULT, Trait.READS_DISTRIBUTION),
         QueryKind("hdi", (Takes.NUMBER, Takes.LEVEL), posteriors.hdi, RESULT, Trait.READS_DISTRIBUTION, "HDI"),
         QueryKind("entropy", (Takes.SUBJECTS,), posteriors.entropy),
-        QueryKind("mean", (Takes.NUMBERS,), moments.mean, traits=Trait.IS_LIST_FUNCTION),
-        QueryKind("E", (Takes.NUMBERS,), moments.mean),
-        QueryKind("variance", (Takes.NUMBERS,), moments.variance),
-        QueryKind("sd", (Takes.NUMBERS,), moments.sd),
-        QueryKind("covariance", (Takes.NUMBER, Takes.NUMBER), moments.covariance),
-        QueryKind("correlation", (Takes.NUMBER, Takes.NUMBER), moments.correlation),
+        QueryKind("mean", (Takes.NUMBERS,), _deferred("moments.mean"), traits=Trait.IS_LIST_FUNCTION),
+        QueryKind("E", (Takes.NUMBERS,), _deferred("moments.mean")),
+        QueryKind("variance", (Takes.NUMBERS,), _deferred("moments.variance")),
+        QueryKind("sd", (Takes.NUMBERS,), _deferred("moments.sd")),
+        QueryKind("covariance", (Takes.NUMBER, Takes.NUMBER), _deferred("moments.covariance")),
+        QueryKind("correlation", (Takes.NUMBER, Takes.NUMBER), _deferred("moments.correlation")),
         QueryKind(
             "normal_approximation", (Takes.SUBJECTS,), _deferred("normal_approximation.normal_approximation"), RESULT
         ),
-        QueryKind("mode", (Takes.ANY_SUBJECTS,), modes.mode, RESULT),
+        QueryKind("mode", (Takes.ANY_SUBJECTS,), _deferred("modes.mode"), RESULT),
         QueryKind("mle", (Takes.SUBJECTS,), _deferred("maximum_likelihood.mle"), RESULT, Trait.FREQUENTIST),
-        QueryKind("d_separated", (Takes.VARIABLES, Takes.VARIABLES), structure.d_separated, RESULT, Trait.ARROWS_ONLY),
-        QueryKind("separator", (Takes.VARIABLES, Takes.VARIABLES), structure.separator, RESULT, Trait.ARROWS_ONLY),
-        QueryKind("markov_blanket", (Takes.VARIABLES,), structure.markov_blanket, RESULT, Trait.ARROWS_ONLY),
+        QueryKind(
+            "d_separated",
+            (Takes.VARIABLES, Takes.VARIABLES),
+            _deferred("structure.d_separated"),
+            RESULT,
+            Trait.ARROWS_ONLY,
+        ),
+        QueryKind(
+            "separator", (Takes.VARIABLES, Takes.VARIABLES), _deferred("structure.separator"), RESULT, Trait.ARROWS_ONLY
+        ),
+        QueryKind(
+            "markov_blanket", (Takes.VARIABLES,), _deferred("structure.markov_blanket"), RESULT, Trait.ARROWS_ONLY
+        ),
         QueryKind(
             "adjustment_sets",
             (Takes.VARIABLES, Takes.VARIABLES),
@@ -72,8 +80,8 @@ KINDS = {
         ),
         QueryKind("identifiable", (Takes.VARIABLES,), _deferred("causes.identifiable"), RESULT, Trait.ARROWS_ONLY),
         QueryKind("independencies", (), _deferred("causes.independencies"), RESULT, Trait.IGNORES_OBSERVATIONS),
-        QueryKind("arrows", (), structure.arrows, RESULT, Trait.IGNORES_OBSERVATIONS),
-        QueryKind("parameters", (), structure.parameters, RESULT, Trait.IGNORES_OBSERVATIONS),
+        QueryKind("arrows", (), _deferred("structure.arrows"), RESULT, Trait.IGNORES_OBSERVATIONS),
+        QueryKind("parameters", (), _deferred("structure.parameters"), RESULT, Trait.IGNORES_OBSERVATIONS),
         QueryKind("cpt", (Takes.VARIABLE,), _deferred("cpt.cpt"), RESULT, Trait.IGNORES_OBSERVATIONS),
         QueryKind("best", (Takes.DECISIONS, Takes.LOSS), _deferred("decisions.best"), RESULT),
         QueryKind(

@@ -21,15 +21,21 @@ from exactbayes.model.divorcing import VariableFactory
 from exactbayes.model.evidence import Evidence, Intervention, as_assignment, conjuncts, knowing
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable, once_per_variable
-from exactbayes.queries import counterfactuals
-from exactbayes.queries.counterfactuals import PossibleWorld
-from exactbayes.queries.modes import unobserved
-from exactbayes.queries.query import RESULT, Query, QueryKind, Question, Takes, Trait, Unplayed, Unsettled, queries_in
+from exactbayes.queries.query import (
+    RESULT,
+    PossibleWorld,
+    Query,
+    QueryKind,
+    Question,
+    Takes,
+    Trait,
+    Unplayed,
+    Unsettled,
+    queries_in,
+)
 from exactbayes.queries.query_arguments import read_arguments, read_variables, require_queries_only
 from exactbayes.queries.query_catalogue import KINDS
-from exactbayes.queries.strategies import Goal
-from exactbayes.queries.structure import Given
-from exactbayes.queries.subjects import Subject
+from exactbayes.queries.subjects import Goal, Subject, unobserved
 
 CALLED_ELSEWHERE.update(dict.fromkeys([*KINDS, "do", "had"], ("part of a query", "queries stand under `ask`")))
 
@@ -109,6 +115,8 @@ class _QueryReader(Resolver):
         return self._query(node, kind, arguments, given)
 
     def _had(self, node: Invocation) -> Expr:
+        from exactbayes.queries.counterfactuals import had
+
         if not self._variables_have_values:
             cure = f"ask for `P({self.spelling(node)})` or `E({self.spelling(node)})`"
             raise self.error(node, "`had` gives a quantity, which has no single value", cure)
@@ -120,7 +128,7 @@ class _QueryReader(Resolver):
         if len(action) < len(set_outright):
             raise self.error(node, "this `had` sets a variable twice", "give each world a `had` of its own")
         words = ", ".join(map(self.spelling, settings))
-        value, world = counterfactuals.had(self.expression(quantity), action, words, self.place(node))
+        value, world = had(self.expression(quantity), action, words, self.place(node))
         self._worlds.append(world)
         return value
 
@@ -214,6 +222,8 @@ class _QueryReader(Resolver):
 
     def _given_in_graph(self, node: Syntax) -> list[Evidence]:
         """Evidence where only the arrows matter, so that variables of any type may stand with no value."""
+        from exactbayes.queries.structure import Given
+
         set_outright = node.arguments if isinstance(node, Invocation) and node.name == "do" else ()
         found: list[Evidence] = []
         for part in set_outright or [node]:

@@ -40,17 +40,18 @@ def rival_fits(conditioned: Conditioned) -> Iterator[Conditioned]:
         yield Conditioned(replace(rival, twins={}), evidence, conditioned.settings)
 
 
-def estimate(conditioned: Conditioned, rivals: Sequence[Conditioned], question: Question) -> tuple[Solution, bool]:
-    """The solution, and whether it rests on the fitted tables."""
+def estimate(conditioned: Conditioned, rivals: Sequence[Conditioned], question: Question) -> Solution:
+    """The solution, cut down to the digits that it has under the rivals too."""
     solution = solve(conditioned, question.formula)
-    if not rivals or not targets(question.formula):
-        return solution, False
+    if not targets(question.formula):
+        return solution
     others = [solve(rival, _asked_of(rival, question)).result for rival in rivals]
     result = _shared(solution.result, others)
-    is_estimated = result is not solution.result
-    if is_estimated and conditioned.settings.arithmetic == "exact":
+    if result is solution.result:
+        return solution
+    if conditioned.settings.arithmetic == "exact":
         raise LimitError("tables that EM fitted have no exact value", cure="leave out `--exact` to get a decimal")
-    return solution._replace(result=result), is_estimated
+    return solution._replace(result=result, is_estimated=True)
 
 
 def _asked_of(rival: Conditioned, question: Question) -> Expr:

@@ -36,7 +36,7 @@ from exactbayes.queries.evaluation import with_answers
 from exactbayes.queries.moments import mean
 from exactbayes.queries.query import queries_in
 from exactbayes.queries.real_choices import best_real_action, means_by_formula
-from exactbayes.queries.subjects import Subject
+from exactbayes.queries.subjects import Goal, Subject
 
 Action = tuple[Intervention, ...]
 
@@ -44,22 +44,6 @@ MOST_WORKED_ACTIONS = 4
 """Of more actions than this, the textbook policy records the work on the first alone."""
 
 _MOST_LISTED_ACTIONS = 40
-
-
-class Goal(NamedTuple):
-    """A loss to minimise, or a utility to maximise."""
-
-    subject: Subject
-    is_utility: bool
-
-    @property
-    def sign(self) -> int:
-        """The factor that makes a utility of it."""
-        return 1 if self.is_utility else -1
-
-    @property
-    def noun(self) -> str:
-        return "utility" if self.is_utility else "loss"
 
 
 class ExpectedValue(NamedTuple):

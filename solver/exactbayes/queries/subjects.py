@@ -13,7 +13,7 @@ from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.lowering.range_ends import pinned_by, with_ends_tested
 from exactbayes.language.formula import tree
 from exactbayes.language.formula.tree import Expr, Ref
-from exactbayes.model.evidence import Observation
+from exactbayes.model.evidence import Draws, Observation
 from exactbayes.model.undefined_regions import undefined_regions
 from exactbayes.model.variable import Variable
 
@@ -42,6 +42,30 @@ class Subject(NamedTuple):
                 name = item.target.name
             parts += Subject(name, item, self.span).parts
         return parts
+
+
+class Goal(NamedTuple):
+    """A loss to minimise, or a utility to maximise."""
+
+    subject: Subject
+    is_utility: bool
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes a utility of it."""
+        return 1 if self.is_utility else -1
+
+    @property
+    def noun(self) -> str:
+        return "utility" if self.is_utility else "loss"
+
+
+def unobserved(conditioned: Conditioned) -> list[Variable]:
+    """The model's variables of which no value or past draw is given. Decisions are not among them."""
+    evidence = conditioned.evidence
+    seen = {each.variable for each in evidence if isinstance(each, Observation)}
+    seen.update(element for each in evidence if isinstance(each, Draws) for element in each.elements)
+    return [each for each in conditioned.model.measured if each not in seen and not each.is_decision]
 
 
 def flattened(subjects: Sequence[Subject]) -> list[Subject]:

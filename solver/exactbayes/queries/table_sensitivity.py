@@ -24,7 +24,6 @@ from exactbayes.model.cpds import Deterministic, Gate, leaves
 from exactbayes.model.evidence import Draws, JeffreyEvidence
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
-from exactbayes.queries import moments, probabilities
 from exactbayes.queries.cpt import conditional_table
 from exactbayes.queries.evaluation import evaluate, opened
 from exactbayes.queries.query import Unsettled, queries_in
@@ -81,7 +80,7 @@ def sensitivity(conditioned: Conditioned, question: Expr) -> RankedResult:
 def _averaged(conditioned: Conditioned, question: Expr) -> tuple[Conditioned, Expr]:
     """The model under all the evidence of a query, and the formula whose mean it asks for."""
     query = question.target if type(question) is Ref else None
-    if query is None or query.kind.run not in (probabilities.probability, moments.mean):
+    if query is None or query.kind.name not in ("P", "mean", "E"):
         raise InputError("`sensitivity` takes one probability or one mean", cure="write `sensitivity(P(Ill))`")
     inner, [argument] = opened(conditioned, query)
     subjects = _listed(argument)

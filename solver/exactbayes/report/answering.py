@@ -1,6 +1,6 @@
 """The entries of a report, made by solving its questions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
 from typing import Any
@@ -14,11 +14,9 @@ from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.tree import Const
 from exactbayes.model.evidence import Draws, Evidence
 from exactbayes.model.namespace import Namespace
-from exactbayes.queries.evaluation import lone_variable, share_work
+from exactbayes.queries.evaluation import Solution, lone_variable, share_work, solve
 from exactbayes.queries.query import Question
 from exactbayes.queries.results import NoResult, Result
-from exactbayes.queries.rival_fits import estimate, rival_fits
-from exactbayes.queries.rounded import rounded_posteriors
 from exactbayes.report.entries import Entry
 from exactbayes.report.explain import Working
 from exactbayes.report.steps import Step
@@ -42,18 +40,20 @@ def entries_for(conditioned: Conditioned, questions: Sequence[Question], *, keep
     notes = (*model.notes, *[_sharing(each) for each in draws if each.name != model.always_drawn])
     rounded = None
     if conditioned.settings.arithmetic == "numeric" and not model.estimation:
+        from exactbayes.queries.rounded import rounded_posteriors
+
         rounded = bounded(Task(_SHARING, cure), timeout, rounded_posteriors, conditioned, questions)
-    rivals = list(rival_fits(conditioned)) if model.estimation else []
+    solver = solver_for(conditioned)
     impossible = _prepare(conditioned, questions, cure) if len(questions) > 1 and not rounded else None
     for place, question in enumerate(questions):
         text = " ".join(question.text.split()) if "\n" in question.text else str(question.text)
         try:
             if impossible and lone_variable(question):
                 raise impossible
-            (result, assumptions, remarks), is_estimated = (
-                ((rounded[place], (), ()), False)
+            result, assumptions, remarks, is_estimated = (
+                Solution(rounded[place])
                 if rounded
-                else bounded(Task(f"working out `{text}`", cure), timeout, estimate, conditioned, rivals, question)
+                else bounded(Task(f"working out `{text}`", cure), timeout, solver, question)
             )
         except ExactBayesError as error:
             error.at(question.text.span if isinstance(question.text, Text) else None)
@@ -79,6 +79,15 @@ def entries_for(conditioned: Conditioned, questions: Sequence[Question], *, keep
             )
         )
     return made
+
+
+def solver_for(conditioned: Conditioned) -> Callable[[Question], Solution]:
+    """What solves each question. Where EM fitted the tables, it asks the rival fits too."""
+    if not conditioned.model.estimation:
+        return lambda question: solve(conditioned, question.formula)
+    from exactbayes.queries.rival_fits import estimate, rival_fits
+
+    return partial(estimate, conditioned, list(rival_fits(conditioned)))
 
 
 def _em_steps(text: str, result: Result) -> tuple[Step, ...]:

@@ -15,8 +15,8 @@ from exactbayes.queries.number import Number
 from exactbayes.queries.query import Query, Question
 from exactbayes.queries.query_catalogue import KINDS
 from exactbayes.queries.results import NumberResult, PolicyResult, Result, StatesResult, TableResult
-from exactbayes.queries.rival_fits import estimate, rival_fits
 from exactbayes.queries.subjects import Subject
+from exactbayes.report.answering import solver_for
 from exactbayes.report.entries import Entry
 from exactbayes.report.notation.unicode_text import linear
 from exactbayes.report.writers.result_kinds import summary
@@ -38,13 +38,12 @@ def beliefs_reply(conditioned: Conditioned) -> Reply:
     """The posterior of each variable that has one: the rows of a finite one, and the mean and sd of any other."""
     settings = replace(conditioned.settings, digits=_DIGITS, arithmetic="numeric")
     rough = Conditioned.on(conditioned.model, conditioned.findings, settings, conditioned.factory)
-    rivals, free = list(rival_fits(rough)), _free_variables(rough)
+    solver, free = solver_for(rough), _free_variables(rough)
     finite = [each for each in free if shown_states(each, rough.model)]
     beliefs, summaries = {}, {}
 
     def answer(kind: str, variable: Variable) -> Result:
-        solution, _ = estimate(rough, rivals, _question(kind, variable))
-        return solution.result
+        return solver(_question(kind, variable)).result
 
     def attempt(work: Callable[..., _Found], *arguments: object) -> _Found | None:
         try:

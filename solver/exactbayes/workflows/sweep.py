@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from math import ceil
 
 from exactbayes.errors import ExactBayesError
@@ -13,7 +14,6 @@ from exactbayes.report.answering import entries_for
 from exactbayes.report.entries import Entry
 from exactbayes.runtime import IN_FLIGHT, SOLVING, Settings
 from exactbayes.timeouts import LOADING, bounded
-from exactbayes.workflows.parallel.distribute import results
 from exactbayes.workflows.statement import Setting, Statement
 
 
@@ -22,18 +22,27 @@ def swept(
 ) -> Iterator[list[Entry]]:
     """The entries of each setting in turn. A spec with no sweep has one setting. See `entries_for` for `keep_going`."""
     every = list(statement.settings())
-    size = 1 if settings.executor is None else ceil(len(every) / IN_FLIGHT)
-    pieces = (every[start : start + size] for start in range(0, len(every), size))
-    found = (
-        entries
-        for piece in results(partial(_job, observe, keep_going), pieces, statement, settings)
-        for entries in piece
-    )
+    found: Iterator[list[Entry]]
+    if settings.executor is None or len(every) == 1:
+        found = (_entries(statement, observe, settings, keep_going, setting) for setting in every)
+    else:
+        found = _shared_out(statement, observe, settings, keep_going, every)
     for setting, entries in zip(every, found, strict=True):
-        again = cache(partial(_entries, statement, observe, replace(settings, executor=None), setting, keep_going))
-        if settings.executor is not None and len(every) > 1:
-            entries = [with_working(entry, partial(_item, again, place)) for place, entry in enumerate(entries)]
         yield [replace(entry, settings=setting_texts(setting)) for entry in entries] if setting else entries
+
+
+def _shared_out(
+    statement: Statement, observe: YamlNode | None, settings: Settings, keep_going: bool, every: Sequence[Setting]
+) -> Iterator[list[Entry]]:
+    """The entries of each setting, from the executor."""
+    from exactbayes.workflows.parallel.distribute import results
+
+    size = ceil(len(every) / IN_FLIGHT)
+    pieces = (every[start : start + size] for start in range(0, len(every), size))
+    found = chain.from_iterable(results(partial(_job, observe, keep_going), pieces, statement, settings))
+    for setting, entries in zip(every, found, strict=True):
+        again = cache(partial(_entries, statement, observe, replace(settings, executor=None), keep_going, setting))
+        yield [with_working(entry, partial(_item, again, place)) for place, entry in enumerate(entries)]
 
 
 def with_working(entry: Entry, again: Callable[[], Entry]) -> Entry:
@@ -68,13 +77,13 @@ def _name_setting(error: ExactBayesError, setting: Setting) -> None:
 def _job(
     observe: YamlNode | None, keep_going: bool, statement: Statement, settings: Settings
 ) -> Callable[[Sequence[Setting]], list[list[Entry]]]:
-    return lambda piece: [_entries(statement, observe, settings, setting, keep_going) for setting in piece]
+    return lambda piece: [_entries(statement, observe, settings, keep_going, setting) for setting in piece]
 
 
 def _entries(
-    statement: Statement, observe: YamlNode | None, settings: Settings, setting: Setting, keep_going: bool
+    statement: Statement, observe: YamlNode | None, settings: Settings, keep_going: bool, setting: Setting
 ) -> list[Entry]:
-    with naming_setting(setting):
+    with SOLVING, naming_setting(setting):
         instance = bounded(LOADING, settings.timeout, statement.instance, setting) if setting else statement.base
         conditioned = statement.conditioned(instance, observe, settings)
         questions = instance.questions or default_questions(conditioned) or [evidence_question()]

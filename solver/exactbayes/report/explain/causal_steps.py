@@ -9,7 +9,8 @@ from exactbayes.inference.identified_effects import Identified
 from exactbayes.model.cpds import Deterministic
 from exactbayes.model.identification import Estimand
 from exactbayes.model.variable import Variable
-from exactbayes.queries.counterfactuals import Abducted, PossibleWorld
+from exactbayes.queries.counterfactuals import Abducted
+from exactbayes.queries.query import PossibleWorld
 from exactbayes.queries.results import NameSetsResult, TruthResult
 from exactbayes.report.explain.explained_query import ExplainedQuery
 from exactbayes.report.explain.factorisation import cut_graph

@@ -16,7 +16,8 @@ from exactbayes.queries.decisions import Controlled, table_of
 from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.real_choices import RealAction, RealReading
 from exactbayes.queries.results import TableResult
-from exactbayes.queries.strategies import MOST_WORKED_ACTIONS, ExpectedValue, Goal, Solved
+from exactbayes.queries.strategies import MOST_WORKED_ACTIONS, ExpectedValue, Solved
+from exactbayes.queries.subjects import Goal
 from exactbayes.report.explain import moment_steps
 from exactbayes.report.explain.explained_query import ExplainedQuery
 from exactbayes.report.explain.number_format import NumberFormat, elided, formula

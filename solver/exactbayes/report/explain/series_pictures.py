@@ -17,8 +17,8 @@ from exactbayes.model.evidence import Observation
 from exactbayes.model.time_steps import element_of
 from exactbayes.model.variable import Variable
 from exactbayes.queries.evaluation import opened
-from exactbayes.queries.one_pass import posteriors_of, unfiltered
-from exactbayes.queries.query import Query
+from exactbayes.queries.one_pass import posteriors_of
+from exactbayes.queries.query import Query, unfiltered
 from exactbayes.queries.stand_ins import StandIn, sole_element
 from exactbayes.report.explain.number_format import floats
 from exactbayes.report.pictures import Series
