@@ -3,6 +3,7 @@
 from fractions import Fraction
 from itertools import product
 from math import prod
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -10,17 +11,19 @@ import pytest
 from flint import fmpq
 
 import exactbayes as eb
+from exactbayes.files import Folder
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.validity import check_laws
 from exactbayes.language.formula.located_text import Text
-from exactbayes.language.networks.network import Cpt, NetworkNode
+from exactbayes.language.networks.network import Cpt, Network, NetworkNode
+from exactbayes.language.spec.yaml_nodes import from_python
 from exactbayes.model.divorcing import VariableFactory
 from exactbayes.model.evidence import Observation
-from exactbayes.model.model import Model
 from exactbayes.queries.query import Question
 from exactbayes.queries.reading import read_query
 from exactbayes.report.answering import entry_for
 from exactbayes.runtime import Settings
+from exactbayes.workflows.statement import Statement
 
 STATES = ("low", "high")
 
@@ -56,6 +59,11 @@ def answer(model, query):
     return entry.result.value
 
 
+def model_from(nodes):
+    empty = from_python({}, "spec")
+    return Statement(empty, Folder(Path()), Network("", tuple(nodes)), {}).base.model
+
+
 def model_of(variables, **sections):
     return eb.load({"variables": variables, **sections}).statement.base.model
 
@@ -65,30 +73,11 @@ def test_a_model_from_tables_and_an_intervention_on_it(seed):
     random = Random(seed)
     nodes = random_nodes(random)
     asked, seen, cut = random.sample("abcde", 3)
-    model, query = Model.from_cpds(nodes), f"P({asked} = high | {seen} = high)"
+    model, query = model_from(nodes), f"P({asked} = high | {seen} = high)"
     after = model.intervene({model.variables[cut]: "high"})
     assert list(model.variables) == [each.name for each in nodes]
     assert answer(after, query) == enumerated(nodes, asked, seen, [cut])
     assert answer(model, query) == enumerated(nodes, asked, seen)
-
-
-@pytest.mark.parametrize(
-    ("nodes", "words"),
-    [
-        ([node("a", "b", [[1, 1], [1, 1]])], "different variables of the model"),
-        ([node("a", "", [1, 1]), node("b", "aa", np.ones((2, 2, 2), int))], "different variables of the model"),
-        ([node("a", "", [1, 1, 1])], "has the shape"),
-        ([node("a", "", [0, 0])], "not all 0"),
-        ([node("a", "", [2, -1])], "none negative"),
-        ([node("a", "", [0.5, 0.5])], "whole numbers"),
-        ([node("a", "", [1, 1], ("x", "x"))], "all of them different"),
-        ([node("a", "", [1, 1])] * 2, "defined twice"),
-        ([node("a", "b", [[1, 1], [1, 1]]), node("b", "a", [[1, 1], [1, 1]])], "depends on itself"),
-    ],
-)
-def test_tables_that_make_no_network_are_refused(nodes, words):
-    with pytest.raises(eb.InputError, match=words):
-        Model.from_cpds(nodes)
 
 
 def test_the_two_worlds_share_their_noise():

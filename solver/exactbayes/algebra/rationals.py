@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
-from math import log10
+from math import lcm, log10
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from flint import fmpq, fmpz
@@ -75,6 +75,12 @@ def whole_as_int(value: Rational) -> Rational:
 def whole_part(value: Rational) -> int:
     """The greatest whole number that is not above a rational."""
     return int(value.numerator // value.denominator)
+
+
+def whole_numbers(row: Sequence[Rational]) -> list[int]:
+    """Whole numbers in the proportions of a row of probabilities."""
+    scale = lcm(*(int(value.denominator) for value in row))
+    return [int(value * scale) for value in row]
 
 
 def magnitude(value: Rational) -> Rational:

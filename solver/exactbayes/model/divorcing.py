@@ -31,7 +31,6 @@ from exactbayes.model.cpds import CPD, Categorical, Check, Deterministic, Parame
 from exactbayes.model.domains import domain_of, faults_of, proving
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.link_checks import holds_for_any_predictor, holds_on_both_branches
-from exactbayes.model.pools.ranks import ranked_reals, with_plain_ranks
 from exactbayes.model.pools.urns import POOLED, may_be_pooled
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.undefined_regions import missing_values, undefined_regions_of
@@ -98,7 +97,10 @@ class VariableFactory:
     def narrow(self, expr: Expr, name: str, span: Span | None = None) -> Expr:
         """An equal expression that is over few joint states, as far as hidden variables can make it so."""
         if not is_finite(expr):
-            expr = self._with_order_statistics(with_plain_ranks(expr), name, span)
+            if any(type(part) is Apply and part.operation is op.SORTED for part in walk(expr)):
+                from exactbayes.model.pools.ranks import with_plain_ranks
+
+                expr = self._with_order_statistics(with_plain_ranks(expr), name, span)
             expr = self._with_counted_tests(expr, name, span)
         self._cells = 0
         return self._narrow(expr, name, span)
@@ -139,6 +141,8 @@ class VariableFactory:
 
     def _with_order_statistics(self, expr: Expr, name: str, span: Span | None) -> Expr:
         """Each order statistic of real draws becomes a variable, which can have a density of its own."""
+        from exactbayes.model.pools.ranks import ranked_reals
+
         if type(expr) is not Apply or expr.operation is POOLED:
             return expr
         if not (draws := ranked_reals(expr)) or (own := draws[0].symbol) is None:

@@ -6,7 +6,7 @@ Each piece keeps its wording and its place in the spec, for the answer and for e
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias, cast
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import InputError, Span
@@ -16,9 +16,11 @@ from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, holds, is_continuous, targets, walk
 from exactbayes.language.formula.values import Undefined, Value
 from exactbayes.model.divorcing import VariableFactory
-from exactbayes.model.learning.words import WordTable
 from exactbayes.model.undefined_regions import undefined_regions
 from exactbayes.model.variable import Variable
+
+if TYPE_CHECKING:
+    from exactbayes.model.learning.words import WordTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,7 @@ class SeenText(Weighting):
     """The likelihood of a text, which keeps its `table` so that the steps can tell what each word did."""
 
     text: str
-    table: WordTable
+    table: "WordTable"
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,17 +8,14 @@ from typing import TYPE_CHECKING
 from exactbayes.algebra.atoms import Assumption
 from exactbayes.errors import InputError, LimitError, Mistakes
 from exactbayes.language.formula.located_text import Text
-from exactbayes.language.formula.tree import Target, ref, targets
+from exactbayes.language.formula.tree import Target, ref
 from exactbayes.language.formula.values import Value
-from exactbayes.language.networks.network import NetworkNode, Utilities
 from exactbayes.model.evidence import Draws, Evidence, TextReader
-from exactbayes.model.learning.estimation import Estimation, Provisional
 from exactbayes.model.namespace import Namespace
-from exactbayes.model.network_nodes import check_node, define_node
-from exactbayes.model.twin_network import twins_of
 from exactbayes.model.variable import Variable
 
 if TYPE_CHECKING:
+    from exactbayes.model.learning.estimation import Estimation, Provisional
     from exactbayes.model.learning.joint_frequencies import JointFrequencies
 
 
@@ -49,9 +46,9 @@ class Model:
     """The nodes that are never measured and have no CPD. The manual calls them hidden."""
     frequencies: "JointFrequencies | None" = None
     """The data of a learned model with latent nodes, which stand in for its CPDs."""
-    provisional: Provisional | None = None
+    provisional: "Provisional | None" = None
     """Set while the learned tables may still have to be fitted by EM."""
-    estimation: Estimation | None = None
+    estimation: "Estimation | None" = None
     """The tables that EM fitted. Numbers that rest on them are only estimated."""
     twins: Mapping[Variable, Variable] = field(default_factory=dict)
     """After `intervene`, the copy of each variable that is not shared with the original model."""
@@ -71,23 +68,6 @@ class Model:
                 cure = "ask about measured variables, or take it out of `hidden`"
                 raise InputError(f"`{variable.name}` is hidden, so no data can bear on it", cure=cure)
 
-    @staticmethod
-    def from_cpds(nodes: Sequence[NetworkNode]) -> "Model":
-        """A discrete network from the states, parents and table of each variable. They may come in any order."""
-        mistakes, by_name = Mistakes(), {node.name: node for node in nodes}
-        names = Namespace(mistakes)
-        for node in nodes:
-            check_node(node, by_name)
-            names.declare(node.name, partial(define_node, node, by_name, names), node.span)
-        names.variables.update(by_name)
-        variables = {}
-        with mistakes.gather():
-            for name in by_name:
-                [variables[name]] = targets(names[name])
-        mistakes.raise_any()
-        names.finish()
-        return Model(names, variables, utilities=tuple(each.name for each in nodes if isinstance(each.cpd, Utilities)))
-
     def intervene(self, values: Mapping[Variable, Value | None]) -> "Model":
         """The model after `do`: each of these variables is cut from its parents and set to its value.
 
@@ -95,6 +75,8 @@ class Model:
         (Balke and Pearl, 1994). None is the idle intervention, whose copy keeps its CPD. The stated evidence moves
         to the copies, except that past draws stay in the world in which they were made.
         """
+        from exactbayes.model.twin_network import twins_of
+
         if self.names.endless:
             raise LimitError("an endless chain cannot be followed in two worlds at once", cure="give its index an end")
         seen = [variable for found in self.evidence.values() for each in found for variable in each.variables]

@@ -6,12 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from exactbayes.algebra.decimals import decimal_text, proved_ball
-from exactbayes.algebra.rationals import RATIONAL, Rational, parse_number
+from exactbayes.algebra.rationals import RATIONAL, Rational, parse_number, whole_numbers
 from exactbayes.algebra.scalars import Scalar, symbols_of
 from exactbayes.errors import InputError, listing
 from exactbayes.language.formula.tree import Const, evaluate, targets
 from exactbayes.language.formula.values import NUMBER
-from exactbayes.language.networks.export import whole_numbers
 from exactbayes.language.networks.network import Choice, Cpt, Network, NetworkNode, NodeTable, NoisyMaxGate, Utilities
 from exactbayes.model.cpds import Gate, Tabular, Unspecified
 from exactbayes.model.model import Model

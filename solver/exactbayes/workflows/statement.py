@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from exactbayes import limits
 from exactbayes.errors import LimitError, Mistakes, Source, Span, placed, suggest
 from exactbayes.files import Embedded, Folder, encoding_notes
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.validity import check_laws
-from exactbayes.language.data.datafile import DataFile
 from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.values import NUMBER, Progression, States, as_list, value_text
-from exactbayes.language.networks.network import Network
 from exactbayes.language.spec import sections
 from exactbayes.language.spec.validation import DEFAULT_UNKNOWN, DRAW, observations, validate
 from exactbayes.language.spec.yaml_nodes import YamlNode, from_python
@@ -33,6 +31,11 @@ from exactbayes.queries.query import Question
 from exactbayes.queries.reading import read_query
 from exactbayes.runtime import Settings
 from exactbayes.timeouts import LOADING, bounded
+
+if TYPE_CHECKING:
+    from exactbayes.language.data.datafile import DataFile
+    from exactbayes.language.networks.network import Network
+
 
 Setting = Mapping[Text, sections.Nested]
 """Values in place of some constants or symbols."""
@@ -67,7 +70,7 @@ class Statement:
         self,
         root: YamlNode,
         folder: Folder,
-        network: Network | None,
+        network: "Network | None",
         overrides: Setting,
         ask: Sequence[Text] | None = None,
         copies: Mapping[str, Embedded] | None = None,
@@ -105,7 +108,7 @@ class Statement:
     def instance(self, setting: Setting) -> Instance:
         return self._instance(setting, Mistakes()) if setting else self.base
 
-    def learned_from(self, data: DataFile) -> Self:
+    def learned_from(self, data: "DataFile") -> Self:
         """The same model, fitted to other rows. It has no queries, which might name a state that those rows lack."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))

@@ -1,6 +1,7 @@
 """A string with its place in the user's file, so that an error can underline any part of it."""
 
 import re
+from itertools import pairwise
 from typing import Self
 
 from exactbayes.errors import InputError, Source, Span
@@ -29,6 +30,17 @@ class Text(str):
         piece = self[start:end]
         start += len(piece) - len(piece.lstrip())
         return Text(piece.strip(), self.place(start, start + len(piece.strip())), self.plain)
+
+    def split_outside_brackets(self) -> list["Text"]:
+        """The parts between the commas that no bracket encloses."""
+        if "," not in self:
+            return [self]
+        cuts, depth = [-1], 0
+        for place, character in enumerate(self):
+            depth += (character in "([") - (character in ")]")
+            if character == "," and depth == 0:
+                cuts.append(place)
+        return [self.part(start + 1, end) for start, end in pairwise([*cuts, len(self)])]
 
     def place(self, start: int, end: int) -> Span:
         """Where `self[start:end]` stands in the source."""

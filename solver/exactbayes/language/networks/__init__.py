@@ -7,11 +7,13 @@ round, rename or expand.
 
 import re
 from importlib import import_module
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from exactbayes.errors import InputError, Source, Span, listing
 from exactbayes.files import suffix_of
-from exactbayes.language.networks.network import Choice, Network, Utilities
+
+if TYPE_CHECKING:
+    from exactbayes.language.networks.network import Network
 
 
 class NetworkFormat(NamedTuple):
@@ -51,7 +53,7 @@ def is_network(source: Source) -> bool:
     return bool(named.opening if named else suffix in _NOT_READ or _by_content(source))
 
 
-def read_network(source: Source) -> Network:
+def read_network(source: Source) -> "Network":
     """The network in a file. Content outranks the suffix, since tools save XMLBIF as `.bif` too."""
     suffix = suffix_of(source.name)
     entry = _by_content(source) or _BY_SUFFIX.get(suffix)
@@ -64,7 +66,7 @@ def read_network(source: Source) -> Network:
     return network
 
 
-def write_network(network: Network, file_name: str) -> tuple[str, list[str]]:
+def write_network(network: "Network", file_name: str) -> tuple[str, list[str]]:
     """The text of a network in the format that the name's suffix tells, and notes on what had to change."""
     entry = _BY_SUFFIX.get(suffix_of(file_name))
     cure = f"the suffixes are {listing(suffix for suffix, each in _BY_SUFFIX.items() if each.is_written)}"
@@ -72,7 +74,7 @@ def write_network(network: Network, file_name: str) -> tuple[str, list[str]]:
         raise InputError(f"the name `{file_name}` does not tell which format to write", cure=cure)
     if not entry.is_written:
         raise InputError(f"the format of `{file_name}` is read, but not written", cure=cure)
-    if not entry.holds_decisions and (names := [*network.named(Choice), *network.named(Utilities)]):
+    if not entry.holds_decisions and (names := [*network.decisions, *network.utilities]):
         cause = f"`{file_name}` cannot hold decision and utility nodes, such as `{names[0]}`"
         raise InputError(cause, cure="write `.xdsl`, `.net`, `.xmlbif` or `.yaml`")
     notes: list[str] = []

@@ -15,7 +15,7 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from exactbayes import limits
-from exactbayes.algebra.rationals import Rational, terminating_text
+from exactbayes.algebra.rationals import Rational, terminating_text, whole_numbers
 from exactbayes.errors import listing
 from exactbayes.language.networks.network import Choice, Cpt, Network, NetworkNode, NoisyMaxGate, Utilities
 from exactbayes.language.networks.network_builder import table_size
@@ -74,12 +74,6 @@ def pyagrum_notes(network: Network, format_name: str) -> list[str]:
     names = [f"`{node.name}`" for node in network.nodes if len(node.parents) > 1 and not isinstance(node.cpd, Choice)]
     warning = f"pyAgrum 3.3 runs the first parent fastest in {format_name}, and would misread {listing(names)}"
     return [f"{warning}; for pyAgrum, write XMLBIF"] if names else []
-
-
-def whole_numbers(row: Sequence[Rational]) -> list[int]:
-    """Whole numbers in the proportions of a row of probabilities."""
-    scale = math.lcm(*(int(value.denominator) for value in row))
-    return [int(value * scale) for value in row]
 
 
 def gate_table(gate: NoisyMaxGate) -> NDArray[Any]:

@@ -67,6 +67,10 @@ class Network:
     nodes: tuple[NetworkNode, ...]
     rescaled_rows: int = 0
 
-    def named(self, kind: type[NodeTable]) -> list[str]:
-        """The names of the nodes of one kind."""
-        return [node.name for node in self.nodes if isinstance(node.cpd, kind)]
+    @property
+    def decisions(self) -> list[str]:
+        return [node.name for node in self.nodes if isinstance(node.cpd, Choice)]
+
+    @property
+    def utilities(self) -> list[str]:
+        return [node.name for node in self.nodes if isinstance(node.cpd, Utilities)]

@@ -10,17 +10,10 @@ from itertools import chain, islice
 import numpy as np
 from flint import fmpq
 
-from exactbayes.algebra.rationals import whole_as_int
+from exactbayes.algebra.rationals import whole_as_int, whole_numbers
 from exactbayes.errors import InputError, Source, listing
 from exactbayes.language.networks import xml_tree
-from exactbayes.language.networks.export import (
-    DecimalTables,
-    identifier,
-    pyagrum_notes,
-    respelt,
-    visible,
-    whole_numbers,
-)
+from exactbayes.language.networks.export import DecimalTables, identifier, pyagrum_notes, respelt, visible
 from exactbayes.language.networks.network import Choice, Cpt, Network, NetworkNode, NoisyMaxGate, Utilities
 from exactbayes.language.networks.network_builder import (
     Heading,

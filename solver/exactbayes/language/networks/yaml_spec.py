@@ -31,7 +31,7 @@ def write(network: Network, notes: list[str]) -> str:
     lines.append("variables:")
     for node in network.nodes:
         lines += _indented(_entry(_scalar(_literal(node.name)), _cpd(node, states)))
-    decisions, utilities = (list(map(_in_formula, network.named(kind))) for kind in (Choice, Utilities))
+    decisions, utilities = (list(map(_in_formula, names)) for names in (network.decisions, network.utilities))
     if decisions and utilities:
         lines += ["ask:", "  - " + _formula(f"best({', '.join(decisions)}, utility={' + '.join(utilities)})")]
     return "\n".join(lines) + "\n"

@@ -1,25 +1,25 @@
 """The network and data files that a spec names. They are read once, however many models a sweep makes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from exactbayes.errors import ExactBayesError, placed
+from exactbayes.errors import placed
 from exactbayes.files import Embedded, Folder, encoding_notes, opened, read_source, require_encoding
-from exactbayes.language.data.datafile import DataFile
 from exactbayes.language.data.frames import FrameText
 from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.values import States
 from exactbayes.language.networks import read_network
-from exactbayes.language.networks.network import Network
 from exactbayes.language.spec.sections import Law, Nested, Spec
-from exactbayes.model.build.arrows import latent_nodes, read_graph
-from exactbayes.model.build.constants import data_columns
 from exactbayes.model.build.indexed_keys import base_name
-from exactbayes.model.learning.counts import Counts
-from exactbayes.model.learning.learning_plan import read_plan
 from exactbayes.model.learning.workers import ALONE, Workers
+
+if TYPE_CHECKING:
+    from exactbayes.language.data.datafile import DataFile
+    from exactbayes.language.networks.network import Network
+    from exactbayes.model.learning.counts import Counts
 
 
 def only_declares_values(section: object) -> bool:
@@ -37,7 +37,7 @@ class Attachments:
         self,
         spec: Spec,
         folder: Folder,
-        network: Network | None = None,
+        network: "Network | None" = None,
         copies: Mapping[str, Embedded] | None = None,
         workers: Workers = ALONE,
     ) -> None:
@@ -77,29 +77,29 @@ class Attachments:
         return notes
 
     @cached_property
-    def network(self) -> Network | None:
+    def network(self) -> "Network | None":
         if self._spec.network is None or self._network:
             return self._network
-        try:
+        with placed(self._spec.network.span):
             return read_network(read_source(self.path(self._spec.network), self.encoding))
-        except ExactBayesError as error:
-            raise error.at(self._spec.network.span) from None
 
     @cached_property
-    def counts(self) -> Counts | None:
+    def counts(self) -> "Counts | None":
         """The counts of the file under `learn`."""
         learn, sections = self._spec.learn, self._spec.variables or {}
         if learn is None:
             return None
+        from exactbayes.model.build.arrows import latent_nodes, read_graph
+        from exactbayes.model.learning.counts import Counts
+        from exactbayes.model.learning.learning_plan import read_plan
+
         valued = {base_name(key) for key, section in sections.items() if only_declares_values(section)}
         defined = {base_name(key) for key in sections} - valued
-        try:
-            data = DataFile(self.path(learn.source), learn.columns, self.encoding)
+        with placed(learn.source.span):
+            data = self._data_file(learn.source, learn.columns)
             graph, forbidden = read_graph(self._spec.graph or []), read_graph(learn.forbid or [])
             latent = latent_nodes(self._spec, graph)
             return Counts(data, read_plan(learn, data, graph, forbidden, sorted(valued), defined, latent))
-        except ExactBayesError as error:
-            raise error.at(learn.source.span) from None
 
     def structure(self, states: Mapping[str, States]) -> tuple[dict[str, list[str]], list[str]]:
         """The parents that `learn` finds for the columns with these states, and notes on them."""
@@ -111,20 +111,31 @@ class Attachments:
             self._structures[key] = find_structure(self.counts, states, self.workers)
         return self._structures[key]
 
-    def learning_from(self, data: DataFile) -> "Attachments":
+    def learning_from(self, data: "DataFile") -> "Attachments":
         """The same files, with other rows of the same columns under `learn`."""
+        from exactbayes.model.learning.counts import Counts
+
         assert self.counts is not None
         other = copy(self)
-        other.counts, other._structures, other.workers = Counts(data, self.counts.plan), {}, ALONE
+        other.counts = Counts(data, self.counts.plan)
+        other._structures = {}
+        other.workers = ALONE
         return other
 
     @cached_property
     def columns(self) -> dict[str, Callable[[], list[Nested]]]:
-        return data_columns(self._data) if self._data else {}
+        if self._data is None:
+            return {}
+        from exactbayes.model.build.data_columns import data_columns
+
+        return data_columns(self._data)
 
     @cached_property
-    def _data(self) -> DataFile | None:
-        if self._spec.data is None:
-            return None
-        with placed(self._spec.data.span):
-            return DataFile(self.path(self._spec.data), encoding=self.encoding)
+    def _data(self) -> "DataFile | None":
+        return None if self._spec.data is None else self._data_file(self._spec.data)
+
+    def _data_file(self, path: Text, columns: Sequence[str] | None = None) -> "DataFile":
+        from exactbayes.language.data.datafile import DataFile
+
+        with placed(path.span):
+            return DataFile(self.path(path), columns, self.encoding)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from exactbayes import limits
 from exactbayes.errors import InputError, LimitError, Mistakes, Source, Span
@@ -10,25 +11,23 @@ from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.resolver import Resolver
 from exactbayes.language.formula.tree import Const, Expr
 from exactbayes.language.formula.values import BOOLEAN, States
-from exactbayes.language.networks.network import Network, NetworkNode, Utilities
 from exactbayes.language.spec.sections import AnyLaw, Law, Nested, Terms
 from exactbayes.language.spec.validation import SHORT_FORM_KEYS, Validated
-from exactbayes.model.build import constants, indexed_keys, joint_laws, short_form
-from exactbayes.model.build.arrows import latent_nodes, read_graph
+from exactbayes.model.build import constants, indexed_keys, short_form
 from exactbayes.model.build.attachments import Attachments, only_declares_values
 from exactbayes.model.build.cpd_sections import define, define_start
 from exactbayes.model.build.declared_values import declared_values
 from exactbayes.model.build.definition_context import Declarations, DefinitionContext, Recipe
-from exactbayes.model.build.fixed_points import close_cycles, may_be_monotone
-from exactbayes.model.build.identical_elements import shared_if_identical
-from exactbayes.model.build.learned import Learner
 from exactbayes.model.build.observations import ByKey, Observer, seen_elements
-from exactbayes.model.build.texts import word_flags
 from exactbayes.model.cpds import Unspecified
 from exactbayes.model.evidence import JeffreyEvidence, TextReader
-from exactbayes.model.learning.estimation import Estimation
 from exactbayes.model.model import Model
-from exactbayes.model.network_nodes import Nodes, define_node
+
+if TYPE_CHECKING:
+    from exactbayes.language.networks.network import Network
+    from exactbayes.model.build.learned import Learner
+    from exactbayes.model.learning.estimation import Estimation
+
 
 _Ranged = tuple[AnyLaw, dict[str, Expr]]
 """The CPD of a key such as `x[t in 1..9]`, and the indices of its first element."""
@@ -40,14 +39,12 @@ def build_model(
     settings: Mapping[Text, Nested],
     span: Span,
     mistakes: Mistakes,
-    estimation: Estimation | None = None,
+    estimation: "Estimation | None" = None,
 ) -> Model:
     """The model, with `settings` in place of some constants or symbols. It is whole only if no mistake is added.
 
     If its learned tables are `provisional`, it may have to be built again with the `estimation` that EM makes.
     """
-    if not validated.spec.model_fields_set and (network := attachments.network) and network.nodes:
-        return replace(Model.from_cpds(network.nodes), notes=_notes_on(network))
     builder, is_declared = _Builder(validated, attachments, span, mistakes, estimation), False
     with mistakes.gather():
         builder.declare_all(settings)
@@ -66,7 +63,7 @@ class _Builder(Declarations):
         attachments: Attachments,
         span: Span,
         mistakes: Mistakes,
-        estimation: Estimation | None,
+        estimation: "Estimation | None",
     ) -> None:
         super().__init__(mistakes)
         self._estimation = estimation
@@ -78,7 +75,12 @@ class _Builder(Declarations):
         self._data = short_form.Data(None, None)
         self._endless: dict[Text, tuple[str, int]] = {}
         self._constants: list[str] = []
-        self.names.may_cycle = cache(lambda name: may_be_monotone(self.names.laws.get(name, [None])[0]))
+        self.names.may_cycle = cache(self._may_cycle)
+
+    def _may_cycle(self, name: str) -> bool:
+        from exactbayes.model.build.fixed_points import may_be_monotone
+
+        return name in self.names.laws and may_be_monotone(self.names.laws[name][0])
 
     def declare_all(self, settings: Mapping[Text, Nested]) -> None:
         spec, names = self._spec, self.names
@@ -87,15 +89,14 @@ class _Builder(Declarations):
         constants.declare_symbols(names, symbols, spec.observe or {})
         self._constants = constants.declare_constants(names, {**(spec.constants or {}), **settings})
         self.seen = {name for key, node in (spec.observe or {}).items() for name in seen_elements(key, node)}
-        nodes = read_graph(spec.graph or [])
-        self._latent = latent_nodes(spec, nodes)
-        self.graph = {str(name): parents for name, parents in nodes.items()}
+        nodes = self._read_graph() if spec.graph or spec.hidden is not None else []
         names.texts.update(key for key, section in (spec.variables or {}).items() if _words_of(section))
         written = {key: section for key, section in (spec.variables or {}).items() if key not in names.texts}
         # Ranges come first, while a data column still answers to the name of the variable that it will observe.
         elements = self._elements(written)
-        members = [name for key, section in written.items() for name in joint_laws.member_names(key, section)]
-        self._declare_network({indexed_keys.base_name(key) for key in [*written, *members, *self._broken]})
+        members = [name for key, section in written.items() for name in indexed_keys.member_names(key, section)]
+        if network := self._attachments.network:
+            self._declare_network(network, {indexed_keys.base_name(key) for key in [*written, *members, *self._broken]})
         learned = self._declare_learned(written)
         ranged = {
             indexed_keys.base_name(key): (written[key], found[0][1])
@@ -133,13 +134,15 @@ class _Builder(Declarations):
             if self.names.endless:
                 self.names.endless.chain  # noqa: B018
             if self.names.stand_ins:
+                from exactbayes.model.build.fixed_points import close_cycles
+
                 close_cycles(self.names, self.factory)
         self.names.finish()
         model = Model(
             self.names, *self.variables(), self._texts(), self._data.drawn, has_symbols=bool(self._spec.symbols)
         )
         if network := self._attachments.network:
-            model = replace(model, utilities=tuple(network.named(Utilities)))
+            model = replace(model, utilities=tuple(network.utilities))
         if self._latent:
             model = replace(model, latent=frozenset(model.variables[k] for k in self._latent if k in model.variables))
             with self.mistakes.gather():
@@ -151,6 +154,15 @@ class _Builder(Declarations):
                 model = replace(model, provisional=provisional, estimation=self._estimation)
         evidence = self._evidence(Observer(model))
         return replace(model, evidence=evidence, faulty=tuple(self.factory.faulty), notes=tuple(self._notes))
+
+    def _read_graph(self) -> list[Text]:
+        """Note the arrows and the latent nodes, and return all the nodes."""
+        from exactbayes.model.build.arrows import latent_nodes, read_graph
+
+        nodes = read_graph(self._spec.graph or [])
+        self._latent = latent_nodes(self._spec, nodes)
+        self.graph = {str(name): parents for name, parents in nodes.items()}
+        return list(nodes)
 
     def _elements(self, written: Collection[Text]) -> dict[Text, list[indexed_keys.Element]]:
         elements, room = {}, limits.VARIABLES
@@ -185,9 +197,11 @@ class _Builder(Declarations):
     def _declare_written(
         self, key: Text, section: AnyLaw, elements: list[indexed_keys.Element], ranged: _Ranged | None
     ) -> None:
-        if isinstance(section, Law) and joint_laws.member_names(key, section):
+        if isinstance(section, Law) and indexed_keys.member_names(key, section):
+            from exactbayes.model.build.joint_laws import declare_members
+
             with self.mistakes.gather(key.span):
-                joint_laws.declare(key, section, self)
+                declare_members(key, section, self)
             return
         recipe: Recipe = partial(define, section)
         if isinstance(section, Law) and only_declares_values(section) and self.graph.get(key):
@@ -195,27 +209,32 @@ class _Builder(Declarations):
         elif ranged and ranged[0] is not section:
             recipe = partial(define_start, section, *ranged)
         elif len(elements) > 1:
+            from exactbayes.model.build.identical_elements import shared_if_identical
+
             recipe = shared_if_identical(recipe, section, [indexed_keys.base_name(key), *elements[0][1]])
         with self.mistakes.gather(key.span):
             for element in elements:
                 self.declare(indexed_keys.base_name(key), recipe, key.span, element)
                 self.names.laws[self.declared[-1]] = section, element[1]
 
-    def _declare_network(self, replaced: Collection[str]) -> None:
-        network = self._attachments.network
-        if network is None:
-            return
+    def _declare_network(self, network: "Network", replaced: Collection[str]) -> None:
+        from exactbayes.model.build.network_nodes import define_node
+
         nodes = {node.name: node for node in network.nodes}
         for name, node in nodes.items():
             if name not in replaced:
-                self.declare(name, partial(_node, node, nodes), node.span)
-        self._notes += _notes_on(network)
+                self.declare(name, partial(define_node, node, nodes), node.span)
+        if rescaled := network.rescaled_rows:
+            rows = "1 row of the network was" if rescaled == 1 else f"{rescaled:,} rows of the network were"
+            self._notes.append(f"{rows} rounded or given as weights, and rescaled to sum to 1.")
 
     def _declare_learned(self, written: Mapping[Text, AnyLaw]) -> Collection[str]:
         """Declare the variables that `learn` fits, and return their names."""
         counts, learn = self._attachments.counts, self._spec.learn
         if counts is None or learn is None:
             return ()
+        from exactbayes.model.build.learned import Learner
+
         values = {
             indexed_keys.base_name(key): section.values for key, section in written.items() if isinstance(section, Law)
         }
@@ -242,6 +261,8 @@ class _Builder(Declarations):
                 texts[learn.text] = self._learner.text(learn.text, learn.naive_bayes)
         for key, section in (self._spec.variables or {}).items():
             if words := _words_of(section):
+                from exactbayes.model.build.texts import word_flags
+
                 with self.mistakes.gather(key.span):
                     texts[key] = word_flags(key, words, self.names)
         return texts
@@ -259,16 +280,6 @@ class _Builder(Declarations):
             cure = "two would undo each other; give the second as a `likelihood`"
             self.mistakes.add("a spec can have at most one `marginal`", marginals[1].span, cure)
         return evidence
-
-
-def _node(node: NetworkNode, nodes: Nodes, context: DefinitionContext) -> Expr:
-    return define_node(node, nodes, context.names)
-
-
-def _notes_on(network: Network) -> tuple[str, ...]:
-    rescaled = network.rescaled_rows
-    rows = "1 row of the network was" if rescaled == 1 else f"{rescaled:,} rows of the network were"
-    return (f"{rows} rounded or given as weights, and rescaled to sum to 1.",) if rescaled else ()
 
 
 def _words_of(section: AnyLaw) -> list[Text] | None:

@@ -29,11 +29,9 @@ from exactbayes.language.formula.tree import (
     evaluate,
     holds,
     rational,
-    ref,
 )
 from exactbayes.language.formula.values import INFINITY, NUMBER, STATE, TRUTH, States
-from exactbayes.model.build import mixtures, multivariate
-from exactbayes.model.build.definition_context import DefinitionContext
+from exactbayes.model.build.definition_context import ChainRule, DefinitionContext
 from exactbayes.model.cpds import CPD, Deterministic, Parametric, Switch, Unspecified, either, parametric
 from exactbayes.model.families import FAMILIES, Family
 from exactbayes.model.families.call_arguments import LIST_PARAMETERS, arguments_of, family_arguments
@@ -99,7 +97,9 @@ class CPDResolver(Resolver):
     def expression(self, node: Syntax) -> Expr:
         expr = super().expression(node)
         if len(self._draws) > 1:
-            mixtures.refuse_weighted_sum(self, node, expr, self._draws)
+            from exactbayes.model.build.mixtures import refuse_weighted_sum
+
+            refuse_weighted_sum(self, node, expr, self._draws)
         return expr
 
     def branch(self, test: Expr, node: Syntax) -> Expr:
@@ -154,42 +154,21 @@ class CPDResolver(Resolver):
             raise self.error(node, f"`{self.context.name}` cannot be infinite", ONLY_AN_END)
         return value._replace(label=spelling) if type(value) is Const and parse_number(spelling) is not None else value
 
-    def _draw(self, node: Invocation) -> CPD | multivariate.ChainRule:
+    def _draw(self, node: Invocation) -> CPD | ChainRule:
         if node.given:
             raise self.error(node.given[0], f"`{node.name}` takes no `|`", "make its parameters depend on the parents")
-        name = self.context.name
         with placed(self.place(node)):
             if node.name in FAMILIES:
                 return self._from_family(node, FAMILIES[node.name])
-            if node.name == "Draw":
-                return self._without_replacement(node)
             if node.name == "Decision":
                 return self._decision(node)
             if node.name == "Jeffreys":
                 return self._jeffreys(node)
-            first, *rest = arguments_of(self, node, LIST_PARAMETERS[node.name])
             if node.name == "Mixture":
-                return self._mixture(first, rest[0])
-            if node.name == "InverseWishart":
-                return self._inverse_wishart(node, first, rest[0])
-            if node.name == "Multinomial":
-                chances = self.expression(rest[0])
-                self._numbers(rest[0], chances)
-                return multivariate.multinomial(self.number(first), chances, name, self.context.seen)
-            numbers = self._numbers(first, self.expression(first))
-            if node.name == "Dirichlet":
-                return multivariate.dirichlet(numbers, name)
-            return multivariate.multivariate_normal(numbers, self.expression(rest[0]), name)
+                return self._mixture(*arguments_of(self, node, LIST_PARAMETERS[node.name]))
+            from exactbayes.model.build.multivariate import multivariate_cpd
 
-    def _inverse_wishart(self, node: Invocation, df: Syntax, scale: Syntax) -> Deterministic:
-        context, is_inline = self.context, node is not self.root
-
-        def define(label: str, cpd: Parametric) -> Expr:
-            return ref(context.factory.define(f"{context.name}_{label}", cpd, context.span, hidden=is_inline))
-
-        if context.guards:
-            raise self.error(node, "an `InverseWishart` cannot be one branch of a law", "give it a name of its own")
-        return Deterministic(multivariate.wishart(self.number(df), self.expression(scale), context.name, define))
+            return multivariate_cpd(self, node)
 
     def _jeffreys(self, node: Invocation) -> CPD:
         from exactbayes.model.build.jeffreys import jeffreys
@@ -208,7 +187,7 @@ class CPDResolver(Resolver):
         given = tuple(dict.fromkeys(each for part in seen for each in self._seen(part)))
         if parameters[0] == "range":
             return Unspecified(None, is_decision=True, given=given, within=self._action_range(actions))
-        return Unspecified(States.spelt(tuple(dict.fromkeys(self._labels(actions)))), is_decision=True, given=given)
+        return Unspecified(States.spelt(tuple(dict.fromkeys(self.labels(actions)))), is_decision=True, given=given)
 
     def _seen(self, node: Syntax) -> list[Ref]:
         """A variable, or those of a list, whose types may differ."""
@@ -233,9 +212,11 @@ class CPDResolver(Resolver):
 
     def _mixture(self, weights: Syntax, laws: Syntax) -> Switch:
         """One of several laws, picked by a hidden variable."""
+        from exactbayes.model.build.mixtures import component_cpd
+
         chances = self.expression(weights)
-        count = len(self._numbers(weights, chances))
-        component = self.context.define(mixtures.component_cpd(chances, self.context.name), hidden=True)
+        count = len(self.numbers(weights, chances))
+        component = self.context.define(component_cpd(chances, self.context.name), hidden=True)
         branches: list[CPD] = []
 
         def add(node: Syntax) -> None:
@@ -256,13 +237,14 @@ class CPDResolver(Resolver):
             raise self.error(laws, f"`Mixture` needs a law for each weight: {count}, and not {len(branches)}")
         return Switch(component, tuple(branches))
 
-    def _numbers(self, node: Syntax, expr: Expr) -> Sequence[Expr]:
+    def numbers(self, node: Syntax, expr: Expr) -> Sequence[Expr]:
         items = self.items_in(node, expr)
         if not items or any(item.type not in (NUMBER, TRUTH) for item in items):
             raise self.error(node, f"`{self.spelling(node)}` must be a list of numbers")
         return items
 
-    def _labels(self, node: Syntax) -> list[str]:
+    def labels(self, node: Syntax) -> list[str]:
+        """The spellings in a constant list of states or numbers."""
         if isinstance(node, syntax.Listing) and any(map(self.is_state, node.items)):
             return [item.state if isinstance(item, syntax.Quoted) else self.spelling(item) for item in node.items]
         items = self.items(node)
@@ -280,30 +262,6 @@ class CPDResolver(Resolver):
                 raise self.wrong_type(argument, arguments[-1], NUMBER.listed, f"write `{family.name}([0.2, 0.8])`")
         return parametric(family, arguments, self.context.name)
 
-    def _without_replacement(self, node: Invocation) -> multivariate.ChainRule:
-        if len(node.arguments) != (1 if node.keywords else 2):
-            raise self.error(
-                node,
-                "`Draw` takes a count and what to draw from",
-                "write `Draw(4, 1..N)` or `Draw(2, ace=4, other=48)`",
-            )
-        count, name = rational(self.number(node.arguments[0])), self.context.name
-        if count is None or count.denominator != 1 or count < 1:
-            raise self.error(node.arguments[0], "the number of items drawn must be a constant whole number, 1 or more")
-        if node.keywords:
-            labels = tuple(keyword.name for keyword in node.keywords)
-            if len(set(labels)) < len(labels):
-                raise self.error(node, "a kind of item is given twice")
-            stocks = [self.number(keyword.value) for keyword in node.keywords]
-            return multivariate.draw_from_counts(int(count), States.spelt(labels), stocks, name)
-        source = node.arguments[1]
-        if not isinstance(source, syntax.RangeLiteral) or source.step:
-            return multivariate.draw_from_labels(int(count), self._labels(source), name)
-        low, high = self.bounds(source)
-        if low is None or high is None:
-            raise self.error(source, "the range to draw from must be finite")
-        return multivariate.draw_from_range(int(count), low, high, name)
 
-
-def _gives_numbers(cpd: CPD | multivariate.ChainRule) -> bool:
+def _gives_numbers(cpd: CPD | ChainRule) -> bool:
     return cpd.value.type != STATE if isinstance(cpd, Deterministic) else isinstance(cpd, Parametric)

@@ -11,11 +11,10 @@ from exactbayes.language.formula.tree import ZERO, Const, Expr, holds
 from exactbayes.language.formula.values import NUMBER, STATE, TRUTH, States
 from exactbayes.language.spec import sections
 from exactbayes.language.spec.sections import AnyLaw, Law
-from exactbayes.model.build import noisy_gates, weighted_cpds
+from exactbayes.model.build import weighted_cpds
 from exactbayes.model.build.cpd_formulas import formula_cpd, has_draw
 from exactbayes.model.build.declared_values import Ends, declared_values, real_range
-from exactbayes.model.build.definition_context import DefinitionContext
-from exactbayes.model.build.multivariate import ChainRule
+from exactbayes.model.build.definition_context import ChainRule, DefinitionContext
 from exactbayes.model.build.table_rows import given_parents, plain_table, row_selector
 from exactbayes.model.cpds import (
     CPD,
@@ -82,9 +81,13 @@ def read_cpd(node: sections.Row, context: DefinitionContext, *, in_row: bool = F
     if in_row and main.startswith("noisy"):
         raise InputError(f"a gate cannot be a row of `{context.name}`", cure="make it a variable of its own")
     if node.noisy_or:
-        return noisy_gates.noisy_or(node.noisy_or, context)
+        from exactbayes.model.build.noisy_gates import noisy_or
+
+        return noisy_or(node.noisy_or, context)
     if node.noisy_max:
-        return noisy_gates.noisy_max(node.noisy_max, context)
+        from exactbayes.model.build.noisy_gates import noisy_max
+
+        return noisy_max(node.noisy_max, context)
     if node.formula is not None:
         if context.declared is None:
             raise node.formula.error(f"beside a `formula`, the `values` of `{context.name}` must be a fixed list")

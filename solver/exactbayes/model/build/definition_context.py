@@ -12,13 +12,33 @@ from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.tree import ONE, Const, Expr, Ref, apply, holds, items_of, ref, subtract, targets, walk
 from exactbayes.language.formula.values import States
 from exactbayes.model.build.indexed_keys import Element
-from exactbayes.model.build.multivariate import ChainRule
-from exactbayes.model.build.stage_states import with_reachable_states
-from exactbayes.model.cpds import CPD, Deterministic, Leaf, Unspecified, either, leaves, with_leaves
+from exactbayes.model.cpds import CPD, Checks, Deterministic, Leaf, Unspecified, either, leaves, with_leaves
 from exactbayes.model.divorcing import VariableFactory
-from exactbayes.model.inverse_wishart import decomposed
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable
+
+Hide = Callable[[Expr, States | None], Expr]
+"""Makes a hidden variable for a formula, with these states if they are given."""
+
+
+@dataclass(frozen=True)
+class ChainRule:
+    """A multivariate CPD, for which `element(previous, hide)` gives the CPD of the next element.
+
+    The last element of a `simplex` is one minus the others. `order` has the places of the elements, from 0, in the
+    order of the chain, if that is not their own.
+    """
+
+    length: int
+    element: Callable[[Sequence[Ref], Hide], Leaf]
+    checks: Checks
+    simplex: bool = False
+    order: Sequence[int] = ()
+    is_from_an_urn: bool = False
+
+    def __post_init__(self) -> None:
+        if self.length > limits.LIST_ELEMENTS:
+            raise LimitError(f"a list-valued family has at most {limits.LIST_ELEMENTS:,} elements")
 
 
 @dataclass(frozen=True)
@@ -80,6 +100,8 @@ class DefinitionContext:
     def _variable(self, name: str, cpd: CPD, hidden: bool) -> Variable:
         states = None if hidden else self.declared
         if self.bound and not hidden and states is None and isinstance(cpd, Deterministic):
+            from exactbayes.model.build.stage_states import with_reachable_states
+
             cpd, states = with_reachable_states(cpd, name)
         variable = self.factory.define(
             name,
@@ -142,7 +164,7 @@ class Declarations:
             built = self.names.built(name)
             if type(built) is Ref:
                 variables[name] = built.target
-            elif built is not None and decomposed(built):
+            elif built is not None and built.type.depth == 2 and _is_inverse_wishart(built):
                 for part in targets(built):
                     if part.name.startswith(f"{name}_"):
                         variables[part.name], lists[part] = part, name
@@ -151,3 +173,9 @@ class Declarations:
                     if type(item) is Ref and item.target.name.startswith(f"{name}["):
                         variables[item.target.name], lists[item.target] = item.target, name
         return variables, lists
+
+
+def _is_inverse_wishart(matrix: Expr) -> bool:
+    from exactbayes.model.inverse_wishart import decomposed
+
+    return decomposed(matrix) is not None

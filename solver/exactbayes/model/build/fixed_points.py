@@ -38,7 +38,7 @@ from exactbayes.model.twin_network import copied
 from exactbayes.model.variable import Variable, ancestors
 
 
-def may_be_monotone(section: AnyLaw | None) -> bool:
+def may_be_monotone(section: AnyLaw) -> bool:
     """Whether a law has the outward form of one that can lie on a cycle."""
     if isinstance(section, Law):
         return section.noisy_or is not None

@@ -1,4 +1,4 @@
-"""The keys of `variables`: a plain name, one element such as `rain[0]`, or many such as `rain[t in 1..T]`."""
+"""The keys of `variables`: a name, several such as `A, B`, an element `rain[0]`, or many as in `rain[t in 1..T]`."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.resolver import Resolver
 from exactbayes.language.formula.tree import Const, Expr
 from exactbayes.language.formula.values import NUMBER, STATE, Progression, as_list
+from exactbayes.language.spec.sections import AnyLaw, Law
 from exactbayes.model.namespace import Namespace
 
 Element = tuple[tuple[int | str, ...], dict[str, Expr]]
@@ -31,6 +32,12 @@ def base_name(key: Text) -> str:
     if key.startswith("`") and "`" in key[1:]:
         return key[1 : key.index("`", 1)]
     return key.partition("[")[0].strip() if _is_indexed(key) else str(key)
+
+
+def member_names(key: Text, section: AnyLaw) -> list[Text]:
+    """The names in a key, if its law is a joint one. Otherwise a comma is just a part of one name."""
+    is_joint = isinstance(section, Law) and not section.given and (section.table or section.density)
+    return names if is_joint and "`" not in key and len(names := key.split_outside_brackets()) > 1 else []
 
 
 def _is_indexed(key: Text) -> bool:

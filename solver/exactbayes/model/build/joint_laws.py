@@ -12,12 +12,13 @@ from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.tree import ONE, ZERO, Const, Expr, apply, holds, ref, replace, targets
 from exactbayes.language.formula.values import BOOLEAN, NUMBER, Progression, States, Value
-from exactbayes.language.spec.sections import AnyLaw, Law, Row
+from exactbayes.language.spec.sections import Law, Row
 from exactbayes.model.build import weighted_cpds
 from exactbayes.model.build.constants import required_constant
 from exactbayes.model.build.declared_values import Ends, distinct_states, real_range
 from exactbayes.model.build.definition_context import Declarations, DefinitionContext
-from exactbayes.model.build.table_rows import ANY, ELSE, key_parts, row_number, split_outside_brackets
+from exactbayes.model.build.indexed_keys import member_names
+from exactbayes.model.build.table_rows import ANY, ELSE, key_parts, row_number
 from exactbayes.model.cpds import CPD, Categorical, Check, Coupled, Switch, Weighted, categorical, open_checks
 from exactbayes.model.domains import domain_of
 from exactbayes.model.families import OWN, support
@@ -26,13 +27,7 @@ from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 
 
-def member_names(key: Text, section: AnyLaw) -> list[Text]:
-    """The names in a key, if its law is a joint one. Otherwise a comma is just a part of one name."""
-    is_joint = isinstance(section, Law) and not section.given and (section.table or section.density)
-    return names if is_joint and "`" not in key and len(names := split_outside_brackets(key)) > 1 else []
-
-
-def declare(key: Text, section: Law, declarations: Declarations) -> None:
+def declare_members(key: Text, section: Law, declarations: Declarations) -> None:
     """Declare each member. The first that is needed defines them all."""
     names = member_names(key, section)
     build = cache(lambda: _members(names, section, declarations.context(str(key), key.span)))

@@ -5,8 +5,8 @@ of regressions, and a draw without replacement takes each item from what is left
 """
 
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from typing import TYPE_CHECKING
 
 from exactbayes import limits
 from exactbayes.algebra.matrices import Matrix, regressions
@@ -14,6 +14,7 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, as_scalar, divide, total
 from exactbayes.errors import InputError, LimitError
 from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.syntax import Invocation, RangeLiteral, Syntax
 from exactbayes.language.formula.tree import (
     ONE,
     ZERO,
@@ -23,37 +24,39 @@ from exactbayes.language.formula.tree import (
     apply,
     holds,
     items_of,
+    rational,
+    ref,
     require_items,
     subtract,
 )
 from exactbayes.language.formula.values import NUMBER, States, as_list
+from exactbayes.model.build.definition_context import ChainRule, Hide
 from exactbayes.model.cpds import Categorical, Check, Checks, Deterministic, Leaf, Parametric, open_checks
 from exactbayes.model.families import FAMILIES
+from exactbayes.model.families.call_arguments import LIST_PARAMETERS, arguments_of
 from exactbayes.model.families.family_catalogue import NOT_YET_DRAWN, SHARE_OF_REST
 from exactbayes.model.inverse_wishart import Regression, decomposed, inverse_wishart
 
-Hide = Callable[[Expr, States | None], Expr]
-"""Makes a hidden variable for a formula, with these states if they are given."""
+if TYPE_CHECKING:
+    from exactbayes.model.build.cpd_formulas import CPDResolver
 
 
-@dataclass(frozen=True)
-class ChainRule:
-    """A multivariate CPD, for which `element(previous, hide)` gives the CPD of the next element.
-
-    The last element of a `simplex` is one minus the others. `order` has the places of the elements, from 0, in the
-    order of the chain, if that is not their own.
-    """
-
-    length: int
-    element: Callable[[Sequence[Ref], Hide], Leaf]
-    checks: Checks
-    simplex: bool = False
-    order: Sequence[int] = ()
-    is_from_an_urn: bool = False
-
-    def __post_init__(self) -> None:
-        if self.length > limits.LIST_ELEMENTS:
-            raise LimitError(f"a list-valued family has at most {limits.LIST_ELEMENTS:,} elements")
+def multivariate_cpd(resolver: "CPDResolver", node: Invocation) -> ChainRule | Deterministic:
+    """The CPD that a call of a list-valued family states."""
+    if node.name == "Draw":
+        return _without_replacement(resolver, node)
+    context = resolver.context
+    first, *rest = arguments_of(resolver, node, LIST_PARAMETERS[node.name])
+    if node.name == "InverseWishart":
+        return _inverse_wishart(resolver, node, first, rest[0])
+    if node.name == "Multinomial":
+        chances = resolver.expression(rest[0])
+        resolver.numbers(rest[0], chances)
+        return _multinomial(resolver.number(first), chances, context.name, context.seen)
+    numbers = resolver.numbers(first, resolver.expression(first))
+    if node.name == "Dirichlet":
+        return _dirichlet(numbers, context.name)
+    return _multivariate_normal(numbers, resolver.expression(rest[0]), context.name)
 
 
 def _sum(terms: Sequence[Expr]) -> Expr:
@@ -64,7 +67,7 @@ def _checked(name: str, *checks: tuple[Expr, str]) -> Checks:
     return open_checks([Check(*check) for check in checks], f"`{name}` has a bad parameter")
 
 
-def dirichlet(alpha: Sequence[Expr], name: str) -> ChainRule:
+def _dirichlet(alpha: Sequence[Expr], name: str) -> ChainRule:
     if len(alpha) < 2:
         raise InputError("`Dirichlet` needs at least two numbers in `alpha`")
     positive = holds(op.AND, *[holds(op.LESS, ZERO, each) for each in alpha])
@@ -80,7 +83,7 @@ def dirichlet(alpha: Sequence[Expr], name: str) -> ChainRule:
 _SHARE = op.Operation("share", lambda part, rest: divide(part, rest) if rest != 0 else 0)
 
 
-def multinomial(trials: Expr, chances: Expr, name: str, seen: Container[str]) -> ChainRule:
+def _multinomial(trials: Expr, chances: Expr, name: str, seen: Container[str]) -> ChainRule:
     """The cells that were `seen` come first in the chain, so that the others need not be summed over."""
     cells = items_of(chances) or ()
     order = sorted(range(len(cells)), key=lambda place: f"{name}[{place + 1}]" not in seen)
@@ -117,7 +120,7 @@ _SPREAD = op.Operation("spread", lambda covariance, place: regressions(covarianc
 _SYMMETRIC = op.Operation("symmetric", lambda rows: all(map(op.same, rows, zip(*rows, strict=True))))
 
 
-def multivariate_normal(means: Sequence[Expr], covariance: Expr, name: str) -> ChainRule:
+def _multivariate_normal(means: Sequence[Expr], covariance: Expr, name: str) -> ChainRule:
     rows = [items_of(row) or () for row in items_of(covariance) or ()] if covariance.type.depth == 2 else []
     if not means or len(rows) != len(means) or any(len(row) != len(means) for row in rows):
         raise InputError(f"`covariance` must be {len(means)} lists of {len(means)} numbers, to go with `mean`")
@@ -154,8 +157,12 @@ def _by_regressions(means: Sequence[Expr], chain: Sequence[Regression]) -> Chain
     return ChainRule(len(means), element, ())
 
 
-def wishart(df: Expr, scale: Expr, name: str, define: Callable[[str, Parametric], Expr]) -> Expr:
-    """A draw from an inverse Wishart, once its parameters are checked."""
+def _inverse_wishart(resolver: "CPDResolver", node: Invocation, df_node: Syntax, scale_node: Syntax) -> Deterministic:
+    """A matrix of formulas in the variables of its regressions."""
+    context = resolver.context
+    if context.guards:
+        raise resolver.error(node, "an `InverseWishart` cannot be one branch of a law", "give it a name of its own")
+    df, scale = resolver.number(df_node), resolver.expression(scale_node)
     if type(df) is not Const or type(scale) is not Const:
         raise InputError("the parameters of `InverseWishart` must be constants or symbols")
     rows = [as_list(row) for row in as_list(scale.value)] if scale.type == NUMBER.listed.listed else []
@@ -164,14 +171,46 @@ def wishart(df: Expr, scale: Expr, name: str, define: Callable[[str, Parametric]
     if len(rows) > limits.WISHART_ROWS:
         raise LimitError(f"an `InverseWishart` has at most {limits.WISHART_ROWS} rows")
     checks = _checked(
-        name,
+        context.name,
         (holds(op.LESS, Const(len(rows) - 1), df), f"`df` must be above {len(rows) - 1}, the size of `scale` less 1"),
         (_is_definite(scale, _spreads(scale, len(rows))), "`scale` must be symmetric and positive definite"),
     )
-    return inverse_wishart(as_scalar(df.value), tuple(tuple(map(as_scalar, row)) for row in rows), checks, define)
+
+    def define(label: str, cpd: Parametric) -> Expr:
+        is_inline = node is not resolver.root
+        return ref(context.factory.define(f"{context.name}_{label}", cpd, context.span, hidden=is_inline))
+
+    matrix = tuple(tuple(map(as_scalar, row)) for row in rows)
+    return Deterministic(inverse_wishart(as_scalar(df.value), matrix, checks, define))
 
 
-def draw_from_range(count: int, low: Expr, high: Expr, name: str) -> ChainRule:
+def _without_replacement(resolver: "CPDResolver", node: Invocation) -> ChainRule:
+    if len(node.arguments) != (1 if node.keywords else 2):
+        raise resolver.error(
+            node,
+            "`Draw` takes a count and what to draw from",
+            "write `Draw(4, 1..N)` or `Draw(2, ace=4, other=48)`",
+        )
+    count, name = rational(resolver.number(node.arguments[0])), resolver.context.name
+    if count is None or count.denominator != 1 or count < 1:
+        raise resolver.error(node.arguments[0], "the number of items drawn must be a constant whole number, 1 or more")
+    if node.keywords:
+        labels = tuple(keyword.name for keyword in node.keywords)
+        if len(set(labels)) < len(labels):
+            raise resolver.error(node, "a kind of item is given twice")
+        stocks = [resolver.number(keyword.value) for keyword in node.keywords]
+        return _draw_from_counts(int(count), States.spelt(labels), stocks, name)
+    source = node.arguments[1]
+    if not isinstance(source, RangeLiteral) or source.step:
+        listed = Counter(resolver.labels(source))
+        return _draw_from_counts(int(count), States.spelt(tuple(listed)), list(map(Const, listed.values())), name)
+    low, high = resolver.bounds(source)
+    if low is None or high is None:
+        raise resolver.error(source, "the range to draw from must be finite")
+    return _draw_from_range(int(count), low, high, name)
+
+
+def _draw_from_range(count: int, low: Expr, high: Expr, name: str) -> ChainRule:
     def element(previous: Sequence[Ref], _: Hide) -> Leaf:
         return Parametric(
             NOT_YET_DRAWN, (low, high, apply(op.LIST, *previous, type_=NUMBER.listed), Const(len(previous)))
@@ -182,7 +221,7 @@ def draw_from_range(count: int, low: Expr, high: Expr, name: str) -> ChainRule:
     return ChainRule(count, element, checks, is_from_an_urn=True)
 
 
-def draw_from_counts(count: int, states: States, stocks: Sequence[Expr], name: str) -> ChainRule:
+def _draw_from_counts(count: int, states: States, stocks: Sequence[Expr], name: str) -> ChainRule:
     require_items(tuple(stocks), count * count)
 
     def element(previous: Sequence[Ref], _: Hide) -> Leaf:
@@ -201,8 +240,3 @@ def draw_from_counts(count: int, states: States, stocks: Sequence[Expr], name: s
         (holds(op.AT_MOST, Const(count), _sum(stocks)), f"there must be at least the {count} items that are drawn"),
     )
     return ChainRule(count, element, checks, is_from_an_urn=True)
-
-
-def draw_from_labels(count: int, labels: Sequence[str], name: str) -> ChainRule:
-    stocks = Counter(labels)
-    return draw_from_counts(count, States.spelt(tuple(stocks)), [Const(each) for each in stocks.values()], name)

@@ -13,7 +13,6 @@ from exactbayes.language.formula.values import NUMBER, STATE, TRUTH, TRUTH_SPELL
 from exactbayes.language.spec.sections import Nested, Observed
 from exactbayes.language.spec.yaml_nodes import is_null
 from exactbayes.model.build.constants import constant, is_formula
-from exactbayes.model.build.feasibility import obstacle_to
 from exactbayes.model.evidence import UNSEEN, Draws, Summary, Tally
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable
@@ -129,6 +128,8 @@ def is_of_no_draws(node: Observed, names: Namespace) -> bool:
 
 
 def summarised_draws(key: Text, variable: Variable, node: Observed, names: Namespace) -> Draws:
+    from exactbayes.model.build.feasibility import obstacle_to
+
     if node.n is None or (node.sum and node.mean) or (node.sample_sd and node.sample_variance):
         cure = "give `n`, at most one of `sum` and `mean`, and at most one of `sample_variance` and `sample_sd`"
         raise key.error(f"this is not a summary of the draws of `{key}`", cure)

@@ -15,14 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactbayes.algebra.elementary import UndefinedError
-from exactbayes.algebra.rationals import parse_number
+from exactbayes.algebra.rationals import parse_number, whole_numbers
 from exactbayes.errors import InputError, Mistakes, listing
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.resolver import Resolver
 from exactbayes.language.formula.tree import Expr, Ref, apply, ref
 from exactbayes.language.formula.values import BOOLEAN, States, Value
-from exactbayes.language.networks.export import whole_numbers
 from exactbayes.language.spec import sections
 from exactbayes.model.build.definition_context import DefinitionContext
 from exactbayes.model.cpds import Tabular, weight_type
@@ -54,7 +53,7 @@ def _row_lookup(domains: tuple[States, ...], numbers: bytes) -> op.Operation:
 def given_parents(given: Text | list[Text], context: DefinitionContext) -> list[Variable]:
     """The finite variables that `given` names. A formula among them gets a variable of its own."""
     parents = []
-    for text in split_outside_brackets(given) if isinstance(given, Text) else given:
+    for text in given.split_outside_brackets() if isinstance(given, Text) else given:
         expr = context.names.get(text)
         if type(expr) is not Ref:
             resolver = Resolver(text, context.names, context.bound)
@@ -71,17 +70,6 @@ def given_parents(given: Text | list[Text], context: DefinitionContext) -> list[
             raise text.error(f"`{text}` is given twice")
         parents.append(parent)
     return parents
-
-
-def split_outside_brackets(text: Text) -> list[Text]:
-    if "," not in text:
-        return [text]
-    cuts, depth = [-1], 0
-    for place, character in enumerate(text):
-        depth += (character in "([") - (character in ")]")
-        if character == "," and depth == 0:
-            cuts.append(place)
-    return [text.part(start + 1, end) for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]
 
 
 def row_selector(parents: Sequence[Variable], keys: Iterable[Text], context: DefinitionContext) -> Expr:

@@ -31,7 +31,6 @@ from exactbayes.language.formula.tree import (
     targets,
 )
 from exactbayes.language.formula.values import NUMBER, TRUTH, States, Undefined, Value, value_text
-from exactbayes.language.networks.network_builder import row_tolerance
 from exactbayes.language.spec.yaml_nodes import FloatText
 from exactbayes.model.build.declared_values import Ends, distinct_states
 from exactbayes.model.build.definition_context import DefinitionContext
@@ -97,6 +96,8 @@ def listed_cpd(
 
 def _rescaled(numbers: list[Expr]) -> list[Expr]:
     """A row of floats in proportion, if it sums to 1 as nearly as a network file's must."""
+    from exactbayes.language.networks.network_builder import row_tolerance
+
     values = [value for value in map(rational, numbers) if value is not None]
     whole = fmpq(pairwise_sum(values))
     if len(values) < len(numbers) or abs(whole - 1) > row_tolerance(len(values)):

@@ -11,6 +11,7 @@ from exactbayes.language.formula.tree import TRUE, Const, Expr, Ref, holds, ref,
 from exactbayes.language.formula.values import NUMBER, States
 from exactbayes.language.networks.network import Choice, Cpt, NetworkNode, Utilities
 from exactbayes.language.networks.network_builder import table_size
+from exactbayes.model.build.definition_context import DefinitionContext
 from exactbayes.model.cpds import Gate, Tabular, Unspecified, cause, places_of
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable
@@ -18,24 +19,9 @@ from exactbayes.model.variable import Variable
 Nodes = Mapping[str, NetworkNode]
 
 
-def check_node(node: NetworkNode, nodes: Nodes) -> None:
-    """Refuse a node that does not fit its parents, or whose table is not one of weights."""
-    if not (node.states or isinstance(node.cpd, Utilities)) or len(set(node.states)) < len(node.states):
-        raise InputError(f"`{node.name}` needs states, all of them different", node.span)
-    if len(nodes.keys() & node.parents) < len(node.parents):
-        raise InputError(f"the parents of `{node.name}` must be different variables of the model", node.span)
-    if isinstance(node.cpd, Cpt):
-        weights, shape = node.cpd.weights, (*(len(nodes[name].states) for name in node.parents), len(node.states))
-        if weights.shape != shape:
-            raise InputError(f"the table of `{node.name}` has the shape {weights.shape}, and needs {shape}", node.span)
-        if weights.dtype.kind not in "iO" or weights.min() < 0 or not weights.any(axis=-1).all():
-            cause = f"each row of `{node.name}` must be whole numbers, none negative and not all 0"
-            raise InputError(cause, node.span)
-
-
-def define_node(node: NetworkNode, nodes: Nodes, names: Namespace) -> Expr:
+def define_node(node: NetworkNode, nodes: Nodes, context: DefinitionContext) -> Expr:
     """The variable for a node. A parent that a spec has replaced must have states that the table knows."""
-    found = [_parent(node, name, States.spelt(nodes[name].states), names) for name in node.parents]
+    found = [_parent(node, name, States.spelt(nodes[name].states), context.names) for name in node.parents]
     parents, orders = [parent for parent, _ in found], [order for _, order in found]
     cpd = _cpd(node, parents, orders)
     assert cpd.states
