@@ -32,3 +32,10 @@ def test_laplace_likelihood_with_long_coefficients():
     spec = {"variables": {"m": "Normal(0, sd=5)", "y": "Laplace(m, 1)"}, "observe": {"y": data}}
     # Between the outer data the log density is -400 |m| - m^2/50, which is symmetric.
     assert float(exactbayes.load(spec).ask("mean(m^2)", numeric=True).value) == pytest.approx(2 / 400**2, rel=1e-4)
+
+
+@pytest.mark.parametrize("a", [99_999, 100_000])
+def test_the_evidence_keeps_the_long_constant_of_a_prior(a):
+    problem = exactbayes.load({"variables": {"p": f"Beta({a}, 2)", "k": "Bernoulli(p)"}, "observe": {"k": False}})
+    assert problem.ask("mean(p)").value == Fraction(a, a + 3)
+    assert problem.ask("evidence()").value == Fraction(2, a + 2)

@@ -49,7 +49,7 @@ def lowered(
 ) -> tuple[Lowering, Factor]:
     """The factors of the variables that have CPDs of their own, and the one that stands for all that are learned."""
     measured, factor = _identified(conditioned, wanted, is_joint=is_joint)
-    return conditioned.lower(wanted, flat=measured), factor
+    return conditioned.lower(wanted, scaled=is_joint, flat=measured), factor
 
 
 def _identified(

@@ -82,6 +82,12 @@ def cpd_factors(variable: Variable, fixed: Fixed, *, scaled: bool = True, cpd: C
     return [weights, normaliser(cpd, variable, fixed)] if scaled or parents else [weights]
 
 
+def has_optional_constant(variable: Variable) -> bool:
+    """Whether the factors of a CPD, with nothing fixed, may depend on whether they are `scaled`."""
+    cpd = variable.cpd
+    return type(cpd) is Weighted or (type(cpd) is Parametric and without_long_constants(cpd, variable, {}) is not cpd)
+
+
 def _plain_factor(cpd: CPD, variable: Variable, grid: StateGrid) -> Factor:
     return factor_on(grid, _cells(cpd, variable, grid))
 

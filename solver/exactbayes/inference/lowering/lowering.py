@@ -9,7 +9,7 @@ from exactbayes.inference import symbolic
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.lowering.constant_propagation import follow_outside, propagate, through_copies
 from exactbayes.inference.lowering.counted import Counted
-from exactbayes.inference.lowering.cpd_factors import cpd_factors
+from exactbayes.inference.lowering.cpd_factors import cpd_factors, has_optional_constant
 from exactbayes.inference.lowering.gate_factors import absent_gates
 from exactbayes.inference.lowering.grid_factors import factor_on, weight_cells
 from exactbayes.inference.lowering.iid_draws import draw_factors
@@ -19,7 +19,7 @@ from exactbayes.inference.symbolic import Marginal, marginalise
 from exactbayes.language.formula.operations import same
 from exactbayes.language.formula.tree import targets
 from exactbayes.language.formula.values import Value
-from exactbayes.model.cpds import Coupled, Gate, Tabular, Weighted
+from exactbayes.model.cpds import Coupled, Gate, Tabular
 from exactbayes.model.evidence import Draws, Evidence, Intervention, Observation, Policy, SeenText, Weighting
 from exactbayes.model.pools.urns import may_be_counted
 from exactbayes.model.state_grid import StateGrid
@@ -152,7 +152,7 @@ class Lowering:
         unmade = []
         for variable in variables:
             kept = self.by_source[variable] = variable.memo.get(_kept_factors, ())
-            if not kept or self._off_grid or (scaled and type(variable.cpd) is Weighted):
+            if not kept or self._off_grid or (scaled and has_optional_constant(variable)):
                 unmade.append(variable)
         # The widest come first, so that one which is past the limit is refused before the others are made.
         for variable in sorted(unmade, key=lambda each: -len(each.parents)):
@@ -166,7 +166,7 @@ class Lowering:
             any(each in self.fixed for each in family) and not _is_small(variable)
         ):
             return self._at_fixed_values(variable, scaled)
-        if scaled and type(variable.cpd) is Weighted:
+        if scaled and has_optional_constant(variable):
             return _kept_scaled_factors(variable)
         return _kept_factors(variable)
 
@@ -198,6 +198,7 @@ def _kept_factors(variable: Variable) -> Sequence[Factor]:
 
 @once_per_variable
 def _kept_scaled_factors(variable: Variable) -> Sequence[Factor]:
+    """The same at true scale."""
     return _from_template(variable, _kept_scaled_factors) or cpd_factors(variable, {})
 
 
