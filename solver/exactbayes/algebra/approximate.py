@@ -5,8 +5,8 @@ are Arb's (Johansson, 2017).
 """
 
 import operator
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from flint import arb, ctx
@@ -152,3 +152,18 @@ def is_estimated(value: "Scalar") -> bool:
     if isinstance(value, Approximate):
         return value.estimated
     return any(isinstance(atom, Boxed) and atom.number.estimated for atom in all_atoms(value))
+
+
+def approximates(first: Sequence[Sequence[arb]], tighter: Approximate) -> "list[list[Scalar]]":
+    """Numbers that start as these balls, and share one computation. The "ball" of `tighter` is all its balls."""
+
+    def pick(row: int, place: int, _: int, balls: Sequence[Sequence[arb]]) -> arb:
+        return balls[row][place]
+
+    return [
+        [
+            0 if ball.is_zero() else Approximate(partial(pick, row, place), tighter, known=ball)
+            for place, ball in enumerate(balls)
+        ]
+        for row, balls in enumerate(first)
+    ]

@@ -15,14 +15,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from flint import arb
 
-from exactbayes.algebra.approximate import Approximate
+from exactbayes.algebra.approximate import Approximate, approximates
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.scalars import Scalar, enclose, normalised
 from exactbayes.errors import ExactBayesError, LimitError
 from exactbayes.inference import variable_elimination
 from exactbayes.inference.discrete.circuit import PRODUCT_BYTES, ROOT, Circuit, circuit_plan, in_range
 from exactbayes.inference.discrete.plan import Plan
-from exactbayes.inference.discrete.sum_product import approximates
 from exactbayes.inference.engine import JointWeights, Request, SeparateWeights, WeightedSums
 from exactbayes.inference.factors.arrays import Dense, as_dense
 from exactbayes.inference.factors.factor import Axis, Factor

@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 
 from flint import arb, ctx, fmpq
 
-from exactbayes.algebra.approximate import GUARD_BITS, Approximate
+from exactbayes.algebra.approximate import GUARD_BITS, Approximate, approximates
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rationals import RATIONAL, whole_as_int
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.discrete.sum_product import approximates
 from exactbayes.inference.linear_gaussian import CanonicalForm, NotLinearGaussianError, Residual, residual_of
 from exactbayes.inference.series_pass import Readout, SeriesPass, series_pass
 from exactbayes.inference.series_size import are_fractions_too_long

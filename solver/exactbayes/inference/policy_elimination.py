@@ -5,10 +5,9 @@ influence diagrams to junction trees", 1994). A decision function is over only t
 with its decision, so what is remembered but no longer matters costs nothing.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from math import prod
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -23,9 +22,9 @@ from exactbayes.algebra.signs import UnresolvedError, is_nonnegative, sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ExactBayesError, ImpossibleError, InputError, LimitError, listing
 from exactbayes.inference.discrete import contract
-from exactbayes.inference.discrete.order import elimination_order
+from exactbayes.inference.discrete.textbook import bucket_plan
 from exactbayes.inference.factors.factor import Factor, sizes_of
-from exactbayes.inference.lowering.grid_factors import ones_over
+from exactbayes.inference.lowering.grid_factors import factor_over, ones_over
 from exactbayes.inference.records import Recorder
 from exactbayes.language.formula.values import Value
 from exactbayes.model.information_structure import Information
@@ -126,18 +125,13 @@ class Potentials:
         )
 
     def _keep_only(self, kept: Collection[Variable]) -> None:
-        factors = [*self.chances, *self.utilities]
-        sizes = cast(dict[Variable, int], sizes_of(factors))
-        variables = list(sizes)
-        numbers: dict[object, int] = {each: number for number, each in enumerate(variables)}
-        scopes = [tuple(numbers[each] for each in factor.scope) for factor in factors]
-        keep = {numbers[each] for each in variables if each in kept}
-        order = elimination_order(scopes, list(sizes.values()), [1] * len(scopes), keep, 1)
-        if order is None or _widest(scopes, list(sizes.values()), order) > limits.ANSWER_ROWS:
+        found = bucket_plan([*self.chances, *self.utilities], kept)
+        if found is None or any(step.cells > limits.ANSWER_ROWS for step in found[0].steps):
             cause = f"the policy would need a table of more than {limits.ANSWER_ROWS:,} cells"
             raise LimitError(cause, cure="use fewer stages or states, or let each decision see the present state")
-        for number in order:
-            self._sum_out(variables[number])
+        plan, variables = found
+        for step in plan.steps:
+            self._sum_out(cast(Variable, variables[step.summed[0]]))
 
     def _sum_out(self, variable: Variable) -> None:
         chances = _taken(self.chances, variable) or [ones_over(variable)]
@@ -148,7 +142,7 @@ class Potentials:
             wider = tuple(each for each in _scope([chance, utility]) if each is not variable)
             by_scope.setdefault(wider, []).append(self._contracted([*chances, utility], wider))
         utilities = [
-            _trimmed(Factor.of(wider, _shares(_added(parts, wider), aligned_cells(chance, wider))))
+            _trimmed(Factor.of(wider, _shares(_added(parts, wider), chance.aligned(wider))))
             for wider, parts in by_scope.items()
         ]
         self.utilities += utilities
@@ -165,8 +159,7 @@ class Potentials:
         require_cells(scope)
         missing = set(scope).difference(sizes_of(factors))
         factors = [*factors, *(ones_over(each) for each in scope if each in missing)]
-        cells = np.fromiter(contract(factors, {}, scope, self.settings, scaled=True), dtype=object)
-        return Factor.of(scope, cells.reshape([each.finite.size for each in scope]))
+        return factor_over(scope, contract(factors, {}, scope, self.settings, scaled=True))
 
     def _maximise_last(
         self, information: Information, pending: Sequence[Variable], seen: Collection[Variable]
@@ -244,22 +237,6 @@ def greatest_of(values: Sequence[Scalar]) -> tuple[Scalar, list[bool] | None]:
     return (top, [gap == 0 for gap in gaps]) if set(gaps) <= {0, 1} else (reduce(maximum, rivals), None)
 
 
-def _widest(scopes: Sequence[tuple[int, ...]], sizes: Sequence[int], order: Sequence[int]) -> int:
-    """The cells of the largest factor that an order makes."""
-    turns: Mapping[int, int] = {axis: turn for turn, axis in enumerate(order)}
-    buckets = [set[int]() for _ in range(len(order) + 1)]
-
-    def place(scope: Collection[int]) -> None:
-        buckets[min((turns.get(axis, len(order)) for axis in scope), default=len(order))].update(scope)
-
-    for scope in scopes:
-        place(scope)
-    for axis, bucket in zip(order, buckets, strict=False):
-        bucket.discard(axis)
-        place(bucket)
-    return max((prod(sizes[axis] for axis in bucket) for bucket in buckets[:-1]), default=1)
-
-
 def _taken(factors: list[Factor], variable: Variable) -> list[Factor]:
     """Remove the factors that mention a variable, and return them."""
     taken = [each for each in factors if variable in each.scope]
@@ -271,16 +248,10 @@ def _scope(factors: Sequence[Factor]) -> list[Variable]:
     return sorted(cast(dict[Variable, int], sizes_of(factors)), key=lambda each: each.order)
 
 
-def aligned_cells(factor: Factor, scope: Sequence[Variable]) -> NDArray[Any]:
-    """A factor's cells with an axis for each variable of a wider scope."""
-    cells = factor.cells().transpose([factor.scope.index(each) for each in scope if each in factor.scope])
-    return cells.reshape([each.finite.size if each in factor.scope else 1 for each in scope])
-
-
 def _added(factors: Sequence[Factor], scope: Sequence[Variable]) -> NDArray[Any]:
     cells = np.zeros([each.finite.size for each in scope], dtype=object)
     for factor in factors:
-        cells += aligned_cells(factor, scope)
+        cells += factor.aligned(scope)
     return cells
 
 

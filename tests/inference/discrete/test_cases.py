@@ -4,7 +4,8 @@ from flint import fmpq
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from exactbayes.inference.discrete import case_batches, contract_cases
+from exactbayes.inference.discrete import case_batches
+from exactbayes.inference.discrete.case_batches import contract_cases
 from exactbayes.inference.factors.factor import Factor
 from tests.inference.discrete import joints
 from tests.inference.discrete.joints import EXTREME, SIGNED, WEIGHTS, Axis, enumerated, table_of

@@ -51,9 +51,8 @@ class TestAgainstEnumeration:
         keep = [axis for axis in dict.fromkeys(case.keep) if axis not in case.observed]
         summed = [axis for axis in reversed(case.axes) if axis not in keep and axis not in case.observed]
         told = []
-        left = bucket_elimination(
-            case.tables, case.observed, keep, lambda axis, *_: told.append(axis), order=summed if is_ordered else None
-        )
+        tables = [table.fixed(case.observed) for table in case.tables]
+        left = bucket_elimination(tables, keep, lambda axis, _: told.append(axis), order=summed if is_ordered else None)
         assert told == summed if is_ordered else sorted(told) == sorted(summed)
         assert contract(left, {}, keep, AUTO) == enumerated(case.tables, case.observed, keep)
 

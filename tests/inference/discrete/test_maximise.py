@@ -11,7 +11,7 @@ from exactbayes.algebra.elementary import exp
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.signs import sign
 from exactbayes.errors import LimitError, NoAnswerError
-from exactbayes.inference.discrete import maximisers
+from exactbayes.inference.discrete.max_product import maximisers
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.runtime import Settings
 from tests.inference.discrete.joints import EXTREME, Axis, cases, enumerated, table_of

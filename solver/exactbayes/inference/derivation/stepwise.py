@@ -86,7 +86,7 @@ class Elimination:
     def _sum(self, wanted: Sequence[Variable]) -> bool:
         results: dict[Axis, Factor] = {}
 
-        def record(axis: Axis, _: object, result: Factor) -> None:
+        def record(axis: Axis, result: Factor) -> None:
             if not result.is_rational and sum(map(term_count, result.cells().flat)) > _MOST_TERMS_IN_A_FACTOR:
                 raise LimitError("the formulas are too long to follow")
             results[axis] = result
@@ -96,7 +96,7 @@ class Elimination:
         try:
             # Each factor goes in whole, so that its constant enters the same bucket as the rest of it.
             wholes, order = [each.whole for each in self.left], [each.variable for each in self.turns] or None
-            bucket_elimination(wholes, {}, wanted, record, order=order, most_products=_MOST_PRODUCTS)
+            bucket_elimination(wholes, wanted, record, order=order, most_products=_MOST_PRODUCTS)
         except LimitError:
             return False
         variables: dict[Axis, Variable] = {each: each for each in self.stuck}

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from exactbayes.inference.discrete.joint import Joint
 from exactbayes.inference.discrete.plan import Join
-from exactbayes.inference.factors.arrays import Array, Sparse, as_dense, selected
+from exactbayes.inference.factors.arrays import Array, Sparse, as_dense
 from exactbayes.inference.factors.cell_array import CellArray
 from exactbayes.inference.factors.join import Operand, Semiring, join
 
@@ -60,15 +59,6 @@ class Arithmetic(Semiring, ABC):
     def sum_bits(self, bits: float, terms: int) -> float:
         """The length of a sum of so many products of this length."""
         return bits
-
-    def inputs(self, joint: Joint) -> list[Operand]:
-        """The factors with which a plan starts."""
-        factors = []
-        for cell_array, scope, selection in zip(joint.cell_arrays, joint.scopes, joint.selections, strict=True):
-            array, scale = self.load(cell_array)
-            factors.append(Operand(scope, array if selection is None else selected(array, selection), scale))
-        factors.append(Operand((), *self.load(ONE)))
-        return factors
 
     def product(self, operands: Sequence[Operand], step: Join, scale: Any) -> Operand:
         """The result of a step, with the given scale."""

@@ -13,16 +13,9 @@ from typing import Any, NamedTuple
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, divide
 from exactbayes.inference.discrete.joint import Joint
-from exactbayes.inference.discrete.max_product import (
-    States,
-    greatest,
-    maximised,
-    original_states,
-    product_at,
-    summed_factors,
-)
+from exactbayes.inference.discrete.max_product import States, greatest, maximised, original_states, product_at
 from exactbayes.inference.discrete.plan import Plan
-from exactbayes.inference.factors.arrays import as_dense, values_of
+from exactbayes.inference.factors.arrays import values_of
 from exactbayes.inference.factors.cell_array import constant_of
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.factors.join import Operand
@@ -47,12 +40,9 @@ def most_probable(
     """Up to `most` possible states of `keep`, best first, each with the ratio of its weight to that of the best."""
     joint = Joint(factors, observed)
     joint.prune()
-    if joint.impossible:
+    if (run := maximised(joint, keep, settings)) is None:
         return []
-    plan, bounds = maximised(summed_factors(joint, keep, settings), joint.sizes, settings)
-    if not as_dense(bounds[-1].array).item():
-        return []
-    return [(original_states(joint, keep, states), ratio) for states, ratio in islice(_descents(plan, bounds), most)]
+    return [(original_states(joint, keep, states), ratio) for states, ratio in islice(_descents(*run), most)]
 
 
 def _descents(plan: Plan, bounds: Sequence[Operand]) -> Iterator[tuple[dict[int, int], Scalar]]:

@@ -6,24 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactbayes import limits
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.errors import LimitError
 from exactbayes.inference.discrete.arithmetic import ONE
-from exactbayes.inference.discrete.contraction import kept_cell_count
 from exactbayes.inference.discrete.cost import CostModel, cheapest_plan, require
 from exactbayes.inference.discrete.execute import execute
-from exactbayes.inference.discrete.float_arithmetic import ROW_SPAN_BITS, FloatArithmetic, RowFloatArithmetic, is_signed
+from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic, is_signed
 from exactbayes.inference.discrete.joint import Joint
 from exactbayes.inference.discrete.plan import Plan, plan_elimination
-from exactbayes.inference.factors.arrays import Dense
+from exactbayes.inference.factors.arrays import Dense, Sparse
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.factors.join import Axes, Operand
-from exactbayes.inference.factors.rounding import ROUNDING, OutOfRangeError, Scale
+from exactbayes.inference.factors.rounding import ROUNDING, SAFE_EXPONENT, OutOfRangeError, Scale
 
 _BATCH_BYTES = 2**26
 _BATCH_ROWS = 4096
 _ROW_SECONDS_PER_FACTOR = 5e-5
 """A row that takes longer gains nothing from a batch, and is better pruned and planned alone."""
+
+_ROW_SPAN_BITS = SAFE_EXPONENT // 2 - 60
+"""How far below the largest cell of a row the others may lie, so that a product of two rows is safe."""
 
 _EXACT = Scale(0, 0, 0, 0)
 
@@ -54,7 +57,7 @@ def contract_cases(
     joint = Joint(factors, observed)
     joint.prune()
     rows = len(next(iter(cases.values())))
-    results = CaseResults(np.zeros((rows, kept_cell_count(joint, keep))), np.zeros(rows, bool), np.ones(rows, bool))
+    results = CaseResults(np.zeros((rows, joint.kept_cell_count(keep))), np.zeros(rows, bool), np.ones(rows, bool))
     if joint.impossible:
         return results._replace(impossible=results.unproved, unproved=results.impossible)
     if any(each.symbolic for each in joint.cell_arrays if not each.rational):
@@ -71,6 +74,37 @@ def contract_cases(
         # One row alone may still be within reach: its zeros and its own evidence narrow the factors.
         pass
     return results
+
+
+class _RowArithmetic(FloatArithmetic):
+    """Floats with an exponent for each state of the axis `row`.
+
+    A row whose own cells lie too far apart is `lost`, and the rest go on.
+    """
+
+    # The rows lie last and are many, so the inner loop of `einsum` is long, while the matrices would be tiny.
+    small_work = 2**62
+
+    def __init__(self, row: int, rows: int, *, signed: bool = False, magnitudes: bool = False) -> None:
+        super().__init__(signed=signed, magnitudes=magnitudes)
+        self._row = row
+        self.lost = np.zeros(rows, dtype=bool)
+
+    def rescaled(self, factor: Operand) -> Operand:
+        if self._row not in factor.axes:
+            return super().rescaled(factor)
+        if factor.array.size > limits.TABLE_CELLS and isinstance(factor.array, Sparse):
+            raise OutOfRangeError
+        axes = (*(axis for axis in factor.axes if axis != self._row), self._row)
+        cells = factor.arranged(axes)
+        magnitudes = np.abs(cells).reshape(-1, len(self.lost))
+        largest = magnitudes.max(axis=0)
+        high = np.frexp(largest)[1].astype(np.int64)
+        low = np.frexp(np.where(magnitudes > 0, magnitudes, largest).min(axis=0))[1] - 1
+        self.lost |= high - low > _ROW_SPAN_BITS
+        span = int((high - low).max(initial=0, where=~self.lost))
+        scale = Scale(factor.scale.exponent + high, -span, 0, factor.scale.roundings)
+        return Operand(axes, cells * np.ldexp((~self.lost).astype(float), -high), scale)
 
 
 class _Batches:
@@ -113,15 +147,13 @@ class _Batches:
         """The results of some rows, over the states that are left of the kept axes."""
         rows = batch.stop - batch.start
         plan = self._plan.resized([*self._joint.sizes, rows])
-        values, exponents, error, lost = self._run(
-            plan, batch, RowFloatArithmetic(self._row, rows, signed=self._signed)
-        )
+        values, exponents, error, lost = self._run(plan, batch, _RowArithmetic(self._row, rows, signed=self._signed))
         bounds = values
         if self._signed:
             bounds, bound_exponents, error, also_lost = self._run(
-                plan, batch, RowFloatArithmetic(self._row, rows, magnitudes=True)
+                plan, batch, _RowArithmetic(self._row, rows, magnitudes=True)
             )
-            lost |= also_lost | (np.abs(bound_exponents - exponents) > ROW_SPAN_BITS)
+            lost |= also_lost | (np.abs(bound_exponents - exponents) > _ROW_SPAN_BITS)
             bounds = np.ldexp(bounds, np.where(lost, 0, bound_exponents - exponents))
         impossible = ~lost & ~bounds.any(axis=0)
         # A share is a quotient, so it takes the error of its cell, that of the total, and the rounding of both.
@@ -130,7 +162,7 @@ class _Batches:
         shares = np.divide(values, values.sum(axis=0), out=np.zeros_like(values), where=proved)
         return CaseResults(shares.T, impossible, ~proved & ~impossible)
 
-    def _run(self, plan: Plan, batch: slice, arithmetic: RowFloatArithmetic) -> tuple[Dense, Dense, float, Dense]:
+    def _run(self, plan: Plan, batch: slice, arithmetic: _RowArithmetic) -> tuple[Dense, Dense, float, Dense]:
         """The cells with a column for each row, their exponents, their relative error, and the rows that were lost."""
         joint, rows = self._joint, batch.stop - batch.start
         possible = np.ones(rows, dtype=bool)
@@ -138,7 +170,7 @@ class _Batches:
         for axis, column in self._columns.items():
             positions[axis] = joint.narrowed(axis, column[batch])
             possible &= (positions[axis] >= 0) | (column[batch] < 0)
-        *factors, one = arithmetic.inputs(joint)
+        *factors, one = joint.operands(arithmetic)
         inputs = [self._by_row(factor, positions) for factor in factors]
         for axis in self._marked:
             allowed = (positions[axis] == np.arange(joint.sizes[axis])[:, None]) | (positions[axis] < 0)

@@ -26,7 +26,7 @@ import numpy as np
 
 from exactbayes import limits
 from exactbayes.inference.discrete.arithmetic import ONE
-from exactbayes.inference.discrete.cost import Cost, CostModel, cheapest_plan, require
+from exactbayes.inference.discrete.cost import Cost, CostModel, capped, cheapest_plan, require
 from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic
 from exactbayes.inference.discrete.plan import Join, Plan, plan_elimination
 from exactbayes.inference.factors.arrays import Dense
@@ -56,7 +56,7 @@ def circuit_plan(scopes: Sequence[Axes], sizes: Sequence[int], memory: float) ->
     inputs = [*scopes, *((axis,) for axis in range(len(sizes)))]
     cost_model = CostModel([ONE] * len(inputs), _Compiling())
     plan, _ = cheapest_plan(inputs, sizes, (), partial(_planned, scopes, sizes), cost_model, memory)
-    work = float(min(plan.work, 10**200))
+    work = capped(plan.work)
     require(Cost(work * _COMPILING_SECONDS, work * PRODUCT_BYTES), limits.WORK_SECONDS, memory)
     plan.outputs = [plan.add((plan.outputs[0], plan.one), ())]
     return plan

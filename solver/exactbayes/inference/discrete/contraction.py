@@ -1,21 +1,15 @@
 """Sums of a product of factors, onto one set of axes or onto each of many, by the planner that suits their size."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from math import inf, prod
 
-from exactbayes import limits
-from exactbayes.algebra.approximate import Approximate, has_value
+from exactbayes.algebra.approximate import Approximate, approximates
 from exactbayes.algebra.scalars import Scalar, enclose
-from exactbayes.algebra.signs import UnresolvedError, sign
-from exactbayes.errors import LimitError, listing
 from exactbayes.inference.discrete.arithmetic import ONE
 from exactbayes.inference.discrete.exact_arithmetic import IntegerArithmetic, common_denominator, quotients
-from exactbayes.inference.discrete.execute import output_cells
+from exactbayes.inference.discrete.execute import Outputs, output_cells
 from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic
-from exactbayes.inference.discrete.joint import Joint
 from exactbayes.inference.discrete.quick_plan import quick_plan
-from exactbayes.inference.discrete.sum_product import Outputs, SumProduct, approximates
 from exactbayes.inference.factors.arrays import ALL, Sparse
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.factors.join import Axes, Operand
@@ -84,14 +78,9 @@ def _sums(
 def _by_searched_plan(
     factors: Sequence[Factor], observed: Mapping[Axis, int], targets: Targets, settings: Settings, scaled: bool
 ) -> Outputs:
-    joint = Joint(factors, observed)
-    counts = [kept_cell_count(joint, keep) for keep in targets]
-    joint.prune()
-    if len(targets) == 1 and not scaled and not joint.impossible:
-        joint, rest = joint.split(targets[0])
-        if not _is_possible(rest, settings):
-            return [[0] * counts[0]]
-    return SumProduct(joint, targets, settings).solve(scaled)
+    from exactbayes.inference.discrete.sum_product import searched_sums
+
+    return searched_sums(factors, observed, targets, settings, scaled)
 
 
 def _by_quick_plan(
@@ -170,29 +159,3 @@ def _numbered(targets: Targets, observed: Mapping[Axis, int], numbers: dict[Axis
                 return None
         wanted.append(axes)
     return wanted
-
-
-def kept_cell_count(joint: Joint, keep: Sequence[Axis]) -> int:
-    """The size of the factor over `keep`, which is refused if it is past the limit."""
-    count = joint.cell_count(keep)
-    if count > limits.KEPT_CELLS:
-        raise LimitError(
-            f"the table over {listing(f'`{axis.name}`' for axis in keep)} would have more than"
-            f" {limits.KEPT_CELLS:,} cells",
-            cure="ask about fewer variables at once",
-        )
-    return count
-
-
-def _is_possible(joint: Joint, settings: Settings) -> bool:
-    """Whether the sum of a joint is not 0, which decimals prove as well as fractions unless signs cancel."""
-    if joint.plainly_positive():
-        return True
-    cancels = all(each.rational for each in joint.cell_arrays) and any(each.signed for each in joint.cell_arrays)
-    settings = replace(settings, arithmetic="auto" if cancels else "numeric")
-    [[weight]] = SumProduct(joint, [[]], settings).solve(scaled=False)
-    if not has_value(weight):
-        return bool(weight != 0)
-    if (side := sign(weight)) is None:
-        raise UnresolvedError("the probability of the evidence and 0")
-    return side != 0

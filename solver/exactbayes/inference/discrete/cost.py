@@ -1,7 +1,7 @@
-"""The cost model of plans, the search for the cheapest, and the slicing of one that does not fit the memory."""
+"""The cost model of plans, and the search for the cheapest."""
 
 from collections.abc import Callable, Sequence
-from math import log2, log10, prod
+from math import log10
 from typing import NamedTuple
 
 from exactbayes import limits
@@ -13,7 +13,7 @@ from exactbayes.inference.factors.arrays import SPARSE_SHARE
 from exactbayes.inference.factors.cell_array import CellArray
 from exactbayes.inference.factors.join import Axes
 
-_STEP_SECONDS = 5e-6
+STEP_SECONDS = 5e-6
 _SPARSE_PRODUCT_SECONDS = 1e-7
 _SPARSE_POSITION_BYTES = 8
 _MOST_ATTEMPTS = 24
@@ -35,14 +35,6 @@ class Cost(NamedTuple):
     bytes: float
 
 
-class Slicing(NamedTuple):
-    """A plan that is run once for each combination of states of some `axes`, and the cost of all the runs."""
-
-    plan: Plan
-    axes: Axes
-    cost: Cost
-
-
 class CostModel:
     """Predicts what plans on some cell arrays cost in one arithmetic."""
 
@@ -53,13 +45,13 @@ class CostModel:
 
     def bound(self, plan: Plan) -> Cost:
         """An upper bound that needs no look at the steps. It leaves out the time that they take whatever their size."""
-        arithmetic, work = self.arithmetic, _bounded(plan.work)
+        arithmetic, work = self.arithmetic, capped(plan.work)
         bits = arithmetic.sum_bits(sum(self._bits), plan.work)
         return Cost(arithmetic.seconds(work, work or 1, bits / 2, bits / 2), 3 * work * arithmetic.cell_bytes(bits))
 
     def cost(self, plan: Plan, memory: float) -> Cost:
         """The `bound` if that is too small to matter, and otherwise a prediction."""
-        bound, overhead = self.bound(plan), len(plan.steps) * _STEP_SECONDS
+        bound, overhead = self.bound(plan), len(plan.steps) * STEP_SECONDS
         seconds, peak = bound if bound.seconds < 10 * overhead and bound.bytes <= memory else self._cost_by_steps(plan)
         return Cost(seconds + overhead, peak)
 
@@ -73,10 +65,10 @@ class CostModel:
             left, right = step.operands
             cells, terms = step.cells, step.terms
             density = densities[left] * densities[right]
-            products = max(_bounded(cells * terms) * density, 1)
-            filled = min(products, _bounded(cells))
+            products = max(capped(cells * terms) * density, 1)
+            filled = min(products, capped(cells))
             bits.append(arithmetic.sum_bits(bits[left] + bits[right], terms))
-            densities.append(density * terms if density * _bounded(terms) < SPARSE_SHARE else 1.0)
+            densities.append(density * terms if density * capped(terms) < SPARSE_SHARE else 1.0)
             held.append(filled * arithmetic.cell_bytes(bits[-1]))
             seconds += arithmetic.seconds(products, filled, bits[left], bits[right])
             if density < 1:
@@ -121,26 +113,6 @@ def cheapest_plan(
     return best
 
 
-def sliced(plan: Plan, cost: Cost, cost_model: CostModel, memory: float) -> Slicing:
-    """Hold fixed the fewest axes with which a plan fits the memory, or else as many as are of any use."""
-    axes: Axes = ()
-    whole, runs = plan, 1
-    # The outputs are held whole in any case.
-    kept = set.intersection(*(set(plan.scopes[output]) for output in plan.outputs)) if cost.bytes > memory else ()
-    while cost.bytes > memory and runs * _STEP_SECONDS * len(plan.steps) < limits.EXACT_SECONDS:
-        loads = [0.0] * len(plan.sizes)
-        for step in plan.steps:
-            for axis in step.axes if cost_model.arithmetic.fused else step.axes + step.summed:
-                if plan.sizes[axis] > 1 and axis not in kept:
-                    loads[axis] += _bounded(step.cells) / log2(2 * plan.sizes[axis]) ** 0.25
-        if not any(loads):
-            break
-        axes += (loads.index(max(loads)),)
-        plan = plan.resized([1 if axis in axes else size for axis, size in enumerate(plan.sizes)])
-        cost, runs = cost_model.cost(plan, memory), prod(whole.sizes[axis] for axis in axes)
-    return Slicing(plan, axes, Cost(cost.seconds * runs, cost.bytes))
-
-
 def require(cost: Cost, seconds: float, memory: float) -> None:
     """Refuse work that would take too long or need too much memory."""
     if cost.seconds > seconds:
@@ -156,6 +128,6 @@ def require(cost: Cost, seconds: float, memory: float) -> None:
         )
 
 
-def _bounded(count: int) -> float:
+def capped(count: int) -> float:
     """A count as a float, which it may be too large for."""
     return float(min(count, 10**200))

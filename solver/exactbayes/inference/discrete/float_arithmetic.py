@@ -6,10 +6,9 @@ from functools import lru_cache
 import numpy as np
 from flint import arb
 
-from exactbayes import limits
 from exactbayes.inference.discrete.arithmetic import Arithmetic
 from exactbayes.inference.discrete.plan import Join
-from exactbayes.inference.factors.arrays import Array, Sparse, values_of, with_values
+from exactbayes.inference.factors.arrays import Array, values_of, with_values
 from exactbayes.inference.factors.cell_array import CellArray
 from exactbayes.inference.factors.join import Operand
 from exactbayes.inference.factors.rounding import (
@@ -20,9 +19,6 @@ from exactbayes.inference.factors.rounding import (
     Scale,
     exponent_range,
 )
-
-ROW_SPAN_BITS = SAFE_EXPONENT // 2 - 60
-"""How far below the largest cell of a row the others may lie, so that a product of two rows is safe."""
 
 
 class FloatArithmetic(Arithmetic):
@@ -79,37 +75,6 @@ class FloatArithmetic(Arithmetic):
 
     def cell_bytes(self, bits: float) -> float:
         return 8
-
-
-class RowFloatArithmetic(FloatArithmetic):
-    """The same with an exponent for each state of the axis `row`.
-
-    A row whose own cells lie too far apart is `lost`, and the rest go on.
-    """
-
-    # The rows lie last and are many, so the inner loop of `einsum` is long, while the matrices would be tiny.
-    small_work = 2**62
-
-    def __init__(self, row: int, rows: int, *, signed: bool = False, magnitudes: bool = False) -> None:
-        super().__init__(signed=signed, magnitudes=magnitudes)
-        self._row = row
-        self.lost = np.zeros(rows, dtype=bool)
-
-    def rescaled(self, factor: Operand) -> Operand:
-        if self._row not in factor.axes:
-            return super().rescaled(factor)
-        if factor.array.size > limits.TABLE_CELLS and isinstance(factor.array, Sparse):
-            raise OutOfRangeError
-        axes = (*(axis for axis in factor.axes if axis != self._row), self._row)
-        cells = factor.arranged(axes)
-        magnitudes = np.abs(cells).reshape(-1, len(self.lost))
-        largest = magnitudes.max(axis=0)
-        high = np.frexp(largest)[1].astype(np.int64)
-        low = np.frexp(np.where(magnitudes > 0, magnitudes, largest).min(axis=0))[1] - 1
-        self.lost |= high - low > ROW_SPAN_BITS
-        span = int((high - low).max(initial=0, where=~self.lost))
-        scale = Scale(factor.scale.exponent + high, -span, 0, factor.scale.roundings)
-        return Operand(axes, cells * np.ldexp((~self.lost).astype(float), -high), scale)
 
 
 @lru_cache(maxsize=256)

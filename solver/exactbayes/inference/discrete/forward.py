@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.discrete.arithmetic import Arithmetic
-from exactbayes.inference.discrete.cost import CostModel, Slicing
+from exactbayes.inference.discrete.cost import CostModel
 from exactbayes.inference.discrete.joint import Joint
 from exactbayes.inference.discrete.plan import Plan
+from exactbayes.inference.discrete.slicing import Slicing
 from exactbayes.inference.discrete.sum_product import SumProduct
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.runtime import Settings

@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from exactbayes import limits
 from exactbayes.algebra.graphs import connected_components
+from exactbayes.errors import LimitError, listing
+from exactbayes.inference.discrete.arithmetic import ONE, Arithmetic
 from exactbayes.inference.factors.arrays import ALL, Dense, Selection, Sparse, as_dense, objects, selected
 from exactbayes.inference.factors.cell_array import CellArray
 from exactbayes.inference.factors.factor import Axis, Factor
-from exactbayes.inference.factors.join import Axes
+from exactbayes.inference.factors.join import Axes, Operand
 
 
 class Joint:
@@ -101,6 +104,14 @@ class Joint:
                     self.pinned[axis] = int(self.states.pop(axis)[0])
         return narrowed
 
+    def operands(self, arithmetic: Arithmetic) -> list[Operand]:
+        """The factors with which a plan starts, the last of which is the constant 1."""
+        factors = []
+        for cell_array, scope, selection in zip(self.cell_arrays, self.scopes, self.selections, strict=True):
+            array, scale = arithmetic.load(cell_array)
+            factors.append(Operand(scope, array if selection is None else selected(array, selection), scale))
+        return [*factors, Operand((), *arithmetic.load(ONE))]
+
     def free(self, axes: Sequence[Axis]) -> Axes:
         """The numbers of those of the axes that are not pinned, each once."""
         return tuple({number: None for axis in axes if (number := self.numbers[axis]) not in self.pinned})
@@ -108,6 +119,15 @@ class Joint:
     def cell_count(self, axes: Sequence[Axis]) -> int:
         """The size of the full factor over some axes."""
         return prod([self.full_sizes[self.numbers[axis]] for axis in axes])
+
+    def kept_cell_count(self, keep: Sequence[Axis]) -> int:
+        """The same for the axes of an answer, which is refused if it is past the limit."""
+        count = self.cell_count(keep)
+        if count > limits.KEPT_CELLS:
+            names = listing(f"`{axis.name}`" for axis in keep)
+            cause = f"the table over {names} would have more than {limits.KEPT_CELLS:,} cells"
+            raise LimitError(cause, cure="ask about fewer variables at once")
+        return count
 
     def original(self, axis: int, positions: Any) -> Any:
         """The states that some positions along a narrowed axis stand for."""

@@ -65,15 +65,13 @@ def maximisers(
     """The states of `keep` at which `contract` is greatest, sorted. There are none if it is 0 everywhere."""
     joint = Joint(factors, observed)
     joint.prune()
-    if joint.impossible:
-        return []
-    if joint.cell_count(keep) <= _LISTED_CELLS:
+    if not joint.impossible and joint.cell_count(keep) <= _LISTED_CELLS:
         shape = [joint.cell_count([axis]) for axis in keep]
         places = _greatest_listed(factors, observed, keep, settings)
         return [tuple(map(int, np.unravel_index(place, shape))) for place in places]
-    plan, bounds = maximised(summed_factors(joint, keep, settings), joint.sizes, settings)
-    if not as_dense(bounds[-1].array).item():
+    if (run := maximised(joint, keep, settings)) is None:
         return []
+    plan, bounds = run
     choices = _trace_back(plan, bounds)
     _count_ties(plan, choices)
     return sorted(original_states(joint, keep, best) for best in _assignments(plan, choices))
@@ -135,7 +133,7 @@ def greatest(cells: Sequence[Any]) -> list[int]:
     return [place for place, difference in zip(places, signs, strict=True) if difference == 0]
 
 
-def summed_factors(joint: Joint, axes: Sequence[Axis], settings: Settings) -> list[Operand]:
+def _summed_factors(joint: Joint, axes: Sequence[Axis], settings: Settings) -> list[Operand]:
     """Factors over the kept axes, whose product is the joint summed over the others, up to a constant."""
     # A sum over one possible state is also a maximum, and maxima can be taken in any order.
     keep = joint.determined_by(joint.free(axes))
@@ -149,7 +147,7 @@ def summed_factors(joint: Joint, axes: Sequence[Axis], settings: Settings) -> li
     plan, cost = cheapest_plan(joint.scopes, joint.sizes, keep, build, CostModel(cell_arrays, arithmetic), memory)
     require(cost, limits.WORK_SECONDS, memory)
     with predicted(0 if isinstance(arithmetic, FormulaArithmetic) else cost.seconds):
-        outputs = execute(plan, arithmetic.inputs(joint), arithmetic.join)
+        outputs = execute(plan, joint.operands(arithmetic), arithmetic.join)
     return [Operand(factor.axes, mapped(factor.array, _plain)) for factor in outputs]
 
 
@@ -157,8 +155,11 @@ def _plain(cell: Cell | fmpz) -> Cell:
     return int(cell) if isinstance(cell, fmpz) else cell
 
 
-def maximised(factors: list[Operand], sizes: Sequence[int], settings: Settings) -> tuple[Plan, list[Operand]]:
-    """A plan that maximises a product with no negative cell, and every factor of its run (Viterbi, on any graph)."""
+def maximised(joint: Joint, keep: Sequence[Axis], settings: Settings) -> tuple[Plan, list[Operand]] | None:
+    """A plan that maximises over `keep`, and every factor of its run (Viterbi, on any graph). None if all is 0."""
+    if joint.impossible:
+        return None
+    factors, sizes = _summed_factors(joint, keep, settings), joint.sizes
     scopes, cell_arrays = [factor.axes for factor in factors], [CellArray(factor.array) for factor in factors]
     arithmetic = _MaxArithmetic(all(each.rational for each in cell_arrays))
 
@@ -171,7 +172,8 @@ def maximised(factors: list[Operand], sizes: Sequence[int], settings: Settings) 
     plan, cost = cheapest_plan(scopes, sizes, (), build, CostModel(cell_arrays, arithmetic), settings.max_memory)
     require(cost, limits.WORK_SECONDS, settings.max_memory)
     with predicted(cost.seconds):
-        return plan, execute(plan, [*factors, Operand((), ONE.array)], arithmetic.join)
+        bounds = execute(plan, [*factors, Operand((), ONE.array)], arithmetic.join)
+    return (plan, bounds) if as_dense(bounds[-1].array).item() else None
 
 
 class _MaxArithmetic(ScalarSemiring, IntegerArithmetic):

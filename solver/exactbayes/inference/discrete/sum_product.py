@@ -1,34 +1,32 @@
 """Sum-product elimination by a searched plan: the choice of its arithmetic, and its results as scalars."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
-from typing import Any
+from dataclasses import replace
 
 from flint import arb, ctx, fmpq
 
 from exactbayes import limits
-from exactbayes.algebra.approximate import GUARD_BITS, Approximate, is_estimated, is_exact
+from exactbayes.algebra.approximate import GUARD_BITS, Approximate, approximates, has_value, is_estimated, is_exact
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rational_function import FormulaTooLongError
 from exactbayes.algebra.scalars import Scalar, settled
+from exactbayes.algebra.signs import UnresolvedError, sign
 from exactbayes.inference.discrete.arithmetic import Arithmetic
-from exactbayes.inference.discrete.ball_arithmetic import BallArithmetic
-from exactbayes.inference.discrete.cost import CostModel, Slicing, cheapest_plan, require, sliced
+from exactbayes.inference.discrete.cost import CostModel, cheapest_plan, require
 from exactbayes.inference.discrete.exact_arithmetic import common_denominator, exact_arithmetic, quotients
-from exactbayes.inference.discrete.execute import sliced_cells
+from exactbayes.inference.discrete.execute import Outputs
 from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic, is_signed
 from exactbayes.inference.discrete.formula_arithmetic import FormulaArithmetic, may_have_closed_form
 from exactbayes.inference.discrete.joint import Joint
 from exactbayes.inference.discrete.plan import Plan, pass_back, plan_elimination
-from exactbayes.inference.factors.arrays import values_of
-from exactbayes.inference.factors.cell_array import constant_of
-from exactbayes.inference.factors.factor import Axis
+from exactbayes.inference.discrete.slicing import Slicing, sliced, sliced_cells
+from exactbayes.inference.factors.arrays import Array, values_of
+from exactbayes.inference.factors.cell_array import CellArray, constant_of
+from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.factors.rounding import OutOfRangeError
 from exactbayes.runtime import Settings
 from exactbayes.timeouts import predicted
-
-Outputs = list[list[Any]]
 
 _SPARE_BITS = 8
 _CANCELLING_BITS = (128, 512, 2048)
@@ -38,6 +36,38 @@ _FLOATS_WORTHWHILE_SECONDS = 0.5
 """Predicted time in balls from which irrational cells are rounded to floats."""
 
 _SPARSE_CELL_BYTES = 32
+
+
+def searched_sums(
+    factors: Sequence[Factor],
+    observed: Mapping[Axis, int],
+    targets: Sequence[Sequence[Axis]],
+    settings: Settings,
+    scaled: bool,
+) -> Outputs:
+    """The sum onto each target. Factors that one unscaled target does not reach need only be shown to be possible."""
+    joint = Joint(factors, observed)
+    counts = list(map(joint.kept_cell_count, targets))
+    joint.prune()
+    if len(targets) == 1 and not scaled and not joint.impossible:
+        joint, rest = joint.split(targets[0])
+        if not _is_possible(rest, settings):
+            return [[0] * counts[0]]
+    return SumProduct(joint, targets, settings).solve(scaled)
+
+
+def _is_possible(joint: Joint, settings: Settings) -> bool:
+    """Whether the sum of a joint is not 0, which decimals prove as well as fractions unless signs cancel."""
+    if joint.plainly_positive():
+        return True
+    cancels = all(each.rational for each in joint.cell_arrays) and any(each.signed for each in joint.cell_arrays)
+    settings = replace(settings, arithmetic="auto" if cancels else "numeric")
+    [[weight]] = SumProduct(joint, [[]], settings).solve(scaled=False)
+    if not has_value(weight):
+        return bool(weight != 0)
+    if (side := sign(weight)) is None:
+        raise UnresolvedError("the probability of the evidence and 0")
+    return side != 0
 
 
 class SumProduct:
@@ -88,7 +118,7 @@ class SumProduct:
         seconds = limits.EXACT_SECONDS if self._settings.arithmetic == "exact" else limits.WORK_SECONDS
         require(slicing.cost, seconds, self._settings.max_memory)
         arithmetic.most_cells = self._settings.max_memory // _SPARSE_CELL_BYTES
-        inputs = arithmetic.inputs(self._joint)
+        inputs = self._joint.operands(arithmetic)
         # How formulas grow is not known beforehand.
         with predicted(0 if isinstance(arithmetic, FormulaArithmetic) else slicing.cost.seconds):
             return sliced_cells(slicing, inputs, arithmetic, self._wanted, self._joint.sizes, self._settings.executor)
@@ -128,7 +158,7 @@ class SumProduct:
 
     def _floats(self) -> Outputs | None:
         """Balls from float64, unless it cannot hold the cells or would ask too much of irrational ones."""
-        if not self._rational and self._planned(BallArithmetic(0)).cost.seconds < _FLOATS_WORTHWHILE_SECONDS:
+        if not self._rational and self._planned(_BallArithmetic(0)).cost.seconds < _FLOATS_WORTHWHILE_SECONDS:
             return None
         try:
             signed = is_signed(self._joint.cell_arrays)
@@ -148,7 +178,7 @@ class SumProduct:
     def _balls(self, bits: int) -> Outputs:
         """Balls that aim at `bits` right bits. From rational cells they have them, however much cancels."""
         for extra in (0, *_CANCELLING_BITS):
-            arithmetic = BallArithmetic(bits + extra)
+            arithmetic = _BallArithmetic(bits + extra)
             with ctx.workprec(bits + extra + GUARD_BITS):
                 outputs = [list(map(arb, cells)) for cells in self._run(arithmetic, self._planned(arithmetic))]
             tight = all(ball.rel_accuracy_bits() >= bits for balls in outputs for ball in balls)
@@ -164,22 +194,22 @@ class SumProduct:
             return [[arb(cell) / denominator for cell in cells] for cells in outputs]
 
 
-def approximates(first: Outputs, tighter: Approximate) -> Outputs:
-    """Scalars that start as these balls. The "ball" of `tighter` is all the balls of a run with more bits."""
-    estimated = tighter.estimated
-    return [
-        [
-            0
-            if ball.is_zero()
-            else Approximate(partial(_pick, output, place), tighter, estimated=estimated, known=ball)
-            for place, ball in enumerate(balls)
-        ]
-        for output, balls in enumerate(first)
-    ]
+class _BallArithmetic(Arithmetic):
+    """Arb's balls, at the precision of the caller. It asks irrational cells for `bits` right bits."""
 
+    picklable = False
 
-def _pick(output: int, place: int, _: int, balls: Outputs) -> arb:
-    return balls[output][place]
+    def __init__(self, bits: int) -> None:
+        self._bits = bits
+
+    def load(self, cell_array: CellArray) -> tuple[Array, None]:
+        return cell_array.balls(self._bits), None
+
+    def seconds(self, products: float, cells: float, left_bits: float, right_bits: float) -> float:
+        return products * (2.5e-7 + 4e-10 * self._bits)
+
+    def cell_bytes(self, bits: float) -> float:
+        return 96 + self._bits / 8
 
 
 def _tidy(value: Scalar) -> Scalar:

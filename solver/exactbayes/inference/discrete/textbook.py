@@ -1,6 +1,6 @@
 """Variable elimination as a textbook shows it: one variable at a time, with the true value in every cell."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import inf, prod
 
 from exactbayes.errors import LimitError
@@ -9,37 +9,50 @@ from exactbayes.inference.discrete.order import elimination_order
 from exactbayes.inference.discrete.plan import Join, Plan
 from exactbayes.inference.factors.factor import Axis, Factor, multiply, sizes_of, sum_out
 
-Recorder = Callable[[Axis, tuple[tuple[Axis, ...], ...], Factor], None]
-"""Is told each variable that is eliminated, the scopes of the factors that held it, and the factor that results."""
+
+def bucket_plan(
+    factors: Sequence[Factor], keep: Collection[Axis], order: Sequence[Axis] | None = None
+) -> tuple[Plan, list[Axis]] | None:
+    """A step for each variable, which takes all the factors that hold it; and the variable of each number in the plan.
+
+    The variables are those in `order`, or else all but `keep`, by min-fill. None if their factors would be vast.
+    """
+    sizes = sizes_of(factors)
+    numbers = {axis: number for number, axis in enumerate(sizes)}
+    scopes = [tuple(numbers[axis] for axis in factor.scope) for factor in factors]
+    plan = Plan(scopes, list(sizes.values()))
+    if order is None:
+        densities = [factor.cell_array.density for factor in factors]
+        kept = {number for axis, number in numbers.items() if axis in keep}
+        turns = elimination_order(scopes, plan.sizes, densities, kept, attempt=1)
+    else:
+        turns = [numbers[axis] for axis in order if axis in numbers]
+    if turns is None:
+        return None
+    left = list(range(plan.one))
+    for turn in turns:
+        bucket = [factor for factor in left if turn in plan.scopes[factor]]
+        left = [factor for factor in left if turn not in plan.scopes[factor]]
+        left.append(plan.add(bucket, [turn]))
+    plan.outputs = left
+    return plan, list(sizes)
 
 
 def bucket_elimination(
     factors: Sequence[Factor],
-    observed: Mapping[Axis, int],
-    keep: Sequence[Axis],
-    record: Recorder,
+    keep: Collection[Axis],
+    record: Callable[[Axis, Factor], None],
     *,
     order: Sequence[Axis] | None = None,
     most_products: float = inf,
 ) -> list[Factor]:
-    """The factors that are left once the variables in `order` are summed out: by default all but `keep`, by min-fill.
+    """The factors that a `bucket_plan` leaves. `record` is told each variable, and the factor that takes its place.
 
     Work of more than `most_products` products raises `LimitError`.
     """
-    factors = [factor.fixed(observed) for factor in factors]
-    sizes = sizes_of(factors)
-    axes = list(sizes)
-    numbers = {axis: number for number, axis in enumerate(axes)}
-    plan = Plan([tuple(numbers[axis] for axis in factor.scope) for factor in factors], list(sizes.values()))
-    if order is None:
-        densities = [factor.cell_array.density for factor in factors]
-        kept = {numbers[axis] for axis in keep if axis in numbers}
-        turns = elimination_order(plan.scopes[: plan.one], plan.sizes, densities, kept, attempt=1)
-    else:
-        turns = [numbers[axis] for axis in order if axis in numbers]
-    if turns is None:
+    if (found := bucket_plan(factors, keep, order)) is None:
         raise LimitError("the variables are too densely connected to be eliminated one by one")
-    _add_buckets(plan, turns)
+    plan, axes = found
     products = 0.0
 
     def eliminate(bucket: Sequence[Factor], step: Join) -> Factor:
@@ -49,17 +62,7 @@ def bucket_elimination(
             raise LimitError(f"eliminating the variables one by one takes more than {most_products:,} products")
         axis = axes[step.summed[0]]
         result = sum_out(multiply(bucket), axis)
-        record(axis, tuple(factor.scope for factor in bucket), result)
+        record(axis, result)
         return result
 
     return execute(plan, [*factors, Factor.of((), 1)], eliminate)
-
-
-def _add_buckets(plan: Plan, order: Sequence[int]) -> None:
-    """One step for each axis, which takes all the factors that hold it."""
-    left = list(range(plan.one))
-    for axis in order:
-        bucket = [factor for factor in left if axis in plan.scopes[factor]]
-        left = [factor for factor in left if axis not in plan.scopes[factor]]
-        left.append(plan.add(bucket, [axis]))
-    plan.outputs = left

@@ -76,6 +76,12 @@ class Factor:
         """Every cell, zeros too."""
         return as_dense(self.cell_array.array)
 
+    def aligned(self, axes: Sequence[Axis]) -> Dense:
+        """Every cell, with a dimension for each axis of a wider scope. It has length 1 where the factor lacks that."""
+        cells = self.cells().transpose([self.scope.index(axis) for axis in axes if axis in self.scope])
+        sizes = sizes_of([self])
+        return cells.reshape([sizes.get(axis, 1) for axis in axes])
+
     def map(self, function: Callable[[Any], Any]) -> "Factor":
         """The factor of the images of the nonzero cells."""
         return _holding(self.scope, mapped(self.cell_array.array, function))

@@ -17,7 +17,6 @@ from exactbayes.inference.lowering.binomial_tables import binomial_table
 from exactbayes.inference.lowering.gate_factors import gate_factors
 from exactbayes.inference.lowering.grid_factors import (
     Fixed,
-    aligned,
     at_values,
     enclosed_cells,
     factor_on,
@@ -125,7 +124,7 @@ def _cells(cpd: CPD, variable: Variable, grid: StateGrid) -> Any:
     if isinstance(cpd, Parametric):
         return _family_cells(cpd, variable, grid)
     scale = normaliser(cpd, variable, grid.fixed)
-    return broadcast(op.MULTIPLY, unnormalised(cpd, variable, grid), aligned(scale, grid))
+    return broadcast(op.MULTIPLY, unnormalised(cpd, variable, grid), scale.aligned(grid.axes))
 
 
 def _branch_cells(cpd: Switch, variable: Variable, grid: StateGrid) -> Any:
@@ -214,8 +213,7 @@ def _masses_among_densities(cpd: Parametric | Weighted, variable: Variable, grid
     stand_in = alone_with(cpd, variable)
 
     def at(value: Value) -> Any:
-        factor = multiply(cpd_factors(stand_in, {**grid.fixed, stand_in: value}))
-        return aligned(factor, grid)
+        return multiply(cpd_factors(stand_in, {**grid.fixed, stand_in: value})).aligned(grid.axes)
 
     if isinstance(grid[OWN], RATIONAL):
         return at(grid[OWN]) * Kernel.of(RationalFunction.of(WIDTH_OF_A_POINT), -1)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from flint import arb
-from numpy.typing import NDArray
 
 from exactbayes import limits
 from exactbayes.algebra.approximate import Approximate, all_atoms, has_value
@@ -97,14 +96,6 @@ def kernels(make: Callable[..., Kernel], operands: Sequence[Any], grid: StateGri
         return made[-1]
 
     return once_per_row(kernel, operands)
-
-
-def aligned(factor: Factor, grid: StateGrid) -> NDArray[Any]:
-    """The cells of a factor, laid along the axes of a grid."""
-    order = [factor.scope.index(axis) for axis in grid.axes if axis in factor.scope]
-    return (
-        factor.cells().transpose(order).reshape([axis.finite.size if axis in factor.scope else 1 for axis in grid.axes])
-    )
 
 
 def own_grid(variable: Variable, parents: Sequence[Variable], fixed: Fixed) -> StateGrid:

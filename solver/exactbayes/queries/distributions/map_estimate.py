@@ -21,7 +21,7 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, enclose, is_random, substitute, symbols_of
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError, NoAnswerError
-from exactbayes.inference.discrete import maximisers
+from exactbayes.inference.discrete.max_product import maximisers
 from exactbayes.inference.factors.factor import Axis, Factor, sizes_of
 from exactbayes.inference.symbolic import eliminate, marginalise
 from exactbayes.numerics.budgets import SAMPLER, SEARCH_BITS, names_of

@@ -8,7 +8,7 @@ import numpy as np
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import listing
 from exactbayes.inference.factors.factor import Factor
-from exactbayes.inference.policy_elimination import MaximisedOut, SummedOut, aligned_cells, greatest_of
+from exactbayes.inference.policy_elimination import MaximisedOut, SummedOut, greatest_of
 from exactbayes.inference.records import Record
 from exactbayes.model.information_structure import Information
 from exactbayes.model.variable import Variable
@@ -141,7 +141,7 @@ class _StrategySteps:
         if not scope:
             return [Equation(heading, formatter(sign * cells[0]))]
         wider = [*scope, *(each for each in chance.scope if isinstance(each, Variable) and each not in scope)]
-        possible = (aligned_cells(chance, wider) != 0).any(axis=tuple(range(len(scope), len(wider))))
+        possible = (chance.aligned(wider) != 0).any(axis=tuple(range(len(scope), len(wider))))
         places = elided(np.flatnonzero(np.broadcast_to(possible, factor.shape)).tolist(), ROWS_IN_FULL)
         rows = [None if at is None else [*states_at(scope, at), formatter(sign * cells[at])] for at in places]
         return [Table([*(each.name for each in scope), heading], rows, keys=len(scope))]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.discrete import CaseResults, contract_cases
+from exactbayes.inference.discrete.case_batches import CaseResults, contract_cases
 from exactbayes.inference.factors.factor import Axis
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr, Ref, holds, targets
