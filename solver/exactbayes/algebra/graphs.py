@@ -1,9 +1,21 @@
-"""Connected components, by which a product falls into independent parts, and strongly connected ones."""
+"""Searches of a graph: what can be reached, the connected components, and the strongly connected ones."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
+
+
+def reached_from(starts: Iterable[Item], successors: Callable[[Item], Iterable[Item]]) -> list[Item]:
+    """The starts and all that can be reached from them, in breadth-first order."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for node in found:
+        for after in successors(node):
+            if after not in seen:
+                seen.add(after)
+                found.append(after)
+    return found
 
 
 def connected_components(items: Sequence[Item], nodes_of: Callable[[Item], Iterable[Hashable]]) -> list[list[Item]]:

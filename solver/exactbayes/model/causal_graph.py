@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import combinations
 
-from exactbayes.algebra.graphs import connected_components
+from exactbayes.algebra.graphs import connected_components, reached_from
 from exactbayes.model.dag import DAG, Node
 
 
@@ -25,11 +25,10 @@ class CausalGraph:
         parents: dict[str, list[str]] = {}
         effects: dict[Node, set[str]] = {}
         for node, name in measured.items():
-            reached = list(dag.parents[node])
+            reached = reached_from(dag.parents[node], lambda each: () if each in measured else dag.parents[each])
             for each in reached:
                 if each not in measured:
                     effects.setdefault(each, set()).add(name)
-                    reached += [parent for parent in dag.parents[each] if parent not in reached]
             parents[name] = [measured[each] for each in reached if each in measured]
         groups = dict.fromkeys(frozenset(group) for group in effects.values() if len(group) > 1)
         return CausalGraph({name: parents[name] for name in TopologicalSorter(parents).static_order()}, list(groups))
@@ -45,7 +44,7 @@ class CausalGraph:
 
     def ancestors(self, names: Iterable[str]) -> set[str]:
         """The variables themselves, and all from which arrows lead to them."""
-        return DAG(self.parents).ancestors(names)
+        return set(reached_from(names, self.parents.__getitem__))
 
     def districts(self) -> list[list[str]]:
         """The confounded components: the groups of variables that latent causes link."""
@@ -71,9 +70,9 @@ class CausalGraph:
         and Robins, 2010). So it is a separator in the graph without the first arrow of each causal path.
         """
         cut = self.dag(no_arrows_into=causes)
-        below = DAG(cut.children).ancestors(causes)
+        below = cut.descendants(causes)
         on_paths = below.intersection(cut.ancestors(effects)).difference(causes)
-        forbidden = DAG(cut.children).ancestors(on_paths)
+        forbidden = cut.descendants(on_paths)
         if not forbidden.isdisjoint(given):
             return
         back_door = DAG(
@@ -112,14 +111,8 @@ def _minimal_separators(
     The first is the nearest to `starts`. Each of the others comes from moving one member of another towards `ends`.
     """
 
-    def spread(sources: Iterable[Hashable], walls: Collection[Hashable]) -> set[Hashable]:
-        reached = set(sources)
-        pending = list(reached)
-        while pending:
-            fresh = neighbours[pending.pop()] - reached
-            reached |= fresh
-            pending += [node for node in fresh if node not in walls]
-        return reached
+    def spread(sources: Collection[Hashable], walls: Collection[Hashable]) -> set[Hashable]:
+        return set(reached_from(sources, lambda node: neighbours[node] if node in sources or node not in walls else ()))
 
     def nearest_beyond(sources: Collection[Hashable], kept: frozenset[Hashable]) -> frozenset[Hashable] | None:
         near = spread(sources, allowed)

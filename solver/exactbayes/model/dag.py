@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, Literal, TypeAlias, TypeVar
 
+from exactbayes.algebra.graphs import reached_from
+
 Node = TypeVar("Node", bound=Hashable)
 Role: TypeAlias = Literal["chain", "fork", "collider"]
 Arrival: TypeAlias = tuple[Node, bool]
@@ -27,13 +29,11 @@ class DAG(Generic[Node]):
 
     def ancestors(self, nodes: Iterable[Node]) -> set[Node]:
         """The nodes themselves, and all from which arrows lead to them."""
-        found = set(nodes)
-        pending = list(found)
-        while pending:
-            fresh = [parent for parent in self.parents[pending.pop()] if parent not in found]
-            found.update(fresh)
-            pending += fresh
-        return found
+        return set(reached_from(nodes, self.parents.__getitem__))
+
+    def descendants(self, nodes: Iterable[Node]) -> set[Node]:
+        """The nodes themselves, and all to which arrows lead from them."""
+        return set(reached_from(nodes, self.children.__getitem__))
 
     def blanket(self, nodes: Collection[Node]) -> set[Node]:
         """The parents, the children, and the children's other parents."""

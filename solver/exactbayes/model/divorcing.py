@@ -21,29 +21,28 @@ from exactbayes.language.formula.tree import (
     holds,
     is_continuous,
     is_finite,
+    operations_in,
     ref,
     signature,
     targets,
-    walk,
+    with_operands,
 )
 from exactbayes.language.formula.values import NUMBER, TRUTH, States, Undefined
+from exactbayes.model.check_proofs import holds_for_any_predictor, holds_on_both_branches, proving
 from exactbayes.model.cpds import CPD, Categorical, Check, Deterministic, Parametric, Switch, Tabular, parents_of
-from exactbayes.model.domains import domain_of, faults_of, proving
+from exactbayes.model.domains import domain_of, faults_of
 from exactbayes.model.families import FAMILIES
-from exactbayes.model.link_checks import holds_for_any_predictor, holds_on_both_branches
 from exactbayes.model.pools.urns import POOLED, may_be_pooled
-from exactbayes.model.state_grid import StateGrid
+from exactbayes.model.state_grid import LARGE_GRID, SMALL_GRID, StateGrid
 from exactbayes.model.undefined_regions import missing_values, undefined_regions_of
 from exactbayes.model.variable import Variable
 
-_MOST_STATES_UNCUT = 1_000
-"""A formula over more joint states than this is cut up, into links of about `_STATES_PER_LINK`."""
 _STATES_PER_LINK = 64
+"""A formula over more than a `SMALL_GRID` of joint states is cut into links of about this many."""
 _MOST_STATES_OF_A_SWITCH = 200
 _MOST_AXES_OF_A_GRID = 4
 _MOST_CELLS_OF_A_GRID = 1_000_000
 _PREDICTOR_OPERATIONS = {"+", "-", "*", "exp", "logistic"}
-_MOST_STATES_SHARED_BY_PARTS = 200_000
 _MOST_VALUES_OF_A_LINK = 100_000
 _MOST_TESTS_SUMMED = 8
 
@@ -97,7 +96,7 @@ class VariableFactory:
     def narrow(self, expr: Expr, name: str, span: Span | None = None) -> Expr:
         """An equal expression that is over few joint states, as far as hidden variables can make it so."""
         if not is_finite(expr):
-            if any(type(part) is Apply and part.operation is op.SORTED for part in walk(expr)):
+            if op.SORTED in operations_in(expr):
                 from exactbayes.model.pools.ranks import with_plain_ranks
 
                 expr = self._with_order_statistics(with_plain_ranks(expr), name, span)
@@ -135,9 +134,7 @@ class VariableFactory:
             # Whether a test is reached where it has no value is judged for the whole formula.
             is_partial = missing_values(expr, lambda part: self.narrow(part, name, span))
             return self.hidden(holds(op.AND, holds(op.HAS_VALUE, expr), expr) if is_partial else expr, name, span)
-        if type(expr) is not Apply:
-            return expr
-        return expr._replace(operands=tuple(self._with_finite_tests(part, name, span) for part in expr.operands))
+        return with_operands(expr, lambda part: self._with_finite_tests(part, name, span))
 
     def _with_order_statistics(self, expr: Expr, name: str, span: Span | None) -> Expr:
         """Each order statistic of real draws becomes a variable, which can have a density of its own."""
@@ -146,9 +143,7 @@ class VariableFactory:
         if type(expr) is not Apply or expr.operation is POOLED:
             return expr
         if not (draws := ranked_reals(expr)) or (own := draws[0].symbol) is None:
-            return expr._replace(
-                operands=tuple(self._with_order_statistics(each, name, span) for each in expr.operands)
-            )
+            return with_operands(expr, lambda part: self._with_order_statistics(part, name, span))
         # However the list is spelt, one rank of it is one variable.
         key = POOLED, frozenset(draws), expr.operands[1]
         if key not in self._parts:
@@ -158,28 +153,21 @@ class VariableFactory:
 
     def _with_counted_tests(self, expr: Expr, name: str, span: Span | None, *, is_tested: bool = False) -> Expr:
         """A long sum of tests of reals that is itself tested becomes finite. Its cases would grow exponentially."""
-        if type(expr) is not Apply:
-            return expr
-        if (
-            is_tested
-            and expr.operation is op.ADD
-            and len(expr.operands) > _MOST_TESTS_SUMMED
-            and not is_continuous(expr)
-        ):
+        is_long_sum = type(expr) is Apply and expr.operation is op.ADD and len(expr.operands) > _MOST_TESTS_SUMMED
+        if is_tested and is_long_sum and not is_continuous(expr):
             return self._with_finite_tests(expr, name, span)
         is_tested = is_tested or expr.type == TRUTH
-        parts = [self._with_counted_tests(part, name, span, is_tested=is_tested) for part in expr.operands]
-        return expr._replace(operands=tuple(parts))
+        return with_operands(expr, lambda part: self._with_counted_tests(part, name, span, is_tested=is_tested))
 
     def _narrow(self, expr: Expr, name: str, span: Span | None) -> Expr:
         if type(expr) is not Apply:
             return expr
         width = _width(expr)
-        if width <= _MOST_STATES_OF_A_SWITCH or (width <= _MOST_STATES_UNCUT and not _chooses_among_reals(expr)):
+        if width <= _MOST_STATES_OF_A_SWITCH or (width <= SMALL_GRID and not _chooses_among_reals(expr)):
             return expr
         if pooled := self._pooled(expr, width, name, span):
             return pooled
-        if width <= _MOST_STATES_SHARED_BY_PARTS and [_width(operand) for operand in expr.operands].count(width) > 1:
+        if width <= LARGE_GRID and [_width(operand) for operand in expr.operands].count(width) > 1:
             # Parts that each hold all the variables would have more joint values than those do.
             return expr
         if (spelt := _item_by_item(expr)) is not None:
@@ -239,18 +227,18 @@ class VariableFactory:
 
 def _chooses_among_reals(expr: Expr) -> bool:
     """Whether a formula has a choice that is not finite. Its cells are formulas, which are dearer than numbers."""
-    return not is_finite(expr) and any(type(part) is Apply and part.operation is op.IF for part in walk(expr))
+    return not is_finite(expr) and op.IF in operations_in(expr)
 
 
 def _is_over_a_grid(expr: Expr) -> bool:
     """Whether a formula combines a few grids of fractions, so that its parts would have as many values."""
-    if type(expr) is not Apply or not _MOST_STATES_UNCUT < _width(expr) <= _MOST_CELLS_OF_A_GRID:
+    if type(expr) is not Apply or not SMALL_GRID < _width(expr) <= _MOST_CELLS_OF_A_GRID:
         return False
-    parts, variables = list(walk(expr)), targets(expr)
+    variables = targets(expr)
     return (
         len(variables) <= _MOST_AXES_OF_A_GRID
         and is_finite(expr)
-        and all(part.operation.name in _PREDICTOR_OPERATIONS for part in parts if type(part) is Apply)
+        and all(operation.name in _PREDICTOR_OPERATIONS for operation in operations_in(expr))
         and not any(each.hidden for each in variables)
         and any(type(value) is not int for each in variables for value in islice(each.states.values, 2))
     )

@@ -1,31 +1,25 @@
 """The domain of a variable, inferred from its CPD, and the parent states at which that CPD is invalid."""
 
 from collections.abc import Iterator, Sequence
-from math import prod
 
 import numpy as np
 
 from exactbayes.algebra.atoms import Range, Symbol
-from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, digit_count, require_digits, whole_as_int, whole_part
 from exactbayes.algebra.scalars import SCALAR, as_rational, as_scalar, is_random, is_whole
 from exactbayes.algebra.signs import range_of
-from exactbayes.errors import InputError, LimitError
+from exactbayes.errors import InputError
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.reader import ONLY_AN_END
 from exactbayes.language.formula.tree import (
     FALSE,
     TRUE,
-    ZERO,
-    Apply,
     Const,
     Expr,
     Ref,
     broadcast,
     can_fail,
-    evaluate,
     holds,
-    is_finite,
     targets,
     walk,
 )
@@ -53,7 +47,7 @@ from exactbayes.model.cpds import (
     leaves,
     parameters_of,
 )
-from exactbayes.model.state_grid import StateGrid, as_array, require_cells
+from exactbayes.model.state_grid import StateGrid, as_array
 from exactbayes.model.undefined_regions import UndefinedRegion
 from exactbayes.model.variable import Fault, Variable
 
@@ -63,14 +57,10 @@ _FAILS = op.Operation(
     lambda guard, test: 0 if type(guard) is Undefined else guard * (type(test) is Undefined or 1 - test),
     lazy=True,
 )
-_KEEPING_WHOLE = {op.ADD, op.NEGATE, op.MULTIPLY, op.MIN, op.MAX, op.CHOOSE, op.FACTORIAL}
 
 # Each mass of a binomial is as long as its count, so a table of them is quadratic. Past this it is summed as a series.
 _MOST_LISTED_COUNTS = 10_001
 
-# A check is proved from ranges where trying each state would be dearer.
-_MOST_VARIABLES_IN_A_PROOF = 6
-_MOST_STATES_TRIED = 1_000
 
 Stretch = tuple[Range, bool]
 """A range of numbers, and whether only the whole ones are meant."""
@@ -86,7 +76,7 @@ def domain_of(cpd: CPD, grid: StateGrid, name: str) -> States | Symbol:
         )
     if len(finite) == len(parts):
         return finite[0] if len(finite) == 1 else _union(finite)
-    stretches = [_hull(part.values, closed=True) if isinstance(part, States) else part for part in parts]
+    stretches = [hull(part.values, closed=True) if isinstance(part, States) else part for part in parts]
     whole = all(whole for _, whole in stretches)
     return Symbol(name, _around([within for within, _ in stretches], closed=whole), whole=whole, random=True)
 
@@ -100,7 +90,7 @@ def _values(leaf: Leaf, grid: StateGrid) -> States | Stretch:
         low, high = leaf.family.bound(leaf.family.ends, leaf.arguments)
         found = _between(low, high, leaf.family.kind == "whole", grid)
         if isinstance(found, States) and found.size > _MOST_LISTED_COUNTS and leaf.family.has_long_masses:
-            return _hull(found.values, closed=True)
+            return hull(found.values, closed=True)
         return found
     if isinstance(leaf, Weighted) and leaf.states is None:
         return _between(leaf.low, leaf.high, leaf.whole, grid)
@@ -111,12 +101,6 @@ def _values(leaf: Leaf, grid: StateGrid) -> States | Stretch:
 
 
 def _distinct(expr: Expr, grid: StateGrid) -> list[Value]:
-    if type(expr) is Apply and expr.operation is op.ADD and len(expr.operands) == len(grid.axes) == 2:
-        require_cells(grid.axes)
-        left, right = (grid.evaluate(each) for each in expr.operands)
-        if all(type(each) is int and abs(each) < 2**60 for part in (left, right) for each in as_array(part).flat):
-            # A link of a long sum has many cells, which machine integers add far sooner.
-            return list(np.unique(np.asarray(left, np.int64) + np.asarray(right, np.int64)).tolist())
     values = dict.fromkeys(as_array(grid.evaluate(expr)).ravel().tolist())
     return [value if type(value) is int else as_key(value) for value in values]
 
@@ -138,7 +122,7 @@ def _values_of_formula(expr: Expr, grid: StateGrid) -> States | Stretch:
         mentioned = [part.value for part in walk(expr) if type(part) is Const and part.type == STATE]
         return States([*dict.fromkeys([*filter(set(defined).__contains__, mentioned), *values])], STATE)
     if any(is_random(as_scalar(value)) for value in defined):
-        return _hull(defined, closed=False)
+        return hull(defined, closed=False)
     labels = {part.value: part.label for part in walk(expr) if type(part) is Const and part.label}
     return _numbers(defined, labels, undefined)
 
@@ -162,10 +146,11 @@ def _between(low: Expr | None, high: Expr | None, whole: bool, grid: StateGrid) 
     if whole and lows and highs and all(isinstance(end, RATIONAL) for end in (*lows, *highs)):
         first, last = whole_part(min(map(as_rational, lows))), whole_part(max(map(as_rational, highs)))
         return States(Progression.between(first, max(first, last)), NUMBER)
-    return Range(_hull(lows, False)[0].low, _hull(highs, False)[0].high), whole
+    return Range(hull(lows, closed=False)[0].low, hull(highs, closed=False)[0].high), whole
 
 
-def _hull(values: Sequence[Value], closed: bool) -> Stretch:
+def hull(values: Sequence[Value], closed: bool) -> Stretch:
+    """The least range that holds some numbers."""
     if isinstance(values, Progression):
         values = [values[0], values[min(1, values.length - 1)], values[-1]]
     numbers = [as_scalar(value) for value in values if type(value) is not Undefined]
@@ -216,56 +201,6 @@ def _is_within(inner: Range, outer: Range) -> bool:
     return (outer.low is None or (inner.low is not None and outer.low <= inner.low)) and (
         outer.high is None or (inner.high is not None and inner.high <= outer.high)
     )
-
-
-def proving(check: Check) -> Check:
-    """The check, marked as proved if it holds throughout."""
-    test = _without_plain_wholeness(check.test)
-    return check._replace(test=test, proved=_holds_throughout(test))
-
-
-def _without_plain_wholeness(test: Expr) -> Expr:
-    """A test of counts without the parts that ask if a formula is whole, where its form shows that it is."""
-    if type(test) is not Apply or is_finite(test):
-        return test
-    if test.operation is op.AND:
-        return holds(op.AND, *map(_without_plain_wholeness, test.operands))
-    return TRUE if test.operation is op.IS_WHOLE and _is_plainly_whole(test.operands[0]) else test
-
-
-def _is_plainly_whole(expr: Expr) -> bool:
-    if type(expr) is not Apply:
-        return _is_always(holds(op.IS_WHOLE, expr))
-    if expr.operation is op.POWER:
-        exponent = expr.operands[1]
-        keeps_whole = type(exponent) is not Apply and _is_always(holds(op.AT_MOST, ZERO, exponent))
-    else:
-        keeps_whole = expr.operation in _KEEPING_WHOLE
-    return expr.operation.whole or (keeps_whole and all(map(_is_plainly_whole, expr.operands)))
-
-
-def _is_always(test: Expr) -> bool:
-    return bool((as_array(StateGrid(targets(test)).evaluate(test)) == 1).all())
-
-
-def _holds_throughout(test: Expr) -> bool:
-    """Whether a test of a few finite numbers is plainly true between their ends, so that no state need be tried."""
-    variables = targets(test)
-    if len(variables) > _MOST_VARIABLES_IN_A_PROOF or not all(
-        each.states and each.type == NUMBER for each in variables
-    ):
-        return False
-    if prod(each.states.size for each in variables) <= _MOST_STATES_TRIED:
-        return False
-    spans = {each: _hull(each.states.values, closed=True) for each in variables}
-    values = {
-        each: RationalFunction.of(Symbol(each.name, within, whole=whole, random=True))
-        for each, (within, whole) in spans.items()
-    }
-    try:
-        return bool(evaluate(test, values) == 1)
-    except LimitError:
-        return False
 
 
 def faults_of(cpd: CPD, regions: Sequence[UndefinedRegion], tolerate_undefined: bool) -> Iterator[Fault]:

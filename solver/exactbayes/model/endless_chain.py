@@ -30,7 +30,7 @@ Values = tuple[Value, ...]
 Forced = tuple[tuple[str, Value], ...]
 """The names that `do` sets at one step, with their values."""
 
-_MOST_BITS = 256
+_MOST_BITS_OF_A_STATE = 256
 _MOST_OUTCOMES = 300_000
 
 
@@ -223,7 +223,7 @@ def _outcomes(part: Variable, world: Mapping[Variable, Value]) -> list[tuple[Val
         cause = f"the law of `{part.name}` is invalid{when and ' when '}{when}: {error.mistakes[0].cause}"
         raise InputError(cause, part.span) from None
     for value, _ in found:
-        if isinstance(value, RATIONAL) and bit_size(value) > _MOST_BITS:
+        if isinstance(value, RATIONAL) and bit_size(value) > _MOST_BITS_OF_A_STATE:
             cause = f"the values of `{part.name}` have no end, but an endless chain needs finite states"
             raise LimitError(cause, part.span, "keep it within bounds, or give its index an end")
     return found

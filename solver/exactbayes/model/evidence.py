@@ -120,7 +120,7 @@ class Summary:
 UNSEEN = Undefined("it was not seen")
 """The value of an element that one draw of a list leaves out."""
 
-Tally: TypeAlias = Sequence[tuple[tuple[Value, ...], Scalar]]
+DrawCounts: TypeAlias = Sequence[tuple[tuple[Value, ...], Scalar]]
 """Each distinct draw, as a value for each element, and how often it came."""
 
 
@@ -133,7 +133,7 @@ class Draws(Evidence):
 
     name: str
     elements: tuple[Variable, ...]
-    seen: Tally | Summary
+    seen: DrawCounts | Summary
     sequence: Sequence[tuple[Value, ...]] = ()
 
     @property

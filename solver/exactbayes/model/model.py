@@ -56,7 +56,7 @@ class Model:
     @property
     def is_coupled(self) -> bool:
         """Whether it has a cycle, an endless chain or a joint density, whose members depend on one another."""
-        return bool(self.names.stand_ins or self.names.endless or self.names.has_joint_density)
+        return bool(self.names.placeholders or self.names.endless or self.names.has_joint_density)
 
     @property
     def measured(self) -> list[Variable]:

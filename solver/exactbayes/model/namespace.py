@@ -42,7 +42,7 @@ class Namespace:
 
     `lists` holds list constants and data columns as they were typed, for observations to read as states. `learned` has
     the learned columns by their folded names. Under those they are not `in` this, so that they hide no state.
-    A variable that is met inside its own definition gets one of `stand_ins`, if all on that cycle `may_cycle`.
+    A variable that is met inside its own definition gets one of `placeholders`, if all on that cycle `may_cycle`.
     `laws` has each variable's law as it was written, with the values of its indices.
     """
 
@@ -56,7 +56,7 @@ class Namespace:
         self.texts: set[str] = set()
         self.variables: set[str] = set()
         self.learned: dict[str, str] = {}
-        self.stand_ins: dict[str, Variable] = {}
+        self.placeholders: dict[str, Variable] = {}
         self.may_cycle: Callable[[str], bool] = lambda _: False
         self.endless: EndlessKeys | None = None
         self._mistakes = mistakes
@@ -146,9 +146,9 @@ class Namespace:
         if name not in self._recipes:
             return self[self.column_named(name) or self.learned[name.casefold()]]
         if name in self._building and all(map(self.may_cycle, self._cycle_through(name))):
-            if name not in self.stand_ins:
-                self.stand_ins[name] = Variable(name, Unspecified(BOOLEAN), (), BOOLEAN, self._recipes[name][1])
-            return ref(self.stand_ins[name])
+            if name not in self.placeholders:
+                self.placeholders[name] = Variable(name, Unspecified(BOOLEAN), (), BOOLEAN, self._recipes[name][1])
+            return ref(self.placeholders[name])
         (self._build if self._depth else self._build_outermost)(name)
         return self[name]
 

@@ -18,7 +18,10 @@ from exactbayes.language.formula.values import Value, as_key
 from exactbayes.model.variable import Variable
 
 _MOST_AXES = 32
-_MOST_CELLS_UNSAMPLED = 1_000
+SMALL_GRID = 1_000
+"""Up to so many joint states, evaluating a formula at each costs less than finding a better way."""
+LARGE_GRID = 200_000
+"""The most joint states at which a formula is evaluated where there is another way."""
 
 
 class StateGrid(dict[Target, Any]):
@@ -47,7 +50,7 @@ class StateGrid(dict[Target, Any]):
         """One value, or an array that has length 1 along the axes that the expression does not mention."""
         if prod(self.shape) > limits.TABLE_CELLS:
             require_cells([target for target in targets(expr) if target in self.axes])
-        if prod(self.shape) > _MOST_CELLS_UNSAMPLED and can_fail(expr):
+        if prod(self.shape) > SMALL_GRID and can_fail(expr):
             require_affordable(expr, {target: self[target] for target in targets(expr)}, self)
         return evaluate(expr, self)
 
@@ -85,7 +88,7 @@ def once_per_row(make: Callable[..., object], operands: Sequence[Any]) -> Any:
 def require_affordable(expr: Expr, values: Mapping[Any, Any], grid: StateGrid) -> None:
     """Refuse a table of many long fractions, judging by one from its middle."""
     cells = prod(np.broadcast_shapes(*(each.shape for each in values.values() if isinstance(each, np.ndarray))))
-    if cells > _MOST_CELLS_UNSAMPLED:
+    if cells > SMALL_GRID:
         middle = {
             key: each.flat[each.size * 3 // 7] if isinstance(each, np.ndarray) else each for key, each in values.items()
         }

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from numpy.typing import NDArray
 
 from exactbayes.algebra.atoms import Symbol
+from exactbayes.algebra.graphs import reached_from
 from exactbayes.errors import Span
 from exactbayes.language.formula.tree import Target
 from exactbayes.language.formula.values import NUMBER, States
@@ -75,12 +76,7 @@ class Variable(Target):
     @property
     def own_parts(self) -> list["Variable"]:
         """This variable and the hidden ones that its CPD is made of."""
-        parts = {self: None}
-        pending = [self]
-        while pending:
-            fresh = [parent for parent in pending.pop().parents if parent.hidden and parent not in parts]
-            parts |= dict.fromkeys(fresh)
-            pending += fresh
+        parts = reached_from([self], lambda part: [parent for parent in part.parents if parent.hidden])
         return sorted(parts, key=lambda part: part.order)
 
     @property

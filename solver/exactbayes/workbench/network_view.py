@@ -80,7 +80,7 @@ def _remarks(model: Model, setting: str) -> Iterator[str]:
         yield f"At the start of the sweep, with {setting}."
     if model.names.endless:
         yield "The steps of the endless chain are not drawn."
-    if model.names.stand_ins:
+    if model.names.placeholders:
         yield "The arrows within a cycle are not drawn. One that enters it is drawn to each of its members."
     if model.names.has_joint_density:
         yield "The variables of a joint density depend on one another, though no arrow joins them."

@@ -79,7 +79,7 @@ def _pairs(d):
 
 @pytest.fixture
 def _small_pools_are_counted(monkeypatch):
-    monkeypatch.setattr(divorcing, "_MOST_STATES_UNCUT", 30)
+    monkeypatch.setattr(divorcing, "SMALL_GRID", 30)
     monkeypatch.setattr(pool_factors, "_MOST_CELLS_CHAINED", 30)
 
 

@@ -10,8 +10,9 @@ from exactbayes.errors import InputError, listing
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.language.formula.tree import Const, evaluate, replace
 from exactbayes.language.formula.values import Undefined, Value, as_key, value_text
+from exactbayes.model.check_proofs import proving
 from exactbayes.model.cpds import Deterministic, Gate, Tabular, parents_of, with_leaves
-from exactbayes.model.domains import can_be, domain_of, faults_of, lies_within, proving
+from exactbayes.model.domains import can_be, domain_of, faults_of, lies_within
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 

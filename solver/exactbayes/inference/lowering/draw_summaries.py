@@ -16,11 +16,11 @@ from exactbayes.errors import InputError
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.sufficient_statistics import Statistics, Summarised, Unseen
 from exactbayes.language.formula.values import Progression
-from exactbayes.model.evidence import Draws, Summary, Tally
+from exactbayes.model.evidence import DrawCounts, Draws, Summary
 from exactbayes.model.variable import Variable, once_per_variable
 
 
-def as_tally(draws: Draws, summary: Summary) -> Tally | None:
+def as_tally(draws: Draws, summary: Summary) -> DrawCounts | None:
     """The counts, where the summary settles them. No draws have the summary if a count is of an impossible value."""
     [variable] = draws.elements
     slot, size, total = _slot(variable), summary.size, summary.total

@@ -26,7 +26,7 @@ from exactbayes.inference.lowering.sufficient_statistics import FullSample, Pole
 from exactbayes.language.formula.tree import targets
 from exactbayes.language.formula.values import Value
 from exactbayes.model.cpds import Parametric
-from exactbayes.model.evidence import UNSEEN, Draws, Summary, Tally
+from exactbayes.model.evidence import UNSEEN, DrawCounts, Draws, Summary
 from exactbayes.model.families import OWN, Family, as_kernel
 from exactbayes.model.state_grid import StateGrid, as_array
 from exactbayes.model.variable import ancestors
@@ -121,7 +121,7 @@ def _in_balls(singles: Sequence[tuple[Factor, int]]) -> Factor:
     return Factor.of(first.scope, np.fromiter(map(cell, columns), dtype=object).reshape(first.shape))
 
 
-def _pooled(draws: Draws, tally: Tally, fixed: Fixed, settings: Settings) -> Factor | None:
+def _pooled(draws: Draws, tally: DrawCounts, fixed: Fixed, settings: Settings) -> Factor | None:
     """Many distinct numbers from one family, through their sufficient statistics."""
     element, *others = draws.elements
     if others or len(tally) < _FEWEST_POOLED_VALUES or element.states or not isinstance(element.cpd, Parametric):

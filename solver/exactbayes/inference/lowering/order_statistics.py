@@ -20,7 +20,7 @@ from exactbayes.inference.lowering.urn_contents import chance_between
 from exactbayes.language.formula.tree import ref
 from exactbayes.model.cpds import Deterministic
 from exactbayes.model.pools.ranks import order_statistic
-from exactbayes.model.pools.schedule import NotCountableError
+from exactbayes.model.pools.schedule import NotPoolableError
 from exactbayes.model.pools.urns import is_pooled, urn_of
 from exactbayes.model.variable import Variable
 
@@ -41,7 +41,7 @@ def counted_orders(variables: Sequence[Variable], used: Collection[Variable], fi
         first = picked[0].parents[0]
         axes = [each for each in first.parents if each.states and each not in fixed]
         settings = (dict(zip(axes, row, strict=True)) for row in product(*(each.finite.values for each in axes)))
-        with suppress(NotCountableError):
+        with suppress(NotPoolableError):
             factor = factor_over(axes, [_density(first, ranked, len(draws), {**fixed, **each}) for each in settings])
             yield Counted("order", picked[0].parents, picked, (), first.parents, {*draws, *picked}, [factor])
 

@@ -28,8 +28,8 @@ from exactbayes.language.formula.tree import Const, Expr, Ref, holds, ref, targe
 from exactbayes.language.formula.values import TRUTH, Undefined, Value
 from exactbayes.model.evidence import Evidence, Weighting
 from exactbayes.model.pools.counting import Contents, Counting
-from exactbayes.model.pools.pooling import MOST_STATES_UNOPENED, is_worth_counting, shared_values
-from exactbayes.model.pools.schedule import NotCountableError, Schedule
+from exactbayes.model.pools.pooling import is_worth_counting, shared_values
+from exactbayes.model.pools.schedule import NotPoolableError, Schedule
 from exactbayes.model.pools.tallies import TallyWriter
 from exactbayes.model.pools.urns import (
     FEWEST_IN_A_POOL,
@@ -42,6 +42,7 @@ from exactbayes.model.pools.urns import (
     urn_of,
     written_out,
 )
+from exactbayes.model.state_grid import LARGE_GRID
 from exactbayes.model.variable import Variable, ancestors, once_per_variable
 
 _MOST_CELLS_CHAINED = 5_000
@@ -123,7 +124,7 @@ def _counted_draws(
         results = [each for each in own if (each in made if each in fixed else each in used)]
         try:
             yield _counted(pool, own, results, [each for each in events if each in component], fixed, urns)
-        except (NotCountableError, LimitError) as error:
+        except (NotPoolableError, LimitError) as error:
             _require_a_table(own, error)
 
 
@@ -178,9 +179,7 @@ def _require_a_table(variables: Sequence[Variable], error: Exception) -> None:
     """Where a count fails, each variable gets its plain factor, unless that of a pooled one is out of reach."""
     for variable in filter(is_pooled, variables):
         has_formulas = any(map(formula_of, variable.parents))
-        if prod(each.finite.size for each in variable.parents) > (
-            MOST_STATES_UNOPENED if has_formulas else limits.TABLE_CELLS
-        ):
+        if prod(each.finite.size for each in variable.parents) > (LARGE_GRID if has_formulas else limits.TABLE_CELLS):
             if isinstance(error, LimitError):
                 raise error
             cause = f"`{variable.name}` is too wide for a table, and here its draws cannot be counted together"
@@ -204,10 +203,10 @@ def _counted(
     is_plain = all(each.states or each in fixed for each in others) and all(each.states for each in results)
     has_symbols = not all(isinstance(fixed[each], (*RATIONAL, str)) for each in own if each in fixed)
     if not formulas or has_symbols or not is_plain or not set(own).isdisjoint(parents):
-        raise NotCountableError
+        raise NotPoolableError
     axes = [each for each in parents if each.states and each not in fixed]
     if (settings := prod(each.finite.size for each in axes)) > _MOST_SETTINGS:
-        raise NotCountableError
+        raise NotPoolableError
     count = _Count(draws, formulas, others, fixed, settings, urns)
     free = [each for each in results if each not in fixed]
     rows, cells = [], []
@@ -288,15 +287,15 @@ class _Count:
         cuts: tuple[Value, ...] = ()
         if reals := [each for each in self._draws if each.is_real]:
             if not self._fixed.keys().isdisjoint(reals):
-                raise NotCountableError
+                raise NotPoolableError
             cuts, inner = intervals_of(formulas)
             values |= dict.fromkeys(reals, inner)
         if not all(tree.is_finite(part) for part in tree.walk(formulas) if type(part) is Const):
-            raise NotCountableError
+            raise NotPoolableError
         writer = TallyWriter(values.__getitem__)
         seen = {each: self._fixed[each] for each in self._draws if each in self._fixed}
         urns = {each: urn_of(each) for each in self._draws if each.urn or each in self._urns}
         schedule = Schedule(list(map(writer.written, formulas)), values, seen, urns)
         if targets(formulas) and not is_worth_counting(schedule):
-            raise NotCountableError
+            raise NotPoolableError
         return schedule, cuts

@@ -17,7 +17,7 @@ from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, evaluate, 
 from exactbayes.language.formula.values import Value
 from exactbayes.model.cpds import Categorical, Parametric
 from exactbayes.model.pools.counting import Contents
-from exactbayes.model.pools.schedule import NotCountableError
+from exactbayes.model.pools.schedule import NotPoolableError
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 
@@ -41,7 +41,7 @@ def _stocks(draw: Variable, known: Fixed) -> dict[Value, Any]:
     grid = StateGrid(draw.parents, known)
     numbers = [evaluate(each, grid) for each in (cpd.weights if isinstance(cpd, Categorical) else cpd.arguments[:2])]
     if not all(isinstance(each, RATIONAL) for each in numbers):
-        raise NotCountableError
+        raise NotPoolableError
     if isinstance(cpd, Categorical):
         return dict(zip(cpd.states.values, numbers, strict=True))
     return {value: 1 for value in draw.finite.values if numbers[0] <= value <= numbers[1]}
@@ -62,7 +62,7 @@ def chance_between(draw: Variable, factors: Sequence[Factor], low: Expr | None, 
     assert draw.symbol
     chance = multiply(symbolic.eliminate([*factors, inside], keep, variables=[draw.symbol]))
     if draw.symbol in chance.variables:
-        raise NotCountableError
+        raise NotPoolableError
     # As one scalar, the chance is one base of each kernel, and its powers are not multiplied out.
     return Kernel.of(chance.cells().item()).scalar()
 
@@ -78,7 +78,7 @@ def intervals_of(formulas: Sequence[Expr]) -> tuple[tuple[Rational, ...], Sequen
             case Apply(_, operands):
                 pending += operands
             case Ref(x) if x.is_real:
-                raise NotCountableError
+                raise NotPoolableError
     return tuple(sorted(cuts)), _between(sorted(cuts))
 
 

@@ -131,7 +131,7 @@ class _Parser:
             test = self.expression(_OR)
             self.expect("else")
             otherwise = self.expression()
-            return syntax.Conditional(start, self._end(), left, test, otherwise)
+            return syntax.IfElse(start, self._end(), left, test, otherwise)
         if level == _RANGE:
             self._advance()
             high = self.expression(_SUM)

@@ -209,7 +209,7 @@ class Resolver(Reader):
             raise failures[0]
         return holds(operation, *events)
 
-    def _conditional(self, node: syntax.Conditional) -> Expr:
+    def _conditional(self, node: syntax.IfElse) -> Expr:
         test = self.event(node.test)
         if type(test) is Const and isinstance(test.value, RATIONAL):
             return self.expression(node.then if test.value else node.otherwise)
@@ -253,7 +253,7 @@ _RULES: dict[type[Syntax], Callable[[Resolver, Any], Expr | Indexed]] = {
     syntax.Subscript: Resolver._subscript,
     syntax.Prefix: Resolver._prefix,
     syntax.Infix: Resolver._chain,
-    syntax.Conditional: Resolver._conditional,
+    syntax.IfElse: Resolver._conditional,
     syntax.RangeLiteral: Resolver._range,
     syntax.Listing: Resolver._listing,
     syntax.Comprehension: Resolver._comprehension,

@@ -54,7 +54,7 @@ class Infix(Syntax):
 
 
 @_node
-class Conditional(Syntax):
+class IfElse(Syntax):
     then: Syntax
     test: Syntax
     otherwise: Syntax

@@ -209,6 +209,11 @@ def targets(node: object) -> list[Any]:
     return list({part.target: None for part in walk(node) if type(part) is Ref})
 
 
+def operations_in(node: object) -> set[Operation]:
+    """The operations that an expression or a CPD holds."""
+    return {part.operation for part in walk(node) if type(part) is Apply}
+
+
 def can_fail(expr: Expr) -> bool:
     """Whether an expression holds an operation that is not defined everywhere."""
     return any(type(part) is Apply and part.operation.can_fail for part in walk(expr))
@@ -229,6 +234,11 @@ def is_continuous(expr: Expr) -> bool:
     if type(expr) is not Apply:
         return type(expr) is Ref and expr.target.is_real
     return expr.type != TRUTH and not expr.operation.whole and any(map(is_continuous, expr.operands))
+
+
+def with_operands(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """An expression with each of its operands changed, and nothing folded. A constant or a reference has none."""
+    return Apply(expr.operation, tuple(map(change, expr.operands)), expr.type) if type(expr) is Apply else expr
 
 
 def rewrite(node: Any, leaf: Callable[[Const | Ref], Expr]) -> Any:

@@ -23,7 +23,7 @@ from exactbayes.language.networks.network_builder import (
     unclear_order,
     unsupported,
 )
-from exactbayes.language.networks.xml_tree import Element
+from exactbayes.language.networks.xml_tree import XmlElement
 
 _STYLE = '<interior color="ffffff" /><outline color="000000" /><font color="000000" name="Arial" size="8" />'
 _NOT_CHANCE: dict[str, NodeKind] = {"decision": "decision", "utility": "utility"}
@@ -48,11 +48,11 @@ def read(source: Source) -> Network:
     return builder.finish(root.attributes.get("id", ""))
 
 
-def _read_table(builder: NetworkBuilder, heading: Heading, node: Element) -> None:
+def _read_table(builder: NetworkBuilder, heading: Heading, node: XmlElement) -> None:
     builder.flat_table(heading, node.one("probabilities").cells())
 
 
-def _read_gate(builder: NetworkBuilder, heading: Heading, node: Element) -> None:
+def _read_gate(builder: NetworkBuilder, heading: Heading, node: XmlElement) -> None:
     """`strengths` orders each parent's states, and `parameters` holds a row for each in that order, then the leak."""
     *sizes, width = heading.shape
     strengths = node.optional("strengths")
@@ -79,7 +79,7 @@ def _read_gate(builder: NetworkBuilder, heading: Heading, node: Element) -> None
     builder.define(heading, NoisyMaxGate(tuple(reversed(range(width))), effects, next(rows)))
 
 
-_KINDS: dict[str, Callable[[NetworkBuilder, Heading, Element], None]] = {
+_KINDS: dict[str, Callable[[NetworkBuilder, Heading, XmlElement], None]] = {
     "cpt": _read_table,
     "deterministic": lambda builder, heading, node: builder.function(heading, node.one("resultingstates").cells()),
     "noisymax": _read_gate,

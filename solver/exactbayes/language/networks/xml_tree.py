@@ -10,30 +10,30 @@ from exactbayes.language.networks.network_builder import Cells
 
 
 @dataclass(slots=True)
-class Element:
+class XmlElement:
     """An element, with its tag and the names of its attributes in lower case."""
 
     tag: str
     attributes: dict[str, str]
     span: Span
-    children: list["Element"] = field(default_factory=list)
+    children: list["XmlElement"] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str:
         return "".join(self.pieces).strip()
 
-    def all(self, *tags: str) -> list["Element"]:
+    def all(self, *tags: str) -> list["XmlElement"]:
         return [child for child in self.children if child.tag in tags]
 
-    def optional(self, tag: str) -> "Element":
+    def optional(self, tag: str) -> "XmlElement":
         """The one child with this tag, or an empty one in its place."""
         found = self.all(tag)
         if len(found) > 1:
             raise InputError(f"`<{self.tag}>` has more than one `<{tag}>`", found[1].span)
-        return found[0] if found else Element(tag, {}, self.span)
+        return found[0] if found else XmlElement(tag, {}, self.span)
 
-    def one(self, tag: str) -> "Element":
+    def one(self, tag: str) -> "XmlElement":
         if not self.all(tag):
             raise InputError(f"this `<{self.tag}>` has no `<{tag}>`", self.span)
         return self.optional(tag)
@@ -42,11 +42,11 @@ class Element:
         return Cells(self.text.replace(",", " ").split(), lambda _: self.span)
 
 
-def parse(source: Source, *roots: str) -> Element:
+def parse(source: Source, *roots: str) -> XmlElement:
     """The document's element, which must have one of these tags."""
     parser = expat.ParserCreate()
     parser.buffer_text = parser.specified_attributes = True
-    open_elements = [Element("file", {}, Span(source))]
+    open_elements = [XmlElement("file", {}, Span(source))]
 
     def here(width: int = 1) -> Span:
         return Span(source, parser.CurrentLineNumber, parser.CurrentColumnNumber + 1, width)
@@ -54,7 +54,9 @@ def parse(source: Source, *roots: str) -> Element:
     def start(tag: str, attributes: dict[str, str]) -> None:
         if len(open_elements) > limits.NESTING:
             raise LimitError(f"this XML nests deeper than the limit of {limits.NESTING} levels", here())
-        element = Element(tag.lower(), {name.lower(): value for name, value in attributes.items()}, here(len(tag) + 1))
+        element = XmlElement(
+            tag.lower(), {name.lower(): value for name, value in attributes.items()}, here(len(tag) + 1)
+        )
         open_elements[-1].children.append(element)
         open_elements.append(element)
 

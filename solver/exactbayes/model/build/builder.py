@@ -133,7 +133,7 @@ class _Builder(Declarations):
         with self.mistakes.gather():
             if self.names.endless:
                 self.names.endless.chain  # noqa: B018
-            if self.names.stand_ins:
+            if self.names.placeholders:
                 from exactbayes.model.build.fixed_points import close_cycles
 
                 close_cycles(self.names, self.factory)

@@ -118,7 +118,7 @@ class CPDResolver(Resolver):
         """The CPD of a node whose value is the variable's own."""
         if isinstance(node, Invocation) and node.name in DRAWS:
             return self._draw(node)
-        if not isinstance(node, syntax.Conditional):
+        if not isinstance(node, syntax.IfElse):
             return Deterministic(self._result(node))
         test = self.event(node.test)
         if type(test) is Const and isinstance(test.value, RATIONAL):

@@ -1,6 +1,6 @@
 """Closing the cycles of a model.
 
-While a model is built, a stand-in takes the place of each variable that is met inside its own definition. Afterwards
+While a model is built, a placeholder takes the place of each variable that is met inside its own definition. Afterwards
 each cycle becomes a system of Horn clauses over the causes outside it, and all that depends on it is made again.
 """
 
@@ -50,20 +50,20 @@ def _is_connective(node: syntax.Syntax) -> bool:
         return node.operators[0] in ("and", "or")
     if isinstance(node, syntax.Invocation):
         return node.name in ("any", "all")
-    if isinstance(node, syntax.Conditional):
+    if isinstance(node, syntax.IfElse):
         return _is_connective(node.then) or _is_connective(node.otherwise)
     return isinstance(node, syntax.Word | syntax.Subscript)
 
 
 def close_cycles(names: Namespace, factory: VariableFactory) -> None:
-    """Put variables that need no stand-in in the place of all that depend on one."""
+    """Put variables that need no placeholder in the place of all that depend on one."""
     meant: dict[Variable, Variable] = {}
-    for name, stand_in in names.stand_ins.items():
+    for name, placeholder in names.placeholders.items():
         if (built := names.built(name)) is None:
             return
         if type(built) is not Ref or built.type != TRUTH:
-            raise InputError(f"`{name}` depends on itself, and is not true or false", stand_in.span, CYCLES_ALLOWED)
-        meant[stand_in] = built.target
+            raise InputError(f"`{name}` depends on itself, and is not true or false", placeholder.span, CYCLES_ALLOWED)
+        meant[placeholder] = built.target
     variables = ancestors([*names.targets(), *factory.faulty])
     graph = {each: [meant[each]] if each in meant else each.parents for each in variables}
     new: dict[Variable, Variable] = {}
@@ -103,7 +103,7 @@ class _ClauseWriter:
         self._owner = self._named[0]
 
     def members(self) -> dict[Variable, Variable]:
-        """The new variable for each named one, and for each stand-in."""
+        """The new variable for each named one, and for each placeholder."""
         for atom, variable in enumerate(self._named):
             self._owner = variable
             self._derive(atom, self._formula(variable))
@@ -115,7 +115,7 @@ class _ClauseWriter:
             old: Variable(old.name, Coupled(old.finite, cycle, atom, causes), targets(causes), old.finite, old.span)
             for old, atom in self._atoms.items()
         }
-        return found | {stand_in: found[old] for stand_in, old in self._meant.items() if old in found}
+        return found | {placeholder: found[old] for placeholder, old in self._meant.items() if old in found}
 
     def _formula(self, variable: Variable) -> Expr:
         cpd = variable.cpd

@@ -48,7 +48,7 @@ from exactbayes.model.namespace import Namespace
 _BY_HAND = "write the prior as `{range: ..., density: ...}`"
 
 
-class Information(NamedTuple):
+class FisherInformation(NamedTuple):
     """The derivation of a prior: the `curvature` of the log density if there is one draw, and the `total`."""
 
     draw: str
@@ -65,7 +65,7 @@ class Information(NamedTuple):
 class RootOfInformation(op.Operation):
     """The density of a Jeffreys prior, as a function that remembers its derivation."""
 
-    information: Information = field(kw_only=True)
+    information: FisherInformation = field(kw_only=True)
 
 
 class _Draw(NamedTuple):
@@ -135,7 +135,7 @@ def jeffreys(data: str, own: str, names: Namespace) -> Weighted:
     density = product([power(absolute(factor), fmpq(n, 2)) for factor, n in kept])
     curvatures = [curvature for curvature, _ in parts]
     curvature = None if curvatures[1:] else curvatures[0]
-    record = Information(data, curvature, information, density, None in curvatures, is_regular)
+    record = FisherInformation(data, curvature, information, density, None in curvatures, is_regular)
     name = "√I" if is_regular else "invariant"
     root = RootOfInformation(name, partial(_at, density, theta), can_fail=True, information=record)
     low, high = (None if end is None else Const(end) for end in ends)

@@ -13,7 +13,7 @@ from exactbayes.language.formula.values import NUMBER, STATE, TRUTH, TRUTH_SPELL
 from exactbayes.language.spec.sections import Nested, Observed
 from exactbayes.language.spec.yaml_nodes import is_null
 from exactbayes.model.build.constants import constant, is_formula
-from exactbayes.model.evidence import UNSEEN, Draws, Summary, Tally
+from exactbayes.model.evidence import UNSEEN, DrawCounts, Draws, Summary
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable
 
@@ -158,7 +158,7 @@ def _draws(
     key: Text,
     words: str,
     elements: tuple[Variable, ...],
-    seen: Tally | Summary,
+    seen: DrawCounts | Summary,
     sequence: Sequence[tuple[Value, ...]] = (),
 ) -> Draws:
     draws = Draws(words, key.span, str(key), elements, seen, sequence)

@@ -7,10 +7,8 @@ from exactbayes.language.formula.tree import Const, holds, is_finite, replace, t
 from exactbayes.language.formula.values import NUMBER, States, Undefined
 from exactbayes.model.cpds import Check, Deterministic
 from exactbayes.model.domains import domain_of
-from exactbayes.model.state_grid import StateGrid
+from exactbayes.model.state_grid import LARGE_GRID, StateGrid
 from exactbayes.model.variable import ancestors
-
-_MOST_JOINT_STATES = 200_000
 
 
 def with_reachable_states(cpd: Deterministic, name: str) -> tuple[Deterministic, States | None]:
@@ -30,7 +28,7 @@ def with_reachable_states(cpd: Deterministic, name: str) -> tuple[Deterministic,
     joint = replace(cpd.value, linked)
     if joint.type != NUMBER or not is_finite(joint):
         return cpd, None
-    if prod(each.finite.size for each in targets(joint)) > _MOST_JOINT_STATES:
+    if prod(each.finite.size for each in targets(joint)) > LARGE_GRID:
         return cpd, None
     if not any(each.is_decision and each.parents for each in ancestors(parents)):
         return cpd, None

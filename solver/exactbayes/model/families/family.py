@@ -90,7 +90,7 @@ class Family:
     @property
     def has_long_masses(self) -> bool:
         """Whether the digits of each probability grow with the number of values."""
-        return op.CHOOSE in (part.operation for part in tree.walk(self.density) if type(part) is Apply)
+        return op.CHOOSE in tree.operations_in(self.density)
 
     @cached_property
     def variants(self) -> dict[str, "Family"]:
@@ -202,13 +202,9 @@ def as_kernel(expr: Expr, values: Mapping[Any, Value], exponent: Scalar = 1) -> 
             return as_kernel(operands[0], values, exponent * _scalar(operands[1], values))
         if operation is op.EXP:
             return Kernel.of(E, exponent * _scalar(operands[0], values))
-        if operation is op.ADD and exponent == 1 and any(map(_is_power, operands)):
+        if operation is op.ADD and exponent == 1 and tree.operations_in(operands) & {op.POWER, op.EXP}:
             return Kernel.sum(as_kernel(operand, values) for operand in operands)
     return Kernel.of(_scalar(expr, values), exponent)
-
-
-def _is_power(expr: Expr) -> bool:
-    return any(type(part) is Apply and part.operation in (op.POWER, op.EXP) for part in tree.walk(expr))
 
 
 def _scalar(expr: Expr, values: Mapping[Any, Value]) -> Scalar:

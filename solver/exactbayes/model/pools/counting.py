@@ -16,7 +16,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.errors import LimitError
 from exactbayes.language.formula.values import Value
-from exactbayes.model.pools.schedule import Pool, Schedule, State, Step
+from exactbayes.model.pools.schedule import Pool, Schedule, State, ValueStep
 from exactbayes.model.variable import Variable
 
 # A move on kernels takes as long as about so many on whole numbers.
@@ -69,7 +69,7 @@ class Counting:
         whole = self._sequences(sum(weights.values()) if added else scale, added * scale, size)
         self._scale *= 0 if not whole else fmpq(1, whole) if self._is_whole else Kernel.of(whole, -1)
 
-    def _weight(self, step: Step) -> Any:
+    def _weight(self, step: ValueStep) -> Any:
         weights = self._urns[step.pools[0]].weights
         return sum(weights.get(value, 0) for value in step.values)
 

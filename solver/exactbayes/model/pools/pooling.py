@@ -14,7 +14,7 @@ from exactbayes.language.formula.values import TRUTH, States, Undefined, Value
 from exactbayes.model.cpds import Deterministic, Unspecified
 from exactbayes.model.domains import domain_of
 from exactbayes.model.pools.counting import Contents, Counting
-from exactbayes.model.pools.schedule import NotCountableError, Schedule
+from exactbayes.model.pools.schedule import NotPoolableError, Schedule
 from exactbayes.model.pools.tallies import TallyWriter
 from exactbayes.model.pools.urns import (
     FEWEST_IN_A_POOL,
@@ -27,13 +27,11 @@ from exactbayes.model.pools.urns import (
     values_of,
     written_out,
 )
-from exactbayes.model.state_grid import StateGrid
+from exactbayes.model.state_grid import LARGE_GRID, StateGrid
 from exactbayes.model.variable import Variable
 
-MOST_SETTINGS = 2_000
+_MOST_SETTINGS = 2_000
 """Joint states of the other variables in a formula of draws, each of which needs a count of its own."""
-MOST_STATES_UNOPENED = 200_000
-"""A formula over more joint states than this is looked at through the named formulas in it."""
 
 # A chain has to carry a running value for each mention of a draw.
 _MOST_MENTIONS_CHAINED = 3
@@ -41,7 +39,8 @@ _MOST_MENTIONS_CHAINED = 3
 
 def pooled_states(expr: Apply, width: int) -> States | None:
     """The states of a formula over `width` joint states, if it is one to keep whole."""
-    is_wide = width > MOST_STATES_UNOPENED
+    # A very wide formula is looked at through the named formulas in it.
+    is_wide = width > LARGE_GRID
     compounds = compounds_among(targets(expr))
     whole = written_out(expr, lambda each: is_wide and each not in compounds and _is_opened(each))
     if not _defeats_chains(whole) or not is_finite(whole):
@@ -49,7 +48,7 @@ def pooled_states(expr: Apply, width: int) -> States | None:
     draws = [*draws_among(targets(whole)), *compounds]
     others = [each for each in targets(whole) if each not in draws]
     settings = prod(each.finite.size for each in others)
-    if len(draws) < FEWEST_IN_A_POOL or settings > MOST_SETTINGS:
+    if len(draws) < FEWEST_IN_A_POOL or settings > _MOST_SETTINGS:
         return None
     values, found = shared_values(draws), dict[Value, None]()
     try:
@@ -64,7 +63,7 @@ def pooled_states(expr: Apply, width: int) -> States | None:
                 continue
             counting = Counting(schedule, lambda draw: Contents(dict.fromkeys(values[draw], 1)), settings)
             found |= {value: None for (value,) in counting.distribution()}
-    except NotCountableError:
+    except NotPoolableError:
         return None
     except LimitError:
         if width > limits.TABLE_CELLS and any(operand.type.depth for operand in expr.operands):

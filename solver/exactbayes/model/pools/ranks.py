@@ -15,6 +15,7 @@ from exactbayes.language.formula.tree import (
     item_of,
     ref,
     walk,
+    with_operands,
 )
 from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.pools.urns import FEWEST_IN_A_POOL, POOLED, has_density, urn_of
@@ -55,7 +56,7 @@ def with_plain_ranks(expr: Expr) -> Expr:
         if part.operation in (op.MIN, op.MAX) and len(set(items)) == len(items) and frozenset(items) in lists:
             ordered = apply(op.SORTED, apply(op.LIST, *items, type_=NUMBER.listed), type_=NUMBER.listed)
             return item_of(ordered, Const(1 if part.operation is op.MIN else len(items)), "the list")
-        return _counted(part) or part._replace(operands=tuple(map(plain, items)))
+        return _counted(part) or with_operands(part, plain)
 
     return plain(expr) if picks else expr
 

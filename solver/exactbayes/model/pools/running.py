@@ -19,7 +19,7 @@ ANSWERS = -1
 
 
 @dataclass(eq=False)
-class Term:
+class Subformula:
     """One place in a formula. It is worked on from step `first` to step `last`, unless it `is_ranked`.
 
     A ranked term ends when enough draws have been placed. So an associative term counts those among its operands,
@@ -28,10 +28,10 @@ class Term:
 
     number: int
     operation: op.Operation
-    parent: "Term | None"
+    parent: "Subformula | None"
     place: int
     tally: Tally | None = None
-    operands: list["Term"] = field(default_factory=list)
+    operands: list["Subformula"] = field(default_factory=list)
     start: Any = None
     first: int = 0
     last: int = 0
@@ -40,14 +40,14 @@ class Term:
     awaited: int = 0
 
 
-def terms_of(formulas: Sequence[Expr]) -> list[Term]:
+def terms_of(formulas: Sequence[Expr]) -> list[Subformula]:
     """Every place in the formulas that is not a constant, each before its operands. The first holds them all."""
-    terms: list[Term] = []
+    terms: list[Subformula] = []
 
-    def add(expr: Expr, parent: Term | None, place: int) -> None:
+    def add(expr: Expr, parent: Subformula | None, place: int) -> None:
         assert not isinstance(expr, Const)
         operation: op.Operation = expr.target.operation if isinstance(expr, Ref) else expr.operation
-        term = Term(len(terms) if parent else ANSWERS, operation, parent, place)
+        term = Subformula(len(terms) if parent else ANSWERS, operation, parent, place)
         terms.append(term)
         if parent:
             parent.operands.append(term)
@@ -68,7 +68,7 @@ def terms_of(formulas: Sequence[Expr]) -> list[Term]:
     return terms
 
 
-def time_terms(terms: Sequence[Term]) -> None:
+def time_terms(terms: Sequence[Subformula]) -> None:
     """Set the steps of each term from those of its tallies."""
     for term in reversed(terms):
         if term.operands:
@@ -86,7 +86,7 @@ def combined(operation: op.Operation, total: Any, value: Any) -> Any:
     return value if total is None else total if value is None else _plain(operation(total, value))
 
 
-def deliver(term: Term, value: Any, pending: Pending) -> None:
+def deliver(term: Subformula, value: Any, pending: Pending) -> None:
     """Hand the value of a term to its parent, and so on up while that completes one."""
     while parent := term.parent:
         operation = parent.operation
@@ -107,7 +107,7 @@ def deliver(term: Term, value: Any, pending: Pending) -> None:
         term = parent
 
 
-def keep(term: Term, total: Any, counted: int, pending: Pending) -> None:
+def keep(term: Subformula, total: Any, counted: int, pending: Pending) -> None:
     """Store a total so far. One that says nothing is left out, so that equal states look alike."""
     if counted or (total is not None and total != term.operation.neutral):
         pending[term.number] = finished(term.operation, total), counted
@@ -117,7 +117,7 @@ def finished(operation: op.Operation, total: Any) -> Any:
     return operation.neutral if total is None else total
 
 
-def form_of(term: Term) -> Hashable:
+def form_of(term: Subformula) -> Hashable:
     """A key that is equal for terms that do the same with the values of their tallies."""
     return term.operation, term.place if term.parent and not term.parent.operation.associative else 0, term.start
 

@@ -11,7 +11,7 @@ from exactbayes.language.formula.tree import Expr
 from exactbayes.language.formula.values import Value
 from exactbayes.model.pools.running import (
     ANSWERS,
-    Term,
+    Subformula,
     combined,
     deliver,
     finished,
@@ -36,7 +36,7 @@ class Pool:
 
     number: int
     draws: list[Variable]
-    images: Sequence[tuple[Term, Image]]
+    images: Sequence[tuple[Subformula, Image]]
     seen: Value | None
     enough: int = 0
 
@@ -49,7 +49,7 @@ class Share(NamedTuple):
 
 
 @dataclass(eq=False)
-class Step:
+class ValueStep:
     """Some values that no tally tells apart, and the pools that draw them. Pools share steps if they share an urn.
 
     `level` is what the values are sorted by. `is_open` says which pools can have them, and `is_last` which can have
@@ -58,11 +58,11 @@ class Step:
 
     pools: Sequence[Pool]
     values: list[Value]
-    shares: dict[Term, list[Share]]
+    shares: dict[Subformula, list[Share]]
     is_open: Sequence[bool]
     level: Any
     is_last: Sequence[bool] = ()
-    ending: list[Term] = field(default_factory=list)
+    ending: list[Subformula] = field(default_factory=list)
     form: Hashable = None
 
 
@@ -84,7 +84,7 @@ class Schedule:
         from_top = sum(len(each.members) + 1 - min(each.ranks) for each in ranked)
         self._sense = -1 if from_top < sum(max(each.ranks) for each in ranked) else 1
         self._ranks = {term: self._ranks_in_turn(term) for term in self._tallies if term.is_ranked}
-        self._sources: dict[Term, list[int]] = {term: [] for term in self._ranks}
+        self._sources: dict[Subformula, list[int]] = {term: [] for term in self._ranks}
         groups: dict[Hashable, list[Pool]] = {}
         for pool in self.pools:
             groups.setdefault(urns.get(pool.draws[0], pool), []).append(pool)
@@ -105,7 +105,7 @@ class Schedule:
     def is_ranked(self) -> bool:
         return bool(self._ranks)
 
-    def _ranks_in_turn(self, term: Term) -> list[int]:
+    def _ranks_in_turn(self, term: Subformula) -> list[int]:
         assert term.tally
         return sorted(rank if self._sense == 1 else len(term.tally.members) + 1 - rank for rank in term.tally.ranks)
 
@@ -113,7 +113,7 @@ class Schedule:
         """By level. Apart from that the steps of a narrow tally are kept together, so that it is soon done with."""
         widths = Counter(term for step in self.steps for term in step.shares)
 
-        def order(step: Step) -> tuple[Any, ...]:
+        def order(step: ValueStep) -> tuple[Any, ...]:
             narrowest = min(((widths[term], term.number) for term in step.shares), default=(0, -1))
             return step.level is not None, self._sense * (step.level or 0), narrowest[1]
 
@@ -129,14 +129,14 @@ class Schedule:
             if not term.is_ranked:
                 self.steps[term.last].ending.append(term)
 
-    def _form(self, step: Step, number: int) -> Hashable:
-        def is_passing(term: Term) -> bool:
+    def _form(self, step: ValueStep, number: int) -> Hashable:
+        def is_passing(term: Subformula) -> bool:
             return term.first == term.last == number and term is not self._root
 
-        def whole_form(term: Term) -> Hashable:
+        def whole_form(term: Subformula) -> Hashable:
             return form_of(term), tuple(step.shares.get(term, ())), *map(whole_form, term.operands)
 
-        forms: dict[Term, Hashable] = {}
+        forms: dict[Subformula, Hashable] = {}
         for term in [*step.shares, *step.ending]:
             if term.is_ranked or (term.last == number and not is_passing(term)):
                 return step
@@ -208,8 +208,8 @@ class Schedule:
         return tuple(found)
 
 
-def _pools(tallies: Sequence[Term], draws: Sequence[Variable], seen: Mapping[Variable, Value]) -> list[Pool]:
-    images: dict[Variable, list[tuple[Term, Image]]] = {draw: [] for draw in draws}
+def _pools(tallies: Sequence[Subformula], draws: Sequence[Variable], seen: Mapping[Variable, Value]) -> list[Pool]:
+    images: dict[Variable, list[tuple[Subformula, Image]]] = {draw: [] for draw in draws}
     for term in tallies:
         assert term.tally
         for draw, image in term.tally.members:
@@ -221,32 +221,32 @@ def _pools(tallies: Sequence[Term], draws: Sequence[Variable], seen: Mapping[Var
     return list(pools.values())
 
 
-def _steps(pools: Sequence[Pool], values: Sequence[Value]) -> list[Step]:
-    effects: dict[Value, list[tuple[Term, Share]]] = {value: [] for value in values}
+def _steps(pools: Sequence[Pool], values: Sequence[Value]) -> list[ValueStep]:
+    effects: dict[Value, list[tuple[Subformula, Share]]] = {value: [] for value in values}
     for place, pool in enumerate(pools):
         for term, image in pool.images:
             for value, result in image.items():
                 if term.is_ranked or result != term.operation.neutral:
                     effects[value].append((term, Share(place, result)))
-    steps: dict[Hashable, Step] = {}
+    steps: dict[Hashable, ValueStep] = {}
     for value, found in effects.items():
         is_open = tuple(pool.seen is None or pool.seen == value for pool in pools)
         if (key := (is_open, *found)) not in steps:
             levels = {share.result for term, share in found if term.is_ranked}
             if len(levels) > 1:
-                raise NotCountableError
-            steps[key] = Step(pools, [], {}, is_open, levels.pop() if levels else None)
+                raise NotPoolableError
+            steps[key] = ValueStep(pools, [], {}, is_open, levels.pop() if levels else None)
             for term, share in found:
                 steps[key].shares.setdefault(term, []).append(share)
         steps[key].values.append(value)
     return list(steps.values())
 
 
-def _is_race(term: Term) -> bool:
+def _is_race(term: Subformula) -> bool:
     """Whether a term compares two order statistics."""
     are_ranks = [each.tally is not None and len(each.tally.ranks) == 1 for each in term.operands]
     return term.operation in (op.LESS, op.AT_MOST, op.EQUAL) and are_ranks == [True, True]
 
 
-class NotCountableError(Exception):
+class NotPoolableError(Exception):
     """Some formulas of draws cannot be solved through counts."""

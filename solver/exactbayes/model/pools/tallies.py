@@ -17,12 +17,11 @@ from exactbayes.language.formula import operations as op
 from exactbayes.language.formula import tree
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, Target, ref, signature, skeleton, targets
 from exactbayes.language.formula.values import NUMBER, Undefined, Value, as_key
-from exactbayes.model.state_grid import as_array
+from exactbayes.model.pools.urns import FEWEST_IN_A_POOL
+from exactbayes.model.state_grid import LARGE_GRID, as_array
 from exactbayes.model.variable import Variable
 
-_FEWEST_TERMS = 3
 _MOST_SLOTS = 5
-_MOST_TUPLES_TRIED = 200_000
 _MOST_TUPLES_OF_VALUES = 20_000
 
 MERGE = op.Operation("merge", lambda left, right: tuple(sorted(left + right, key=str)), associative=True)
@@ -98,7 +97,7 @@ class TallyWriter:
                 return self.written(tree.holds(op.OR, *[tree.holds(op.EQUAL, value, item) for item in items]))
         if expr.operation.associative:
             return self._reduction(expr)
-        return expr._replace(operands=tuple(map(self.written, expr.operands)))
+        return tree.with_operands(expr, self.written)
 
     def _image(self, expr: Expr, target: Target, values: Sequence[Value]) -> Image:
         """Equal functions share one image, by which their draws are later seen to be interchangeable."""
@@ -172,7 +171,7 @@ class TallyWriter:
         if singles:
             parts.append(ref(Tally(expr.operation, singles)))
         for terms in alike.values():
-            by_values = self._by_values(expr.operation, terms) if len(terms) >= _FEWEST_TERMS else None
+            by_values = self._by_values(expr.operation, terms) if len(terms) >= FEWEST_IN_A_POOL else None
             parts += by_values or map(self.written, terms)
         return parts[0] if len(parts) == 1 and type(parts[0]) is Ref else expr._replace(operands=tuple(parts))
 
@@ -201,7 +200,7 @@ class TallyWriter:
         if has_one_key and _only_compares(template, slots) and all(map(is_neutral, map(term, unequal))):
             # Only a match counts, as of two birthdays.
             tuples = [(choice,) * size for choice in choices]
-        elif len(choices) ** size <= _MOST_TUPLES_TRIED:
+        elif len(choices) ** size <= LARGE_GRID:
             tuples = _tuples_that_count(operation, template, slots, choices)
         else:
             return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from exactbayes.algebra.matrices import Matrix
 from exactbayes.language.formula.tree import Apply
-from exactbayes.model.build.jeffreys import Information, RootOfInformation
+from exactbayes.model.build.jeffreys import FisherInformation, RootOfInformation
 from exactbayes.model.cpds import Weighted
 from exactbayes.model.joint_density import JointDensity
 from exactbayes.model.variable import Variable
@@ -25,7 +25,7 @@ def jeffreys_steps(variables: Iterable[Variable]) -> list[Step]:
     ]
 
 
-def _jeffreys_step(theta: Math, record: Information) -> Step:
+def _jeffreys_step(theta: Math, record: FisherInformation) -> Step:
     if not record.is_regular:
         why = Prose(
             f"The range of {record.draw} moves with the unknown, so there is no Fisher information. The unknown only ",
