@@ -1,10 +1,10 @@
 """A model under evidence, and the sums and integrals that can be asked of it."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import Symbol
@@ -24,18 +24,21 @@ from exactbayes.inference.engine import (
 )
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.lowering.lowering import Lowering
-from exactbayes.inference.records import Recorder
+from exactbayes.inference.records import Caveats, Recorder
 from exactbayes.inference.symbolic import Marginal, marginalise
 from exactbayes.inference.validity import check_laws
 from exactbayes.inference.variable_elimination import DivergentMeanError, NoMomentError
 from exactbayes.language.formula.operations import Operation
 from exactbayes.language.formula.tree import Expr, Target, apply, ref
+from exactbayes.language.formula.values import Value
 from exactbayes.model.divorcing import VariableFactory
-from exactbayes.model.evidence import Evidence, Intervention, JeffreyEvidence, Weighting
+from exactbayes.model.evidence import Evidence, Intervention, JeffreyEvidence, Observation, Weighting
 from exactbayes.model.model import Model, with_the_past_uncut
 from exactbayes.model.state_grid import as_array, require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.runtime import Settings
+
+_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Conditioned:
     and `integrals` the weighted sums that were found numerically, which the steps need not find again.
     `stand_ins` has the posterior that each query about a series was given by a shared pass.
 
-    `weights`, `total`, `expectations` and `prepare` go to an engine.
+    `weights`, `total`, `expectations` and `prepare` go to an engine, and give its caveats to the `recorder`.
     """
 
     model: Model
@@ -97,9 +100,33 @@ class Conditioned:
             self.stand_ins,
         )
 
+    def nested(self) -> "Conditioned":
+        """The same, for a part of this run whose records are kept apart."""
+        return self.recorded_by(Recorder(self.recorder.textbook, self.recorder))
+
     def unrecorded(self) -> "Conditioned":
-        """The same, for side work that the steps need not show."""
-        return self.recorded_by(self.recorder.silenced()) if self.recorder.textbook else self
+        """The same, for a part of this run that is done the quickest way, since the steps need not show it."""
+        return self.recorded_by(Recorder(None, self.recorder)) if self.recorder.textbook else self
+
+    def aside(self, work: Callable[["Conditioned"], _Found]) -> tuple[_Found, Caveats]:
+        """The value of some work, in a quick run of its own. Its caveats come back with it, and are not logged."""
+        recorder = Recorder()
+        return work(self.recorded_by(recorder)), recorder.caveats
+
+    def with_settings(self, **changes: Any) -> "Conditioned":
+        """The same under other settings, without what was found under these."""
+        settings = replace(self.settings, **changes)
+        return Conditioned(self.model, self.evidence, settings, self.factory, self.findings, self.recorder)
+
+    @property
+    def observed(self) -> dict[Variable, Value]:
+        """The values that were seen, or set by `do`."""
+        return {each.variable: each.value for each in self.evidence if isinstance(each, Observation)}
+
+    @property
+    def intervened(self) -> dict[Variable, Value]:
+        """The values that were set by `do`."""
+        return {each.variable: each.value for each in self.evidence if type(each) is Intervention}
 
     @property
     def interventions(self) -> list[Evidence]:
@@ -111,13 +138,12 @@ class Conditioned:
 
     def lower(self, wanted: Sequence[Variable], *, scaled: bool = False, flat: Collection[Variable] = ()) -> Lowering:
         lowering = Lowering(self.lowered_evidence, wanted, self.settings, scaled=scaled, flat=flat)
-        self.recorder.systems.extend(lowering.systems)
+        self.recorder.add_systems(lowering.systems)
         return lowering
 
     @cached_property
     def lowered_evidence(self) -> Sequence[Evidence]:
-        cut = [variable for each in self.interventions for variable in each.variables]
-        return with_the_past_uncut(self._multiplying(), cut)
+        return with_the_past_uncut(self._multiplying(), self.intervened)
 
     def _multiplying(self) -> Sequence[Evidence]:
         """The evidence, with Jeffrey's rule as a likelihood."""
@@ -151,6 +177,11 @@ class Conditioned:
             return self._marginal(TotalWeight(scaled))
         except ImpossibleError:
             return Marginal([0])
+
+    def proper_total(self, *, scaled: bool = True) -> Marginal:
+        """The probability of the evidence, which must be finite and not 0."""
+        with self.naming_conflicts():
+            return require_proper(self.total(scaled=scaled))
 
     def weights(self, variables: Sequence[Variable]) -> list[Scalar]:
         """The joint posterior of finite variables up to a constant, with the last one's state changing fastest."""
@@ -186,14 +217,14 @@ class Conditioned:
     def _marginal(self, request: Request) -> Marginal:
         """The answer of a special engine, or else that of variable elimination."""
         if (found := by_special_engine(self, request)) is not None:
-            self.recorder.assumptions.extend(found.assumptions)
+            self.recorder.assume(found.assumptions)
             return found
         return (self.recorder.textbook or variable_elimination).marginal(self, request)
 
     def marginalise(self, lowering: Lowering, keep: Sequence[Axis], *extra: Factor, scaled: bool = False) -> Marginal:
         """The weight of each joint state of `keep` by variable elimination, with assumptions and notes recorded."""
         found = lowering.marginalise(keep, *extra, scaled=scaled)
-        self.recorder.assumptions.extend(found.assumptions)
+        self.recorder.assume(found.assumptions)
         self._note_decimals(lowering, found.cells)
         return found
 
@@ -201,9 +232,9 @@ class Conditioned:
         if self.settings.arithmetic == "auto" and Approximate in set(map(type, cells)) and not lowering.symbols:
             kinds = {type(cell) for factor in lowering.factors for cell in factor.cell_array.irrational_cells}
             if kinds == {Approximate}:
-                self.recorder.notes.append("The exact values would be too long, so decimals are given.")
+                self.recorder.note("The exact values would be too long, so decimals are given.")
             elif not kinds:
-                self.recorder.notes.append(
+                self.recorder.note(
                     "The fractions would take too long, so decimals are given. `--exact` insists on them."
                 )
 
@@ -219,7 +250,7 @@ class Conditioned:
         near = [factor for factor in factors if factor in linked]
         apart = [factor for factor in factors if factor not in linked]
         found = require_proper(marginalise(apart, {}, (), self.settings))
-        self.recorder.assumptions.extend(found.assumptions)
+        self.recorder.assume(found.assumptions)
         # Factoring may have left a minus sign on each part.
         return [*near, Factor.of((), as_array(sign(found.cells[0]) or found.cells[0]))]
 

@@ -4,11 +4,10 @@ Every run gathers assumptions and notes. A run under the textbook policy also le
 which `report.explain` writes the steps. A record is any value; those of variable elimination are in `derivation`.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
-from exactbayes.algebra.atoms import Assumption
+from exactbayes.algebra.atoms import Assumption, Symbol
 from exactbayes.inference.engine import Request
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic import Marginal
@@ -42,26 +41,57 @@ class Textbook(Protocol):
         """Record the likelihood of some variables. Their priors are left out, unless it `is_ratio` to those."""
 
 
-@dataclass(frozen=True)
-class Recorder:
-    """The log of one run: the assumptions on symbols that its answer needs, notes for its reader, and its records."""
+class Caveats(NamedTuple):
+    """What goes with a value: the assumptions on symbols under which it holds, and notes for its reader."""
 
-    assumptions: list[Assumption] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    textbook: Textbook | None = None
-    records: list[Record] = field(default_factory=list)
-    systems: list[Record] = field(default_factory=list)
-    """The record of each cycle or endless chain that was lowered, which every run keeps."""
+    assumptions: tuple[Assumption, ...]
+    notes: tuple[str, ...]
+
+
+class Recorder:
+    """The log of one run. Whoever starts a run makes one, and reads its `caveats` or its `records` at the end.
+
+    A recorder for a part of a run adds its caveats to those of the `whole`, and keeps records of its own.
+    """
+
+    def __init__(self, textbook: Textbook | None = None, whole: "Recorder | None" = None) -> None:
+        self.textbook = textbook
+        self._assumptions: dict[Assumption, None] = whole._assumptions if whole else {}
+        self._notes: dict[str, None] = whole._notes if whole else {}
+        self._systems: list[Record] = whole._systems if whole else []
+        self._records: list[Record] = []
+
+    def assume(self, assumptions: Iterable[Assumption]) -> None:
+        for assumption in assumptions:
+            self._assumptions[assumption] = None
+
+    def discharge(self, symbol: Symbol) -> list[Assumption]:
+        """Take out the assumptions on a symbol, for a caller that solves for it and so must test them itself."""
+        found = [each for each in self._assumptions if symbol in each.positive.symbols]
+        for assumption in found:
+            del self._assumptions[assumption]
+        return found
+
+    def note(self, sentence: str) -> None:
+        self._notes[sentence] = None
 
     def add(self, record: Record) -> None:
         """Keep a record, if this run is to be explained."""
         if self.textbook:
-            self.records.append(record)
+            self._records.append(record)
 
-    def nested(self) -> "Recorder":
-        """A recorder for a part of this run, whose records are kept apart."""
-        return replace(self, records=[])
+    def add_systems(self, records: Iterable[Record]) -> None:
+        """Keep the records of some cycles or endless chains, which are explained from a quick run."""
+        self._systems += records
 
-    def silenced(self) -> "Recorder":
-        """A recorder for a part of this run that is done the quickest way, with no records."""
-        return replace(self, textbook=None)
+    @property
+    def caveats(self) -> Caveats:
+        return Caveats(tuple(self._assumptions), tuple(self._notes))
+
+    @property
+    def records(self) -> tuple[Record, ...]:
+        return tuple(self._records)
+
+    @property
+    def systems(self) -> tuple[Record, ...]:
+        return tuple(self._systems)

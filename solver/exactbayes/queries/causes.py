@@ -25,7 +25,7 @@ def adjustment_sets(
         cure = "list under `hidden` the variables that you would not adjust for"
         raise LimitError(f"there are more than {limits.NAME_SETS:,} minimal adjustment sets", cure=cure)
     if found and given:
-        conditioned.recorder.notes.append(f"Each set is what must be adjusted for besides {listing(given)}.")
+        conditioned.recorder.note(f"Each set is what must be adjusted for besides {listing(given)}.")
     variables = conditioned.model.variables
     sets = [sorted_names(conditioned, {variables[name] for name in names}) for names in found]
     return NameSetsResult(sorted(sets, key=lambda names: (len(names), names)))

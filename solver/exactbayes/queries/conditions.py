@@ -15,7 +15,6 @@ from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ExactBayesError, UndecidedError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.lowering.sufficient_statistics import holds_for_all_draws
-from exactbayes.inference.records import Recorder
 from exactbayes.language.formula.operations import DIVIDE
 from exactbayes.language.formula.tree import Apply, Const, evaluate, targets, walk
 from exactbayes.model.model import Model
@@ -30,10 +29,9 @@ def _of_possible_evidence(conditioned: Conditioned) -> list[Assumption]:
     """
     if len(conditioned.evidence) == len(conditioned.interventions):
         return []
-    aside = conditioned.recorded_by(Recorder())
     try:
-        total = simplify(aside.total().cells[0])
-        factors = aside.lower((), scaled=True).factors if nonzero(total) else []
+        total, _ = conditioned.aside(lambda run: simplify(run.total().cells[0]))
+        factors = conditioned.lower((), scaled=True).factors if nonzero(total) else []
     except ExactBayesError:
         # Only a part that the answer does not depend on can have no formula.
         return []

@@ -16,7 +16,6 @@ from exactbayes.inference.validity import check_laws
 from exactbayes.language.formula.tree import Const, Expr, rational, ref, replace, targets
 from exactbayes.language.formula.values import TRUTH, Value
 from exactbayes.model.cpds import Categorical, Coupled, Deterministic, Leaf, Parametric, Tabular, leaves
-from exactbayes.model.evidence import Intervention
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.twin_network import twins_of
 from exactbayes.model.variable import Variable, ancestors
@@ -48,13 +47,13 @@ def entered(conditioned: Conditioned, worlds: Sequence[PossibleWorld]) -> Condit
         held = [each for each in conditioned.interventions if each.variables[0] in world.twins]
         conditioned = conditioned.given([e.moved(world.twins) for e in held if e.variables[0] not in world.action])
         cut = {each.variables[0] for each in held}
-        known = {each.variable: each.value for each in conditioned.evidence if type(each) is Intervention}
+        known = conditioned.intervened
         propagate(world.twins.values(), known)
         for variable, twin in world.twins.items():
             if variable not in cut and not _is_certain(twin, known):
                 raise _undetermined(variable, world)
         faulty = [twin for twin in world.twins.values() if twin.faults]
-        conditioned.recorder.assumptions.extend(check_laws(faulty, conditioned.interventions))
+        conditioned.recorder.assume(check_laws(faulty, conditioned.interventions))
     if conditioned.recorder.textbook:
         conditioned.recorder.add(_abducted(conditioned.unrecorded(), worlds))
     return conditioned

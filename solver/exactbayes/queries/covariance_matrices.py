@@ -75,7 +75,7 @@ def _updated(conditioned: Conditioned, chain: Sequence[Regression]) -> tuple[Sca
     found = _parameters(kernel, rows[-1]) if len(kernel.terms) == 1 else None
     if found is None or (kernel * _inverse_kernel(*found, rows)).variables:
         return None
-    conditioned.recorder.assumptions.extend(summands[0].assumptions)
+    conditioned.recorder.assume(summands[0].assumptions)
     return found
 
 

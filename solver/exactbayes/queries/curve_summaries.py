@@ -31,7 +31,7 @@ def curve(conditioned: Conditioned, subject: Subject, found: Distribution, is_co
     try:
         heights = [float(f"{height:.{_HEIGHT_DIGITS}g}") for height in found.heights(places)]
     except LimitError:
-        conditioned.recorder.notes.append(f"The density of {subject.name} is out of reach, so it has no table.")
+        conditioned.recorder.note(f"The density of {subject.name} is out of reach, so it has no table.")
         places, heights = [], []
     return CurveResult(subject.name, mean, sd, quantiles, tuple(places), tuple(heights), not is_count)
 
@@ -42,5 +42,5 @@ def _moment(
     try:
         return reported_number(conditioned, query(conditioned, subject))
     except (NoAnswerError, LimitError) as error:
-        conditioned.recorder.notes.append(f"The {query.__name__} is left out: {error.mistakes[0].cause}.")
+        conditioned.recorder.note(f"The {query.__name__} is left out: {error.mistakes[0].cause}.")
         return None

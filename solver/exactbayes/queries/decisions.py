@@ -18,7 +18,7 @@ from exactbayes.inference.policy_elimination import DecisionFunction, OpenChoice
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import apply, holds, ref
 from exactbayes.language.formula.values import Value
-from exactbayes.model.evidence import Evidence, Observation, Policy
+from exactbayes.model.evidence import Evidence, Policy
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.queries.evaluation import opened
 from exactbayes.queries.number import Number, reported_number
@@ -76,7 +76,7 @@ def value_of_information(
 ) -> Scalar:
     """How much better the best strategy does when `news` is seen before these decisions."""
     _require_open(conditioned, decisions)
-    observed = _observed(conditioned)
+    observed = conditioned.observed
     news = [each for each in dict.fromkeys(news) if each not in observed]
     for variable in news:
         if early := next((each for each in ancestors([variable]) if each in decisions), None):
@@ -104,7 +104,7 @@ def value_of_information(
 def value_of_control(conditioned: Conditioned, variable: Variable, goal: Goal) -> Scalar:
     """How much better the best strategy does when a chance variable can be set before anything else."""
     name = variable.name
-    if variable.is_decision or variable in _observed(conditioned):
+    if variable.is_decision or variable in conditioned.observed:
         what = "a decision" if variable.is_decision else "known"
         raise InputError(f"`{name}` is {what} already", cure="name a variable that is left to chance")
     if not variable.states:
@@ -123,7 +123,7 @@ def value_of_control(conditioned: Conditioned, variable: Variable, goal: Goal) -
 
 def open_decisions(conditioned: Conditioned) -> list[Variable]:
     """The model's decisions that the evidence has not made."""
-    made = _observed(conditioned) | {each.decision for each in conditioned.evidence if isinstance(each, Policy)}
+    made = conditioned.observed.keys() | {each.decision for each in conditioned.evidence if isinstance(each, Policy)}
     return [each for each in conditioned.model.variables.values() if each.is_decision and each not in made]
 
 
@@ -138,10 +138,6 @@ def table_of(conditioned: Conditioned, function: DecisionFunction) -> DecisionTa
         if (actions := function.at(row))
     }
     return DecisionTable(decision.name, tuple(each.name for each in seen), rows)
-
-
-def _observed(conditioned: Conditioned) -> set[Variable]:
-    return {each.variable for each in conditioned.evidence if isinstance(each, Observation)}
 
 
 def _require_open(conditioned: Conditioned, decisions: Sequence[Variable]) -> None:
@@ -174,7 +170,7 @@ def _worth_of_each(conditioned: Conditioned, decisions: Sequence[Variable], goal
             value = solved(conditioned.unrecorded().given(action), (), goal).strategy.value
             labels = tuple(each.variable.finite.label(each.value) for each in action)
             rows[labels] = reported_number(conditioned, goal.sign * value)
-    conditioned.recorder.notes.append(
+    conditioned.recorder.note(
         f"The best policy depends on the symbols, so the expected {goal.noun} of each action is given. "
         "`threshold` finds where two are equal."
     )

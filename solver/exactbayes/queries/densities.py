@@ -54,7 +54,7 @@ def distribution_of(conditioned: Conditioned, variable: Variable) -> FiniteDistr
                 if not (symbol.whole and any(each.is_real for each in variable.parents)):
                     raise
                 found = _unreduced(lowering, symbol, conditioned.settings)
-    conditioned.recorder.assumptions.extend(found.assumptions)
+    conditioned.recorder.assume(found.assumptions)
     return found
 
 
@@ -81,7 +81,7 @@ def single(
 def _density(conditioned: Conditioned, found: KernelDistribution) -> DensityResult:
     name = found.symbol.name
     formula, *ends, assumptions = found.density()
-    conditioned.recorder.assumptions.extend(assumptions)
+    conditioned.recorder.assume(assumptions)
     low, high = (None if end is None else reported_number(conditioned, end) for end in ends)
     if conditioned.settings.arithmetic == "exact" and not _has_no_decimal(formula):
         raise LimitError(f"the density of `{name}` has no closed form", cure="leave out `--exact` to get a decimal")
@@ -141,7 +141,7 @@ def joint(conditioned: Conditioned, name: str, variables: Sequence[Variable]) ->
             raise InputError(cause, cure="ask for each on its own, or for one given the other after `|`")
         factors = conditioned.about(lowering, symbols)
         found = require_proper(marginalise(factors, {}, (), conditioned.settings, variables=symbols))
-    conditioned.recorder.assumptions.extend(found.assumptions)
+    conditioned.recorder.assume(found.assumptions)
     joint = multiply(factors)
     if joint.scope or not set(joint.variables) <= set(symbols):
         raise LimitError(
@@ -156,7 +156,7 @@ def joint(conditioned: Conditioned, name: str, variables: Sequence[Variable]) ->
         )
     if recognised:
         return family_result(conditioned, name, recognised, None)
-    conditioned.recorder.assumptions.extend(needed_for_density(kernel, found.cells[0]))
+    conditioned.recorder.assume(needed_for_density(kernel, found.cells[0]))
     density = kernel.without_markers() * divide(1, found.cells[0])
     formula = joint_formula(density, symbols, conditioned.settings.digits)
     return DensityResult(name, formula, None, None, _has_no_decimal(formula))

@@ -10,7 +10,7 @@ from exactbayes.algebra.scalars import Scalar, as_scalar, divide
 from exactbayes.algebra.signs import sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError, NoAnswerError
-from exactbayes.inference.conditioned import Conditioned, require_proper
+from exactbayes.inference.conditioned import Conditioned
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, Ref, apply, holds, is_finite, ref, targets
 from exactbayes.language.formula.values import BOOLEAN, NUMBER, States, Undefined
@@ -92,8 +92,7 @@ class LinearInSum(NamedTuple):
 
     def _weighted(self, conditioned: Conditioned, power: int, times: Expr | None = None) -> Scalar | None:
         """The mean of a power of the sum, perhaps times a finite formula. None if its integral diverges."""
-        with conditioned.naming_conflicts():
-            whole = require_proper(conditioned.total())
+        whole = conditioned.proper_total()
         name, span = self.subject.name, self.subject.span
         weights = [Observation(name, span, self.beside(SumPower(self.role.watch, power), BOOLEAN), True)]
         part = conditioned.given([*weights, *([Weighting(name, span, times)] if times else [])]).total()

@@ -81,25 +81,30 @@ class Evaluated(NamedTuple):
 
 
 def solve(conditioned: Conditioned, formula: Expr) -> Solution:
-    """One run of the solver."""
-    recorder = Recorder(list(conditioned.model.assumptions))
+    """One run of the solver. Where the decimals that it chose for a long series leave a tie, fractions are tried."""
+    run = _new_run(conditioned)
     try:
-        result = _result_despite_ties(conditioned.recorded_by(recorder), formula)
-    except FormulaTooLongError as error:
-        raise error.naming(_open_symbols(conditioned.model)) from None
-    assumptions = recorder.assumptions
+        result = _result(run, formula)
+    except LimitError as error:
+        if _TOO_LONG in run.recorder.caveats.notes and conditioned.settings.arithmetic != "exact":
+            with suppress(LimitError):
+                return solve(conditioned.with_settings(arithmetic="exact"), formula)
+        if isinstance(error, FormulaTooLongError):
+            raise error.naming(_open_symbols(conditioned.model)) from None
+        raise
+    assumptions, notes = run.recorder.caveats
     if assumptions:
         from exactbayes.queries import conditions
 
-        assumptions = conditions.fewest(assumptions)
-    return Solution(result, tuple(assumptions), tuple(dict.fromkeys(recorder.notes)))
+        assumptions = tuple(conditions.fewest(assumptions))
+    return Solution(result, assumptions, notes)
 
 
 def solve_by_the_book(conditioned: Conditioned, formula: Expr, textbook: Textbook) -> tuple[Result, Evaluated]:
     """One run of the solver under the textbook policy, and its record."""
-    recorder = Recorder(list(conditioned.model.assumptions), textbook=textbook)
-    result = _result(conditioned.recorded_by(recorder), formula)
-    [record] = recorder.records
+    run = _new_run(conditioned, textbook)
+    result = _result(run, formula)
+    record = run.recorder.records[-1]
     assert isinstance(record, Evaluated)
     return result, record
 
@@ -129,7 +134,7 @@ def evaluate(conditioned: Conditioned, formula: Expr) -> Any:
     if conditioned.model.has_symbols:
         from exactbayes.queries import conditions
 
-        conditioned.recorder.assumptions.extend(conditions.of_divisors(formula, values))
+        conditioned.recorder.assume(conditions.of_divisors(formula, values))
     conditioned.recorder.add(Evaluated(formula, values, parts, value))
     return value
 
@@ -167,6 +172,13 @@ def with_answers(conditioned: Conditioned, argument: Any) -> Any:
     return argument._replace(expr=_answered(conditioned, argument.expr))
 
 
+def _new_run(conditioned: Conditioned, textbook: Textbook | None = None) -> Conditioned:
+    """The model with a log of its own, which starts from what makes its CPDs valid."""
+    recorder = Recorder(textbook)
+    recorder.assume(conditioned.model.assumptions)
+    return conditioned.recorded_by(recorder)
+
+
 def _share_passes(conditioned: Conditioned, queries: Sequence[Query]) -> None:
     if len(conditioned.model.variables) >= FEWEST_IN_A_SERIES and not conditioned.model.has_symbols:
         from exactbayes.queries.one_pass import share_passes
@@ -183,43 +195,42 @@ def _run(conditioned: Conditioned, query: Query) -> Any:
     try:
         if stand_in := conditioned.stand_ins.get(query):
             if stand_in.is_approximate and conditioned.settings.arithmetic == "auto":
-                conditioned.recorder.notes.append(_TOO_LONG)
+                conditioned.recorder.note(_TOO_LONG)
             return stand_in.answer(conditioned, unfiltered(query))
         inner, arguments = opened(conditioned, query)
         value = query.kind.run(inner, *arguments)
         if query.given and Trait.ARROWS_ONLY not in query.kind.traits:
-            inner.recorder.notes.extend(_notes_on_later_evidence(inner))
+            _note_later_evidence(inner)
         if inner.model.has_symbols and not isinstance(value, TruthResult | NamesResult | NameSetsResult):
             from exactbayes.queries import conditions
 
-            inner.recorder.assumptions.extend(conditions.of_query(inner, arguments))
+            inner.recorder.assume(conditions.of_query(inner, arguments))
         return value
     except ExactBayesError as error:
         raise error.at(query.span) from None
 
 
-def _notes_on_later_evidence(conditioned: Conditioned) -> list[str]:
-    """What a reader should know where `do` meets evidence on its own descendants."""
-    causes = [each.variables[0] for each in conditioned.interventions if not each.variables[0].is_decision]
+def _note_later_evidence(conditioned: Conditioned) -> None:
+    """Tell the reader what it means where `do` meets evidence on its own descendants."""
+    causes = [each for each in conditioned.intervened if not each.is_decision]
     findings = [each for each in conditioned.evidence if not isinstance(each, Intervention | Draws)]
     above = set(ancestors(variable for each in findings for variable in each.variables)) if causes else set()
-    if not (names := [each.name for each in causes if each in above]):
-        return []
-    return [
-        f"Evidence on the effects of {listing(names)} is taken as seen after the intervention. "
-        "For what would have happened in the world that was seen, use `had`."
-    ]
+    if names := [each.name for each in causes if each in above]:
+        conditioned.recorder.note(
+            f"Evidence on the effects of {listing(names)} is taken as seen after the intervention. "
+            "For what would have happened in the world that was seen, use `had`."
+        )
 
 
 def _recorded_run(conditioned: Conditioned, query: Query) -> Answered:
     if conditioned.model.is_coupled:
         # A cycle or an endless chain is not eliminated one variable at a time, and leaves records of its own.
-        quick = replace(conditioned, recorder=replace(conditioned.recorder, textbook=None, systems=[]), marginals={})
+        quick = replace(_new_run(conditioned), marginals={})
         inner, arguments = opened(quick, query)
         value = query.kind.run(inner, *arguments)
         if quick.recorder.systems:
             return Answered(query, inner, arguments, value, quick.recorder.systems)
-    inner, arguments = opened(conditioned.recorded_by(conditioned.recorder.nested()), query)
+    inner, arguments = opened(conditioned.nested(), query)
     try:
         value = _by_a_method_of_its_own(inner, query, arguments)
         if value is None:
@@ -285,24 +296,8 @@ def _resolved(conditioned: Conditioned, formula: Expr) -> Any:
     except UnresolvedError:
         if conditioned.settings.arithmetic != "numeric":
             raise
-        settings = replace(conditioned.settings, arithmetic="auto")
-        conditioned.recorder.records.clear()
-        return _resolved(replace(conditioned, settings=settings, marginals={}, integrals={}, stand_ins={}), formula)
+        return _resolved(conditioned.with_settings(arithmetic="auto"), formula)
     return value
-
-
-def _result_despite_ties(conditioned: Conditioned, formula: Expr) -> Result:
-    """The result. Where the decimals that were chosen for a long series do not settle it, its fractions are tried."""
-    try:
-        return _result(conditioned, formula)
-    except LimitError:
-        if _TOO_LONG not in conditioned.recorder.notes:
-            raise
-        conditioned.recorder.notes.clear()
-        with suppress(LimitError):
-            exactly = replace(conditioned, settings=replace(conditioned.settings, arithmetic="exact"), stand_ins={})
-            return _result(exactly, formula)
-        raise
 
 
 def _result(conditioned: Conditioned, formula: Expr) -> Result:

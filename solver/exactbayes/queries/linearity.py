@@ -71,7 +71,7 @@ def term_by_term(conditioned: Conditioned, query: str, subject: Subject) -> Scal
     if conditioned.evidence and may_have_counts(conditioned):
         return None  # Each term would be a pass over the same chain of counts, whose own steps say more.
     moment = _MOMENTS[query]
-    known = {each.variable for each in conditioned.evidence if isinstance(each, Observation)}
+    known = conditioned.observed
     terms = terms_of(subject.expr, ONE, known)
     random = [_split(term) for term in terms if targets(term)]
     if not 1 < len(random) <= (_MOST_TERMS_UNDER_EVIDENCE if conditioned.evidence else _MOST_TERMS):
@@ -93,9 +93,9 @@ def term_by_term(conditioned: Conditioned, query: str, subject: Subject) -> Scal
                 return None
             derived = [each.moment for each in addends if each.records]
             if len(derived) < _MOST_DERIVED_TERMS and found.moment not in derived:
-                recorder = conditioned.recorder.nested()
-                moment(conditioned.recorded_by(recorder), part)
-                found = found._replace(records=recorder.records)
+                worked = conditioned.nested()
+                moment(worked, part)
+                found = found._replace(records=worked.recorder.records)
         except ExactBayesError:
             return None  # A sum may have a mean that its terms lack.
         addends.append(found)

@@ -12,7 +12,7 @@ from exactbayes.algebra.scalars import SCALAR, symbols_of
 from exactbayes.algebra.signs import compared
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError, NoAnswerError
-from exactbayes.inference.conditioned import Conditioned, require_proper
+from exactbayes.inference.conditioned import Conditioned
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula import syntax
 from exactbayes.language.formula.reader import Reader
@@ -67,8 +67,7 @@ def _is_continuous(question: Expr) -> bool:
 
 
 def limit(conditioned: Conditioned, questions: Sequence[Expr]) -> Any:
-    with conditioned.naming_conflicts():
-        require_proper(conditioned.total(scaled=False))
+    conditioned.proper_total(scaled=False)
     try:
         first, *others = (evaluate(conditioned, question) for question in questions)
     except NoAnswerError as error:

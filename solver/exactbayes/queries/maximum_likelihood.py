@@ -76,8 +76,8 @@ class _Roots:
 
     def __init__(self, conditioned: Conditioned) -> None:
         self._conditioned = conditioned
-        self.intervened = {variable for each in conditioned.interventions for variable in each.variables}
-        self._observed = {each.variable for each in conditioned.evidence if isinstance(each, Observation)}
+        self.intervened = set(conditioned.intervened)
+        self._observed = conditioned.observed
 
     def __contains__(self, variable: Variable) -> bool:
         lists = self._conditioned.model.lists

@@ -160,7 +160,7 @@ def _peaks(
     found = distributions.estimate_map(derived or conditioned.about(lowering, keep, *extra), keep, conditioned.settings)
     if not found.points:
         raise ImpossibleError
-    conditioned.recorder.assumptions.extend(found.assumptions)
+    conditioned.recorder.assume(found.assumptions)
     peaks: list[_Peak] = [
         {each: _value(each, at) for each, at in zip(free, point, strict=True)} for point in found.points
     ]

@@ -7,7 +7,6 @@ and Fubini is right for a quantity of one sign, and for any other only once it i
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,7 +19,6 @@ from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.records import Recorder
 from exactbayes.inference.second_moments import mean_powers, terms_of
 from exactbayes.inference.variable_elimination import DivergentMeanError, NoMomentError
 from exactbayes.language.formula import operations as op
@@ -176,17 +174,16 @@ def _side(formula: Expr) -> int:
 
 def _has_finite_square(conditioned: Conditioned, subject: Subject) -> bool:
     """Whether the mean of the square is finite, under no further assumption. It is mostly the quickest proof."""
-    side_work = _roughly(conditioned, Recorder())
-    with suppress(DivergentMeanError, LimitError):
-        value = narrowed(side_work, subject)
-        if not infinite_sign(_mean_of_nonnegative(side_work, apply(op.MULTIPLY, value, value))):
-            return set(side_work.recorder.assumptions) <= set(conditioned.recorder.assumptions)
-    return False
 
+    def mean_square(rough: Conditioned) -> Scalar:
+        value = narrowed(rough, subject)
+        return _mean_of_nonnegative(rough, apply(op.MULTIPLY, value, value))
 
-def _roughly(conditioned: Conditioned, recorder: Recorder) -> Conditioned:
-    settings = replace(conditioned.settings, digits=1, arithmetic="auto")
-    return replace(conditioned, settings=settings, recorder=recorder, marginals={})
+    try:
+        square, caveats = conditioned.with_settings(digits=1, arithmetic="auto").aside(mean_square)
+    except (DivergentMeanError, LimitError):
+        return False
+    return not infinite_sign(square) and set(caveats.assumptions) <= set(conditioned.recorder.caveats.assumptions)
 
 
 def _by_terms(conditioned: Conditioned, subject: Subject) -> Scalar | None:

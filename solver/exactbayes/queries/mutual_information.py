@@ -1,7 +1,6 @@
 """Mutual information: how many bits one variable tells about another (Cover and Thomas, chapter 2)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import NamedTuple, TypeAlias
@@ -105,7 +104,7 @@ def _informations(
         bits = bits_for(settings.digits)
         doubtful = [other for other, each in found.items() if not is_exact(each) and enclose(each, bits).contains(0)]
         if doubtful:
-            exact = replace(conditioned, settings=replace(settings, arithmetic="auto"), marginals={})
+            exact = conditioned.with_settings(arithmetic="auto")
             found |= _informations(exact, variables, _joints(exact, variables, doubtful))
     return found
 

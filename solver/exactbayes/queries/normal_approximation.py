@@ -124,7 +124,7 @@ def _kinks(value: Scalar) -> Iterator[Scalar]:
 def _require_positive(conditioned: Conditioned, value: Scalar) -> None:
     side = sign(value)
     if side is None and isinstance(value, RationalFunction) and value.symbols:
-        conditioned.recorder.assumptions.append(Assumption(value, strict=True))
+        conditioned.recorder.assume([Assumption(value, strict=True)])
     elif side is None:
         raise LimitError("it could not be decided whether the density is smooth and curved at its mode")
     elif side != 1:

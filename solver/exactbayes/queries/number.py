@@ -104,7 +104,7 @@ def reported_numbers(conditioned: Conditioned, values: Sequence[Scalar], *, deci
     ]
     for number in numbers:
         if number.is_symbolic:
-            conditioned.recorder.assumptions.extend(needed_for_value(number.scalar))
+            conditioned.recorder.assume(needed_for_value(number.scalar))
     return numbers
 
 

@@ -8,7 +8,7 @@ from exactbayes.algebra.atoms import ImproperScale
 from exactbayes.algebra.definedness import nonzero
 from exactbayes.algebra.scalars import Scalar, divide
 from exactbayes.errors import ImpossibleError, NoAnswerError
-from exactbayes.inference.conditioned import Conditioned, require_proper
+from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr, holds, targets
@@ -35,7 +35,7 @@ def probability(conditioned: Conditioned, events: Sequence[Subject]) -> Scalar:
 
         event = with_sums_capped(event, {})
     if _is_corner_of_large_table(conditioned, event):
-        whole = _positive_total(conditioned)
+        whole = conditioned.proper_total()
         part = conditioned.given(knowing(event, words, None, conditioned.factory)).total()
         if part.cells[0] == 0 or (not part.divergent and part.arbitrary == whole.arbitrary):
             return divide(part.cells[0], whole.cells[0]) if part.order == whole.order else 0
@@ -64,12 +64,12 @@ def odds(conditioned: Conditioned, event: Subject) -> Scalar:
 
 
 def evidence(conditioned: Conditioned) -> Scalar:
-    return _with_scale(_positive_total(conditioned), "the evidence").cells[0]
+    return _with_scale(conditioned.proper_total(), "the evidence").cells[0]
 
 
 def bayes_factor(conditioned: Conditioned, first: Subject, second: Subject) -> Scalar:
     """The ratio of the probabilities of the evidence under two events."""
-    _positive_total(conditioned.unrecorded())
+    conditioned.unrecorded().proper_total()
     if textbook := conditioned.recorder.textbook:
         variables = targets((first.expr, second.expr))
         (textbook.posterior if len(variables) == 1 else textbook.update)(conditioned, variables)
@@ -90,15 +90,10 @@ def _marginal_likelihood(conditioned: Conditioned, event: Subject) -> MarginalLi
             _with_scale(found, "a Bayes factor")
     if before.cells[0] == 0:
         raise NoAnswerError(f"`{event.name}` has prior probability 0, so it predicts nothing", event.span)
-    conditioned.recorder.assumptions.extend(nonzero(before.cells[0]))
+    conditioned.recorder.assume(nonzero(before.cells[0]))
     likelihood = MarginalLikelihood(divide(after.cells[0], before.cells[0]), after.order - before.order)
     conditioned.recorder.add(likelihood)
     return likelihood
-
-
-def _positive_total(conditioned: Conditioned) -> Marginal:
-    with conditioned.naming_conflicts():
-        return require_proper(conditioned.total())
 
 
 def _with_scale(found: Marginal, wanted: str) -> Marginal:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import compress, pairwise
 from typing import NamedTuple
 
@@ -30,7 +29,6 @@ from exactbayes.errors import ExactBayesError, LimitError, NoAnswerError, Undeci
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.policy_elimination import greatest_of
-from exactbayes.inference.records import Recorder
 from exactbayes.language.formula.operations import Operation
 from exactbayes.language.formula.tree import Expr, apply, ref
 from exactbayes.model.evidence import Intervention, Observation
@@ -75,7 +73,7 @@ def best_real_action(conditioned: Conditioned, decision: Variable, subject: Subj
     except NoAnswerError:
         cause = f"no single values of `{name}` are best: its best is never reached, or holds along a whole stretch"
         raise NoAnswerError(cause, cure=f"narrow its range, or {cure}") from None
-    conditioned.recorder.assumptions.extend(found.assumptions)
+    conditioned.recorder.assume(found.assumptions)
     actions = _with_jumps(sign * formula, symbol, [each for [each] in found.points])
     return RealAction(decision, formula, actions, simplify(substitute(formula, {symbol: actions[0]})))
 
@@ -152,18 +150,19 @@ def _in_symbols(
     """A symbol for each variable, a value in terms of them, and what they must satisfy for that to hold."""
     symbols = list(map(_stand_in, variables))
     facts = [kind(v.name, None, v, RationalFunction.of(s)) for v, s in zip(variables, symbols, strict=True)]
-    recorder = Recorder(notes=conditioned.recorder.notes)
-    exactly = replace(conditioned, recorder=recorder, settings=replace(conditioned.settings, arithmetic="auto"))
     try:
-        formula = simplify(value(exactly.given(facts)))
+        formula, (assumptions, notes) = conditioned.with_settings(arithmetic="auto").given(facts).aside(value)
+        formula = simplify(formula)
     except UndecidedError:
         if conditioned.model.has_symbols:
             raise
         names = listing(f"`{each.name}`" for each in variables)
         cause = f"no one formula gives the expected value for every value of {names}"
         raise LimitError(cause, cure="give each real decision a list of actions, such as `0..100 by 5`") from None
-    needs = [each for each in recorder.assumptions if not each.positive.symbols.isdisjoint(symbols)]
-    conditioned.recorder.assumptions.extend(each for each in recorder.assumptions if each not in needs)
+    needs = [each for each in assumptions if not each.positive.symbols.isdisjoint(symbols)]
+    conditioned.recorder.assume(each for each in assumptions if each not in needs)
+    for note in notes:
+        conditioned.recorder.note(note)
     return symbols, formula, needs
 
 

@@ -49,12 +49,10 @@ def threshold(conditioned: Conditioned, symbol: Symbol, gap: Expr) -> NumbersRes
         roots = [root for factor in crossing for root in _roots(factor, symbol)]
     else:
         roots = _transcendental_roots(value, symbol)
-    assumptions, (low, high, closed) = conditioned.recorder.assumptions, symbol.range
-    needs = [each for each in assumptions if symbol in each.positive.symbols]
-    assumptions[:] = [each for each in assumptions if each not in needs]
-    needs = [each for each in needs if not isinstance(each, Guarantee)]
+    needs = [each for each in conditioned.recorder.discharge(symbol) if not isinstance(each, Guarantee)]
     # Where another factor is 0, the equation holds whatever the symbol.
-    assumptions += [need for factor in factors if symbol not in factor.symbols for need in nonzero(factor)]
+    conditioned.recorder.assume(need for each in factors if symbol not in each.symbols for need in nonzero(each))
+    low, high, closed = symbol.range
     needs += lying_within(RationalFunction.of(symbol), Interval(low, high, closed, closed))
     kept = []
     for root in roots:
@@ -62,9 +60,9 @@ def threshold(conditioned: Conditioned, symbol: Symbol, gap: Expr) -> NumbersRes
         if all(starmap(_can_hold, margins)) and (not symbol.whole or symbols_of(root) or is_whole(root)):
             kept.append(root)
             undecided = [(margin, strict) for margin, strict in margins if sign(margin) is None]
-            assumptions += [
+            conditioned.recorder.assume(
                 Assumption(margin, strict) for margin, strict in undecided if isinstance(margin, RationalFunction)
-            ]
+            )
     kept.sort(key=cmp_to_key(compared))
     return NumbersResult(tuple(reported_number(conditioned, each) for each in kept))
 

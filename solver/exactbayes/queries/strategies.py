@@ -77,13 +77,6 @@ def actions_of(decisions: Sequence[Variable]) -> list[Action]:
     return list(product(*([setting(each, value) for value in each.finite.values] for each in decisions)))
 
 
-def settled_by(conditioned: Conditioned, about: Sequence[Variable]) -> dict[Variable, Value]:
-    """The values that are known outright, among some variables and their ancestors."""
-    known = {each.variable: each.value for each in conditioned.evidence if isinstance(each, Observation)}
-    propagate(ancestors(about), known)
-    return known
-
-
 def solved(
     conditioned: Conditioned,
     named: Sequence[Variable],
@@ -95,11 +88,12 @@ def solved(
     if queries_in(goal.subject.expr):
         about += [each for each in conditioned.model.variables.values() if each.is_decision]
     about += [each for each in targets(goal.subject.expr) if isinstance(each, Variable)]
-    known = settled_by(conditioned, about)
+    known = conditioned.observed
+    propagate(ancestors(about), known)
     played = {each.decision for each in conditioned.evidence if isinstance(each, Policy)}
     information = Information(about, known.keys() | played, news or {})
     _require_answerable(conditioned, information)
-    inner = conditioned.recorded_by(conditioned.recorder.nested())
+    inner = conditioned.nested()
     with conditioned.naming_conflicts():
         potentials = _lowered(inner, information, goal, known) or _by_one_formula(inner, information, goal)
         strategy = potentials.solve(information) if potentials else _by_means(inner, information, goal)
@@ -123,8 +117,7 @@ def _require_answerable(conditioned: Conditioned, information: Information) -> N
 
 
 def _upstream(conditioned: Conditioned, evidence: Evidence) -> set[Variable]:
-    cut = {variable for each in conditioned.interventions for variable in each.variables}
-    return set(ancestors(evidence.variables, cut))
+    return set(ancestors(evidence.variables, conditioned.intervened))
 
 
 def _potentials(conditioned: Conditioned, chances: list[Factor], utilities: list[Factor]) -> Potentials:
@@ -203,9 +196,8 @@ def _by_means(conditioned: Conditioned, information: Information, goal: Goal) ->
     peaks: list[list[Scalar]] = []
     actions = actions_of(finite)
     for place, action in enumerate(actions):
-        recorder = conditioned.recorder.nested()
         is_worked = not (real or information.chance_seen) and (place == 0 or len(actions) <= MOST_WORKED_ACTIONS)
-        acted = conditioned.recorded_by(recorder if is_worked else recorder.silenced()).given(action)
+        acted = (conditioned.nested() if is_worked else conditioned.unrecorded()).given(action)
         for outcome, chance in _outcomes(acted.unrecorded(), information):
             utility: Scalar = 0
             best: list[Scalar] = []
@@ -218,7 +210,7 @@ def _by_means(conditioned: Conditioned, information: Information, goal: Goal) ->
                 value = simplify(mean(acted.given(outcome), subject))
                 utility = goal.sign * value
                 if is_worked:
-                    conditioned.recorder.add(ExpectedValue(action, subject, value, recorder.records))
+                    conditioned.recorder.add(ExpectedValue(action, subject, value, acted.recorder.records))
             chances.append(chance)
             utilities.append(utility)
             peaks.append(best)

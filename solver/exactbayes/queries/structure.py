@@ -107,7 +107,7 @@ def separator(conditioned: Conditioned, starts: Sequence[Variable], ends: Sequen
     situation = between(conditioned, starts, ends)
     found = situation.graph.separator(starts, ends, situation.given, set(conditioned.model.measured))
     if found is not None and (given := sorted_names(conditioned, situation.given)):
-        conditioned.recorder.notes.append(f"A separator is what must be given besides {listing(given)}.")
+        conditioned.recorder.note(f"A separator is what must be given besides {listing(given)}.")
     return NamesResult(None if found is None else sorted_names(conditioned, found))
 
 

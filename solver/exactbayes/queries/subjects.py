@@ -62,9 +62,8 @@ class Goal(NamedTuple):
 
 def unobserved(conditioned: Conditioned) -> list[Variable]:
     """The model's variables of which no value or past draw is given. Decisions are not among them."""
-    evidence = conditioned.evidence
-    seen = {each.variable for each in evidence if isinstance(each, Observation)}
-    seen.update(element for each in evidence if isinstance(each, Draws) for element in each.elements)
+    drawn = [element for each in conditioned.evidence if isinstance(each, Draws) for element in each.elements]
+    seen = {*conditioned.observed, *drawn}
     return [each for each in conditioned.model.measured if each not in seen and not each.is_decision]
 
 
@@ -103,7 +102,7 @@ def _require_value(conditioned: Conditioned, subject: Subject) -> None:
     for where, reason in regions:
         [chance] = conditioned.unrecorded().expectations([where])
         if isinstance(chance, RationalFunction) and chance.symbols and sign(chance) != 1:
-            conditioned.recorder.assumptions.extend(vanishing(chance))
+            conditioned.recorder.assume(vanishing(chance))
         elif sign(chance) == 1:
             cause = f"`{subject.name}` has no value on a branch that can happen: {reason}"
             raise NoAnswerError(cause, subject.span, "rule that branch out after a `|`")

@@ -52,7 +52,7 @@ def sensitivity(conditioned: Conditioned, question: Expr) -> RankedResult:
     # The steps show the answer itself first, and its errors come before any others.
     evaluate(conditioned, question)
     relevant = _relevant(inner, formula)
-    cut = {variable for each in inner.interventions for variable in each.variables}
+    cut = inner.intervened
     tabled = [each for each in relevant if each not in cut and _has_table(each)]
     own = {variable: _own_factors(inner, variable) for variable in tabled}
     varied = [factor for factors in own.values() for factor in factors]

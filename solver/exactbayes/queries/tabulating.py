@@ -31,7 +31,7 @@ def tabulation(
         too_long = 2 * bit_size(whole) * len(rows) > limits.EXACT_TABLE_BYTES * _BITS_PER_DIGIT
     if too_long:
         weights = [weight and Approximate(lambda _, ball: ball, weight, known=arb(weight)) for weight in weights]
-        conditioned.recorder.notes.append(
+        conditioned.recorder.note(
             "The fractions of this table are too long to give. Ask for one row to get its fraction."
         )
     numbers = reported_numbers(conditioned, normalised(weights), decimal_only=too_long)

@@ -14,7 +14,6 @@ from exactbayes.inference.generating.count_engine import weighted_sums
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ONE, Const, apply, holds, ref
-from exactbayes.model.evidence import Observation
 from exactbayes.model.variable import Variable
 from exactbayes.queries.distributions.distribution import Distribution, reaches
 
@@ -107,7 +106,7 @@ class CountDistribution(Distribution):
 
 def count_distribution(conditioned: Conditioned, count: Variable) -> CountDistribution | None:
     """The distribution of an unbounded count, where generating functions apply."""
-    if any(isinstance(each, Observation) and each.variable is count for each in conditioned.evidence):
+    if count in conditioned.observed:
         return None
     value = ref(count)
     with conditioned.naming_conflicts():

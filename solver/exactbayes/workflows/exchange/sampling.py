@@ -5,7 +5,6 @@ CPDs. A real value that has been drawn is conditioned on as a symbol, so that on
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -23,7 +22,6 @@ from exactbayes.errors import LimitError, UndecidedError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.counted import Counted
-from exactbayes.inference.records import Recorder
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Apply, evaluate, ref, targets
 from exactbayes.language.formula.values import NUMBER, TRUTH, Value
@@ -179,13 +177,12 @@ class _Sampler:
         self, given: Conditioned, variable: Variable, point: Mapping[str, Column], count: int
     ) -> dict[Variable, Any] | None:
         """Draws from a table or a named family, whose numbers are formulas at `point`. None if there is neither."""
-
         floats = partial(_floats_at, point, count)
         try:
-            found = self._formula_draws(given, variable, floats, count)
+            found, caveats = given.aside(lambda run: self._formula_draws(run, variable, floats, count))
         except (LimitError, UndecidedError):
             return None
-        for assumption in given.recorder.assumptions:
+        for assumption in caveats.assumptions:
             margins = floats(assumption.positive)
             if not (margins > 0 if assumption.strict else margins >= 0).all():
                 return None
@@ -283,7 +280,7 @@ def _quantiles(marginal: Distribution, levels: Column) -> Column:
 
 def _given(conditioned: Conditioned, kind: type[Observation], values: Mapping[Variable, Value]) -> Conditioned:
     added = [kind(f"the draw of {each.name}", None, each, value) for each, value in values.items()]
-    return replace(conditioned.instead([*conditioned.evidence, *added]), recorder=Recorder())
+    return conditioned.instead([*conditioned.evidence, *added])
 
 
 def _is_formula(variable: Variable) -> bool:
