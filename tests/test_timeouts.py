@@ -14,7 +14,7 @@ from exactbayes.algebra.rational_function import FormulaTooLongError
 from exactbayes.queries import probabilities
 from exactbayes.queries.number import Number
 from exactbayes.queries.query_catalogue import KINDS
-from exactbayes.report.explain import Working
+from exactbayes.report.answering import Working
 from exactbayes.timeouts import Task, TimeLimitError, bounded, predicted
 from tests.support import problem, run
 

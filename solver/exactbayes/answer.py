@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 from exactbayes.report import writers
 from exactbayes.report.entries import Entry, Report
-from exactbayes.report.steps import Step
-from exactbayes.report.writers.options import WriterOptions
+from exactbayes.report.writers import WriterOptions
 from exactbayes.runtime import SOLVING
 from exactbayes.timeouts import PRINTING, bounded
 
 if TYPE_CHECKING:
     from exactbayes.report.pictures import Picture
+    from exactbayes.report.steps import Step
 
 
-class Steps(tuple[Step, ...]):
+class Steps(tuple["Step", ...]):
     """The working of one answer, which prints as text and is typeset in a notebook."""
 
     __slots__ = ()

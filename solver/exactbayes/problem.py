@@ -184,7 +184,7 @@ class Problem:
         return self
 
     def _repr_html_(self) -> str:
-        from exactbayes.report.explain.overview import overview
+        from exactbayes.report.overview import overview
         from exactbayes.report.writers.html_format import overview_fragment
 
         with SOLVING:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from math import prod
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from exactbayes import files
 from exactbayes.cli.streams import assignments, chosen_executor, output, progress, read_problem
@@ -18,12 +18,14 @@ from exactbayes.problem import Problem, settings_from
 from exactbayes.queries.results import NoResult
 from exactbayes.report import writers
 from exactbayes.report.entries import Entry, Report
-from exactbayes.report.steps import Step
-from exactbayes.report.writers.options import WriterOptions
+from exactbayes.report.writers import WriterOptions
 from exactbayes.report.writers.result_kinds import numbers_in
 from exactbayes.runtime import Settings
 from exactbayes.timeouts import DRAWING, PRINTING, TimeLimitError, bounded
 from exactbayes.workflows.sweep import swept
+
+if TYPE_CHECKING:
+    from exactbayes.report.steps import Step
 
 
 def solve(options: Namespace) -> int:
@@ -116,7 +118,7 @@ def _write(report: Report, problem: Problem, options: Namespace, stream: TextIO)
     """Write a report, and return the errors of any steps that were left out because they took too long."""
     errors: list[ExactBayesError] = []
 
-    def steps_in_time(entry: Entry) -> tuple[Step, ...]:
+    def steps_in_time(entry: Entry) -> tuple["Step", ...]:
         try:
             return entry.steps
         except TimeLimitError as error:

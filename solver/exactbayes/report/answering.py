@@ -2,26 +2,32 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from functools import partial
-from typing import Any
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from exactbayes.algebra.atoms import Assumption
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.errors import ExactBayesError, ImpossibleError, listing
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.records import Recorder, Textbook
 from exactbayes.language.formula.located_text import Text
-from exactbayes.language.formula.tree import Const
+from exactbayes.language.formula.tree import Const, Expr
 from exactbayes.model.evidence import Draws, Evidence
 from exactbayes.model.namespace import Namespace
-from exactbayes.queries.evaluation import Solution, lone_variable, share_work, solve
+from exactbayes.model.variable import Variable
+from exactbayes.queries.evaluation import Solution, lone_variable, share_work, solve, solve_by_the_book
 from exactbayes.queries.query import Question
 from exactbayes.queries.results import NoResult, Result
 from exactbayes.report.entries import Entry
-from exactbayes.report.explain import Working
-from exactbayes.report.steps import Step
 from exactbayes.runtime import Settings
 from exactbayes.timeouts import DRAWING, Task, bounded
+
+if TYPE_CHECKING:
+    from exactbayes.report.pictures import Picture
+    from exactbayes.report.plots.depiction import PictureChooser
+    from exactbayes.report.steps import Step
 
 _MOST_LISTED_FACTS = 8
 _SHARING = "working out the posteriors that the queries share"
@@ -90,14 +96,62 @@ def solver_for(conditioned: Conditioned) -> Callable[[Question], Solution]:
     return partial(estimate, conditioned, list(rival_fits(conditioned)))
 
 
-def _em_steps(text: str, result: Result) -> tuple[Step, ...]:
-    from exactbayes.report.explain.learning_steps import em_steps
-
-    return tuple(em_steps(text, result))
-
-
 def entry_for(conditioned: Conditioned, question: Question) -> Entry:
     return entries_for(conditioned, [question])[0]
+
+
+class Working:
+    """The steps and pictures of the answers under one set of evidence. It keeps what several of them share."""
+
+    def __init__(self, conditioned: Conditioned) -> None:
+        self._conditioned = conditioned
+
+    def steps(self, question: Expr, result: Result, order: Sequence[Variable] = ()) -> tuple["Step", ...]:
+        """The steps of the textbook run, provided that it arrives at `result`. `order` is that of its elimination."""
+        from exactbayes.queries.agreement import agree
+        from exactbayes.report.explain.explained_query import ExplainedQuery
+        from exactbayes.report.explain.explaining import disagreement, in_one_piece, steps_of
+
+        textbook = _new_textbook(order) if order else self._textbook
+        try:
+            recorded, record = solve_by_the_book(self._aside, question, textbook)
+        except ExactBayesError as error:
+            return (replace(in_one_piece("The answer", error), value=result),)
+        if not agree(recorded, result, self._aside.settings.digits):
+            return (disagreement(result),)
+        return tuple(steps_of(ExplainedQuery(self._aside, result, [record])))
+
+    def picture(self, question: Expr, result: Result) -> "Picture | None":
+        return self._chooser.picture(self._aside, question, result)
+
+    @cached_property
+    def _chooser(self) -> "PictureChooser":
+        from exactbayes.report.plots.depiction import PictureChooser
+
+        return PictureChooser()
+
+    @cached_property
+    def _textbook(self) -> Textbook:
+        return _new_textbook()
+
+    @cached_property
+    def _aside(self) -> Conditioned:
+        """The steps and pictures may use decimals beside an exact answer."""
+        settings = self._conditioned.settings
+        settings = replace(settings, arithmetic="auto") if settings.arithmetic == "exact" else settings
+        return replace(self._conditioned, settings=settings, recorder=Recorder())
+
+
+def _new_textbook(order: Sequence[Variable] = ()) -> Textbook:
+    from exactbayes.queries.textbook_policy import TextbookPolicy
+
+    return TextbookPolicy(order)
+
+
+def _em_steps(text: str, result: Result) -> tuple["Step", ...]:
+    from exactbayes.report.explain.method_steps import em_steps
+
+    return tuple(em_steps(text, result))
 
 
 def _prepare(conditioned: Conditioned, questions: Sequence[Question], cure: str) -> ImpossibleError | None:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from exactbayes.errors import ExactBayesError
 from exactbayes.queries.results import NoResult, Result
-from exactbayes.report.steps import Step
 
 if TYPE_CHECKING:
     from exactbayes.report.pictures import Picture
+    from exactbayes.report.steps import Step
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Entry:
     settings: Mapping[str, str] = field(default_factory=dict)
     conditions: tuple[Any, ...] = ()
     notes: tuple[str, ...] = ()
-    explain: Callable[[], tuple[Step, ...]] = field(default=tuple, repr=False, compare=False)
+    explain: Callable[[], tuple["Step", ...]] = field(default=tuple, repr=False, compare=False)
     depict: Callable[[], "Picture | None"] = field(default=lambda: None, repr=False, compare=False)
 
     @property
@@ -51,7 +51,7 @@ class Entry:
         return ", ".join(f"{name} = {value}" for name, value in self.settings.items())
 
     @cached_property
-    def steps(self) -> tuple[Step, ...]:
+    def steps(self) -> tuple["Step", ...]:
         """The working."""
         return self.explain()
 

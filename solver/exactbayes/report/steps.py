@@ -10,58 +10,44 @@ A `str` is always plain text and never markup. Anything else goes through `notat
 formulas are shortened when shown, but every row of a `Table` is kept, so keep tables small.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from copy import copy
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 from exactbayes.algebra.rationals import parse_number
 from exactbayes.algebra.scalars import as_rational
 from exactbayes.queries.number import Number
 from exactbayes.queries.results import DecisionTable, DensityResult, Result
-from exactbayes.report.notation.builders import figures, maths, name, related, worded
-from exactbayes.report.notation.maths import Math
+from exactbayes.report.notation.builders import either, figures, maths, name, related, worded
+from exactbayes.report.notation.maths import Characters, Math, Written
 
 POLICY_ROWS = 40
 """The rows of a decision's table that are shown, unless it is wanted whole."""
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Characters):
     """Text in the spec's own language, such as a query."""
 
-    text: str
 
-
-@dataclass(frozen=True)
-class Bar:
+class Bar(Written):
     """A bar in a cell of a table. Its length, `share`, runs from 0 to 1."""
 
-    share: float
+    def __init__(self, share: float) -> None:
+        self.share = share
 
 
 Inline: TypeAlias = str | Code | Bar | Math
 
 
-class _Written:
-    """Parts are equal when they read the same, so that a step that was shown before can be recognised."""
-
-    def __eq__(self, other: object) -> bool:
-        return type(self) is type(other) and vars(self) == vars(other)
-
-    def __hash__(self) -> int:
-        return hash(tuple(tuple(each) if isinstance(each, list) else each for each in vars(self).values()))
-
-
-class Prose(_Written):
+class Prose(Written):
     """A paragraph of text and inline mathematics. The text brings its own spaces."""
 
     def __init__(self, *parts: Any) -> None:
         self.parts = tuple(map(_inline, parts))
 
 
-class Equation(_Written):
+class Equation(Written):
     """A displayed chain of sides, on one line where it fits and otherwise one side to a line.
 
     Sides are joined by `=`, unless a `str` between two names another relation: `Equation(a, "∝", b, c)`. A `Number` as
@@ -85,7 +71,7 @@ class Equation(_Written):
                 relation = "="
 
 
-class Table(_Written):
+class Table(Written):
     """A table. A row of None stands for rows left out, and `total` is a last row under a rule, whose name is put in
     brackets if another row has it too.
 
@@ -124,19 +110,6 @@ class Step:
         return hash((self.title, *self.parts))
 
 
-def with_formulas(part: Any, change: Callable[[Math], Math]) -> Any:
-    """A part, or a sequence of them, with a change made to each formula in it."""
-    if isinstance(part, Math):
-        return change(part)
-    if isinstance(part, list | tuple):
-        return type(part)(with_formulas(each, change) for each in part)
-    if not isinstance(part, _Written):
-        return part
-    twin = copy(part)
-    vars(twin).update({key: with_formulas(value, change) for key, value in vars(part).items()})
-    return twin
-
-
 def forms_of(number: Number) -> list[tuple[str, Math]]:
     """The exact form and the decimal, as far as they exist, each with the sign that leads to it: = or ≈."""
     forms = [("=" if number.is_exact else "≈", maths(number))] if number.is_exact or number.is_symbolic else []
@@ -145,6 +118,18 @@ def forms_of(number: Number) -> list[tuple[str, Math]]:
         if not (is_whole_value and as_rational(number.scalar).denominator == 1):
             forms.append(("=" if is_whole_value else "≈", figures(number.decimal)))
     return forms
+
+
+def both_forms(number: Number) -> Math:
+    """`2/3 ≈ 0.666667`."""
+    (_, first), *others = forms_of(number)
+    return related(first, *chain.from_iterable(others))
+
+
+def assigned(variable: Math, state: str | Number) -> Math:
+    """`H = bowl 1`, or `p = 2/3 ≈ 0.666667`."""
+    forms = [("=", state)] if isinstance(state, str) else forms_of(state)
+    return related(variable, *chain.from_iterable(forms))
 
 
 def with_support(result: DensityResult) -> Math:
@@ -162,18 +147,13 @@ def policy_part(table: DecisionTable, whole: bool = False) -> Part:
     """The best actions of one decision: a table, or one line if it has only one case."""
 
     def cell(actions: Sequence[str | Number]) -> Math | str:
-        forms = [each if isinstance(each, str) else related(*_both_forms(each)) for each in actions]
-        words = [part for form in forms for part in (" or ", form)][1:]
-        return "".join(map(str, words)) if isinstance(actions[0], str) else worded(*words)
+        numbers = [both_forms(each) for each in actions if isinstance(each, Number)]
+        return either(numbers) if numbers else " or ".join(map(str, actions))
 
     if not table.given:
         return Prose(f"{table.decision}: ", cell(table.rows[()]))
     rows = [[*states, cell(actions)] for states, actions in islice(table.rows.items(), None if whole else POLICY_ROWS)]
     return Table([*table.given, f"best {table.decision}"], [*rows, None] if len(rows) < len(table.rows) else rows)
-
-
-def _both_forms(number: Number) -> list[Math | str]:
-    return [part for form in forms_of(number) for part in form][1:]
 
 
 def _inline(value: Any) -> Inline:

@@ -19,7 +19,7 @@ from exactbayes.queries.subjects import Subject
 from exactbayes.report.answering import solver_for
 from exactbayes.report.entries import Entry
 from exactbayes.report.notation.unicode_text import linear
-from exactbayes.report.writers.result_kinds import summary
+from exactbayes.report.writers.result_parts import summary
 from exactbayes.timeouts import Task, TimeLimitError, bounded
 from exactbayes.workbench.clicks import observations
 from exactbayes.workbench.network_view import MOST_ROWS, rule_lines, shown_states

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,10 +20,10 @@ from exactbayes.report import writers
 from exactbayes.report.answering import entries_for, entry_for
 from exactbayes.report.entries import Entry, Report
 from exactbayes.report.pictures import Diagram
-from exactbayes.report.plots.figures import Exhibit, exhibits, svg_uri
+from exactbayes.report.plots.figures import Exhibit, placed_exhibits, svg_uri
+from exactbayes.report.writers import WriterOptions
 from exactbayes.report.writers.html_format import sections
 from exactbayes.report.writers.layout import Block, lay_out, lay_out_steps
-from exactbayes.report.writers.options import WriterOptions
 from exactbayes.runtime import Settings
 from exactbayes.timeouts import DRAWING, LOADING, PRINTING, Task, TimeLimitError, bounded
 from exactbayes.workbench.clicks import applicable, evidence_with, observations
@@ -121,10 +120,8 @@ class Session:
             yield error_reply(combined([*errors, error]), draft.name) | {"part": "unanswered"}
 
     def _pictures(self, report: Report, blocks: Sequence[Block]) -> Iterator[Reply]:
-        waiting = [each for each in exhibits(report) if _adds_to_network(each)] if find_spec("matplotlib") else []
-        for place, block in enumerate(blocks):
-            here = [each for each in waiting if any(each.entry is entry for entry in block.entries)]
-            waiting = [each for each in waiting if not any(each is shown for shown in here)]
+        for place, found in enumerate(placed_exhibits(report, [block.entries for block in blocks])):
+            here = filter(_adds_to_network, found)
             drawn = [{"title": each.title, "source": bounded(DRAWING, self._timeout, svg_uri, each)} for each in here]
             yield {"part": "pictures", "answer": place, "pictures": drawn}
 

@@ -9,7 +9,7 @@ import exactbayes as eb
 from exactbayes.queries.query_catalogue import KINDS
 from exactbayes.report import writers
 from exactbayes.report.explain.explaining import QUERY_FORMATTERS
-from exactbayes.report.writers import html_format
+from exactbayes.report.plots import figures
 from tests.report.explain.reading import false_equations, false_formulas, text
 
 SPECS = Path(__file__).parents[3] / "specs"
@@ -27,7 +27,7 @@ def test_the_working_ends_at_the_answer_and_its_arithmetic_holds(path, monkeypat
         assert false_equations(answer.steps)[0] == []
         assert false_formulas(answer.steps, variables)[0] == []
     # Drawing is slow, and has tests of its own.
-    monkeypatch.setattr(html_format, "exhibits", lambda _: [])
+    monkeypatch.setattr(figures, "exhibits", lambda _: [])
     for name in writers.FORMATS:
         with_steps = answers.render(name, steps=True)
         assert len(with_steps) > len(answers.render(name)) or name == "csv"

@@ -62,6 +62,16 @@ def test_an_open_path_is_marked():
     assert [each.name for each in picture.nodes if each.observed is not None] == ["Mary"]
 
 
+def test_a_single_draw_is_given_once():
+    spec = {"variables": {"p": "Beta(1, 1)", "k": "Binomial(9, p)"}, "observe": {"k": {"counts": {3: 2, 9: 1}}}}
+    assert ask(spec, "mean(p)").given == ("k = 3 (2 times) and 9 (once)",)
+
+
+def test_only_nodes_are_marked():
+    assert ask(BURGLARY, "markov_blanket(John)").picture.marked == ["Alarm"]
+    assert ask(BURGLARY, "arrows()").picture.marked == []
+
+
 def test_a_report_shows_a_shared_step_once_and_each_answer_keeps_it():
     answers = eb.load(DICE | {"ask": ["posterior(die)", "mean(die)"]}).solve()
     report = answers.render(steps=True)

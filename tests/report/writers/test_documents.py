@@ -10,9 +10,8 @@ from exactbayes.report.entries import Report
 from exactbayes.report.notation.builders import maths
 from exactbayes.report.notation.line_breaking import pieces, typeset_width
 from exactbayes.report.notation.unicode_text import linear
-from exactbayes.report.writers import render
+from exactbayes.report.writers import WriterOptions, render
 from exactbayes.report.writers.html_format import fragment
-from exactbayes.report.writers.options import WriterOptions
 from tests.report.writers import reports
 
 ON_ONE_LINE = [text.replace("\n", " ") for text in reports.AWKWARD]

@@ -7,8 +7,8 @@ from html.parser import HTMLParser
 import pytest
 
 import exactbayes as eb
+from exactbayes.report.writers import WriterOptions
 from exactbayes.report.writers.html_format import fragment
-from exactbayes.report.writers.options import WriterOptions
 from tests.report.writers import reports
 
 # A part of what JupyterLab's sanitiser allows. It drops a style sheet whole, and does not check an image's source.

@@ -117,7 +117,8 @@ def counted_draws(key: Text, variable: Variable, counts: Mapping[Text, Text], na
     for state, ((value,), _) in zip(counts, tally, strict=True):
         if variable.states and variable.states.position(value) is None and symbols_of(as_scalar(value)):
             raise state.error(f"`{state}` is a symbol, and not a state of `{key}`", "write `counts: {state: count}`")
-    words = f"{key} = {listing(f'{state} ({count} times)' for state, count in counts.items())}"
+    seen = [f"{state} (once)" if count == "1" else f"{state} ({count} times)" for state, count in counts.items()]
+    words = f"{key} = {listing(seen)}"
     return _draws(key, words, (variable,), [each for each in tally if each[1] != 0])
 
 

@@ -36,10 +36,9 @@ from exactbayes.report.explain import (
     decision_steps,
     diagnosis_steps,
     evidence_steps,
-    mixture_steps,
+    method_steps,
     mode_steps,
     moment_steps,
-    node_steps,
     posterior_steps,
     prior_steps,
     series_steps,
@@ -50,14 +49,15 @@ from exactbayes.report.explain.explained_query import ExplainedQuery, NotRecorde
 from exactbayes.report.explain.model_notation import few, is_short, written
 from exactbayes.report.explain.number_format import NumberFormat, formula
 from exactbayes.report.notation import builders as n
-from exactbayes.report.steps import Code, Equation, Part, Prose, Step, with_formulas
+from exactbayes.report.notation.maths import with_parts
+from exactbayes.report.steps import Code, Equation, Part, Prose, Step
 
 
 def steps_of(explained: ExplainedQuery) -> list[Step]:
     """The steps of a recorded question, each only once. The last has the answer as its value."""
     found = _question(explained)
     if "e" in explained.conditioned.model.names:
-        found = [replace(step, parts=with_formulas(step.parts, n.with_exp)) for step in found]
+        found = [replace(step, parts=[with_parts(part, n.with_exp) for part in step.parts]) for step in found]
     *steps, last = found
     return [*dict.fromkeys(steps), replace(last, value=explained.result)]
 
@@ -84,6 +84,15 @@ def in_one_piece(title: str, obstacle: ExactBayesError) -> Step:
     """The one step of an answer whose textbook run was refused."""
     how = f"The solver found this in one piece. Its parts cannot be set out, because {obstacle.mistakes[0].cause}."
     return Step(title, [Prose(how)])
+
+
+def disagreement(result: Result) -> Step:
+    """The one step of an answer that the textbook run did not arrive at."""
+    warning = Prose(
+        "Worked one step at a time, this problem gave a different result, so those steps are not shown. ",
+        "That is a fault in the solver: please report it, and do not rely on this answer.",
+    )
+    return Step("The steps disagree with the answer", [warning], result)
 
 
 def _steps_of_query(explained: ExplainedQuery, record: Answered) -> list[Step]:
@@ -207,7 +216,7 @@ def _as_fraction(value: RationalFunction) -> tuple[Scalar, Scalar]:
 
 
 RECORD_FORMATTERS: dict[type, Callable[[Any], list[Step]]] = {
-    WeighedHypotheses: mixture_steps.weighed_hypotheses,
+    WeighedHypotheses: method_steps.weighed_hypotheses,
     Combined: arm_steps.combined,
     Identified: causal_steps.identified,
     FixedPointFound: coupled_steps.fixed_point_steps,
@@ -217,7 +226,7 @@ RECORD_FORMATTERS: dict[type, Callable[[Any], list[Step]]] = {
     KalmanRun: series_steps.kalman_steps,
     JointDensity: prior_steps.joint_density_steps,
     MatrixUpdated: prior_steps.matrix_update_steps,
-    SummedOverNodes: node_steps.summed_over_nodes,
+    SummedOverNodes: method_steps.summed_over_nodes,
     Derivation: lambda record: DerivationSteps(record).opening,
     Posterior: lambda record: PosteriorSteps(record).steps,
     Averaged: lambda record: PosteriorSteps(record.posterior).steps,

@@ -1,7 +1,6 @@
 """What the steps call the variables of a model, their values and their CPDs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +17,7 @@ from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
 from exactbayes.report.explain.model_notation import constant, cpd_formula, density, few, is_short, written
 from exactbayes.report.notation import builders as n
-from exactbayes.report.notation.maths import PRIME, Letter, Math, Words, first_of
+from exactbayes.report.notation.maths import PRIME, Letter, Math, Words, first_of, separated
 from exactbayes.report.steps import Equation
 
 _MOST_IN_A_SENTENCE = 8
@@ -57,7 +56,7 @@ class Names:
     def unused(self, text: str) -> Math:
         """A name that the steps bring in. It gets a prime if the model has it too, with or without an index."""
         name = n.name(text)
-        return replace(name, accent=PRIME) if isinstance(name, Letter) and name in self._taken else name
+        return Letter(name.text, PRIME) if isinstance(name, Letter) and name in self._taken else name
 
     def word(self, text: str) -> Math:
         """The same for an upright word, such as "data"."""
@@ -84,7 +83,7 @@ class Names:
         items: list[Math | str] = [*map(self, shown)]
         if len(shown) < len(variables):
             items.append(f"{len(variables) - len(shown):,} more")
-        parts = [part for item in items for part in (", ", item)][1:]
+        parts = separated(items, ", ")
         return [*parts[:-2], " and ", parts[-1]] if len(items) > 1 else parts
 
     def expression(self, expr: Expr, own: Variable | None = None) -> Math | None:

@@ -132,15 +132,6 @@ def quick_total(values: Sequence[Scalar]) -> Scalar:
     return total(possible)
 
 
-def floats(weights: Sequence[Scalar]) -> list[float] | None:
-    """Weights over their total, or None if they hold symbols."""
-    if not all(isinstance(each, RATIONAL) or has_value(each) for each in weights):
-        return None
-    balls = [arb(each) if isinstance(each, RATIONAL) else enclose(each, _FLOAT_BITS).mid() for each in weights]
-    whole = sum(balls, arb(0)).mid()
-    return [float(ball / whole) for ball in balls]
-
-
 def elided(items: Sequence[Item], most: int) -> list[Item | None]:
     """Some items, with None in place of the middle ones if there are more than `most`."""
     return list(items) if len(items) <= most else [*items[: most - 2], None, items[-1]]

@@ -13,8 +13,9 @@ from exactbayes.language.formula.tree import Expr
 from exactbayes.language.formula.values import Value
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
+from exactbayes.queries.plot_values import floats
 from exactbayes.report.explain.graph_notation import GraphNotation
-from exactbayes.report.explain.number_format import NumberFormat, elided, floats, quick_total
+from exactbayes.report.explain.number_format import NumberFormat, elided, quick_total
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Bar, Part, Prose, Table

@@ -13,7 +13,6 @@ A `str` operand is always a user's text, shown upright as typed. A variable is m
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from flint import fmpq
@@ -28,8 +27,8 @@ INFINITY = m.Sign("∞")
 
 _EULER = m.Euler("e")
 _ACCENTS = {"bar": "\u0304", "hat": "\u0302", None: ""}
-_NAME = re.compile(rf"({'|'.join(m.GREEK)}|[^\W\d_])(?:_?(bar|hat))?(?:_?([0-9]+)|_([^\W_]+))?")
-_ELEMENT = re.compile(r"(.+?)\[([\w ,+-]+)\]")
+_NAME = rf"({'|'.join(m.GREEK)}|[^\W\d_])(?:_?(bar|hat))?(?:_?([0-9]+)|_([^\W_]+))?"
+_ELEMENT = r"(.+?)\[([\w ,+-]+)\]"
 _LONGEST_TYPED_DECIMAL = 8
 # A longer exponent is easier to read on the line, as exp(...).
 _MOST_RAISED_OPERATIONS = 2
@@ -89,26 +88,20 @@ def maths(value: Any) -> Math:
 
 def with_exp(math: Math) -> Math:
     """The same with `exp(x)` for each power of Euler's number, for where the user has taken the letter e."""
-
-    def rewritten(field: Any) -> Any:
-        if isinstance(field, tuple):
-            return tuple(map(rewritten, field))
-        return with_exp(field) if isinstance(field, Math) else field
-
     match math:
-        case m.Scripted(m.Euler(), None, exponent):
-            return call("exp", rewritten(exponent))
+        case m.Scripted(m.Euler(), None, exponent) if exponent:
+            return call("exp", with_exp(exponent))
         case m.Euler():
             return call("exp", 1)
-    return replace(math, **{key: rewritten(field) for key, field in vars(math).items()})
+    return m.with_parts(math, with_exp)
 
 
 def name(text: str) -> Math:
     """A variable: `theta` is θ, `sigma0` is σ₀, `xbar` is x̄, `x[3]` is x₃, and `light-on` stays as it is."""
-    if element := _ELEMENT.fullmatch(text):
+    if element := re.fullmatch(_ELEMENT, text):
         indices = [figures(part) if part.isdigit() else name(part) for part in re.split(r"\s*,\s*", element[2])]
         return subscript(name(element[1]), listed(indices))
-    parts = _NAME.fullmatch(text)
+    parts = re.fullmatch(_NAME, text)
     if not parts or unicodedata.east_asian_width(text[0]) == "W":
         return m.Letter(text) if text.isascii() and text.isidentifier() else m.Words(text)
     stem, accent, number, word = parts.groups()
@@ -150,10 +143,15 @@ def worded(*parts: Any) -> Math:
     return m.Row(tuple(map(maths, parts)), Binding.LIST)
 
 
+def either(choices: Iterable[Any]) -> Math:
+    """`a or b`."""
+    return worded(*m.separated(choices, " or "))
+
+
 def plus(*terms: Any) -> Math:
     """A sum. A negative term is subtracted."""
     items: list[Math] = []
-    for term in (_held(term, Binding.SUM) for term in terms):
+    for term in (held(term, Binding.SUM) for term in terms):
         spread = term.items if isinstance(term, m.Row) and term.binding == Binding.SUM else (term,)
         items += spread if not items or spread[0] == m.Sign("-") else (m.Sign("+"), *spread)
     return m.Digits("0") if not items else items[0] if len(items) == 1 else m.Row(tuple(items), Binding.SUM)
@@ -164,7 +162,7 @@ def minus(left: Any, right: Any) -> Math:
 
 
 def negated(value: Any) -> Math:
-    return m.Row((m.Sign("-"), _held(value, Binding.PRODUCT)), Binding.SUM)
+    return m.Row((m.Sign("-"), held(value, Binding.PRODUCT)), Binding.SUM)
 
 
 def times(*factors: Any) -> Math:
@@ -172,7 +170,7 @@ def times(*factors: Any) -> Math:
     if len(factors) < 2:
         return maths(factors[0] if factors else 1)
     items: list[Math] = []
-    for factor in (_held(factor, Binding.PRODUCT) for factor in factors):
+    for factor in (held(factor, Binding.PRODUCT) for factor in factors):
         if items:
             items[-1] = m.Fenced(items[-1]) if m.has_big_operator(items[-1]) else items[-1]
             items.append(m.Sign(_times_sign(items[-1], factor)))
@@ -190,7 +188,7 @@ def _times_sign(left: Math, right: Math) -> str:
 
 def crossed(left: Any, right: Any) -> Math:
     """A product with × between its two sides, whatever they are."""
-    return m.Row((_held(left, Binding.PRODUCT), m.Sign("×"), _held(right, Binding.PRODUCT)), Binding.PRODUCT)
+    return m.Row((held(left, Binding.PRODUCT), m.Sign("×"), held(right, Binding.PRODUCT)), Binding.PRODUCT)
 
 
 def over(above: Any, below: Any) -> Math:
@@ -239,7 +237,13 @@ def chance(*events: Any, given: Sequence[Any] = ()) -> Math:
 def big(sign: str, body: Any, below: Any = None, above: Any = None) -> Math:
     """A sum "∑", product "∏" or integral "∫" of `body`, with any limits. See also `integral`."""
     limits = [None if limit is None else maths(limit) for limit in (below, above)]
-    return m.Row((m.Scripted(m.Sign(sign), *limits), _held(body, Binding.PRODUCT)), Binding.PRODUCT)
+    return m.Row((m.Scripted(m.Sign(sign), *limits), held(body, Binding.PRODUCT)), Binding.PRODUCT)
+
+
+def over_range(body: Any, variable: Any, low: Any, high: Any, *, is_real: bool) -> Math:
+    """The integral over a real variable, or else the sum over a whole one. An end of None is infinite."""
+    low, high = negated(INFINITY) if low is None else low, INFINITY if high is None else high
+    return integral(body, variable, low, high) if is_real else big("∑", body, related(variable, "=", low), high)
 
 
 def integral(body: Any, variables: Any, low: Any = None, high: Any = None) -> Math:
@@ -247,7 +251,7 @@ def integral(body: Any, variables: Any, low: Any = None, high: Any = None) -> Ma
     ends: list[Math] = []
     for each in map(maths, variables if isinstance(variables, list) else [variables]):
         ends += [m.Words(" "), each] if each == ELLIPSIS else [m.Words(" d"), _after_d(each)]
-    return big("∫", m.Row((_held(body, Binding.PRODUCT), *ends), Binding.PRODUCT), low, high)
+    return big("∫", m.Row((held(body, Binding.PRODUCT), *ends), Binding.PRODUCT), low, high)
 
 
 def derivative(body: Any, variable: Any) -> Math:
@@ -265,7 +269,8 @@ def matrix(rows: Iterable[Iterable[Any]]) -> Math:
     return m.Array(tuple(tuple(map(maths, row)) for row in rows))
 
 
-def _held(value: Any, binding: Binding) -> Math:
+def held(value: Any, binding: Binding) -> Math:
+    """An operand, in brackets if it binds more loosely than its operator."""
     math = maths(value)
     return m.Fenced(math) if m.binding_of(math) < binding or (binding > Binding.SUM and m.is_negative(math)) else math
 

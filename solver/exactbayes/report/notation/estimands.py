@@ -1,7 +1,6 @@
 """The formula of an identified effect, as a textbook prints it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from exactbayes.model.identification import Conditional, Divided, Estimand, Formula, Summed, Term, free_in
 from exactbayes.report.notation import builders as n
@@ -41,5 +40,5 @@ def _names(names: tuple[str, ...], primes: Mapping[str, int]) -> list[Math]:
 def _primed(name: str, primes: str) -> Math:
     plain = n.name(name)
     if primes and isinstance(plain, Scripted) and isinstance(plain.base, Letter) and not plain.base.accent:
-        return replace(plain, base=n.name(plain.base.text + primes))
+        return Scripted(n.name(plain.base.text + primes), plain.below)
     return n.name(name + primes)

@@ -1,7 +1,5 @@
 """Making long mathematics fit a page: shortening it, and cutting it into pieces between which a line may break."""
 
-from dataclasses import replace
-
 from exactbayes.report.notation import maths as m
 from exactbayes.report.notation.builders import ELLIPSIS, bracketed, listed
 from exactbayes.report.notation.unicode_text import linear, width_of
@@ -20,20 +18,10 @@ def shortened(math: m.Math) -> m.Math:
     match math:
         case m.Digits(text) if len(text) > _LONGEST_NUMBER and "." not in text:
             return m.Digits(f"{text[:_END_DIGITS]}…{text[-_END_DIGITS:]}")
-        case m.Row(items):
-            if len(items) > _LONGEST_ROW:
-                start = _LONGEST_ROW // 4 * 2 + isinstance(items[0], m.Sign)
-                items = (*items[:start], ELLIPSIS, *items[-2:])
-            return replace(math, items=tuple(map(shortened, items)))
-        case m.Quotient(above, below):
-            return m.Quotient(shortened(above), shortened(below))
-        case m.Scripted(base, below, above):
-            return m.Scripted(shortened(base), below and shortened(below), above and shortened(above))
-        case m.Root(inside) | m.Fenced(inside):
-            return replace(math, inside=shortened(inside))
-        case m.Array(rows):
-            return replace(math, rows=tuple(tuple(map(shortened, row)) for row in rows))
-    return math
+        case m.Row(items, binding) if len(items) > _LONGEST_ROW:
+            start = _LONGEST_ROW // 4 * 2 + isinstance(items[0], m.Sign)
+            math = m.Row((*items[:start], ELLIPSIS, *items[-2:]), binding)
+    return m.with_parts(math, shortened)
 
 
 def typeset_width(math: m.Math) -> int:
@@ -89,9 +77,9 @@ def _flattened(math: m.Math, width: int) -> list[m.Math]:
             return _flattened(m.Scripted(m.Fenced(inside), above=m.Words("1/2")), width)
         case m.Scripted(base, None, above) if above and typeset_width(above) > width // 2:
             return [*_flattened(base, width), m.Words("^"), *_flattened(m.Fenced(above), width)]
-        case m.Scripted(base):
+        case m.Scripted(base, below, above):
             *start, end = _flattened(base, width)
-            return [*start, replace(math, base=end)]
+            return [*start, m.Scripted(end, below, above)]
         case m.Array(rows, is_cases):
             if is_cases:
                 return _flattened(bracketed(listed(m.joined(row, m.Words(" ")) for row in rows), "{}"), width)

@@ -1,9 +1,13 @@
 """The tree of a formula as it stands on the page. `builders` makes it, and each output format writes it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from copy import copy
 from enum import IntEnum
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
+
+Item = TypeVar("Item")
+Separator = TypeVar("Separator")
+Whole = TypeVar("Whole", bound="Written")
 
 JUXTAPOSED = "\u2062"
 """The multiplication sign that print leaves out."""
@@ -29,86 +33,108 @@ class Binding(IntEnum):
     CALL = 4
 
 
-@dataclass(frozen=True)
-class Digits:
+class Written:
+    """Something on the page, which is never changed. Two are equal when they read the same.
+
+    These are not dataclasses, which would each add to the time that the simplest answer takes to start.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(tuple(each) if isinstance(each, list) else each for each in vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
+
+
+class Characters(Written):
+    """A run of text."""
+
+    __match_args__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+class Digits(Characters):
     """A whole number or decimal with no sign or exponent."""
 
-    text: str
+
+class Words(Characters):
+    """Upright text, which is never read as markup: a state, or the name of a function."""
 
 
-@dataclass(frozen=True)
-class Letter:
+class Sign(Characters):
+    """An operator, relation or mark of punctuation, as one Unicode character."""
+
+
+class Letter(Written):
     """A variable in italics, perhaps with an `accent`: a combining one, or a prime. It may be a whole word."""
 
-    text: str
-    accent: str = ""
+    __match_args__ = ("text", "accent")
+
+    def __init__(self, text: str, accent: str = "") -> None:
+        self.text, self.accent = text, accent
 
 
 class Euler(Letter):
     """Euler's number, which looks like a user's `e` but is not equal to it."""
 
 
-@dataclass(frozen=True)
-class Words:
-    """Upright text, which is never read as markup: a state, or the name of a function."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Sign:
-    """An operator, relation or mark of punctuation, as one Unicode character."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Row:
+class Row(Written):
     """Items side by side, such as the terms of a sum and the signs between them."""
 
-    items: tuple["Math", ...]
-    binding: Binding
+    __match_args__ = ("items", "binding")
+
+    def __init__(self, items: tuple["Math", ...], binding: Binding) -> None:
+        self.items, self.binding = items, binding
 
 
-@dataclass(frozen=True)
-class Quotient:
+class Quotient(Written):
     """A stacked fraction."""
 
-    above: "Math"
-    below: "Math"
+    __match_args__ = ("above", "below")
+
+    def __init__(self, above: "Math", below: "Math") -> None:
+        self.above, self.below = above, below
 
 
-@dataclass(frozen=True)
-class Scripted:
+class Scripted(Written):
     """A base with a subscript or a superscript. On the signs ∑, ∏ and ∫ they are the limits."""
 
-    base: "Math"
-    below: "Math | None" = None
-    above: "Math | None" = None
+    __match_args__ = ("base", "below", "above")
+
+    def __init__(self, base: "Math", below: "Math | None" = None, above: "Math | None" = None) -> None:
+        self.base, self.below, self.above = base, below, above
 
 
-@dataclass(frozen=True)
-class Root:
+class Root(Written):
     """A square root."""
 
-    inside: "Math"
+    __match_args__ = ("inside",)
+
+    def __init__(self, inside: "Math") -> None:
+        self.inside = inside
 
 
-@dataclass(frozen=True)
-class Fenced:
+class Fenced(Written):
     """A formula between brackets."""
 
-    inside: "Math"
-    left: str = "("
-    right: str = ")"
+    __match_args__ = ("inside", "left", "right")
+
+    def __init__(self, inside: "Math", left: str = "(", right: str = ")") -> None:
+        self.inside, self.left, self.right = inside, left, right
 
 
-@dataclass(frozen=True)
-class Array:
+class Array(Written):
     """A matrix, or else cases: rows of a value and its condition."""
 
-    rows: tuple[tuple["Math", ...], ...]
-    is_cases: bool = False
+    __match_args__ = ("rows", "is_cases")
+
+    def __init__(self, rows: tuple[tuple["Math", ...], ...], is_cases: bool = False) -> None:
+        self.rows, self.is_cases = rows, is_cases
 
 
 Math: TypeAlias = Digits | Letter | Words | Sign | Row | Quotient | Scripted | Root | Fenced | Array
@@ -152,6 +178,21 @@ def parts_of(math: Math) -> tuple[Math, ...]:
     return ()
 
 
+def with_parts(whole: Whole, change: Callable[[Math], Math]) -> Whole:
+    """A formula, or a part of a step, with a change made to each formula that it is directly made of."""
+    if isinstance(whole, Characters | Letter):
+        return whole
+
+    def changed(field: Any) -> Any:
+        if isinstance(field, list | tuple):
+            return type(field)(map(changed, field))
+        return change(field) if isinstance(field, Math) else field
+
+    twin = copy(whole)
+    vars(twin).update({key: changed(field) for key, field in vars(whole).items()})
+    return twin
+
+
 def is_tall(math: Math) -> bool:
     """Whether brackets around it have to grow."""
     if isinstance(math, Scripted):
@@ -182,9 +223,17 @@ def starts_with_word(math: Math) -> bool:
     return not is_call and (isinstance(start, Words) or (isinstance(start, Letter) and len(start.text) > 1))
 
 
-def joined(items: Iterable[Math], separator: Math) -> Math:
+def separated(items: Iterable[Item], separator: Separator) -> list[Item | Separator]:
     """The items with a separator between them."""
-    parts = [part for item in items for part in (separator, item)][1:]
+    parts: list[Item | Separator] = []
+    for item in items:
+        parts += [separator, item] if parts else [item]
+    return parts
+
+
+def joined(items: Iterable[Math], separator: Math) -> Math:
+    """The same as one formula."""
+    parts = separated(items, separator)
     if len(parts) < 2:
         return parts[0] if parts else Words("")
     return Row(tuple(parts), Binding.LIST)

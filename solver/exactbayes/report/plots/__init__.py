@@ -1,5 +1,6 @@
 """Pictures drawn with Matplotlib.
 
-`figures` chooses the pictures of a report and saves them. `charts` draws bars and curves, and `diagrams` draws a
-network where `sugiyama` places it.
+`depiction` and `series_pictures` choose the picture of an answer, whose numbers come from `queries.plot_values`.
+`figures` gathers the pictures of a report and saves them. `charts` draws bars and curves, and `diagrams` draws a
+network where `sugiyama` or `time_slices` places it.
 """

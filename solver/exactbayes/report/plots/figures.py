@@ -93,6 +93,16 @@ def exhibits(report: Report) -> list[Exhibit]:
     return found
 
 
+def placed_exhibits(report: Report, groups: Sequence[Sequence[Entry]]) -> list[list[Exhibit]]:
+    """For each group of entries, the pictures that first belong to it. There are none without Matplotlib."""
+    placed: list[list[Exhibit]] = [[] for _ in groups]
+    places = {id(entry): place for place, group in reversed(list(enumerate(groups))) for entry in group}
+    for exhibit in exhibits(report) if find_spec("matplotlib") else ():
+        if id(exhibit.entry) in places:
+            placed[places[id(exhibit.entry)]].append(exhibit)
+    return placed
+
+
 def _unshaded(picture: Picture) -> Picture:
     if isinstance(picture, Curves):
         return replace(picture, interval=None, interval_label=Curves.interval_label)

@@ -5,10 +5,9 @@ people read, `result_parts` sets a result out as equations and tables, and `layo
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from exactbayes.errors import InputError, suggest
-from exactbayes.report.writers.options import WriterOptions
 
 if TYPE_CHECKING:
     from exactbayes.report.entries import Report
@@ -22,6 +21,15 @@ FORMATS = {
     "csv": (".csv",),
 }
 """Each format, whose module is `<name>_format`, and the suffixes of its files."""
+
+
+class WriterOptions(NamedTuple):
+    """`steps` adds the working, and `whole` shortens nothing. `colour` and `width` are for the terminal."""
+
+    steps: bool = False
+    whole: bool = False
+    colour: bool = False
+    width: int = 100
 
 
 def render(report: "Report", format: str = "text", **options: Any) -> str:

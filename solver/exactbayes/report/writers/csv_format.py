@@ -11,7 +11,7 @@ from exactbayes.algebra.rationals import UNSIGNED_NUMBER
 from exactbayes.queries import results
 from exactbayes.queries.number import Number
 from exactbayes.report.entries import Entry, Report
-from exactbayes.report.writers.options import WriterOptions
+from exactbayes.report.writers import WriterOptions
 from exactbayes.report.writers.result_kinds import formula_text, records
 from exactbayes.runtime import optional_library
 

@@ -13,10 +13,10 @@ from exactbayes.report.notation.maths import Math
 from exactbayes.report.notation.plain_html import html_text, plain_html
 from exactbayes.report.notation.unicode_text import one_line
 from exactbayes.report.pictures import Picture
-from exactbayes.report.plots.figures import Exhibit, exhibits, inline_svg, svg_uri
+from exactbayes.report.plots.figures import Exhibit, inline_svg, placed_exhibits, svg_uri
 from exactbayes.report.steps import Bar, Code, Equation, Inline, Part, Step, Table
+from exactbayes.report.writers import WriterOptions
 from exactbayes.report.writers.layout import Block, flush_right, lay_out, lay_out_steps, lines_of, plain
-from exactbayes.report.writers.options import WriterOptions
 
 _HEADINGS = {"title": "h1", "answer": "h2", "step": "h3"}
 _BAR_EMS = 9
@@ -73,13 +73,8 @@ class _HtmlWriter:
     picture: Callable[[Exhibit], str]
 
     def report(self, report: Report, options: WriterOptions) -> str:
-        waiting = exhibits(report) if find_spec("matplotlib") else []
-        blocks = []
-        for block in lay_out(report, options):
-            here = [exhibit for exhibit in waiting if any(exhibit.entry is entry for entry in block.entries)]
-            waiting = [exhibit for exhibit in waiting if not any(exhibit is shown for shown in here)]
-            blocks.append((block, here))
-        return self.element(blocks)
+        blocks = lay_out(report, options)
+        return self.element(zip(blocks, placed_exhibits(report, [block.entries for block in blocks]), strict=True))
 
     def element(self, blocks: Iterable[tuple[Block, Sequence[Exhibit]]]) -> str:
         styles = files("exactbayes.report.writers").joinpath("page.css").read_text(encoding="utf-8")

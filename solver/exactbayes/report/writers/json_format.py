@@ -6,7 +6,7 @@ from typing import Any
 
 from exactbayes.queries import results
 from exactbayes.report.entries import Entry, Report
-from exactbayes.report.writers.options import WriterOptions
+from exactbayes.report.writers import WriterOptions
 from exactbayes.report.writers.result_kinds import formula_text, json_value
 
 VERSION = 1

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 from exactbayes.report.entries import Report
 from exactbayes.report.notation.line_breaking import pieces
 from exactbayes.report.notation.tex import escaped, tex
 from exactbayes.report.steps import Bar, Code, Equation, Inline, Part, Table
+from exactbayes.report.writers import WriterOptions
 from exactbayes.report.writers.layout import Block, flush_right, lay_out, lines_of
-from exactbayes.report.writers.options import WriterOptions
 
 _TABLE_WIDTH = 92
 # TeX reads a line of its input whole, into a buffer of fixed size.
@@ -47,7 +46,7 @@ _HEADINGS = {"title": "section", "answer": "subsection", "step": "subsubsection"
 
 
 def write(report: Report, options: WriterOptions) -> str:
-    blocks = lay_out(report, replace(options, width=_TABLE_WIDTH))
+    blocks = lay_out(report, options._replace(width=_TABLE_WIDTH))
     written = []
     for previous, block in zip([None, *blocks], blocks, strict=False):
         if previous and previous.role == "step" and block.role == "answer":

@@ -2,21 +2,30 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from exactbayes.errors import listing
 from exactbayes.queries import results
 from exactbayes.report.entries import Entry, Report, by_query
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.line_breaking import LINE_WIDTH, shortened, typeset_width
-from exactbayes.report.notation.maths import Binding, Letter, Math, Row, Sign, Words, binding_of, first_of, is_tall
+from exactbayes.report.notation.maths import (
+    Binding,
+    Letter,
+    Math,
+    Row,
+    Sign,
+    Words,
+    binding_of,
+    first_of,
+    is_tall,
+    with_parts,
+)
 from exactbayes.report.notation.unicode_text import EIGHTHS, linear, one_line, width_of
-from exactbayes.report.steps import Bar, Code, Equation, Inline, Part, Prose, Step, Table, forms_of, with_formulas
-from exactbayes.report.writers import result_parts
-from exactbayes.report.writers.options import WriterOptions
-from exactbayes.report.writers.result_kinds import ROWS_IN_FULL, numbers_in, summary
+from exactbayes.report.steps import Bar, Code, Equation, Inline, Part, Prose, Step, Table, both_forms
+from exactbayes.report.writers import WriterOptions, result_parts
+from exactbayes.report.writers.result_kinds import ROWS_IN_FULL, numbers_in
 
 Role: TypeAlias = Literal["title", "preface", "answer", "step", "note"]
 
@@ -29,8 +38,7 @@ _MOST_STATE_COLUMNS = 12
 _SHORTENED = "Long numbers, formulas and tables are shortened here (…); --full gives them whole."
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """Parts that belong together, under an optional heading. An answer's block knows its `entries`."""
 
     role: Role
@@ -138,7 +146,7 @@ class _PageBuilder:
     def add(
         self, role: Role, parts: Sequence[Part] = (), heading: str | None = None, entries: Sequence[Entry] = ()
     ) -> None:
-        fitted = [piece for part in parts for piece in self._fitted(with_formulas(part, self._shortened))]
+        fitted = [piece for part in parts for piece in self._fitted(with_parts(part, self._shortened))]
         self._blocks.append(Block(role, fitted, heading, entries))
 
     def finished(self, notes: list[str]) -> list[Block]:
@@ -276,16 +284,14 @@ def _columns(series: list[Entry]) -> dict[Inline, dict[tuple[str, ...], Math]]:
     title: Inline = series[0].label or Code(series[0].query)
     cells: dict[Inline, dict[tuple[str, ...], Math]] = {}
     for entry in series:
-        columns = {title: entry.result}
-        if isinstance(entry.result, results.TableResult):
-            rows = entry.result.rows.items()
-            columns = {Code(f"{plain(title)}: {', '.join(key)}"): results.NumberResult(number) for key, number in rows}
-        for heading, result in columns.items():
-            cells.setdefault(heading, {})[_setting(entry)] = _cell(result)
+        columns: dict[Inline, Math]
+        match entry.result:
+            case results.TableResult(_, rows):
+                columns = {Code(f"{plain(title)}: {', '.join(key)}"): both_forms(each) for key, each in rows.items()}
+            case results.NumberResult(number):
+                columns = {title: both_forms(number)}
+            case result:
+                columns = {title: result_parts.summary(result)}
+        for heading, cell in columns.items():
+            cells.setdefault(heading, {})[_setting(entry)] = cell
     return cells
-
-
-def _cell(result: results.Result) -> Math:
-    if not isinstance(result, results.NumberResult):
-        return summary(result)
-    return n.related(*[part for form in forms_of(result.number) for part in form][1:])

@@ -8,8 +8,8 @@ from exactbayes.report.notation import maths as m
 from exactbayes.report.notation.tex import tex
 from exactbayes.report.notation.unicode_text import linear, one_line
 from exactbayes.report.steps import Bar, Code, Equation, Inline, Part, Table
+from exactbayes.report.writers import WriterOptions
 from exactbayes.report.writers.layout import Block, body_rows, flush_right, lay_out, lines_of, plain, runs_of
-from exactbayes.report.writers.options import WriterOptions
 
 _HEADINGS = {"title": "#", "answer": "##", "step": "###"}
 # An opening bracket is harmless alone, and escaped it would start a formula for some readers.

@@ -1,6 +1,6 @@
-"""What each kind of result holds: as flat records, as JSON, and as one formula.
+"""What each kind of result holds: as flat records, and as JSON.
 
-A new kind needs a case in these three, and mypy names any that is missing. Every format can then show it.
+A new kind needs a case in these two and in `result_parts.summary`, and mypy names any that is missing.
 """
 
 from collections.abc import Iterator
@@ -10,9 +10,6 @@ from typing import Any, assert_never
 from exactbayes.errors import InputError, listing
 from exactbayes.queries import results
 from exactbayes.queries.number import Number
-from exactbayes.report.notation import builders as n
-from exactbayes.report.notation.maths import Math
-from exactbayes.report.steps import forms_of
 
 ROWS_IN_FULL = 40
 """The longest table that is shown whole."""
@@ -86,50 +83,6 @@ def json_value(result: results.Result) -> Any:
     assert_never(result)
 
 
-def summary(result: results.Result, decimals: bool = False) -> Math:
-    """A result as one formula, in exact numbers where it has them unless `decimals` are wanted."""
-
-    def written(part: results.Nested) -> Any:
-        if isinstance(part, Number):
-            return forms_of(part)[-1 if decimals else 0][1]
-        return [written(item) for item in part]
-
-    match result:
-        case results.NumberResult(number):
-            return n.maths(written(number))
-        case results.NumbersResult(numbers):
-            return n.bracketed(n.listed(written(numbers)), "{}") if numbers else n.maths("none")
-        case results.IntervalResult(low, high):
-            return n.maths(written((low, high)))
-        case results.TableResult(_, rows):
-            return n.listed(n.worded(f"{', '.join(states)}: ", written(number)) for states, number in rows.items())
-        case results.DensityResult(mixture=mixture) if mixture:
-            weights, laws = [written(each.weight) for each in mixture], [summary(law, decimals) for _, law in mixture]
-            return n.call("Mixture", weights, laws)
-        case results.DensityResult():
-            return n.maths(result.formula)
-        case results.CurveResult():
-            return n.listed(n.worded(f"{name}: ", written(number)) for name, number in result.summaries.items())
-        case results.FamilyResult(_, name, parameters):
-            return n.call(name, *(n.related(key, "=", written(part)) for key, part in parameters.items()))
-        case results.StatesResult(ties):
-            each = [n.listed(_assigned(name, state) for name, state in tie.items()) for tie in ties]
-            return n.worded(*[part for tie in each for part in (" or ", tie)][1:] or ["none"])
-        case results.PolicyResult(tables):
-            rules = [_rule(table, states) for table in tables for states in table.rows]
-            return n.worded(*[part for rule in rules for part in ("; ", rule)][1:])
-        case results.TruthResult(value):
-            return n.maths("yes" if value else "no")
-        case results.NamesResult(names):
-            return n.maths("there is none") if names is None else n.bracketed(n.listed(names), "{}")
-        case results.NameSetsResult(sets):
-            each = [n.bracketed(n.listed(names), "{}") for names in sets]
-            return n.listed(each) if sets else n.maths("there is none")
-        case results.NoResult():
-            return n.maths("no answer")
-    assert_never(result)
-
-
 def numbers_in(result: results.Result) -> Iterator[Number]:
     """The numbers of a result, or the first few of a table. A density is a formula, and has none."""
     if isinstance(result, results.DensityResult):
@@ -147,16 +100,12 @@ def formula_text(formula: Any) -> str:
 
 def row_name(table: results.DecisionTable, states: tuple[str, ...]) -> str:
     """A row of a policy, as in `Drill | Seis = open`."""
-    return " | ".join(filter(None, [table.decision, _case(table, states)]))
+    return " | ".join(filter(None, [table.decision, case_text(table, states)]))
 
 
-def _case(table: results.DecisionTable, states: tuple[str, ...]) -> str:
+def case_text(table: results.DecisionTable, states: tuple[str, ...]) -> str:
+    """What a decision sees in one row, as in `Seis = open`."""
     return ", ".join(f"{name} = {state}" for name, state in zip(table.given, states, strict=True))
-
-
-def _rule(table: results.DecisionTable, states: tuple[str, ...]) -> Math:
-    ties = [part for action in table.rows[states] for part in (" or ", _assigned(table.decision, action))]
-    return n.worded(*ties[1:], *([f" if {_case(table, states)}"] if states else []))
 
 
 def _decision_table(table: results.DecisionTable) -> dict[str, Any]:
@@ -183,11 +132,6 @@ def _elements(name: str, part: results.Nested) -> Iterator[tuple[str, Number]]:
     else:
         for position, item in enumerate(part, 1):
             yield from _elements(f"{name}[{position}]", item)
-
-
-def _assigned(name: str, state: str | Number) -> Math:
-    forms = [("=", state)] if isinstance(state, str) else forms_of(state)
-    return n.related(n.name(name), *(part for form in forms for part in form))
 
 
 def _table(table: results.TableResult) -> dict[str, Any]:

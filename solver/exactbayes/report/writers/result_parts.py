@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
 from math import fsum, isclose
-from typing import NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 from exactbayes.queries import results
 from exactbayes.queries.number import Number
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.line_breaking import LINE_WIDTH, shortened
-from exactbayes.report.notation.maths import Math
+from exactbayes.report.notation.maths import Math, separated
 from exactbayes.report.notation.unicode_text import linear
 from exactbayes.report.steps import (
     POLICY_ROWS,
@@ -19,11 +19,12 @@ from exactbayes.report.steps import (
     Part,
     Prose,
     Table,
+    assigned,
     forms_of,
     policy_part,
     with_support,
 )
-from exactbayes.report.writers.result_kinds import ROWS_IN_FULL, numbers_in, summary
+from exactbayes.report.writers.result_kinds import ROWS_IN_FULL, case_text, numbers_in
 
 ROWS_KEPT = 20
 """The rows that are shown of a table that is too long."""
@@ -99,6 +100,55 @@ def shown(query: str, result: results.Result, whole: bool) -> Shown:
             sign = "≈" if remark else "="
             return Shown([Equation(asked, sign, summary(result), *_decimal_side(result), remark=remark)])
     return Shown([Prose(asked, ": ", summary(result), f" ({remark})" if remark else "")])
+
+
+def summary(result: results.Result, decimals: bool = False) -> Math:
+    """A result as one formula, in exact numbers where it has them unless `decimals` are wanted."""
+
+    def written(part: results.Nested) -> Any:
+        if isinstance(part, Number):
+            return forms_of(part)[-1 if decimals else 0][1]
+        return [written(item) for item in part]
+
+    match result:
+        case results.NumberResult(number):
+            return n.maths(written(number))
+        case results.NumbersResult(numbers):
+            return n.bracketed(n.listed(written(numbers)), "{}") if numbers else n.maths("none")
+        case results.IntervalResult(low, high):
+            return n.maths(written((low, high)))
+        case results.TableResult(_, rows):
+            return n.listed(n.worded(f"{', '.join(states)}: ", written(number)) for states, number in rows.items())
+        case results.DensityResult(mixture=mixture) if mixture:
+            weights, laws = [written(each.weight) for each in mixture], [summary(law, decimals) for _, law in mixture]
+            return n.call("Mixture", weights, laws)
+        case results.DensityResult():
+            return n.maths(result.formula)
+        case results.CurveResult():
+            return n.listed(n.worded(f"{name}: ", written(number)) for name, number in result.summaries.items())
+        case results.FamilyResult(_, name, parameters):
+            return n.call(name, *(n.related(key, "=", written(part)) for key, part in parameters.items()))
+        case results.StatesResult(ties):
+            each = [n.listed(assigned(n.name(name), state) for name, state in tie.items()) for tie in ties]
+            return n.either(each or ["none"])
+        case results.PolicyResult(tables):
+            rules = [_rule(table, states) for table in tables for states in table.rows]
+            return n.worded(*separated(rules, "; "))
+        case results.TruthResult(value):
+            return n.maths("yes" if value else "no")
+        case results.NamesResult(names):
+            return n.maths("there is none") if names is None else n.bracketed(n.listed(names), "{}")
+        case results.NameSetsResult(sets):
+            each = [n.bracketed(n.listed(names), "{}") for names in sets]
+            return n.listed(each) if sets else n.maths("there is none")
+        case results.NoResult():
+            return n.maths("no answer")
+    assert_never(result)
+
+
+def _rule(table: results.DecisionTable, states: tuple[str, ...]) -> Math:
+    ties = separated((assigned(n.name(table.decision), action) for action in table.rows[states]), " or ")
+    return n.worded(*ties, *([f" if {case_text(table, states)}"] if states else []))
 
 
 def density(result: results.DensityResult) -> Equation:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from exactbayes.report.entries import Report
 from exactbayes.report.notation.unicode_text import one_line, width_of
 from exactbayes.report.steps import Bar, Code, Equation, Part, Prose, Step, Table
+from exactbayes.report.writers import WriterOptions
 from exactbayes.report.writers.layout import (
     COLUMN_GAP,
     Block,
@@ -16,7 +17,6 @@ from exactbayes.report.writers.layout import (
     plain,
     runs_of,
 )
-from exactbayes.report.writers.options import WriterOptions
 
 _BOLD, _FAINT, _BLUE = "1", "2", "34"
 _INDENT = "  "

@@ -11,9 +11,8 @@ from exactbayes.algebra.decimals import float_text
 from exactbayes.errors import ExactBayesError, LimitError, listing
 from exactbayes.queries import results
 from exactbayes.report.entries import Entry, Report
-from exactbayes.report.writers import csv_format, json_format
+from exactbayes.report.writers import WriterOptions, csv_format, json_format
 from exactbayes.report.writers.csv_format import csv_cell
-from exactbayes.report.writers.options import WriterOptions
 from exactbayes.report.writers.result_kinds import formula_text
 from exactbayes.runtime import Settings
 from exactbayes.timeouts import PRINTING, bounded

@@ -11,8 +11,8 @@ from exactbayes.queries.query import Question
 from exactbayes.report.answering import entry_for
 from exactbayes.report.entries import Entry
 from exactbayes.report.notation.unicode_text import linear, one_line
-from exactbayes.report.writers.result_kinds import numbers_in, summary
-from exactbayes.report.writers.result_parts import ROWS_KEPT
+from exactbayes.report.writers.result_kinds import numbers_in
+from exactbayes.report.writers.result_parts import ROWS_KEPT, summary
 from exactbayes.runtime import Settings
 from exactbayes.workflows.check.formula_agreement import FormulaComparer
 from exactbayes.workflows.check.result_agreement import compared

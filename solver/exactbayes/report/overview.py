@@ -4,10 +4,10 @@ from exactbayes.errors import listing
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.language.formula.values import value_text
 from exactbayes.model.variable import Variable
-from exactbayes.report.explain.depiction import graph_of
 from exactbayes.report.explain.model_notation import plural
 from exactbayes.report.explain.number_format import elided
 from exactbayes.report.pictures import Diagram
+from exactbayes.report.plots.depiction import graph_of
 from exactbayes.report.steps import Part, Prose, Table
 
 _VARIABLES_SHOWN = 20
