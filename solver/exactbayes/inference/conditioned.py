@@ -119,6 +119,11 @@ class Conditioned:
         return Conditioned(self.model, self.evidence, settings, self.factory, self.findings, self.recorder)
 
     @property
+    def mentioned(self) -> list[Variable]:
+        """The variables that the evidence is about."""
+        return [variable for each in self.evidence for variable in each.variables]
+
+    @property
     def observed(self) -> dict[Variable, Value]:
         """The values that were seen, or set by `do`."""
         return {each.variable: each.value for each in self.evidence if isinstance(each, Observation)}

@@ -7,13 +7,13 @@ from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.discrete import marginals
 from exactbayes.inference.discrete.forward import running_marginals
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.lowering.counted import Counted
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.series_pass import Readout, series_pass
 from exactbayes.inference.series_size import are_fractions_too_long
+from exactbayes.inference.variable_elimination import separate_weights
 from exactbayes.model.pools.urns import may_be_counted
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.runtime import Settings
@@ -30,12 +30,8 @@ def smoothed_weights(conditioned: Conditioned, wanted: Sequence[Variable]) -> We
     factors = None if lowering.symbols or not free else with_numbers(lowering.factors)
     if factors is None:
         return {}
-    settings = _suiting(conditioned.settings, factors, len(free))
-    found = _possible(free, marginals(factors, lowering.observed, free, settings))
-    for variable in wanted if found else ():
-        if variable in lowering.observed:
-            found[variable] = [int(place == lowering.observed[variable]) for place in range(variable.finite.size)]
-    return found
+    found = separate_weights(lowering, factors, wanted, _suiting(conditioned.settings, factors, len(free)))
+    return found if all(map(_is_possible, found.values())) else {}
 
 
 def filtered_weights(conditioned: Conditioned, wanted: Sequence[Variable]) -> Weights:
@@ -57,7 +53,8 @@ def filtered_weights(conditioned: Conditioned, wanted: Sequence[Variable]) -> We
         return {}
     variables = [step.variable for step in series.steps if isinstance(step, Readout)]
     settings = _suiting(conditioned.settings, factors, len(variables))
-    return _possible(variables, running_marginals(factors, readouts, settings))
+    found = zip(variables, running_marginals(factors, readouts, settings), strict=True)
+    return {variable: weights for variable, weights in found if _is_possible(weights)}
 
 
 def with_numbers(factors: Sequence[Factor]) -> list[Factor] | None:
@@ -75,13 +72,13 @@ def with_numbers(factors: Sequence[Factor]) -> list[Factor] | None:
 
 def _is_pooled(conditioned: Conditioned, variable: Variable) -> bool:
     """Whether the others are counted as a pool when one is asked about. Asking about all at once would prevent it."""
-    behind = ancestors(seen for each in conditioned.evidence for seen in each.variables)
-    if not any(map(may_be_counted, behind)):
+    if not any(map(may_be_counted, ancestors(conditioned.mentioned))):
         return False
     return any(isinstance(source, Counted) for source in conditioned.lower([variable]).by_source)
 
 
 def _suiting(settings: Settings, factors: Sequence[Factor], count: int) -> Settings:
+    """The settings, made numeric where so many exact posteriors would be too long."""
     if not all(factor.is_rational for factor in factors):
         is_long = settings.arithmetic == "auto"
     else:
@@ -89,6 +86,6 @@ def _suiting(settings: Settings, factors: Sequence[Factor], count: int) -> Setti
     return replace(settings, arithmetic="numeric") if is_long else settings
 
 
-def _possible(variables: Sequence[Variable], weights: Sequence[list[Scalar]]) -> Weights:
+def _is_possible(weights: Sequence[Scalar]) -> bool:
     """Impossible evidence is left for the single query to report."""
-    return {v: cells for v, cells in zip(variables, weights, strict=True) if any(cell != 0 for cell in cells)}
+    return any(weight != 0 for weight in weights)

@@ -60,7 +60,7 @@ def _identified(
     assert frequencies is not None
     names = {variable: name for name, variable in frequencies.variables.items()}
     fixed, causes = _known_states(conditioned, names)
-    reached = ancestors([*wanted, *(variable for each in conditioned.evidence for variable in each.variables)], names)
+    reached = ancestors([*wanted, *conditioned.mentioned], names)
     conditioned.model.require_measured(reached)
     measured = [variable for variable in reached if variable in names]
     given = [] if is_joint else [name for name in fixed if name not in causes]

@@ -54,7 +54,7 @@ class Hypotheses:
             raise NoGeneralFormulaError
         seen = [each for each in evidence if isinstance(each, Observation)]
         fixed = {each.variable: each.value for each in seen}
-        relevant = ancestors([*asked, *(variable for each in evidence for variable in each.variables)])
+        relevant = ancestors([*asked, *conditioned.mentioned])
         unknowns = [each for each in relevant if each.symbol and each not in fixed]
         if not 0 < len(unknowns) <= _MOST_OPEN_VARIABLES or len(fixed) < len(seen):
             raise NoGeneralFormulaError
@@ -105,7 +105,7 @@ def marginal(conditioned: "Conditioned", request: Request) -> Marginal | None:
     asked, formulas = request.variables, request.formulas if isinstance(request, WeightedSums) else ()
     if not has_plain_evidence(conditioned):
         return None
-    if any(each.variable in asked for each in conditioned.evidence if isinstance(each, Observation)):
+    if not conditioned.observed.keys().isdisjoint(asked):
         return None
     if len(asked) == 1 and (found := _flat_mixture(conditioned, asked[0], formulas)):
         conditioned.recorder.add(WeighedHypotheses(asked[0].parents))
@@ -138,7 +138,7 @@ def _flat_mixture(conditioned: "Conditioned", variable: Variable, formulas: Sequ
         return None
     if conditioned.model.has_symbols or not parents:
         return None
-    if variable in ancestors(x for each in conditioned.evidence for x in each.variables):
+    if variable in ancestors(conditioned.mentioned):
         return None
     grid, weights = StateGrid(parents), conditioned.unrecorded().weights(parents)
     parts = cpd.family.bound((cpd.family.density, *cpd.family.ends), cpd.arguments)

@@ -15,13 +15,12 @@ from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ONE, Apply, Const, Expr, Ref, Target, apply, can_fail, rational, targets
 from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.cpds import Deterministic, Parametric
-from exactbayes.model.evidence import Intervention, Observation
 from exactbayes.model.state_grid import StateGrid, require_cells
 from exactbayes.model.variable import Variable, ancestors
 
 _FEWEST_CHAINED_TERMS = 8
 _MOST_TERMS_PER_VARIABLE = 3
-_MOST_PARENT_STATES = 200
+_FEWEST_PARENT_STATES = 200
 
 
 def mean_powers(conditioned: Conditioned, formula: Expr, highest: int, narrow: Callable[[Expr], Expr]) -> list[Scalar]:
@@ -38,10 +37,9 @@ def _by_a_shortcut(
     """By the law of total expectation for a draw from a family, or by linearity for a long sum."""
     if type(formula) is Ref and (given_parents := _family_powers(conditioned, formula.target)):
         return conditioned.expectations([narrow(each) for each in given_parents[:highest]])
-    known = {each.variable for each in conditioned.evidence if isinstance(each, Observation)}
     # The total of many stages has far more values than their states do.
-    is_staged = any(variable.is_decision for each in conditioned.evidence for variable in each.variables)
-    terms = terms_of(formula, ONE, known if is_staged else None)
+    is_staged = any(variable.is_decision for variable in conditioned.mentioned)
+    terms = terms_of(formula, ONE, conditioned.observed if is_staged else None)
     variables = targets(tuple(terms))
     if (
         len(terms) > _MOST_TERMS_PER_VARIABLE
@@ -66,7 +64,7 @@ def _runs_beside_a_chain(conditioned: Conditioned, terms: Sequence[Expr]) -> boo
         return False
     if may_have_counts(conditioned):
         return True
-    behind = ancestors(seen for each in conditioned.evidence for seen in each.variables)
+    behind = ancestors(conditioned.mentioned)
     summed = set(targets(tuple(terms)))
     return any(each.hidden and not summed.isdisjoint(each.parents) for each in behind)
 
@@ -82,11 +80,9 @@ def _family_powers(conditioned: Conditioned, variable: Variable) -> list[Expr] |
     cpd, parents = variable.cpd, variable.parents
     if type(cpd) is not Parametric or variable.faults:
         return None
-    if not all(each.states for each in parents) or prod(each.finite.size for each in parents) < _MOST_PARENT_STATES:
+    if not all(each.states for each in parents) or prod(each.finite.size for each in parents) < _FEWEST_PARENT_STATES:
         return None
-    if any(type(each) is Intervention for each in conditioned.evidence):
-        return None
-    if variable in ancestors(seen for each in conditioned.evidence for seen in each.variables):
+    if conditioned.intervened or variable in ancestors(conditioned.mentioned):
         return None
     if (moments := cpd.family.mean_and_variance(cpd.arguments)) is None:
         return None

@@ -24,6 +24,7 @@ from exactbayes.language.formula.values import Undefined, Value
 from exactbayes.model.evidence import Draws, Summary
 from exactbayes.model.state_grid import StateGrid, as_array, require_cells
 from exactbayes.model.variable import Variable
+from exactbayes.runtime import Settings
 
 if TYPE_CHECKING:
     from exactbayes.inference.conditioned import Conditioned
@@ -124,14 +125,19 @@ def _by_shared_messages(conditioned: "Conditioned", variables: Sequence[Variable
     lowering = conditioned.lower(variables)
     if not all(each.states for each in lowering.relevant) or len(lowering.fixed) > len(lowering.observed):
         raise not_finite
-    free = [variable for variable in variables if variable not in lowering.fixed]
-    if not free:
+    if all(variable in lowering.fixed for variable in variables):
         raise LimitError("there are no messages to share, so none would show that the evidence is possible")
-    found = dict(zip(free, marginals(lowering.factors, lowering.observed, free, conditioned.settings), strict=True))
-    cells: list[Scalar] = []
+    found = separate_weights(lowering, lowering.factors, variables, conditioned.settings)
+    return Marginal([cell for variable in variables for cell in found[variable]])
+
+
+def separate_weights(
+    lowering: Lowering, factors: Sequence[Factor], variables: Sequence[Variable], settings: Settings
+) -> dict[Variable, list[Scalar]]:
+    """The weights of each finite variable up to a constant, by shared messages. One set off its states has none."""
+    free = [variable for variable in variables if variable not in lowering.fixed]
+    found = dict(zip(free, marginals(factors, lowering.observed, free, settings), strict=True))
     for variable in variables:
-        if variable in found:
-            cells += found[variable]
-        else:
-            cells += [int(place == lowering.observed[variable]) for place in range(variable.finite.size)]
-    return Marginal(cells)
+        if variable in lowering.observed:
+            found[variable] = [int(place == lowering.observed[variable]) for place in range(variable.finite.size)]
+    return found

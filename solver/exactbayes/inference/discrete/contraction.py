@@ -58,29 +58,26 @@ def _sums(
     factors: Sequence[Factor], observed: Mapping[Axis, int], targets: Targets, settings: Settings, scaled: bool
 ) -> Outputs:
     """The sum onto each target: by a quick plan if the problem is small, and else by a searched one."""
+
+    def searched(scaled: bool) -> Outputs:
+        from exactbayes.inference.discrete.sum_product import searched_sums
+
+        return searched_sums(factors, observed, targets, settings, scaled)
+
     try:
         outputs = _by_quick_plan(factors, observed, targets, settings)
     except OutOfRangeError:
         outputs = None
     if outputs is None:
-        return _by_searched_plan(factors, observed, targets, settings, scaled)
+        return searched(scaled)
     if settings.arithmetic != "numeric":
         denominator = common_denominator([factor.cell_array for factor in factors]) if scaled else 1
         return [quotients(cells, denominator) for cells in outputs]
 
     def tighter(bits: int) -> Outputs:
-        solved = _by_searched_plan(factors, observed, targets, settings, scaled=True)
-        return [[enclose(cell, bits) for cell in cells] for cells in solved]
+        return [[enclose(cell, bits) for cell in cells] for cells in searched(scaled=True)]
 
     return approximates(outputs, Approximate(tighter))
-
-
-def _by_searched_plan(
-    factors: Sequence[Factor], observed: Mapping[Axis, int], targets: Targets, settings: Settings, scaled: bool
-) -> Outputs:
-    from exactbayes.inference.discrete.sum_product import searched_sums
-
-    return searched_sums(factors, observed, targets, settings, scaled)
 
 
 def _by_quick_plan(

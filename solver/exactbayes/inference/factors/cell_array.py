@@ -73,10 +73,15 @@ class CellArray:
     """
 
     def __init__(self, array: Array) -> None:
-        self.array = array
+        self._given = array
         self.shape: tuple[int, ...] = array.shape
         self.density = max(len(array.values) / array.size, float_info.min) if isinstance(array, Sparse) else 1.0
         self.rational = _RATIONAL_TYPES.issuperset(map(type, values_of(array).tolist()))
+
+    @cached_property
+    def array(self) -> Array:
+        """The cells. A subclass that holds them in another form makes them only when they are wanted."""
+        return self._given
 
     @cached_property
     def irrational_cells(self) -> list[Kernel | RationalFunction | Approximate]:
@@ -176,7 +181,7 @@ class RowShares(CellArray):
         self.rational, self.signed = True, False
 
     @cached_property
-    def array(self) -> Array:  # type: ignore[override]
+    def array(self) -> Array:
         return np.asarray(np.frompyfunc(fmpq, 2, 1)(self.weights.astype(object), self.totals.astype(object)))
 
     @cached_property

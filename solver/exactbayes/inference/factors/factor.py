@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from exactbayes.algebra.atoms import Symbol
-from exactbayes.inference.factors.arrays import ALL, Array, Dense, Sparse, as_dense, compact, mapped, selected
+from exactbayes.inference.factors.arrays import ALL, Array, Dense, Sparse, as_dense, compact, mapped, objects, selected
 from exactbayes.inference.factors.cell_array import CellArray, RowShares
 from exactbayes.inference.factors.join import Operand, ScalarSemiring, join
 
@@ -44,10 +44,15 @@ class Factor:
         return Factor(scope, RowShares(weights))
 
     @staticmethod
-    def sparse(scope: Sequence[Axis], shape: Sequence[int], positions: Dense, values: Dense | None = None) -> "Factor":
+    def sparse(
+        scope: Sequence[Axis],
+        shape: Sequence[int],
+        positions: Dense | Sequence[Sequence[int]],
+        values: Sequence[object] | None = None,
+    ) -> "Factor":
         """From distinct cells, each with a row of `positions`. They are 1 unless `values` are given; the rest are 0."""
         rows = np.asarray(positions, dtype=np.int64).reshape(len(positions), len(shape)).T.copy()
-        cells = np.ones(len(positions), dtype=object) if values is None else np.asarray(values, dtype=object)
+        cells = np.ones(len(positions), dtype=object) if values is None else objects(values)
         return _holding(scope, Sparse(tuple(map(int, shape)), rows, cells))
 
     @property

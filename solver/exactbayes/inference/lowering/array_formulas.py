@@ -11,7 +11,7 @@ from exactbayes.algebra.atoms import from_scipy
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import SCALAR, enclose
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, walk
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, operations_in
 from exactbayes.language.formula.values import Value
 from exactbayes.numerics.evaluators.vectorised import FLOAT_BITS
 
@@ -62,7 +62,7 @@ _STEPS: dict[str, Callable[..., Any]] = {
 
 def is_smooth(expr: Expr) -> bool:
     """Whether a formula has no step or kink."""
-    return all(part.operation.name not in _STEPS for part in walk(expr) if type(part) is Apply)
+    return not any(each.name in _STEPS for each in operations_in(expr))
 
 
 def as_float(value: Value) -> float:

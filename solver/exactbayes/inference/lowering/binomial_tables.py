@@ -30,7 +30,7 @@ class BinomialTable(CellArray):
         self.rational, self.signed = True, False
 
     @cached_property
-    def array(self) -> Array:  # type: ignore[override]
+    def array(self) -> Array:
         return self._plain().cells()
 
     @cached_property

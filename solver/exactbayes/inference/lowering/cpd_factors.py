@@ -15,16 +15,10 @@ from exactbayes.errors import InputError, LimitError, NoAnswerError
 from exactbayes.inference.factors.factor import Factor, multiply
 from exactbayes.inference.lowering.binomial_tables import binomial_table
 from exactbayes.inference.lowering.gate_factors import gate_factors
-from exactbayes.inference.lowering.grid_factors import (
-    Fixed,
-    at_values,
-    enclosed_cells,
-    factor_on,
-    kernels,
-    own_grid,
-)
+from exactbayes.inference.lowering.grid_factors import Fixed, at_values, factor_on, kernels, own_grid
 from exactbayes.inference.lowering.long_constants import without_long_constants
 from exactbayes.inference.lowering.normalisation import alone_with, normaliser, unnormalised
+from exactbayes.inference.lowering.slots import enclosed_cells
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr, broadcast, evaluate, targets
 from exactbayes.language.formula.values import Undefined, Value

@@ -20,8 +20,9 @@ from exactbayes.inference.factors.factor import Factor, multiply, sum_out
 from exactbayes.inference.lowering.constant_propagation import propagate
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.lowering.draw_summaries import as_tally, summarised
-from exactbayes.inference.lowering.grid_factors import Fixed, enclosed_cells, factor_on
-from exactbayes.inference.lowering.plates import draws_over_a_grid
+from exactbayes.inference.lowering.grid_factors import Fixed, factor_on
+from exactbayes.inference.lowering.plates import Plate, over_a_grid
+from exactbayes.inference.lowering.slots import enclosed_cells
 from exactbayes.inference.lowering.sufficient_statistics import FullSample, PoleError
 from exactbayes.language.formula.tree import targets
 from exactbayes.language.formula.values import Value
@@ -107,6 +108,7 @@ def _is_too_long(singles: Sequence[tuple[Factor, int]], settings: Settings) -> b
 
 
 def _in_balls(singles: Sequence[tuple[Factor, int]]) -> Factor:
+    """The product of some rational factors over one scope, each to its count, as computable numbers."""
     counts = [count for _, count in singles]
 
     def cell(chances: Sequence[Scalar]) -> Scalar:
@@ -132,7 +134,7 @@ def _pooled(draws: Draws, tally: DrawCounts, fixed: Fixed, settings: Settings) -
         return None
     family = element.cpd.family
     is_entangled = not family.lists and not _has_statistics(family)
-    if is_entangled and (factor := draws_over_a_grid(element, numbers, counts, fixed, settings)):
+    if is_entangled and (factor := over_a_grid(Plate.of(element, (), numbers, counts, fixed), fixed, settings)):
         return factor
     rows = FullSample([numbers], counts)
     try:
@@ -159,6 +161,7 @@ def _through_one_draw(draws: Draws, rows: FullSample, fixed: Fixed) -> Factor | 
 
 
 def _over_a_fine_grid(cpd: Parametric, rows: FullSample, fixed: Fixed) -> Factor | None:
+    """The rows are pooled once, with slots for the parameters, and not in each cell."""
     grid = StateGrid(targets(cpd.arguments), fixed)
     if any(axis.hidden for axis in grid.axes):
         return None

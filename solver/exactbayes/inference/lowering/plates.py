@@ -1,47 +1,86 @@
-"""A plate of observed variables whose CPDs differ only in constants, as in a regression, pooled into one factor."""
+"""Plates: many observations whose CPDs differ only in constants, as in a regression, pooled into one factor."""
 
 from collections.abc import Hashable, Sequence
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.grid_factors import Fixed
 from exactbayes.inference.lowering.sufficient_statistics import FullSample, PoleError
 from exactbayes.language.formula.tree import (
-    Apply,
     Const,
     Expr,
     Ref,
     Target,
     evaluate,
+    operations_in,
     ref,
     rewrite,
     skeleton,
     targets,
-    walk,
 )
-from exactbayes.language.formula.values import NUMBER, Value
+from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.cpds import Parametric
-from exactbayes.model.families import OWN
+from exactbayes.model.families import OWN, Family
 from exactbayes.model.state_grid import StateGrid, require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.runtime import Settings
 
 FEWEST_POOLED = 12
+
+# The smallest grid that goes to floats: its cells, and those times the rows.
 _FEWEST_GRID_CELLS = 100
 _FEWEST_GRID_VALUES = 10_000
+
+
+class Plate(NamedTuple):
+    """Rows of data from one family, each seen `counts` times.
+
+    The `arguments` are formulas of the `parents` that are not fixed, and of `columns`. The last column is `OWN`.
+    """
+
+    family: Family
+    arguments: tuple[Expr, ...]
+    parents: Sequence[Variable]
+    columns: dict[Target, Sequence[Rational]]
+    counts: Sequence[int]
+
+    @staticmethod
+    def of(
+        first: Variable,
+        numbers: Sequence[Sequence[Rational]],
+        seen: Sequence[Rational],
+        counts: Sequence[int],
+        fixed: Fixed,
+    ) -> "Plate":
+        """From rows like `first`. `numbers` has a column for each number in its CPD, or none if those are the same."""
+        assert isinstance(first.cpd, Parametric)
+        columns: dict[Target, Sequence[Rational]] = {}
+        unused = iter(numbers)
+
+        def in_columns(leaf: Const | Ref) -> Expr:
+            if (number := _number(leaf, fixed)) is None:
+                return leaf
+            column = next(unused, ())
+            if column.count(number) == len(column):
+                return Const(number)
+            target = Target("a column")
+            columns[target] = column
+            return ref(target)
+
+        arguments = rewrite(first.cpd.arguments, in_columns)
+        return Plate(first.cpd.family, arguments, first.parents, columns | {OWN: seen}, counts)
 
 
 def pooled_plates(
     variables: Sequence[Variable], fixed: Fixed, settings: Settings
 ) -> dict[tuple[Variable, ...], list[Factor]]:
     """One factor for each large group of these variables, all of which are fixed."""
-    groups: dict[Hashable, list[tuple[Variable, list[Rational]]]] = {}
+    groups: dict[Hashable, dict[Variable, list[Rational]]] = {}
     for variable in variables:
         value = fixed[variable]
         if isinstance(variable.cpd, Parametric) and isinstance(value, RATIONAL) and not variable.faults:
@@ -52,46 +91,27 @@ def pooled_plates(
             numbers = [_number(leaf, fixed) for leaf in leaves]
             shared = tuple(leaf if number is None else None for leaf, number in zip(leaves, numbers, strict=True))
             row = [number for number in numbers if number is not None]
-            groups.setdefault((variable.cpd.family, form, shared), []).append((variable, [*row, value]))
-    plates = {}
-    for members in groups.values():
-        if len(members) < FEWEST_POOLED:
-            continue
-        plate, rows = zip(*members, strict=True)
-        if plate[0].symbol and (kernel := _pooled(members, fixed)) is not None:
-            plates[plate] = [Factor.of((), kernel)]
-        elif factor := over_a_grid(plate[0], rows, [1] * len(rows), fixed, settings):
-            plates[plate] = [factor]
-    return plates
+            groups.setdefault((variable.cpd.family, form, shared), {})[variable] = [*row, value]
+    pooled = {}
+    for rows in groups.values():
+        if len(rows) >= FEWEST_POOLED:
+            first = next(iter(rows))
+            *columns, seen = zip(*rows.values(), strict=True)
+            plate = Plate.of(first, columns, seen, [1] * len(rows), fixed)
+            if factor := (first.symbol and _by_statistics(plate, fixed)) or over_a_grid(plate, fixed, settings):
+                pooled[tuple(rows)] = [factor]
+    return pooled
 
 
-def over_a_grid(
-    first: Variable, rows: Sequence[Sequence[Rational]], counts: Sequence[int], fixed: Fixed, settings: Settings
-) -> Factor | None:
-    """The likelihood in floats, if it is irrational and has too many values for anything else.
-
-    Each row has the numbers in a CPD like that of `first`, and then the observed value.
-    """
-    cpd, cells = first.cpd, _grid_size(first.parents, fixed)
-    assert isinstance(cpd, Parametric)
-    if settings.arithmetic == "exact" or cells < _FEWEST_GRID_CELLS or cells * len(rows) < _FEWEST_GRID_VALUES:
+def over_a_grid(plate: Plate, fixed: Fixed, settings: Settings) -> Factor | None:
+    """The likelihood in floats, if it is irrational and has too many values for anything else."""
+    family, arguments, parents, columns, counts = plate
+    cells = _grid_size(parents, fixed)
+    if settings.arithmetic == "exact" or cells < _FEWEST_GRID_CELLS or cells * len(counts) < _FEWEST_GRID_VALUES:
         return None
-    *numbers, observed = zip(*rows, strict=True)
-    stand_ins = [Target("a column") for _ in numbers]
-    columns: dict[Target, Sequence[Value]] = {OWN: observed, **dict(zip(stand_ins, numbers, strict=True))}
-    unused = iter(stand_ins)
-
-    def in_columns(leaf: Const | Ref) -> Expr:
-        if _number(leaf, fixed) is None:
-            return leaf
-        column = next(unused)
-        return Const(columns[column][0]) if columns[column].count(columns[column][0]) == len(rows) else ref(column)
-
-    arguments = rewrite(cpd.arguments, in_columns)
-    density, support = cpd.family.bound((cpd.family.density, cpd.family.support), arguments)
+    density, support = family.bound((family.density, family.support), arguments)
     axes = [each for each in targets(density) if each not in columns]
-    names = {part.operation.name for part in walk(density) if type(part) is Apply}
-    if cpd.family.kind != "real" and names.isdisjoint(["exp", "logistic"]):
+    if family.kind != "real" and not any(each.name in ("exp", "logistic") for each in operations_in(density)):
         return None
     if not axes or not all(each.states and each not in fixed for each in axes) or set(targets(support)) - set(columns):
         return None
@@ -104,15 +124,21 @@ def over_a_grid(
     return grid_likelihood(density, axes, columns, counts)
 
 
-def draws_over_a_grid(
-    draw: Variable, values: Sequence[Rational], counts: Sequence[int], fixed: Fixed, settings: Settings
-) -> Factor | None:
-    """The same for draws of one variable."""
-    assert isinstance(draw.cpd, Parametric)
-    leaves: list[Const | Ref] = []
-    skeleton(draw.cpd.arguments, leaves)
-    numbers = [number for leaf in leaves if (number := _number(leaf, fixed)) is not None]
-    return over_a_grid(draw, [[*numbers, value] for value in values], counts, fixed, settings)
+def _by_statistics(plate: Plate, fixed: Fixed) -> Factor | None:
+    """The likelihood as one kernel, if no parent is finite."""
+    grid = StateGrid(plate.parents, fixed)
+    if grid.axes:
+        return None
+    rows = FullSample(list(plate.columns.values()), plate.counts)
+    grid.update(zip(plate.columns, map(RationalFunction.of, rows.slots), strict=True))
+    parameters = dict(zip(plate.family.parameters, map(grid.evaluate, plate.arguments), strict=True))
+    if not all(isinstance(value, (*RATIONAL, RationalFunction)) for value in parameters.values()):
+        return None
+    kernel = plate.family.kernel(grid[OWN], parameters)
+    try:
+        return Factor.of((), rows.pool(kernel)) if len(kernel.terms) == 1 else None
+    except PoleError:
+        return None
 
 
 def _grid_size(parents: Sequence[Variable], fixed: Fixed) -> int:
@@ -123,27 +149,3 @@ def _grid_size(parents: Sequence[Variable], fixed: Fixed) -> int:
 def _number(leaf: Const | Ref, fixed: Fixed) -> Rational | None:
     value = leaf.value if isinstance(leaf, Const) else fixed.get(leaf.target)
     return value if leaf.type == NUMBER and isinstance(value, RATIONAL) else None
-
-
-def _pooled(members: list[tuple[Variable, list[Rational]]], fixed: Fixed) -> Kernel | None:
-    first = members[0][0]
-    grid = StateGrid(first.parents, fixed)
-    if grid.axes:
-        return None
-    *columns, observed = zip(*(row for _, row in members), strict=True)
-    varying = [column.count(column[0]) < len(column) for column in columns]
-    rows = FullSample([*(column for column, varies in zip(columns, varying, strict=True) if varies), observed])
-    slots = iter(map(RationalFunction.of, rows.slots))
-    stand_ins = iter([next(slots) if varies else column[0] for column, varies in zip(columns, varying, strict=True)])
-    assert isinstance(first.cpd, Parametric)
-    arguments = rewrite(
-        first.cpd.arguments, lambda leaf: leaf if _number(leaf, fixed) is None else Const(next(stand_ins))
-    )
-    parameters = dict(zip(first.cpd.family.parameters, map(grid.evaluate, arguments), strict=True))
-    if not all(isinstance(value, (*RATIONAL, RationalFunction)) for value in parameters.values()):
-        return None
-    kernel = first.cpd.family.kernel(next(slots), parameters)
-    try:
-        return rows.pool(kernel) if len(kernel.terms) == 1 else None
-    except PoleError:
-        return None

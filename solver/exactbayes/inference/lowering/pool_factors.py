@@ -10,8 +10,6 @@ from itertools import product
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from exactbayes import limits
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.rationals import RATIONAL
@@ -209,7 +207,8 @@ def _counted(
         raise NotPoolableError
     count = _Count(draws, formulas, others, fixed, settings, urns)
     free = [each for each in results if each not in fixed]
-    rows, cells = [], []
+    rows: list[list[Any]] = []
+    cells = []
     for places in product(*(range(each.finite.size) for each in axes)):
         known = {each: each.finite.values[place] for each, place in zip(axes, places, strict=True)}
         for values, chance in count.distribution(known).items():
@@ -219,11 +218,7 @@ def _counted(
                 rows.append([*places, *row])
                 cells.append(chance)
     scope = [*axes, *free]
-    factor = (
-        Factor.sparse(scope, [each.finite.size for each in scope], np.array(rows), np.fromiter(cells, dtype=object))
-        if scope
-        else Factor.of((), sum(cells))
-    )
+    factor = Factor.sparse(scope, [each.finite.size for each in scope], rows, cells)
     seen = [each for each in draws if each in fixed]
     shares = [share for draw in draws if draw in urns for share in urns[draw].shares]
     return Counted("counts", draws, [*seen, *results], events, parents, {*own, *shares}, [factor], count.kinds)

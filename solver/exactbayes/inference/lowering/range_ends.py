@@ -11,7 +11,18 @@ from exactbayes.algebra.piecewise import may_vanish_at_an_end
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.signs import sign
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, Ref, apply, holds, is_continuous, targets
+from exactbayes.language.formula.tree import (
+    ZERO,
+    Apply,
+    Const,
+    Expr,
+    Ref,
+    apply,
+    holds,
+    is_continuous,
+    subtract,
+    targets,
+)
 from exactbayes.model.cpds import Deterministic, Switch, leaves
 from exactbayes.model.state_grid import StateGrid, as_array
 from exactbayes.model.variable import Variable, ancestors
@@ -49,14 +60,10 @@ def _meets_an_end(comparison: Apply, pinned: set[Variable]) -> bool:
     variables = targets((left, right))
     if not all(isinstance(each, Variable) for each in variables) or pinned.isdisjoint(ancestors(variables)):
         return False
-    gaps = as_array(StateGrid(variables).evaluate(_difference(left, right))).flat
+    gaps = as_array(StateGrid(variables).evaluate(subtract(left, right))).flat
     factors = (factor for gap in gaps if isinstance(gap, RationalFunction) for factor, _ in gap.factors()[1])
     return any(sign(factor) and may_vanish_at_an_end(factor) for factor in factors)
 
 
-def _difference(left: Expr, right: Expr) -> Expr:
-    return apply(op.ADD, left, apply(op.NEGATE, right))
-
-
 def _below(left: Expr, right: Expr) -> Expr:
-    return holds(op.LESS, apply(op.FLOOR, _difference(left, right)), ZERO)
+    return holds(op.LESS, apply(op.FLOOR, subtract(left, right)), ZERO)

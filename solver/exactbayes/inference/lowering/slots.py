@@ -1,6 +1,10 @@
-"""Slots: symbols that stand for the values on a grid, so that one formula serves all its cells."""
+"""Slots: symbols that stand for the values on a grid, so that one formula serves all its cells.
 
-from collections.abc import Iterable, Sequence
+Over a fine grid, that formula is enclosed in a ball at each cell. A closed form for each cell would cost ten times as
+much, and the sum of thousands of them has none anyway.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from typing import Any
 
@@ -8,18 +12,19 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from exactbayes.algebra.approximate import Approximate
-from exactbayes.algebra.atoms import Assumption, Range, Symbol
+from exactbayes.algebra.approximate import Approximate, all_atoms, has_value
+from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, Assumption, Marker, Range, Symbol
 from exactbayes.algebra.decimals import bits_for
-from exactbayes.algebra.elementary import UndefinedError
+from exactbayes.algebra.elementary import E, UndefinedError
+from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, bit_size
 from exactbayes.algebra.scalars import Scalar, enclose, substitute, symbols_of
 from exactbayes.algebra.signs import is_nonnegative, is_positive
 from exactbayes.errors import ExactBayesError, LimitError
 from exactbayes.inference.symbolic import Marginal
-from exactbayes.language.formula.values import NUMBER
-from exactbayes.model.state_grid import StateGrid, as_array
+from exactbayes.language.formula.values import NUMBER, Value
+from exactbayes.model.state_grid import StateGrid, as_array, once_per_row
 from exactbayes.model.variable import Variable
 from exactbayes.runtime import Settings
 
@@ -29,6 +34,7 @@ FEWEST_CELLS = 300
 NOT_GENERAL = (ExactBayesError, UndefinedError, ZeroDivisionError)
 """Why there may be no formula in the slots. Each cell on its own may still have one, or else will show the fault."""
 
+_FEWEST_ENCLOSED_CELLS = 1_500
 _MOST_EXACT_BITS = 10**6
 _FIRST_BITS = bits_for(Settings.digits) + 16
 
@@ -101,3 +107,56 @@ class Slots:
 def point_at(slots: Iterable[Symbol], row: Iterable[Any]) -> dict[Symbol, arb]:
     """The balls of one cell's values, at the working precision."""
     return dict(zip(slots, map(arb, row), strict=True))
+
+
+def enclosed_cells(likelihood: Callable[..., Kernel], arguments: Sequence[Any]) -> Any | None:
+    """A cell for each combination of the arguments, or None unless they are many and all bound to be irrational."""
+    arrays = list(map(as_array, arguments))
+    if prod(np.broadcast_shapes(*(each.shape for each in arrays))) < _FEWEST_ENCLOSED_CELLS:
+        return None
+    if not all(_is_number(value) for each in arrays for value in each.flat):
+        return None
+    slots = [Symbol("parameter", _range_of(each.flat), random=True) for each in arrays]
+    kernel = likelihood(
+        *(RationalFunction.of(slot) if each.ndim else each[()] for slot, each in zip(slots, arrays, strict=True))
+    )
+    if not (_is_smooth_exponential(kernel) and kernel.symbols <= set(slots)):
+        return None
+    formula = kernel.scalar()
+    assert isinstance(formula, RationalFunction)
+
+    def cell(*row: Scalar) -> Cell:
+        def ball(bits: int) -> arb:
+            return formula.ball(bits, {slot: enclose(value, bits) for slot, value in zip(slots, row, strict=True)})
+
+        number = Approximate(ball)
+        number.closed_form = lambda: likelihood(*row).scalar()
+        first = number.ball(_FIRST_BITS)
+        # A cell that may be 0 or infinite is worked out exactly.
+        return number if first > 0 and first.is_finite() else likelihood(*row)
+
+    return once_per_row(cell, arguments)
+
+
+def range_by_sign(value: Scalar) -> Range:
+    """The range that the sign of a value proves."""
+    if is_positive(value):
+        return POSITIVE
+    return NONNEGATIVE if is_nonnegative(value) else EVERYWHERE
+
+
+def _is_number(value: Value) -> bool:
+    return isinstance(value, (*RATIONAL, RationalFunction)) and has_value(value)
+
+
+def _range_of(values: Iterable[Scalar]) -> Range:
+    ranges = set(map(range_by_sign, values))
+    return next(each for each in (EVERYWHERE, NONNEGATIVE, POSITIVE) if each in ranges)
+
+
+def _is_smooth_exponential(kernel: Kernel) -> bool:
+    if len(kernel.terms) != 1:
+        return False
+    [term] = kernel.terms
+    has_marker = any(isinstance(atom, Marker) for base, _ in term.powers for atom in all_atoms(base))
+    return not (term.bounds or has_marker) and any(base == E and symbols_of(n) for base, n in term.powers)

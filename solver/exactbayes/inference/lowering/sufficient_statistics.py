@@ -6,7 +6,7 @@ from itertools import repeat
 from operator import mul
 from typing import Any
 
-from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, Assumption, Atom, Range, Symbol
+from exactbayes.algebra.atoms import Assumption, Atom, Symbol
 from exactbayes.algebra.bounds import Bound, Interval
 from exactbayes.algebra.elementary import E, UndefinedError, log, power
 from exactbayes.algebra.kernel import Kernel, where
@@ -27,6 +27,7 @@ from exactbayes.algebra.scalars import (
     total,
 )
 from exactbayes.algebra.signs import ABOVE, AT_LEAST, is_nonnegative, is_positive
+from exactbayes.inference.lowering.slots import range_by_sign
 from exactbayes.model.evidence import Summary
 
 _FEWEST_SORTED_ROWS = 16
@@ -102,13 +103,13 @@ class Sample(ABC):
 class FullSample(Sample):
     """Data in full: a column of rationals for each slot, and how often each row came."""
 
-    def __init__(self, columns: Sequence[Sequence[Rational]], counts: Sequence[int] | None = None) -> None:
+    def __init__(self, columns: Sequence[Sequence[Rational]], counts: Sequence[int]) -> None:
         self.slots = tuple(
             Symbol("x", range_by_sign(min(column)), whole=all(value.denominator == 1 for value in column), random=True)
             for column in columns
         )
         self._columns: dict[Atom, Sequence[Scalar]] = dict(zip(self.slots, columns, strict=True))
-        self._counts = counts or [1] * len(columns[0])
+        self._counts = counts
         self._sums: dict[tuple[tuple[Atom, int], ...], Scalar] = {}
         self.size = sum(self._counts)
 
@@ -302,9 +303,3 @@ class Unseen(Summarised):
 
     def _extreme(self, greatest: bool, bound: Bound) -> Scalar | None:
         return self._statistic(f"{self.slots[0].name}_{'max' if greatest else 'min'}", None)
-
-
-def range_by_sign(value: Scalar) -> Range:
-    if is_positive(value):
-        return POSITIVE
-    return NONNEGATIVE if is_nonnegative(value) else EVERYWHERE

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-import numpy as np
-
 from exactbayes.algebra.markov import Matrix, gathered
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import ImpossibleError, InputError
@@ -89,12 +87,8 @@ class Trellis:
         return self._factors
 
     def _add_factor(self, axes: dict[Axis, int], cells: Iterable[tuple[tuple[int, ...], Scalar]]) -> None:
-        sums = {at: weight for at, weight in gathered(cells).items() if weight != 0}
-        if not axes or not sums:
-            self._factors.append(Factor.of(list(axes), np.full(tuple(axes.values()), sums.get((), 0), dtype=object)))
-            return
-        values = np.fromiter(sums.values(), dtype=object, count=len(sums))
-        self._factors.append(Factor.sparse(list(axes), list(axes.values()), np.array(list(sums)), values))
+        sums = gathered(cells)
+        self._factors.append(Factor.sparse(list(axes), list(axes.values()), list(sums), list(sums.values())))
 
 
 def _place(variable: Variable, value: Value) -> int:

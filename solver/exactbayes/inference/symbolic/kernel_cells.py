@@ -11,11 +11,7 @@ from exactbayes.inference.factors.factor import Axis, Factor, sizes_of
 
 def side_by_side(factors: Sequence[Factor], sizes: dict[Axis, int]) -> Iterator[tuple[Cell, ...]]:
     """For each cell over the axes of `sizes`, in C order, the cell that each factor has there."""
-    columns = []
-    for factor in factors:
-        order = [factor.scope.index(axis) for axis in sizes if axis in factor.scope]
-        shape = [size if axis in factor.scope else 1 for axis, size in sizes.items()]
-        columns.append(np.broadcast_to(factor.cells().transpose(order).reshape(shape), tuple(sizes.values())).flat)
+    columns = [np.broadcast_to(factor.aligned(list(sizes)), tuple(sizes.values())).flat for factor in factors]
     return zip(*columns, strict=True)
 
 
