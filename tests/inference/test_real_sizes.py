@@ -9,6 +9,15 @@ import pytest
 from scipy import integrate, special, stats
 
 from exactbayes import load
+from exactbayes.algebra.approximate import is_exact
+from exactbayes.algebra.atoms import POSITIVE, Symbol
+from exactbayes.algebra.elementary import exp
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.rational_function import RationalFunction
+from exactbayes.inference.symbolic.elimination import scoped_factors
+from exactbayes.inference.symbolic.kernel_cells import factor_of
+from exactbayes.inference.symbolic.numeric_fallback import integrated_numerically
+from exactbayes.runtime import Settings
 
 
 def value(variables, query, observe=None, constants=None):
@@ -177,3 +186,13 @@ def test_a_very_long_fraction_of_an_integral_is_given_only_on_request():
     decimal, fraction = problem.ask("mean(p)", digits=8).value, problem.ask("mean(p)", exact=True).value
     assert (isinstance(decimal, Fraction), isinstance(fraction, Fraction)) == (False, True)
     assert (float(decimal), float(fraction)) == (close(expected), close(expected))
+
+
+@pytest.mark.parametrize(("arithmetic", "is_fraction"), [("auto", False), ("exact", True)])
+def test_the_settings_reach_an_integral_that_is_taken_case_by_case(arithmetic, is_fraction, monkeypatch):
+    monkeypatch.setattr("exactbayes.inference.symbolic.rules._MOST_BITS_OF_A_SUM", 0)
+    x = RationalFunction.of(Symbol("x", POSITIVE, random=True))
+    cells = [Kernel.of(exp(-rate * x)) + Kernel.of(exp(-5 * x)) for rate in (2, 3)]
+    factors = scoped_factors([factor_of({"case": 2}, cells)])
+    [integrals] = integrated_numerically(factors, Settings(arithmetic=arithmetic))
+    assert [is_exact(cell) for cell in integrals.cells()] == [is_fraction] * 2

@@ -1,5 +1,6 @@
 """Powers, logarithms and the gamma function of scalars, exact wherever a closed form exists."""
 
+from dataclasses import replace
 from math import lgamma, log10
 from math import log as float_log
 
@@ -285,13 +286,13 @@ _GAMMA = Function(
     lambda _, x: gamma(x) * digamma(x),
     range=POSITIVE,
 )
-_SIGNED_GAMMA = Function(
-    "signed_gamma",
-    signed_gamma,
-    lambda x: x.gamma(),
-    lambda sympy, x: sympy.gamma(x),
-    lambda _, x: signed_gamma(x) * digamma(x),
+_SIGNED_GAMMA = replace(
+    _GAMMA,
+    name="signed_gamma",
+    build=signed_gamma,
+    slope=lambda _, x: signed_gamma(x) * digamma(x),
     floats=from_scipy("gamma"),
+    range=EVERYWHERE,
 )
 _DIGAMMA = Function(
     "digamma",

@@ -200,3 +200,29 @@ def test_a_chain_past_reach_is_refused_from_its_size():
     problem = chain("Poisson(6.5)", "Binomial(N[t-1], 1/2) + Poisson(9000)", "Binomial(N[t], 0.4)", [7_000] * 40)
     with pytest.raises(LimitError, match="too many terms"):
         problem.ask("mean(N[40])")
+
+
+def labelled(label, data):
+    variables = {
+        "a": "Geometric(0.01, start=0)",
+        "b": "Geometric(0.01, start=0)",
+        "z[0]": "true",
+        f"z[t in 1..{len(data)}]": label,
+        f"x[t in 1..{len(data)}]": "Poisson(a if z[t] else b)",
+    }
+    return load({"variables": variables, "observe": {"x": data}})
+
+
+def test_a_chain_of_labels_past_reach_is_refused_from_its_size():
+    with pytest.raises(LimitError, match="chain of hidden labels"):
+        labelled("Bernoulli(0.8 if z[t-1] else 0.3)", [900, 300] * 15).ask("mean(a)")
+
+
+@pytest.mark.parametrize("label", ["Bernoulli(0.4)", "Bernoulli(0.8 if z[t-1] else 0)"])
+def test_large_counts_under_independent_labels_or_few_paths_are_left_to_elimination(label, monkeypatch):
+    def reached(*_):
+        raise StopIteration
+
+    monkeypatch.setattr("exactbayes.inference.symbolic.totals.totals", reached)
+    with pytest.raises(StopIteration):
+        labelled(label, [900, 300] * 15).ask("mean(a)")

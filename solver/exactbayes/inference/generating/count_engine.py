@@ -13,8 +13,9 @@ from exactbayes.inference.engine import JointWeights, Request, SeparateWeights, 
 from exactbayes.inference.generating.count_laws import NotCountableError
 from exactbayes.inference.generating.count_products import count_test, expand, multiplied
 from exactbayes.inference.generating.count_record import CountsSummedOut
-from exactbayes.inference.generating.count_stages import MOST_JOINT_SWITCHES, Findings
+from exactbayes.inference.generating.count_stages import MOST_JOINT_SWITCHES, Findings, longest_chain
 from exactbayes.inference.generating.count_sums import MOST_WORK, CountSums, past_reach
+from exactbayes.inference.generating.label_sums import FEWEST_LABELS, TooManyLabelsError
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ONE, Const, Expr, evaluate, holds, ref, replace, targets
@@ -26,7 +27,6 @@ from exactbayes.runtime import Settings
 
 # Below these sizes elimination is quick, and finds more closed forms.
 _SHORTEST_CHAIN = 3
-_FEWEST_LABELS = 6
 _LONGEST_CHAIN_LEFT_TO_ELIMINATION = 6
 _MOST_DRAWS = 2_000
 _MOST_PASSES_AT_THE_LIMIT = 4
@@ -69,8 +69,10 @@ def weighted_sums(
     hidden = [
         each for each in ancestors([*seen, *keep, *targets((*formulas, *read.weights))], cut) if each not in fixed
     ]
-    length = _longest_chain(hidden)
-    has_labels = length == 1 and sum(each.states is not None for each in hidden) >= _FEWEST_LABELS
+    if any(each.is_real for each in hidden):
+        return None
+    length = longest_chain(each for each in hidden if each.symbol)
+    has_labels = length == 1 and sum(each.states is not None for each in hidden) >= FEWEST_LABELS
     if (length < _SHORTEST_CHAIN and not has_labels) or (has_labels and settings.arithmetic == "exact"):
         return None
     if any(each in fixed for each in keep) or _joint_size(keep) > MOST_JOINT_SWITCHES:
@@ -88,8 +90,8 @@ def weighted_sums(
             raise past_reach()
     except NotCountableError:
         return None
-    except LimitError:
-        if is_short or is_plain_prior:
+    except LimitError as error:
+        if is_plain_prior or (is_short and not isinstance(error, TooManyLabelsError)):
             return None
         raise
     cells = [
@@ -114,17 +116,6 @@ def _extent(record: CountsSummedOut) -> tuple[bool, int]:
 
 def _joint_size(variables: Sequence[Variable]) -> int:
     return prod(each.finite.size for each in variables)
-
-
-def _longest_chain(hidden: Sequence[Variable]) -> int:
-    """The most unbounded counts on one path, or 0 if there is a real variable."""
-    lengths: dict[Variable, int] = {}
-    for variable in hidden:
-        if variable.is_real:
-            return 0
-        if variable.symbol:
-            lengths[variable] = 1 + max((lengths.get(each, 0) for each in variable.parents), default=0)
-    return max(lengths.values(), default=0)
 
 
 @lru_cache(maxsize=2)

@@ -3,7 +3,7 @@
 A variable is a count, which is followed through its generating function, or a switch, whose states are listed.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import count, product
 from math import prod
 from typing import NamedTuple, TypeAlias
@@ -32,6 +32,10 @@ class WeightStage(NamedTuple):
     switches: tuple[Variable, ...]
     cells: Mapping[Places, Scalar]
     is_observed: bool = False
+
+    def support(self) -> "WeightStage":
+        """The factor with 1 for each weight that is not 0."""
+        return self._replace(cells={places: int(weight != 0) for places, weight in self.cells.items()})
 
 
 class SumStage(NamedTuple):
@@ -176,6 +180,14 @@ class Stages:
     def _weight_stage(self, weight: Expr) -> WeightStage:
         grid = StateGrid(targets(weight))
         return WeightStage(grid.axes, _numbers(grid.filled(grid.evaluate(weight))))
+
+
+def longest_chain(variables: Iterable[Variable]) -> int:
+    """The most of these variables, which come parents first, that lie on one path with no other between them."""
+    lengths: dict[Variable, int] = {}
+    for variable in variables:
+        lengths[variable] = 1 + max((lengths.get(each, 0) for each in variable.parents), default=0)
+    return max(lengths.values(), default=0)
 
 
 def _numbers(cells: np.ndarray) -> dict[Places, Scalar]:

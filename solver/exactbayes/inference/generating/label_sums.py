@@ -7,7 +7,7 @@ statistics of each rate. The mean of each monomial is then a derivative of the m
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
 from itertools import count
-from math import factorial
+from math import factorial, prod
 from operator import mul
 from typing import NamedTuple
 
@@ -15,15 +15,39 @@ from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar
+from exactbayes.errors import LimitError
 from exactbayes.inference.generating.backward_pass import pass_backward
 from exactbayes.inference.generating.count_laws import PGF, CountLaw, Elementary, NotCountableError
 from exactbayes.inference.generating.count_products import CountFactor
-from exactbayes.inference.generating.count_stages import Places, Stages
+from exactbayes.inference.generating.count_stages import (
+    CountStage,
+    Places,
+    Stages,
+    SumStage,
+    WeightStage,
+    longest_chain,
+)
 from exactbayes.inference.generating.power_series import BALLS, taylor_series
+from exactbayes.inference.symbolic.products import MOST_PRODUCT_TERMS
 from exactbayes.model.variable import Variable
+from exactbayes.numerics.budgets import SAMPLER
+
+FEWEST_LABELS = 6
+"""With fewer, elimination is quick, and finds more closed forms."""
 
 _MOST_TERMS_HANDLED = 30_000_000
+# Past this total of the data, elimination is quicker wherever it can answer at all.
 _HIGHEST_TOTAL = 3_000
+# Each observation brings a series as long as the total, whose work is the square of that.
+_MOST_SERIES_WORK = 3 * 10**9
+
+
+class TooManyLabelsError(LimitError):
+    """A Markov chain of labels is too large for generating functions, and has too many paths for elimination."""
+
+    def __init__(self) -> None:
+        cause = "the sum over this chain of hidden labels would need too many terms"
+        super().__init__(cause, cure=f"use fewer data or smaller counts; or {SAMPLER}")
 
 
 class _Moment(NamedTuple):
@@ -53,30 +77,48 @@ class LabelSums:
     """
 
     def __init__(self, stages: Stages, keep: Sequence[Variable]) -> None:
+        self._stages = stages
         self._priors: dict[Variable, PGF] = {}
         self._unit = fmpq(0)
-        self._left = total = 0
         for stage in stages.counts:
             for law in stage.laws.values():
-                if stage.seen is not None:
+                if stage.is_observed:
                     self._unit = reduce(fmpq.gcd, _exposures(law).values(), self._unit)
                 elif stage.switches or set(law) != {None}:
                     raise NotCountableError
                 else:
                     self._priors[stage.variable] = law[None]
-            self._left += len(stage.laws)
-            total += stage.seen or 0
-        if total > _HIGHEST_TOTAL:
-            raise NotCountableError
+        self._laws_left = sum(len(stage.laws) for stage in stages.counts)
         self._ring = fmpq_mpoly_ctx.get(("x", 2 * len(self._priors) + 1), "lex")
         generators = self._ring.gens()
         self._rates = dict(zip([*self._priors, None], [*generators[1::2], self.one()], strict=True))
         self._decays = dict(zip([*self._priors, None], generators[::2], strict=True))
+        data = [stage.seen for stage in stages.counts if stage.seen is not None]
+        if sum(data) > _HIGHEST_TOTAL:
+            if self._suits_elimination():
+                raise NotCountableError
+            if len(data) * sum(data) ** 2 > _MOST_SERIES_WORK:
+                raise TooManyLabelsError
         polynomials = pass_backward(stages.in_order, self, (), keep)
         self._terms = {
             places: ([tuple(map(int, powers)) for powers in each.monoms()], each.coeffs())
             for places, each in polynomials.items()
         }
+
+    def _suits_elimination(self) -> bool:
+        """Elimination sums independent labels out one by one, but needs a term for each path through a chain."""
+        stages = self._stages.in_order
+        if longest_chain(stage.switch for stage in reversed(stages) if isinstance(stage, SumStage)) < FEWEST_LABELS:
+            return True
+        if prod(len(stage.laws) for stage in self._stages.counts) <= MOST_PRODUCT_TERMS:
+            return True
+        possible = [
+            stage.support() if isinstance(stage, WeightStage) else stage
+            for stage in stages
+            if not isinstance(stage, CountStage)
+        ]
+        paths = pass_backward(possible, self, (), ())
+        return all(each.leading_coefficient() <= MOST_PRODUCT_TERMS for each in paths.values())
 
     def one(self) -> fmpq_mpoly:
         return self._ring.constant(1)
@@ -94,9 +136,9 @@ class LabelSums:
 
     def observed(self, message: fmpq_mpoly, law: CountLaw, value: int) -> fmpq_mpoly:
         exposures = _exposures(law)
-        self._left -= 1
-        if len(message) * max(self._left, 1) * (value + 1) ** max(len(law) - 1, 0) > _MOST_TERMS_HANDLED:
-            raise NotCountableError
+        self._laws_left -= 1
+        if len(message) * max(self._laws_left, 1) * (value + 1) ** max(len(law) - 1, 0) > _MOST_TERMS_HANDLED:
+            raise NotCountableError if self._suits_elimination() else TooManyLabelsError
         mean = sum((self._rates[rate] * exposure for rate, exposure in exposures.items()), self._ring.constant(0))
         decays = (self._decays[rate] ** int(exposure / self._unit) for rate, exposure in exposures.items())
         return message * reduce(mul, decays, mean**value / factorial(value))

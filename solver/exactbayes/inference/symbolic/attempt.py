@@ -9,6 +9,7 @@ from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import FormulaTooLongError
+from exactbayes.runtime import Settings
 
 
 class Effort(IntEnum):
@@ -71,6 +72,9 @@ class DeferredError(Exception):
 NO_FORMULA = (NoClosedFormError, FormulaTooLongError, UndefinedError, ZeroDivisionError)
 """Why a rule may give no formula. One may be undefined just where its term is zero, which quadrature never looks at."""
 
+EXACT = Settings(arithmetic="exact")
+"""For callers that have no quadrature to fall back on."""
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -83,8 +87,8 @@ class Attempt:
     """What is known of the other symbols."""
     may_rewrite: bool = True
     """False inside a change of variable, so that such changes never go round in circles."""
-    shuns_long_fractions: bool = False
-    """Whether an integral whose value would be a very long fraction is left to quadrature."""
+    settings: Settings = EXACT
+    """Unless they ask for exact arithmetic, an integral that would be a very long fraction is left to quadrature."""
 
     def within(self, guard: Kernel) -> "Attempt":
         """The same attempt where a guard holds."""

@@ -15,7 +15,7 @@ from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.rational_function import FormulaTooLongError
 from exactbayes.algebra.scalars import symbols_of
 from exactbayes.inference.factors.factor import Axis, Factor, multiply, sizes_of, sum_out
-from exactbayes.inference.symbolic.attempt import NO_FORMULA, Attempt, DeferredError, Rule
+from exactbayes.inference.symbolic.attempt import EXACT, NO_FORMULA, Attempt, DeferredError, Rule
 from exactbayes.inference.symbolic.convolution import with_sums_named
 from exactbayes.inference.symbolic.elimination_graph import EliminationGraph, Node, ScopedFactor, variables_of
 from exactbayes.inference.symbolic.extremes import with_extremes_named
@@ -32,6 +32,7 @@ from exactbayes.inference.symbolic.substitution import (
     share_and_sum,
     without,
 )
+from exactbayes.runtime import Settings
 
 # Shorter sums are left as they are, since a mixture reads better than its polynomial.
 _MOST_UNMERGED_TERMS = 16
@@ -80,7 +81,7 @@ def eliminate_greedily(
     trace: list[Any] | None = None,
     is_unfinished: Callable[[ScopedFactor], bool] = lambda _: True,
     is_unwanted: Callable[[ScopedFactor], bool] = lambda _: False,
-    shuns_long_fractions: bool = False,
+    settings: Settings = EXACT,
 ) -> list[ScopedFactor]:
     """Eliminate nodes, the cheapest first, until no rule applies or no factor `is_unfinished`.
 
@@ -95,7 +96,7 @@ def eliminate_greedily(
         old = graph.around(node)
         try:
             if isinstance(node, Symbol):
-                attempt = Attempt(node, effort, shuns_long_fractions=shuns_long_fractions)
+                attempt = Attempt(node, effort, settings=settings)
                 new = _substituted(old, node, trace) or _integrated(old, attempt, graph, trace)
                 if any(map(is_unwanted, new)):
                     continue

@@ -1,8 +1,8 @@
 """Quadrature for the variables that no rule eliminates, after the product is split into its smallest integrals."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from itertools import count, product
+from itertools import product
 from math import prod
 
 from flint import fmpq
@@ -22,6 +22,7 @@ from exactbayes.inference.symbolic.elimination import eliminate_greedily, scoped
 from exactbayes.inference.symbolic.elimination_graph import Node, ScopedFactor, connected, variables_of
 from exactbayes.inference.symbolic.kernel_cells import cell_by_cell, constant_and_rest, factor_of
 from exactbayes.inference.symbolic.markers import divergence_of, markers_and_deltas
+from exactbayes.runtime import Settings
 
 _SAMPLER = "a sampler such as PyMC or Stan can give an approximate answer"
 _MOST_OPTIONAL_CASES = 64
@@ -32,11 +33,11 @@ _NEAR = fmpq(1, 10**9)
 def eliminated_for_quadrature(
     factors: Sequence[ScopedFactor],
     keep: Collection[Node],
+    settings: Settings,
     is_unfinished: Callable[[ScopedFactor], bool] = lambda _: True,
-    shuns_long_fractions: bool = True,
 ) -> list[ScopedFactor]:
     """What the rules leave. Where that would cancel at a pole, one more variable is left to quadrature instead."""
-    eliminate = partial(eliminate_greedily, is_unfinished=is_unfinished, shuns_long_fractions=shuns_long_fractions)
+    eliminate = partial(eliminate_greedily, is_unfinished=is_unfinished, settings=settings)
     left = eliminate(factors, keep)
     if any(map(_cancels_at_a_pole, left)):
         plainer = eliminate(factors, keep, is_unwanted=_cancels_at_a_pole)
@@ -62,7 +63,7 @@ def _cancels_at_a_pole(scoped: ScopedFactor) -> bool:
     return False
 
 
-def integrated_numerically(factors: Sequence[ScopedFactor]) -> list[Factor]:
+def integrated_numerically(factors: Sequence[ScopedFactor], settings: Settings) -> list[Factor]:
     """The factors, with each group that shares variables replaced by the factor of its integrals."""
     done = [scoped.factor for scoped in factors if not scoped.variables]
     for group in connected(factors):
@@ -70,9 +71,10 @@ def integrated_numerically(factors: Sequence[ScopedFactor]) -> list[Factor]:
         cells = prod(sizes_of(members).values())
         if cells > limits.NUMERIC_INTEGRALS:
             raise _refusal(variables, f"it would take {cells if cells < 10**9 else 'billions of'} integrals")
+        cases = _Cases(settings)
         # A single cell has already been through the rules.
-        integrate = _by_rules if cells > 1 else _by_quadrature
-        done.append(cell_by_cell(members, partial(integrate, variables=variables, tally=count(1))))
+        integrate = cases.by_rules if cells > 1 else cases.by_quadrature
+        done.append(cell_by_cell(members, partial(integrate, variables=variables)))
     return done
 
 
@@ -81,27 +83,35 @@ def _refusal(variables: Sequence[Symbol], reason: str, cure: str = _SAMPLER) -> 
     return LimitError(f"no closed form removes {names}, and {reason}", cure=cure)
 
 
-def _by_rules(cells: Sequence[Cell], variables: Sequence[Symbol], tally: Iterator[int]) -> Kernel:
-    """The rules may do for one cell or term what they could not do for all. `tally` counts the cases of a group."""
-    if next(tally) > limits.NUMERIC_INTEGRALS:
-        raise _refusal(variables, "there are too many cases to integrate one by one")
-    left = eliminated_for_quadrature(scoped_factors([factor_of({}, [cell]) for cell in cells], variables), ())
-    if not all(each.cell for each in left):
-        return ZERO
-    constants = [each.cell for each in left if not each.variables]
-    values = [_by_quadrature([each.cell for each in group], variables_of(group), tally) for group in connected(left)]
-    return Kernel.product([*constants, *values])
+class _Cases:
+    """The integrals of one group of factors, taken case by case. Too many cases are refused."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._count = 0
+
+    def by_rules(self, cells: Sequence[Cell], variables: Sequence[Symbol]) -> Kernel:
+        """The rules may do for one cell or term what they could not do for all."""
+        self._count += 1
+        if self._count > limits.NUMERIC_INTEGRALS:
+            raise _refusal(variables, "there are too many cases to integrate one by one")
+        factors = scoped_factors([factor_of({}, [cell]) for cell in cells], variables)
+        left = eliminated_for_quadrature(factors, (), self._settings)
+        if not all(each.cell for each in left):
+            return ZERO
+        constants = [each.cell for each in left if not each.variables]
+        values = [self.by_quadrature([each.cell for each in group], variables_of(group)) for group in connected(left)]
+        return Kernel.product([*constants, *values])
+
+    def by_quadrature(self, cells: Sequence[Cell], variables: Sequence[Symbol]) -> Kernel:
+        constants, kernels = zip(*(constant_and_rest(Kernel.of(cell)) for cell in cells), strict=True)
+        constant = Kernel.product(constants)
+        if cases := _split(kernels, len(variables)):
+            return constant * Kernel.sum(self.by_rules(case, variables) for case in cases)
+        return constant * _integral(kernels, variables, any(map(divergence_of, constant.terms)))
 
 
-def _by_quadrature(cells: Sequence[Cell], variables: Sequence[Symbol], tally: Iterator[int]) -> Kernel:
-    constants, kernels = zip(*(constant_and_rest(Kernel.of(cell)) for cell in cells), strict=True)
-    constant = Kernel.product(constants)
-    if cases := _cases(kernels, len(variables)):
-        return constant * Kernel.sum(_by_rules(case, variables, tally) for case in cases)
-    return constant * _integral(kernels, variables, any(map(divergence_of, constant.terms)))
-
-
-def _cases(kernels: Sequence[Kernel], dimension: int) -> list[list[Kernel]]:
+def _split(kernels: Sequence[Kernel], dimension: int) -> list[list[Kernel]]:
     """Products that add up to that of the kernels, if one of these has to be, or is better, taken apart."""
     parts = [_classes(kernel, by_variables=False) for kernel in kernels]
     if dimension > 1 and all(len(each) == 1 for each in parts):

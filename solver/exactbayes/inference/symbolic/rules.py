@@ -71,7 +71,7 @@ def _eliminate(kernel: Kernel, attempt: Attempt) -> Kernel:
         if len(together.terms) >= len(kernel.terms):
             raise NoClosedFormError
         return _eliminate(together, attempt)
-    may_be_numeric = attempt.shuns_long_fractions and not x.whole and kernel.symbols == {x}
+    may_be_numeric = attempt.settings.arithmetic != "exact" and not x.whole and kernel.symbols == {x}
     if may_be_numeric and _common_denominator_bits(parts) > _MOST_BITS_OF_A_SUM:
         # The fraction would take seconds to add up and be past reading, and quadrature has just one variable.
         raise NoClosedFormError

@@ -41,9 +41,7 @@ def totals(
 
     dropped = {axis: state for axis, state in observed.items() if axis not in keep}
     scoped = [ScopedFactor(each.factor.fixed(dropped), each.variables) for each in scoped_factors(factors, variables)]
-    left = integrated_numerically(
-        eliminated_for_quadrature(scoped, keep, is_unfinished, settings.arithmetic != "exact")
-    )
+    left = integrated_numerically(eliminated_for_quadrature(scoped, keep, settings, is_unfinished), settings)
     left = [each.factor for each in eliminate_greedily(scoped_factors(left), keep, is_unfinished=is_unfinished)]
     left, shared, conditions = _without_shared_parts(left)
     marked = [factor for factor in left if _is_marked(factor)]
