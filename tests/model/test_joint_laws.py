@@ -64,3 +64,9 @@ def test_maximum_likelihood_keeps_to_the_range():
 def test_mistakes(law, message):
     with pytest.raises(eb.InputError, match=message):
         eb.load({"variables": {"x, y": law, "z": "Uniform(0, 1)"}})
+
+
+def test_a_doubled_quote_in_a_row_key_is_one_quote():
+    table = {"'it''s', a": "1/4", "other, b": "3/4"}
+    posterior = eb.load({"variables": {"x, y": {"table": table}}}).ask("posterior(x)").value
+    assert posterior == {"it's": Fraction(1, 4), "other": Fraction(3, 4)}

@@ -104,7 +104,8 @@ class DAG(Generic[Node]):
         """Every path between two sets, whichever way its arrows point, or None if they are too many to list."""
         found: list[list[Node]] = []
         path: dict[Node, None] = {}
-        options, outer = [iter(starts)], set(starts)
+        options = [iter(starts)]
+        outer = set(starts)
         for _ in range(_MOST_SPARE_STEPS + 4 * len(self.parents)):
             if (node := next(options[-1], None)) is None:
                 if not path:
@@ -133,7 +134,8 @@ class DAG(Generic[Node]):
         while queue:
             node, inward = arrival = queue.popleft()
             steps = [] if node in given else [(child, True) for child in self.children[node]]
-            if node in opened if inward else node not in given:
+            passes_up = (node in opened) if inward else (node not in given)
+            if passes_up:
                 steps += [(parent, False) for parent in self.parents[node]]
             for step in steps:
                 if step not in came_from:

@@ -36,11 +36,13 @@ class Entry(op.Operation):
 
 def inverse_wishart(df: Scalar, scale: Matrix, checks: Checks, define: Callable[[str, Parametric], Expr]) -> Expr:
     """A draw, as a list of rows. `define` makes a variable from a label and a CPD."""
-    centres, chain = regressions(scale), list[Regression]()
+    centres = regressions(scale)
+    chain = list[Regression]()
     for place, (means, residual) in enumerate(centres):
         shape = divide(df - len(scale) + place + 1, 2)
         law = Parametric(FAMILIES["InverseGamma"], (Const(shape), Const(divide(residual, 2))), () if chain else checks)
-        variance, slopes = define(f"residual[{place + 1}]", law), list[Expr]()
+        variance = define(f"residual[{place + 1}]", law)
+        slopes = list[Expr]()
         for mean, (weights, spread) in zip(means, regressions(precision_of(centres[:place])), strict=True):
             deviations = [subtract(slope, Const(centre)) for slope, centre in zip(slopes, means, strict=False)]
             shifts = [apply(op.MULTIPLY, Const(weight), each) for weight, each in zip(weights, deviations, strict=True)]
@@ -81,7 +83,8 @@ def decomposed(matrix: Expr) -> tuple[Entry, list[Regression]] | None:
 
 def regressions_behind(entry: Apply) -> list[Regression]:
     """The regressions of the rows up to an entry of the diagonal."""
-    parts, chain = list(entry.operands[2:]), list[Regression]()
+    parts = list(entry.operands[2:])
+    chain = list[Regression]()
     while len(parts) > len(chain):
         chain.append(Regression(tuple(parts[: len(chain)]), parts[len(chain)]))
         del parts[: len(chain)]

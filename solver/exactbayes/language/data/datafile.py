@@ -58,11 +58,13 @@ class DataFile:
             raise InputError(f"`{path}` is a pipe, and too long to keep", cure="save the data to a file first")
         csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
         self._head_lines = without_fence(io.StringIO(self._source.text).readlines(), self._source)
-        sample, separator = self._head_lines[:_LAYOUT_LINES], "," if self._is_sheet else None
-        self._dialect, first = find_layout(sample, self._source, columns is None, separator)
+        sample = self._head_lines[:_LAYOUT_LINES]
+        separator = "," if self._is_sheet else None
+        self._dialect, (first, *below) = find_layout(sample, self._source, columns is None, separator)
         self._header = first.cells[: filled_width(first.cells)] if columns is None else list(columns)
         headed = list(map(_folded, first.cells[: len(self._header)])) == list(map(_folded, self._header))
-        self._header_line, self._first_line = first.line, first.line + headed
+        self._header_line = first.line
+        self._first_line = first.line + 1 if headed else first.line
         self._named = [at for at, name in enumerate(self._header) if name]
         self.columns = tuple(self._header[at] for at in self._named)
         if len(set(self.columns)) < len(self.columns):
@@ -72,8 +74,7 @@ class DataFile:
         if len(self._header) == 1:
             self._check_gaps()
         if headed:
-            below = self._dialect.records(sample, self._source)
-            refuse_units((row for row in below if row.line > first.line), self._source, is_missing_number)
+            refuse_units(below, self._source, is_missing_number)
 
     def _check_gaps(self) -> None:
         """Say how the empty lines of a file of one column are read, or refuse them if they may be mere spacing."""
@@ -178,7 +179,8 @@ class DataFile:
 
     def _named_cells(self, row: Record) -> list[str]:
         """Drop the columns with no name. They must be empty, but for a first one: pandas and R put row labels there."""
-        width, span = len(self._header), Span(self._source, row.line)
+        width = len(self._header)
+        span = Span(self._source, row.line)
         if len(row.cells) < width or any(row.cells[width:]):
             count = len(row.cells) if len(row.cells) < width else filled_width(row.cells)
             cause = f"this row has {count} {'cell' if count == 1 else 'cells'}, but the table has {width} columns"

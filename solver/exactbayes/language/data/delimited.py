@@ -89,8 +89,8 @@ def without_fence(lines: list[str], source: Source) -> list[str]:
 
 def find_layout(
     lines: Sequence[str], source: Source, has_header: bool, separator: str | None = None
-) -> tuple[Dialect, Record]:
-    """The dialect of a file that opens with these lines, and its first row below any title."""
+) -> tuple[Dialect, list[Record]]:
+    """The dialect of a file that opens with these lines, and its first filled rows below any title."""
     suffix = suffix_of(source.name)
     declared = re.match(r'(?i)"?sep=([^\w\s"]|\t)"?[,;\s]*\Z', lines[0]) if lines else None
     tabbed = suffix in (".tsv", ".tab") and any("\t" in line for line in lines)
@@ -106,7 +106,7 @@ def find_layout(
     rows = samples[dialect] or list(_filled_rows(dialect, lines, source))
     if not rows:
         raise InputError("this data file is empty", Span(source))
-    return dialect, _header(rows) if has_header else rows[0]
+    return dialect, rows[_header_place(rows) :] if has_header else rows
 
 
 def filled_width(cells: Sequence[str]) -> int:
@@ -138,8 +138,8 @@ def _is_one_column(rows: Sequence[Record], dialect: Dialect, has_header: bool) -
     return all(re.fullmatch(r"[-+−]?[0-9][0-9.]*,[0-9]+(?:[eE][-+]?[0-9]+)?%?", ",".join(row.cells)) for row in wide)
 
 
-def _header(rows: Sequence[Record]) -> Record:
-    """The first row that is not a title: a row narrower than the table, and a lone cell or set off by an empty row."""
+def _header_place(rows: Sequence[Record]) -> int:
+    """Where the titles end. A title is narrower than the table, and is a lone cell or is set off by an empty row."""
     usual = max(Counter(len(row.cells) for row in rows).items(), key=lambda item: item[::-1])[0]
     width = max(filled_width(row.cells) for row in rows if len(row.cells) == usual)
     widest = next(at for at, row in enumerate(rows) if filled_width(row.cells) >= width)
@@ -151,4 +151,4 @@ def _header(rows: Sequence[Record]) -> Record:
     while at < widest and (sum(map(bool, rows[at].cells)) == 1 < width or rows[at].cells[0].startswith("# ")):
         at += 1
     # A row that opens with a number is data, so what stood above it was the header after all.
-    return rows[at] if parse_number(rows[at].cells[0]) is None else rows[0]
+    return at if parse_number(rows[at].cells[0]) is None else 0

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
 
 from exactbayes.algebra.rationals import Rational
 from exactbayes.errors import InputError, Source, Span
@@ -16,20 +15,16 @@ _PARTIAL_TOTAL = re.compile(r"(?i)(?:.{0,40} )?(?:sub-?)?(?:totals?|sum)\b.{0,40
 _FIGURE = re.compile(r"[-+−(]?[$€£]? ?[.,]?[0-9]")
 _UNIT = re.compile(r"(?i)\([^0-9(),][^(),]*\)|\[[^0-9\[\],][^\[\],]*\]|units?|[%$€£]")
 _MOST_ROWS_ADDED = 1000
-_ROWS_BELOW_UNITS = 200
 
 NumberReader = Callable[[str], Rational | None]
 
 
-def refuse_units(rows: Iterable[Record], source: Source, is_missing: Callable[[str], bool]) -> None:
+def refuse_units(sample: Sequence[Record], source: Source, is_missing: Callable[[str], bool]) -> None:
     """Refuse a first row that holds units.
 
     It has no figure, and no cell of it recurs in its column. Besides, its cells are all written like `(kg)`, or it has
     words above two columns of figures, or above one and nowhere else.
     """
-    sample: list[Record] = []
-    with suppress(InputError):  # A broken row is reported when the data are read.
-        sample.extend(islice((row for row in rows if any(row.cells)), _ROWS_BELOW_UNITS))
     if len(sample) < 3 or any(map(_FIGURE.match, sample[0].cells)):
         return
     first, *others = sample

@@ -9,7 +9,7 @@ from exactbayes.language.formula import syntax
 from exactbayes.language.formula.comparisons import beside
 from exactbayes.language.formula.hints import CALLED_ELSEWHERE, FOREIGN_CALLS
 from exactbayes.language.formula.reader import Indexed, Reader
-from exactbayes.language.formula.tree import Const, Expr, apply, holds, is_undefined, item_of, items_of
+from exactbayes.language.formula.tree import TRUE, Const, Expr, apply, holds, is_undefined, item_of, items_of
 from exactbayes.language.formula.values import NUMBER, STATE, TRUTH, Type, Undefined, Value, as_list
 
 _OPERAND_COUNTS = {name: count for name, (_, count) in op.NUMERIC_FUNCTIONS.items()} | {"count": 2}
@@ -37,7 +37,7 @@ def function_call(reader: Reader, node: syntax.Invocation, other_callables: Iter
         return list_function(reader, node, reader.expression(arguments[0]))
     if name == "count":
         items = reader.items(arguments[0])
-        whole = apply(op.LIST, *items, type_=reader.common_type(node, items).listed)
+        whole = reader.listed(node, items)
         value = beside(reader, arguments[1], whole, reader.spelling(arguments[0]))
         reader.common_type(node, [*items, value])
         return apply(op.ADD, *[holds(op.EQUAL, item, value) for item in items])
@@ -103,7 +103,7 @@ def _reduced(reader: Reader, node: syntax.Invocation, operation: op.Operation) -
     if len(argument.loops) == 1 and (first := reader.endless_from(argument.loops[0].source)) is not None:
         return _over_endless_steps(reader, node, argument, operation, first)
     generated = reader.generated(argument)
-    items = [x if test[0] is True else apply(op.IF, test, x, neutral, type_=x.type) for test, x in generated]
+    items = [x if test == TRUE else apply(op.IF, test, x, neutral, type_=x.type) for test, x in generated]
     return _over_items(reader, node, items, operation)
 
 
@@ -111,14 +111,16 @@ def _over_endless_steps(
     reader: Reader, node: syntax.Invocation, generator: syntax.Comprehension, operation: op.Operation, first: int
 ) -> Expr:
     """`any`, `all` or `sum` over `t in 0..inf`, which the scope's endless chain gives a meaning."""
-    [loop], type_ = generator.loops, _type_of(operation)
+    [loop] = generator.loops
+    type_ = _type_of(operation)
     endless = getattr(reader.scope, "endless", None)
     if endless is None or operation is op.MULTIPLY:
         cure = "only `any`, `all` and `sum` can run over the steps of a chain such as `x[t in 1..inf]`"
         raise reader.error(loop.source, f"this `{node.name}` needs a last value of `{loop.name}`", cure)
 
     def item_at(time: Expr) -> Expr:
-        outer, reader.bound = reader.bound, {**reader.bound, loop.name: time}
+        outer = reader.bound
+        reader.bound = {**reader.bound, loop.name: time}
         try:
             item = reader.expression(generator.item)
             _require_type(reader, node, [item], type_)

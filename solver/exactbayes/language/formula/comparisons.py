@@ -66,7 +66,7 @@ def _equality(reader: Reader, node: Syntax, left: Syntax, right: Syntax) -> Expr
     anchor = reader.expression(left)
     if anchor.type.depth and isinstance(right, syntax.Listing):
         values = [beside(reader, item, anchor, reader.spelling(left)) for item in right.items]
-        other = apply(op.LIST, *values, type_=reader.common_type(right, values).listed)
+        other = reader.listed(right, values)
     else:
         other = beside(reader, right, anchor, reader.spelling(left))
     anchor, other = _extended(anchor, other)
@@ -116,7 +116,7 @@ def _membership(reader: Reader, left: Syntax, right: Syntax) -> Expr:
 
 def _is_searched(anchor: Expr, items: Expr) -> bool:
     """Whether a list is kept whole: its length is not fixed, or it is a range in which a finite number is sought."""
-    if isinstance(items[0], Progression):
+    if type(items) is Const and isinstance(items.value, Progression):
         return anchor.type == NUMBER and all(target.states for target in targets(anchor))
     return items.type.depth == 1 and items_of(items) is None
 
@@ -135,7 +135,7 @@ def beside(reader: Reader, node: Syntax, anchor: Expr, owner: str) -> Expr:
     word = node.name if isinstance(node, syntax.Word) and not node.backticked else None
     if states is None or (isinstance(node, syntax.Word) and node.backticked):
         return reader.expression(node)
-    spelling = node.state if isinstance(node, syntax.Quoted) else reader.spelling(node)
+    spelling = reader.state_name(node)
     if word is not None and reader.knows(word):
         spells_truth = states.type == TRUTH and word.lower() in TRUTH_SPELLINGS and word not in reader.bound
         if states.position(word) is not None or spells_truth:

@@ -40,7 +40,6 @@ FOREIGN_CALLS = {
     "log2": "write `log(x) / log(2)`",
     "log10": "write `log(x) / log(10)`",
     "pow": "write `a^b`",
-    "round": "write `floor(x + 1/2)`",
     "range": _RANGE,
     **dict.fromkeys(["C", "comb", "nCr"], "write `choose(n, k)`"),
     **dict.fromkeys(["Pr", "Prob", "prob"], "under `ask`, a probability is written `P(...)`"),

@@ -71,12 +71,16 @@ class _Parser:
 
     def _advance(self) -> Token:
         token = self._next
-        self._position += token.kind != "end"
-        self._next = self._tokens[self._position]
+        if token.kind != "end":
+            self._position += 1
+            self._next = self._tokens[self._position]
         return token
 
     def _accept(self, kind: str) -> bool:
-        return self._next.kind == kind and bool(self._advance())
+        if self._next.kind != kind:
+            return False
+        self._advance()
+        return True
 
     def _end(self) -> int:
         return self._tokens[self._position - 1].end
@@ -139,7 +143,9 @@ class _Parser:
             if self._next.kind == "..":
                 self._refuse("the end of the range")
             return syntax.RangeLiteral(start, self._end(), left, high, step)
-        operands, operators, depth = [left], [], self._depth
+        operands = [left]
+        operators = []
+        depth = self._depth
         while _LEVELS.get(self._next.kind) == level:
             operator = self._advance().kind
             if operator == "//":
@@ -187,7 +193,8 @@ class _Parser:
 
     def _item(self) -> Syntax:
         start, item = self._next.start, self.expression()
-        loops, depth = [], self._depth
+        loops = []
+        depth = self._depth
         while self._accept("for"):
             self._descend()
             name = self.expect("word").text
@@ -200,7 +207,8 @@ class _Parser:
     def _argument(self) -> Syntax:
         if self._next.kind not in ("word", "state", "number") or self._tokens[self._position + 1].kind != "=":
             return self._item()
-        name, _ = self._advance(), self._advance()
+        name = self._advance()
+        self.expect("=")
         value = self.expression()
         return syntax.Keyword(name.start, self._end(), name.text, value)
 

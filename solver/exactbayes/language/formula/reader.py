@@ -21,6 +21,7 @@ from exactbayes.language.formula.tree import (
     Const,
     Expr,
     Ref,
+    apply,
     holds,
     items_of,
     rational,
@@ -145,7 +146,7 @@ class Reader(ABC):
         """The items of `expr`, which is the meaning of `node`."""
         if not expr.type.depth:
             raise self.wrong_type(node, expr, NUMBER.listed, None)
-        if isinstance(expr[0], Progression):
+        if type(expr) is Const and isinstance(expr.value, Progression):
             require_items(expr)
         items = items_of(expr)
         if items is None:
@@ -171,6 +172,10 @@ class Reader(ABC):
         if INFINITY in types:
             raise self.error(node, f"in `{self.spelling(node)}`, infinity stands as a value", ONLY_AN_END)
         return next(iter(types))
+
+    def listed(self, node: Syntax, items: Sequence[Expr]) -> Expr:
+        """The list of some items, which must share a type."""
+        return apply(op.LIST, *items, type_=self.common_type(node, items).listed)
 
     def bounds(self, node: syntax.RangeLiteral) -> tuple[Expr | None, Expr | None]:
         """The ends of a range of whole numbers, which may be variables. None is infinite."""
@@ -214,7 +219,7 @@ class Reader(ABC):
         try:
             for value in values:
                 self.bound = {**outer, loop.name: value}
-                tests = [] if outer_test[0] is True else [outer_test]
+                tests = [] if outer_test == TRUE else [outer_test]
                 tests += [holds(op.AT_MOST, value, end)] if end else []
                 tests += [self.event(loop.test)] if loop.test else []
                 test = holds(op.AND, *tests) if tests else TRUE

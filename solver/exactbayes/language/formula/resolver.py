@@ -12,8 +12,9 @@ from exactbayes.language.formula import syntax
 from exactbayes.language.formula.calls import function_call
 from exactbayes.language.formula.comparisons import comparisons
 from exactbayes.language.formula.hints import FOREIGN_NAMES
+from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.parser import COMPARISONS
-from exactbayes.language.formula.reader import BUILT_IN, TRUTHS, Indexed, Reader, ScopeWithStates
+from exactbayes.language.formula.reader import BUILT_IN, TRUTHS, Indexed, Reader, Scope, ScopeWithStates
 from exactbayes.language.formula.syntax import Syntax
 from exactbayes.language.formula.tree import (
     MINUS_INFINITY,
@@ -73,8 +74,7 @@ class Resolver(Reader):
         return self._elements(found)
 
     def _elements(self, found: Indexed) -> Expr:
-        elements = [self._whole(found.element(index)) for index in found.indices]
-        return apply(op.LIST, *elements, type_=self.common_type(self.root, elements).listed)
+        return self.listed(self.root, [self._whole(found.element(index)) for index in found.indices])
 
     def _word(self, node: syntax.Word) -> Expr | Indexed:
         name = node.name
@@ -113,7 +113,7 @@ class Resolver(Reader):
         items = [self._whole(self._item(node, base, position)) for position in positions]
         if missing := next(filter(is_undefined, items), None):
             return missing
-        return apply(op.LIST, *items, type_=self.common_type(node, items).listed)
+        return self.listed(node, items)
 
     def _named_index(self, node: Syntax, base: Indexed) -> Expr:
         if self.is_state(node):
@@ -144,7 +144,8 @@ class Resolver(Reader):
 
     def _chosen_element(self, node: syntax.Subscript, base: Indexed, position: Expr) -> Expr | Indexed:
         """The element at an index that is a variable or a symbol."""
-        name, first = self.spelling(node.base), base.indices[0]
+        name = self.spelling(node.base)
+        first = base.indices[0]
         if base.is_named or list(base.indices) != list(Progression(first, 1, len(base.indices))):
             if not is_finite(position):
                 raise self.error(node, f"`{name}` has gaps in its indices, so only a finite variable can be its index")
@@ -229,8 +230,7 @@ class Resolver(Reader):
         return Const(Progression(start, step, floor(divide(stop - start, step)) + 1, in_decimals), NUMBER.listed)
 
     def _listing(self, node: syntax.Listing) -> Expr:
-        items = [self.expression(item) for item in node.items]
-        return apply(op.LIST, *items, type_=self.common_type(node, items).listed)
+        return self.listed(node, [self.expression(item) for item in node.items])
 
     def _comprehension(self, node: syntax.Comprehension) -> Expr:
         generated = self.generated(node)
@@ -238,8 +238,13 @@ class Resolver(Reader):
             raise self.error(
                 node, "the length of this list depends on a variable", "use it in `sum`, `prod`, `any` or `all`"
             )
-        items = [item for _, item in generated]
-        return apply(op.LIST, *items, type_=self.common_type(node, items).listed)
+        return self.listed(node, [item for _, item in generated])
+
+
+def resolve(text: Text, scope: Scope, bound: dict[str, Expr] | None = None) -> Expr:
+    """The expression that a formula means."""
+    resolver = Resolver(text, scope, bound)
+    return resolver.expression(resolver.root)
 
 
 def _is_slice(node: Syntax) -> bool:

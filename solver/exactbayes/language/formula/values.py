@@ -216,8 +216,10 @@ def value_text(value: Value) -> str:
         return str(value).lower()
     if isinstance(value, RATIONAL):
         return fraction_text(value)
-    if isinstance(value, str | Undefined):
-        return value if isinstance(value, str) else "undefined"
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Undefined):
+        return "undefined"
     if isinstance(value, Sequence):
         return f"[{', '.join(map(value_text, value))}]"
     from exactbayes.algebra.sympy_export import to_sympy

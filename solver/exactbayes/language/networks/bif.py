@@ -10,7 +10,7 @@ from exactbayes.errors import InputError, Source, Span, suggest
 from exactbayes.language.networks.export import DecimalTables, identifier, respelt
 from exactbayes.language.networks.network import Network
 from exactbayes.language.networks.network_builder import Cells, Heading, NetworkBuilder, unsupported
-from exactbayes.language.networks.scanner import Scanner
+from exactbayes.language.networks.scanner import C_COMMENT, Scanner
 
 _STRING = r'"[^"\n]*"'
 _BARE = r'[^\s,;|(){}"]+'
@@ -36,7 +36,7 @@ class _Block(NamedTuple):
 
 
 def read(source: Source) -> Network:
-    scanner = Scanner(source, r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)", _STRING)
+    scanner = Scanner(source, C_COMMENT, _STRING)
     builder = NetworkBuilder(source)
     opening = scanner.take(rf'network\b((?:[^{{"]++|{_STRING})*+)\{{')
     unclosed = bool(opening)
@@ -111,7 +111,8 @@ def _define(scanner: Scanner, builder: NetworkBuilder, block: _Block) -> None:
 
 
 def _define_by_rows(scanner: Scanner, builder: NetworkBuilder, heading: Heading, block: _Block) -> None:
-    row_count, width = builder.reserve(heading), heading.shape[-1]
+    row_count = builder.reserve(heading)
+    width = heading.shape[-1]
     labelled = [row for run in block.runs for row in re.findall(_ROW, run[0])]
     default = block.entries.get("default")
     rows = [_numbers(numbers) for _, numbers in labelled] + ([_numbers(default[2])] if default else [])

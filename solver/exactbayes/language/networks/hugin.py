@@ -106,7 +106,8 @@ def _define(
     if builder.kind(heading.name) == "utility":
         builder.utilities(heading, cells)
         return
-    rows, width = builder.reserve(heading), heading.shape[-1]
+    rows = builder.reserve(heading)
+    width = heading.shape[-1]
     require_count(heading, cells, rows * width)
     layout = np.arange(rows * width).reshape(rows, width)
     if len(heading.parents) > 1:

@@ -9,7 +9,7 @@ from exactbayes.algebra.rationals import parse_number
 from exactbayes.errors import InputError, Source, Span
 from exactbayes.language.networks.network import Choice, Network
 from exactbayes.language.networks.network_builder import Cells, Heading, NetworkBuilder, NodeKind, unsupported
-from exactbayes.language.networks.scanner import STRING, Scanner
+from exactbayes.language.networks.scanner import C_COMMENT, STRING, Scanner
 
 _WORD = r"[^\s(),;]+"
 _KINDS: dict[str, NodeKind] = {"NATURE": "chance", "DECISION": "decision", "UTILITY": "utility"}
@@ -27,7 +27,7 @@ class _NeticaNode(NamedTuple):
 
 
 def read(source: Source) -> Network:
-    scanner = Scanner(source, r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+    scanner = Scanner(source, C_COMMENT)
     builder = NetworkBuilder(source)
     title = scanner.expect(r"bnet\s+(\w+)\s*\{", "`bnet` and the name of the network")[1]
     nodes = []
@@ -90,7 +90,8 @@ def _states(node: _NeticaNode) -> list[str]:
     """The names of the states, or else their titles, their values or intervals, or their numbers from 0."""
     if names := node.words("states"):
         return names
-    levels, count = node.words("levels"), "".join(node.words("numstates"))
+    levels = node.words("levels")
+    count = "".join(node.words("numstates"))
     if _is_continuous(node):
         levels = [low if low == high else f"{low} to {high}" for low, high in pairwise(levels)]
     elif not levels and re.fullmatch("[0-9]{1,9}", count) and int(count) <= limits.RANGE_LENGTH:
@@ -128,7 +129,8 @@ def _state_meant(word: str, node: _NeticaNode, states: tuple[str, ...]) -> str:
     if parse_number(word) is None:
         return word
     try:
-        value, levels = float(word), list(map(float, node.words("levels")))
+        value = float(word)
+        levels = list(map(float, node.words("levels")))
     except ValueError:
         return word
     if not _is_continuous(node):

@@ -118,7 +118,8 @@ class NetworkBuilder:
 
     def flat_table(self, heading: Heading, cells: Cells, *, child_slowest: bool = False) -> None:
         """Give a node a table that is one run of numbers, in which the last parent runs faster than the first."""
-        rows, width = self.reserve(heading), heading.shape[-1]
+        rows = self.reserve(heading)
+        width = heading.shape[-1]
         require_count(heading, cells, rows * width)
         order = np.arange(rows * width)
         self.table(heading, cells, order.reshape(width, rows).T if child_slowest else order.reshape(rows, width))

@@ -8,6 +8,7 @@ from exactbayes.errors import InputError, Source, Span
 STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
 """A quoted string with backslash escapes."""
 
+C_COMMENT = r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
 _SPACE = re.compile(r"\s*")
 _NEXT_WORD = re.compile(r"\w{1,30}|\S")
 

@@ -117,7 +117,8 @@ def _drawing(nodes: list[NetworkNode], labels: dict[str, str]) -> list[str]:
         depth = depths[node.name] = max((depths[parent] + 1 for parent in node.parents), default=0)
         left, top = 20 + 140 * drawn[depth], 20 + 100 * depth
         drawn[depth] += 1
-        label, box = escape(visible(labels[node.name])), f"{left} {top} {left + 120} {top + 50}"
+        label = escape(visible(labels[node.name]))
+        box = f"{left} {top} {left + 120} {top + 50}"
         lines.append(f'      <node id="{node.name}"><name>{label}</name>{_STYLE}<position>{box}</position></node>')
     return [*lines, "    </genie>", "  </extensions>"]
 

@@ -56,7 +56,8 @@ def check_commas(node: Items, mistakes: Mistakes) -> None:
     )
     in_twos = len(tight) > 1 and all(tight[::2]) and not any(tight[1::2])
     for left, right in compress(pairwise(texts), tight):
-        text, is_thousands = f"{left},{right}", could_be_thousands(left, right, is_spaced or in_twos)
+        text = f"{left},{right}"
+        is_thousands = could_be_thousands(left, right, is_spaced or in_twos)
         if is_thousands or (in_twos and _DECIMAL_COMMA.fullmatch(text)):
             one = text.replace(",", "" if is_thousands else ".")
             cure = f"write `{one}` for one number, or `{left}, {right}` for two"

@@ -145,7 +145,8 @@ class _Composer:
             elif key in node:
                 self._mistakes.add(f"`{key}` is given twice", key.span, f"keep this or the one on line {lines[key]}")
             else:
-                node[key], lines[key] = value, key.span.line
+                node[key] = value
+                lines[key] = key.span.line
                 if depth == 1 and key in _LISTS_OF_FORMULAS and isinstance(value, Text):
                     with self._mistakes.gather():
                         yaml_pitfalls.check_not_items(value, event.end_mark.line + (event.end_mark.column > 0))

@@ -44,7 +44,9 @@ class Attachments:
         self.workers = workers
         self._structures: dict[object, tuple[dict[str, list[str]], list[str]]] = {}
         self._copies = copies or {}
-        self._spec, self.folder, self._network = spec, folder, network
+        self._spec = spec
+        self.folder = folder
+        self._network = network
         self.encoding = folder.encoding or spec.encoding
         if self.encoding:
             with placed(None if folder.encoding or not spec.encoding else spec.encoding.span):
@@ -86,7 +88,8 @@ class Attachments:
     @cached_property
     def counts(self) -> "Counts | None":
         """The counts of the file under `learn`."""
-        learn, sections = self._spec.learn, self._spec.variables or {}
+        learn = self._spec.learn
+        sections = self._spec.variables or {}
         if learn is None:
             return None
         from exactbayes.model.build.arrows import latent_nodes, read_graph

@@ -13,11 +13,12 @@ from exactbayes.language.formula.tree import Const, Expr
 from exactbayes.language.formula.values import BOOLEAN, States
 from exactbayes.language.spec.sections import AnyLaw, Law, Nested, Terms
 from exactbayes.language.spec.validation import SHORT_FORM_KEYS, Validated
-from exactbayes.model.build import constants, indexed_keys, short_form
+from exactbayes.model.build import constants, short_form
 from exactbayes.model.build.attachments import Attachments, only_declares_values
 from exactbayes.model.build.cpd_sections import define, define_start
 from exactbayes.model.build.declared_values import declared_values
 from exactbayes.model.build.definition_context import Declarations, DefinitionContext, Recipe
+from exactbayes.model.build.indexed_keys import Element, base_name, elements_of, endless_index, member_names
 from exactbayes.model.build.observations import ByKey, Observer, seen_elements
 from exactbayes.model.cpds import Unspecified
 from exactbayes.model.evidence import JeffreyEvidence, TextReader
@@ -45,7 +46,8 @@ def build_model(
 
     If its learned tables are `provisional`, it may have to be built again with the `estimation` that EM makes.
     """
-    builder, is_declared = _Builder(validated, attachments, span, mistakes, estimation), False
+    builder = _Builder(validated, attachments, span, mistakes, estimation)
+    is_declared = False
     with mistakes.gather():
         builder.declare_all(settings)
         is_declared = True
@@ -68,7 +70,8 @@ class _Builder(Declarations):
         super().__init__(mistakes)
         self._estimation = estimation
         self._spec, self._broken = validated
-        self._attachments, self._span = attachments, span
+        self._attachments = attachments
+        self._span = span
         self._notes: list[str] = []
         self._learner: Learner | None = None
         self._latent: list[Text] = []
@@ -94,24 +97,22 @@ class _Builder(Declarations):
         written = {key: section for key, section in (spec.variables or {}).items() if key not in names.texts}
         # Ranges come first, while a data column still answers to the name of the variable that it will observe.
         elements = self._elements(written)
-        members = [name for key, section in written.items() for name in indexed_keys.member_names(key, section)]
+        members = [name for key, section in written.items() for name in member_names(key, section)]
         if network := self._attachments.network:
-            self._declare_network(network, {indexed_keys.base_name(key) for key in [*written, *members, *self._broken]})
+            self._declare_network(network, {base_name(key) for key in [*written, *members, *self._broken]})
         learned = self._declare_learned(written)
         ranged = {
-            indexed_keys.base_name(key): (written[key], found[0][1])
-            for key, found in elements.items()
-            if found and found[0][1]
+            base_name(key): (written[key], found[0][1]) for key, found in elements.items() if found and found[0][1]
         }
         for key, (index, first) in self._endless.items():
-            ranged[indexed_keys.base_name(key)] = written[key], {index: Const(first)}
+            ranged[base_name(key)] = written[key], {index: Const(first)}
         for key, section in written.items():
-            if key in elements and indexed_keys.base_name(key) not in learned:
-                self._declare_written(key, section, elements[key], ranged.get(indexed_keys.base_name(key)))
+            if key in elements and base_name(key) not in learned:
+                self._declare_written(key, section, elements[key], ranged.get(base_name(key)))
         if self._endless:
             self._declare_endless(written)
         for key in [*self._broken, *(key for key in written if key not in elements)]:
-            names.declare_broken(indexed_keys.base_name(key))
+            names.declare_broken(base_name(key))
         if any(getattr(spec, key) is not None for key in SHORT_FORM_KEYS):
             self._data = short_form.declare(spec, self, self._span)
         declared = {*self.declared, *self._broken}
@@ -132,7 +133,7 @@ class _Builder(Declarations):
                 self.names[name]
         with self.mistakes.gather():
             if self.names.endless:
-                self.names.endless.chain  # noqa: B018
+                _ = self.names.endless.chain  # Exploring it finds its mistakes.
             if self.names.placeholders:
                 from exactbayes.model.build.fixed_points import close_cycles
 
@@ -164,15 +165,16 @@ class _Builder(Declarations):
         self.graph = {str(name): parents for name, parents in nodes.items()}
         return list(nodes)
 
-    def _elements(self, written: Collection[Text]) -> dict[Text, list[indexed_keys.Element]]:
-        elements, room = {}, limits.VARIABLES
+    def _elements(self, written: Collection[Text]) -> dict[Text, list[Element]]:
+        elements = {}
+        room = limits.VARIABLES
         # Ranges come first, so that the key `g[ann]` finds a name that another key or a constant has listed.
         for key in sorted(written, key=lambda key: " in " not in key):
             with self.mistakes.gather(key.span):
-                if endless := indexed_keys.endless_index(key, self.names):
+                if endless := endless_index(key, self.names):
                     self._endless[key] = endless
                     continue
-                elements[key] = indexed_keys.elements(key, self.names, room)
+                elements[key] = elements_of(key, self.names, room)
                 room -= len(elements[key])
         # The steps of a key that come before those of another are ordinary variables.
         latest = max((first for _, first in self._endless.values()), default=0)
@@ -186,18 +188,16 @@ class _Builder(Declarations):
         from exactbayes.model.build.endless_keys import EndlessKey, EndlessKeys
 
         keys = {
-            indexed_keys.base_name(key): EndlessKey(index, first, partial(define, written[key]), key.span)
+            base_name(key): EndlessKey(index, first, partial(define, written[key]), key.span)
             for key, (index, first) in self._endless.items()
         }
         self.names.endless = EndlessKeys(keys, self)
         for key in self._endless:
-            self.names.variables.add(indexed_keys.base_name(key))
-            self.names.declare_endless(indexed_keys.base_name(key), self.names.endless.first, key.span)
+            self.names.variables.add(base_name(key))
+            self.names.declare_endless(base_name(key), self.names.endless.first, key.span)
 
-    def _declare_written(
-        self, key: Text, section: AnyLaw, elements: list[indexed_keys.Element], ranged: _Ranged | None
-    ) -> None:
-        if isinstance(section, Law) and indexed_keys.member_names(key, section):
+    def _declare_written(self, key: Text, section: AnyLaw, elements: list[Element], ranged: _Ranged | None) -> None:
+        if isinstance(section, Law) and member_names(key, section):
             from exactbayes.model.build.joint_laws import declare_members
 
             with self.mistakes.gather(key.span):
@@ -211,10 +211,10 @@ class _Builder(Declarations):
         elif len(elements) > 1:
             from exactbayes.model.build.identical_elements import shared_if_identical
 
-            recipe = shared_if_identical(recipe, section, [indexed_keys.base_name(key), *elements[0][1]])
+            recipe = shared_if_identical(recipe, section, [base_name(key), *elements[0][1]])
         with self.mistakes.gather(key.span):
             for element in elements:
-                self.declare(indexed_keys.base_name(key), recipe, key.span, element)
+                self.declare(base_name(key), recipe, key.span, element)
                 self.names.laws[self.declared[-1]] = section, element[1]
 
     def _declare_network(self, network: "Network", replaced: Collection[str]) -> None:
@@ -235,9 +235,7 @@ class _Builder(Declarations):
             return ()
         from exactbayes.model.build.learned import Learner
 
-        values = {
-            indexed_keys.base_name(key): section.values for key, section in written.items() if isinstance(section, Law)
-        }
+        values = {base_name(key): section.values for key, section in written.items() if isinstance(section, Law)}
         self._learner = Learner(
             counts, self._attachments, learn.smoothing, values, self._estimation, self.names, self.context, self._notes
         )

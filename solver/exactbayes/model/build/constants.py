@@ -10,7 +10,7 @@ from exactbayes.errors import InputError, suggest
 from exactbayes.language.formula.calls import FUNCTIONS
 from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.reader import BUILT_IN, TRUTHS, Scope
-from exactbayes.language.formula.resolver import Resolver
+from exactbayes.language.formula.resolver import resolve
 from exactbayes.language.formula.tokens import tokenise
 from exactbayes.language.formula.tree import Const, Expr, require_items, targets
 from exactbayes.language.formula.values import NUMBER, STATE, TRUTH, Type, Undefined, Value, state_number
@@ -74,8 +74,7 @@ def constant(text: Text, names: Scope, bound: dict[str, Expr] | None = None) -> 
     """The value of a formula that must not depend on a variable."""
     if (number := parse_number(text)) is not None:
         return Const(number)
-    resolver = Resolver(text, names, bound)
-    return required_constant(resolver.expression(resolver.root), text)
+    return required_constant(resolve(text, names, bound), text)
 
 
 def required_constant(expr: Expr, text: Text) -> Const:

@@ -108,7 +108,8 @@ class CPDResolver(Resolver):
 
     @contextmanager
     def _under(self, test: Expr) -> Iterator[None]:
-        outer, self.context = self.context, self.context.under(test)
+        outer = self.context
+        self.context = self.context.under(test)
         try:
             yield
         finally:
@@ -139,7 +140,7 @@ class CPDResolver(Resolver):
 
     def _result(self, node: Syntax) -> Expr:
         declared = self.context.declared
-        spelling = node.state if isinstance(node, syntax.Quoted) else self.spelling(node)
+        spelling = self.state_name(node)
         named = declared is not None and declared.type != NUMBER
         is_name = isinstance(node, syntax.Word) and self.knows(spelling)
         if declared and named and is_name and spelling in declared.labels:
@@ -246,7 +247,7 @@ class CPDResolver(Resolver):
     def labels(self, node: Syntax) -> list[str]:
         """The spellings in a constant list of states or numbers."""
         if isinstance(node, syntax.Listing) and any(map(self.is_state, node.items)):
-            return [item.state if isinstance(item, syntax.Quoted) else self.spelling(item) for item in node.items]
+            return [self.state_name(item) for item in node.items]
         items = self.items(node)
         if not items or any(type(item) is not Const or item.type.depth for item in items):
             raise self.error(node, f"`{self.spelling(node)}` must be a list of states or numbers")

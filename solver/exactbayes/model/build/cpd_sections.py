@@ -57,12 +57,13 @@ def define(node: sections.Row, context: DefinitionContext) -> Expr:
         if isinstance(values, States):
             context = replace(context, declared=values)
     cpd = (isinstance(node, sections.Law) and plain_table(node, context)) or read_cpd(node, context)
+    if not (isinstance(node, Text) and isinstance(cpd, Deterministic) and type(cpd.value) is Const):
+        return context.define(cpd)
     # An element may start a chain at a number, and a constant test may have chosen one.
-    is_bare = isinstance(cpd, Deterministic) and type(cpd.value) is Const and cpd.value.type == NUMBER
-    if is_bare and isinstance(node, Text) and "[" not in context.name and " if " not in node:
+    if cpd.value.type == NUMBER and "[" not in context.name and " if " not in node:
         cure = f"for a chance write `Bernoulli({node})`; a fixed number goes under `constants`"
         raise node.error(f"the variable `{context.name}` is a bare number", cure)
-    if isinstance(cpd, Deterministic) and type(cpd.value) is Const and cpd.value.type.depth and isinstance(node, Text):
+    if cpd.value.type.depth:
         cure = f"for equally likely values write `{{values: {node}}}`; a fixed list goes under `constants`"
         raise node.error(f"the variable `{context.name}` is a bare list", cure)
     return context.define(cpd)
@@ -143,7 +144,8 @@ def table_cpd(
     if of_chances and context.declared and context.declared.type != TRUTH:
         cure = "for other values use `table`"
         raise InputError(f"`{context.name}` has a table of `chance`, so it is true or false", cure=cure)
-    mistakes, cpds = Mistakes(), list[Any]()
+    mistakes = Mistakes()
+    cpds = list[Any]()
     selector: Expr = ZERO
     with mistakes.gather():
         selector = row_selector(parents, rows, context)

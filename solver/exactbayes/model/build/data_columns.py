@@ -35,7 +35,8 @@ def _column(data: DataFile, rows: Callable[[], list[Record]], place: int) -> lis
     numeric = any(spelt.values())
     texts: list[Nested] = []
     for line, cells in rows():
-        cell, span = cells[place], Span(source, line)
+        cell = cells[place]
+        span = Span(source, line)
         missing = not cell or (numeric and is_missing_number(cell))
         texts.append(Text("null", span) if missing else Text(spelt[cell] or cell, span, plain=False))
     return texts

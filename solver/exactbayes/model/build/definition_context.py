@@ -77,13 +77,14 @@ class DefinitionContext:
             raise InputError(f"a `Decision` must be the whole law of `{self.name}`")
         if (shape := shapes.pop()) is None:
             return ref(self._variable(self.name, cpd, hidden))
-        (length, simplex), elements = shape, list[Ref]()
+        length, simplex = shape
+        elements = list[Ref]()
 
         def element(chain: ChainRule) -> Leaf:
             leaf = chain.element(elements, self._hide)
             return leaf if elements else leaf._replace(checks=chain.checks)
 
-        order = parts[0].order or range(length - simplex)
+        order = parts[0].order or range(length - 1 if simplex else length)
         for place in order:
             elements.append(ref(self._variable(f"{self.name}[{place + 1}]", with_leaves(cpd, element), hidden)))
         elements = [elements[order.index(place)] for place in range(len(order))]
@@ -144,7 +145,8 @@ class Declarations:
         indices, bound = element
 
         def build() -> Expr:
-            context, arrows = self.context(full_name, span, bound), self.graph.get(full_name)
+            context = self.context(full_name, span, bound)
+            arrows = self.graph.get(full_name)
             return recipe(replace(context, also_parents=tuple(map(self._node, arrows))) if arrows else context)
 
         self.names.variables.add(name)

@@ -66,6 +66,7 @@ class EndlessKeys:
 
     @property
     def chain(self) -> EndlessChain:
+        """The chain, whose states are explored when it is first needed."""
         if self._is_broken:
             raise ReportedError
         if self._chain is None:
@@ -125,8 +126,9 @@ class EndlessKeys:
     def _member(
         self, name: str, role: object, domain: States | Symbol, span: Span | None, others: Sequence[Variable] = ()
     ) -> Variable:
-        inputs = list(dict.fromkeys([self._draws, *self.chain.starts, *self.chain.outside, *others]))
-        cpd = Coupled(domain if isinstance(domain, States) else None, self.chain, role, tuple(map(ref, inputs)))
+        chain = self.chain
+        inputs = list(dict.fromkeys([self._draws, *chain.starts, *chain.outside, *others]))
+        cpd = Coupled(domain if isinstance(domain, States) else None, chain, role, tuple(map(ref, inputs)))
         return Variable(name, cpd, inputs, domain, span)
 
     def _explored(self) -> EndlessChain:
@@ -163,7 +165,10 @@ class _StepReader:
         found: Mapping[str, Mapping[Value, None]],
         declarations: Declarations,
     ) -> None:
-        self._keys, self._first, self._found, self._declarations = keys, first, found, declarations
+        self._keys = keys
+        self._first = first
+        self._found = found
+        self._declarations = declarations
         self._time = StepIndex(next(iter(keys.values())).letter)
         self._factory = _StepFactory()
         self._laws: dict[str, Variable | None] = {}
@@ -191,7 +196,8 @@ class _StepReader:
             raise InputError(cause, cure=f"a step can depend on itself and earlier ones, as `{name}[t-1]`")
         for steps in range(1, 1 - int(offset)):
             if (lag := Lag(name, steps)) not in self._past:
-                states, key = self._states(lag), self._keys[name]
+                states = self._states(lag)
+                key = self._keys[name]
                 self._past[lag] = Variable(f"{name}[{key.letter}-{steps}]", Unspecified(states), (), states, key.span)
         return self._past[Lag(name, -int(offset))] if offset else self._law(name)
 
@@ -212,7 +218,8 @@ class _StepReader:
         return law
 
     def _start(self, lag: Lag) -> Variable:
-        names, element = self._declarations.names, f"{lag.name}[{self._first - lag.steps}]"
+        names = self._declarations.names
+        element = f"{lag.name}[{self._first - lag.steps}]"
         if element not in names:
             cure = f"a chain needs a law for its start, such as `{element}: ...`"
             raise InputError(f"there is no `{element}`", cure=cure)

@@ -93,7 +93,10 @@ class _ClauseWriter:
         new: Mapping[Variable, Variable],
         factory: VariableFactory,
     ) -> None:
-        self._inside, self._meant, self._new, self._factory = set(component), meant, new, factory
+        self._inside = set(component)
+        self._meant = meant
+        self._new = new
+        self._factory = factory
         named = [each for each in component if not each.hidden and each not in meant]
         self._named = sorted(named, key=lambda each: (len(each.name), each.name))
         self._atoms = {each: atom for atom, each in enumerate(self._named)}

@@ -58,12 +58,13 @@ def endless_index(key: Text, names: Namespace) -> tuple[str, int] | None:
     return None
 
 
-def elements(key: Text, names: Namespace, room: int) -> list[Element]:
+def elements_of(key: Text, names: Namespace, room: int) -> list[Element]:
     """What a key defines: at most `room` variables."""
     if not _is_indexed(key):
         return [((), {})]
     resolver = _KeyResolver(key, names)
-    node, subscripts = resolver.root, list[syntax.Syntax]()
+    node = resolver.root
+    subscripts = list[syntax.Syntax]()
     while isinstance(node, syntax.Subscript):
         subscripts.insert(0, node.index)
         node = node.base

@@ -37,7 +37,7 @@ from exactbayes.language.formula import operations as op
 from exactbayes.language.formula import syntax
 from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.reader import Indexed
-from exactbayes.language.formula.resolver import Resolver
+from exactbayes.language.formula.resolver import Resolver, resolve
 from exactbayes.language.formula.tree import Const, Expr, apply, evaluate, ref
 from exactbayes.model.cpds import Weighted
 from exactbayes.model.families import FAMILIES, OWN, Family
@@ -106,8 +106,7 @@ class _Unknowns:
             if isinstance(law, Text):
                 # A law with a draw in it is no formula, and its variable stays a symbol.
                 with suppress(InputError):
-                    resolver = Resolver(law, self, bound)
-                    self._found[name] = resolver.expression(resolver.root)
+                    self._found[name] = resolve(law, self, bound)
         return self._found[name]
 
 
@@ -148,7 +147,8 @@ def _at(density: Scalar, theta: Symbol, value: Scalar) -> Scalar:
 
 def _draws(data: str, own: str, theta: Symbol, names: Namespace) -> list[_Draw]:
     """The draws whose parameters hold the unknown."""
-    scope, found = _Unknowns(names, own, theta), []
+    scope = _Unknowns(names, own, theta)
+    found = []
     laws = {name: law for name, law in names.laws.items() if data in (name, name.partition("[")[0])}
     if not laws:
         raise InputError(f"`{data}` is not a variable with a law", cure="name the data, as in `Jeffreys(y)`")
@@ -216,7 +216,8 @@ def _information(draw: _Draw, theta: Symbol) -> tuple[Scalar | None, Scalar]:
     with suppress(LimitError):
         x = Symbol(draw.name, POSITIVE if family.lowest else Range(), random=True)
         curvature = _curvature(draw, x, theta)
-        powers, moments = powers_of(curvature, x), _moments(draw)
+        powers = powers_of(curvature, x)
+        moments = _moments(draw)
         is_smooth = "abs" not in family.formula
         if is_smooth and powers is not None and powers.keys() <= moments.keys():
             return curvature, -total([coefficient * moments[n] for n, coefficient in powers.items()])

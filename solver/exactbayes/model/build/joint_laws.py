@@ -18,7 +18,7 @@ from exactbayes.model.build.constants import required_constant
 from exactbayes.model.build.declared_values import Ends, distinct_states, real_range
 from exactbayes.model.build.definition_context import Declarations, DefinitionContext
 from exactbayes.model.build.indexed_keys import member_names
-from exactbayes.model.build.table_rows import ANY, ELSE, key_parts, row_number
+from exactbayes.model.build.table_rows import ANY, ELSE, key_parts, row_number, unquoted
 from exactbayes.model.cpds import CPD, Categorical, Check, Coupled, Switch, Weighted, categorical, open_checks
 from exactbayes.model.domains import domain_of
 from exactbayes.model.families import OWN, support
@@ -81,7 +81,7 @@ def _labels(key: Text, count: int, context: DefinitionContext) -> list[Text]:
     if len(parts) != count or ANY in parts:
         cure = f"rows that are left out are 0, and there is no `{ANY}` or `{ELSE}`"
         raise key.error(f"the row `{key}` must name a state for each of `{context.name}`", cure)
-    return [part.part(1, len(part) - 1) if len(part) > 1 and part[0] == part[-1] in "'\"" else part for part in parts]
+    return list(map(unquoted, parts))
 
 
 def _states(column: Sequence[Text], name: str) -> States:
@@ -106,7 +106,8 @@ def _rows(
 
 def _conditional(chances: Mapping[tuple[Value, ...], Expr], parents: Sequence[Variable], states: States) -> CPD:
     """Where the parents' states cannot occur, any law will do."""
-    selector, rows = row_number(parents), _rows(chances, len(parents), states)
+    selector = row_number(parents)
+    rows = _rows(chances, len(parents), states)
     uniform = Categorical(states, (ONE,) * states.size)
     return Switch(selector, tuple(rows.get(before, uniform) for before in product(*(p.finite.values for p in parents))))
 
@@ -114,7 +115,9 @@ def _conditional(chances: Mapping[tuple[Value, ...], Expr], parents: Sequence[Va
 def _from_density(
     names: list[Text], ranges: list[list[Text]], density: Text, context: DefinitionContext
 ) -> Sequence[Variable]:
-    joint, tests, spans = JointDensity(), [], []
+    joint = JointDensity()
+    tests = []
+    spans = []
     for place, (name, written) in enumerate(zip(names, ranges, strict=True)):
         ends = real_range(written, context)
         _require_own(ends, joint, written[0])
@@ -124,7 +127,8 @@ def _from_density(
         context.bound[str(name)] = ref(member)
         tests.append(replace(support(*ends), {OWN: ref(member)}))
         spans.append(ends)
-    joint.weight, joint.support = weighted_cpds.number(density, context), holds(op.AND, *tests)
+    joint.weight = weighted_cpds.number(density, context)
+    joint.support = holds(op.AND, *tests)
     _require_own(joint.weight, joint, density)
     with placed(density.span):
         open_checks(_probed(joint, spans), f"`{context.name}` has a bad law")

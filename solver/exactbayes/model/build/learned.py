@@ -52,7 +52,9 @@ class Learner:
 
     def define(self, context: DefinitionContext) -> Expr:
         """The variable for a column."""
-        plan, name, values = self.counts.plan, context.name, self.values.get(context.name)
+        plan = self.counts.plan
+        name = context.name
+        values = self.values.get(context.name)
         parents = {parent: self._finite(parent) for parent in self._parents(name)}
         axes = {parent: variable.finite for parent, variable in parents.items()}
         if name in plan.normal:

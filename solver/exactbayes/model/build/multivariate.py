@@ -63,6 +63,11 @@ def _sum(terms: Sequence[Expr]) -> Expr:
     return apply(op.ADD, *terms)
 
 
+def _counts_test(numbers: Sequence[Expr]) -> Expr:
+    """That some numbers are whole, and none is negative."""
+    return holds(op.AND, *[holds(op.IS_WHOLE, x) for x in numbers], *[holds(op.AT_MOST, ZERO, x) for x in numbers])
+
+
 def _checked(name: str, *checks: tuple[Expr, str]) -> Checks:
     return open_checks([Check(*check) for check in checks], f"`{name}` has a bad parameter")
 
@@ -101,10 +106,7 @@ def _multinomial(trials: Expr, chances: Expr, name: str, seen: Container[str]) -
 
     checks = _checked(
         name,
-        (
-            holds(op.AND, holds(op.IS_WHOLE, trials), holds(op.AT_MOST, ZERO, trials)),
-            "`n` must be a whole number, 0 or more",
-        ),
+        (_counts_test([trials]), "`n` must be a whole number, 0 or more"),
         (holds(op.IS_SIMPLEX, chances), "`p` must be probabilities that sum to exactly 1"),
     )
     return ChainRule(len(items), element, checks, order=order)
@@ -191,7 +193,8 @@ def _without_replacement(resolver: "CPDResolver", node: Invocation) -> ChainRule
             "`Draw` takes a count and what to draw from",
             "write `Draw(4, 1..N)` or `Draw(2, ace=4, other=48)`",
         )
-    count, name = rational(resolver.number(node.arguments[0])), resolver.context.name
+    count = rational(resolver.number(node.arguments[0]))
+    name = resolver.context.name
     if count is None or count.denominator != 1 or count < 1:
         raise resolver.error(node.arguments[0], "the number of items drawn must be a constant whole number, 1 or more")
     if node.keywords:
@@ -231,12 +234,9 @@ def _draw_from_counts(count: int, states: States, stocks: Sequence[Expr], name: 
         left = [apply(op.MAX, ZERO, subtract(stock, gone)) for stock, gone in zip(stocks, taken, strict=True)]
         return Categorical(states, tuple(left))
 
-    whole = holds(
-        op.AND, *[holds(op.IS_WHOLE, each) for each in stocks], *[holds(op.AT_MOST, ZERO, each) for each in stocks]
-    )
     checks = _checked(
         name,
-        (whole, "each count must be a whole number, 0 or more"),
+        (_counts_test(stocks), "each count must be a whole number, 0 or more"),
         (holds(op.AT_MOST, Const(count), _sum(stocks)), f"there must be at least the {count} items that are drawn"),
     )
     return ChainRule(count, element, checks, is_from_an_urn=True)

@@ -22,8 +22,8 @@ Nodes = Mapping[str, NetworkNode]
 def define_node(node: NetworkNode, nodes: Nodes, context: DefinitionContext) -> Expr:
     """The variable for a node. A parent that a spec has replaced must have states that the table knows."""
     found = [_parent(node, name, States.spelt(nodes[name].states), context.names) for name in node.parents]
-    parents, orders = [parent for parent, _ in found], [order for _, order in found]
-    cpd = _cpd(node, parents, orders)
+    parents = [parent for parent, _ in found]
+    cpd = _cpd(node, parents, [order for _, order in found])
     assert cpd.states
     return ref(Variable(node.name, cpd, dict.fromkeys([*targets(cpd), *parents]), cpd.states, node.span))
 

@@ -21,11 +21,14 @@ def noisy_or(gate: NoisyOr, context: DefinitionContext) -> Gate:
         raise InputError(
             f"`{context.name}` is a noisy-OR, so it is true or false", cure="for other values use `noisy_max`"
         )
-    causes, checks, mistakes = list[Cause](), list[Check](), Mistakes()
+    causes = list[Cause]()
+    checks = list[Check]()
+    mistakes = Mistakes()
     links = [(key, text, gate.failure is None) for key, text in (gate.failure or gate.strength or {}).items()]
     for key, text, is_strength in [*links, *([(None, gate.leak, True)] if gate.leak else [])]:
         with mistakes.gather(text.span):
-            event, chance = _event(key, context) if key else TRUE, number(text, context)
+            event = _event(key, context) if key else TRUE
+            chance = number(text, context)
             inside = holds(op.AND, holds(op.AT_MOST, ZERO, chance), holds(op.AT_MOST, chance, ONE))
             checks += open_checks(
                 [Check(inside, "each chance must lie between 0 and 1")], f"`{context.name}` has a bad gate"
@@ -39,7 +42,9 @@ def noisy_max(gate: NoisyMax, context: DefinitionContext) -> Gate:
     states = context.declared
     if states is None:
         raise InputError(f"`{context.name}` is a noisy-MAX, so it needs `values`, from absent to strongest")
-    causes, checks, mistakes = list[Cause](), list[Check](), Mistakes()
+    causes = list[Cause]()
+    checks = list[Check]()
+    mistakes = Mistakes()
     for key, effect in [*gate.effects.items(), *([(None, gate.leak)] if gate.leak else [])]:
         with mistakes.gather(key.span if key else None):
             cpd = listed_cpd(

@@ -60,7 +60,9 @@ class Observer:
     """The reader of evidence about one model."""
 
     def __init__(self, model: Model) -> None:
-        self.names, self.texts, self.always_drawn = model.names, model.texts, model.always_drawn
+        self.names = model.names
+        self.texts = model.texts
+        self.always_drawn = model.always_drawn
 
     def read_all(
         self, observe: Mapping[Text, sections.Observation], factory: VariableFactory, mistakes: Mistakes
@@ -78,7 +80,8 @@ class Observer:
             subject = self.names.built(name)
             if type(subject) is not Ref or type(given) not in (str, bool) or subject.target.states is None:
                 return None
-            states, made = subject.target.states, _observations_of(subject.target)
+            states = subject.target.states
+            made = _observations_of(subject.target)
             if (name, given) not in made:
                 value = states.find(str(given))
                 if (
@@ -233,7 +236,8 @@ class Observer:
         alone = node.model_fields_set & {"likelihood", "marginal", "counts"}
         if alone and len(node.model_fields_set) > 1:
             raise key.error(f"under `{key}`, `{min(alone)}` must stand alone")
-        variable, context = subject.target, DefinitionContext(str(key), key.span, self.names, factory)
+        variable = subject.target
+        context = DefinitionContext(str(key), key.span, self.names, factory)
         if node.likelihood is not None:
             return likelihood_of(variable, node.likelihood, context, f"a likelihood for {key}")
         if node.marginal is not None:

@@ -1,4 +1,4 @@
-"""The states of a variable that carries a decision process from one stage to the next."""
+"""The reachable states of the state variable of a multi-stage decision process."""
 
 from math import prod
 

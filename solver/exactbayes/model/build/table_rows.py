@@ -19,7 +19,7 @@ from exactbayes.algebra.rationals import parse_number, whole_numbers
 from exactbayes.errors import InputError, Mistakes, listing
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.located_text import Text
-from exactbayes.language.formula.resolver import Resolver
+from exactbayes.language.formula.resolver import resolve
 from exactbayes.language.formula.tree import Expr, Ref, apply, ref
 from exactbayes.language.formula.values import BOOLEAN, States, Value
 from exactbayes.language.spec import sections
@@ -56,8 +56,7 @@ def given_parents(given: Text | list[Text], context: DefinitionContext) -> list[
     for text in given.split_outside_brackets() if isinstance(given, Text) else given:
         expr = context.names.get(text)
         if type(expr) is not Ref:
-            resolver = Resolver(text, context.names, context.bound)
-            expr = resolver.expression(resolver.root)
+            expr = resolve(text, context.names, context.bound)
         if expr.type.depth:
             raise text.error(f"`{text}` is a list", "name its elements one by one")
         parent = expr.target if type(expr) is Ref else context.factory.hidden(expr, str(text), text.span).target
@@ -80,11 +79,13 @@ def row_selector(parents: Sequence[Variable], keys: Iterable[Text], context: Def
 def row_numbers(parents: Sequence[Variable], keys: Iterable[Text], context: DefinitionContext) -> NDArray[Any]:
     """The number of the row for each joint state of the parents, which must have exactly one."""
     require_cells(parents)
-    keys, shape = list(keys), [parent.finite.size for parent in parents]
+    keys = list(keys)
+    shape = [parent.finite.size for parent in parents]
     if len(keys) == prod(shape) and _are_in_order(keys, parents):
         return np.arange(len(keys)).reshape(shape)
     numbers = np.full(shape, -1)
-    mistakes, fallback = Mistakes(), -1
+    mistakes = Mistakes()
+    fallback = -1
     for number, key in enumerate(keys):
         if key == ELSE and not (len(parents) == 1 and ELSE in parents[0].finite.labels):
             fallback = number
@@ -131,6 +132,13 @@ def key_parts(key: Text) -> list[Text]:
     return [key.part(*match.span(1)) for match in _KEY_PART.finditer(key) if match.start() < len(key)]
 
 
+def unquoted(part: Text) -> Text:
+    """One state of a row key, without any quotes."""
+    if len(part) < 2 or part[0] != part[-1] or part[0] not in "'\"":
+        return part
+    return Text(part[1:-1].replace("''", "'"), part.place(1, len(part) - 1), part.plain)
+
+
 def _index(
     key: Text, parents: Sequence[Variable], context: DefinitionContext
 ) -> tuple[int | slice | EllipsisType, ...]:
@@ -139,17 +147,17 @@ def _index(
     if len(parents) > 1 or parents[0].finite.find(key) is None:
         parts = key_parts(key)
     if len(parts) != len(parents):
-        names, noun = ", ".join(parent.name for parent in parents), "states" if parents[1:] else "state"
+        names = ", ".join(parent.name for parent in parents)
+        noun = "states" if parents[1:] else "state"
         cure = f"a row key lists a state for each of `{names}`; a state with a comma goes in single quotes"
         raise key.error(f"the row `{key}` of `{name}` must name {len(parents)} {noun}, not {len(parts)}", cure)
     index: list[int | slice] = []
     for part, parent in zip(parts, parents, strict=True):
-        quoted = len(part) > 1 and part[0] == part[-1] in "'\"" and parent.finite.find(part) is None
         if part == ANY:
             index.append(slice(None))
             continue
         try:
-            spelling = part[1:-1].replace("''", "'") if quoted else part
+            spelling = unquoted(part) if parent.finite.find(part) is None else part
             value = parent.finite.match(spelling, parent.name)
             context.names.vet_spelling(spelling, value, parent.name, part.span)
             place = parent.finite.position(value)

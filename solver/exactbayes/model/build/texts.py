@@ -35,7 +35,8 @@ class WordFlags:
     variables: Mapping[str, Variable]
 
     def __call__(self, text: Text) -> list[Evidence]:
-        present, words = set(words_of(text)), f"{self.name} = '{text}'"
+        present = set(words_of(text))
+        words = f"{self.name} = '{text}'"
         return [Observation(words, text.span, each, word in present) for word, each in self.variables.items()]
 
 

@@ -136,7 +136,9 @@ class _OwnResolver(Resolver):
     def __init__(self, text: Text, context: DefinitionContext, own: Expr) -> None:
         self._stem = context.name.partition("[")[0]
         super().__init__(text, context.names, context.bound | {self._stem: own})
-        self._name, self._own, self._subscripted = context.name, own, set[syntax.Syntax]()
+        self._name = context.name
+        self._own = own
+        self._subscripted = set[syntax.Syntax]()
 
     def lookup(self, node: syntax.Syntax) -> Expr | Indexed:
         if isinstance(node, syntax.Subscript) and self._name != self._stem:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from exactbayes.errors import listing, suggest
 from exactbayes.language.formula.reader import Reader
 from exactbayes.language.formula.syntax import Invocation, Syntax
+from exactbayes.language.formula.tree import rational
 from exactbayes.model.families.family import Family
 
 LIST_PARAMETERS = {
@@ -46,7 +47,7 @@ def family_arguments(reader: Reader, node: Invocation, family: Family) -> tuple[
     family = next((spellings[each.name] for each in node.keywords if each.name in spellings), family)
     nodes = arguments_of(reader, node, family.parameters, spellings)
     for place in range(len(nodes) if family.named_from is None else family.named_from, len(node.arguments)):
-        if reader.expression(nodes[place])[:1] != (1,):
+        if rational(reader.expression(nodes[place])) != 1:
             choices = spellings if place == len(nodes) - 1 else [family.parameters[place]]
             cure = "write " + " or ".join(f"`{choice}={reader.spelling(nodes[place])}`" for choice in choices)
             if later := family.parameters[place + 1 : len(node.arguments)]:

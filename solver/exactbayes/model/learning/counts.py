@@ -41,7 +41,9 @@ class RowBatch:
     """Some rows of a file, by column."""
 
     def __init__(self, data: DataFile, lines: Sequence[int], rows: Sequence[list[str]]) -> None:
-        self._data, self.lines, self.rows = data, lines, rows
+        self._data = data
+        self.lines = lines
+        self.rows = rows
         self.columns: list[Cells] = list(zip(*rows, strict=True))
 
     def span(self, column: int, cell: str) -> Span:
@@ -102,9 +104,11 @@ class Counts:
         self.words = WordCounts(plan.by_counts)
         finite = chain(tabled, *plan.parents.values(), [plan.label] if plan.label else [])
         self.first_lines: dict[str, dict[str, int]] = {name: {} for name in finite}
-        whole, joint = [*self.first_lines] if plan.search or plan.has_latent else [], Counter[Cells]()
+        whole = [*self.first_lines] if plan.search or plan.has_latent else []
+        joint = Counter[Cells]()
         for batch in batches(data):
-            times, cells = self.frequencies(batch), self._cells(batch, [*self.first_lines, *plan.columns])
+            times = self.frequencies(batch)
+            cells = self._cells(batch, [*self.first_lines, *plan.columns])
             self._count(batch, cells, times)
             joint.update(tally(zip(*(cells[name] for name in whole), strict=True), times if whole else None))
         self._distinct = self._numbered(whole, joint)
@@ -200,7 +204,8 @@ class Counts:
         """How many times each row counts, if a column says so."""
         if self.plan.frequency is None:
             return None
-        column, counts = self.plan.columns[self.plan.frequency], {}
+        column = self.plan.columns[self.plan.frequency]
+        counts = {}
         for cell, number in batch.numbers(column, self.plan.missing).items():
             if number is None or number < 0 or number.denominator != 1:
                 cause = f"`{self.plan.frequency}` counts rows, so each cell must be a whole number, 0 or more"

@@ -111,7 +111,8 @@ def coded_rows(counts: Counts, variables: Mapping[str, States | None]) -> tuple[
 
     A seen cell of a variable that has no states is 0.
     """
-    rows, columns = counts.distinct_rows(variables), []
+    rows = counts.distinct_rows(variables)
+    columns = []
     for name, states in variables.items():
         cells = counts.first_lines[name]
         if states is None:

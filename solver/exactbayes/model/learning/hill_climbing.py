@@ -28,7 +28,7 @@ def searched_graph(score: Score, constraints: ParentBounds, workers: Workers) ->
 def climbed_graph(score: Score) -> list[int]:
     """The first local maximum, with no bounds on the parents."""
     count = len(score.sizes)
-    others = [(1 << count) - 1 ^ 1 << column for column in range(count)]
+    others = [((1 << count) - 1) ^ (1 << column) for column in range(count)]
     return _Climber(score, ParentBounds([0] * count, others, count)).best
 
 
@@ -49,14 +49,16 @@ class _Climber:
     """The `best` graph so far, and the scores that have been worked out."""
 
     def __init__(self, score: Score, constraints: ParentBounds) -> None:
-        self._constraints, self._tolerance = constraints, score.tolerance
+        self._constraints = constraints
+        self._tolerance = score.tolerance
         self._term, self._grown_terms = cache(score.term), cache(score.grown_terms)
         self._gains = cache(self._find_gains)
         self.best = self._climbed(list(constraints.required))
 
     def kick(self, column: int, way: Callable[[list[int], int], Arrows]) -> None:
         """Reverse some arrows around a column, climb again, and keep the result unless it is worse."""
-        parents, required = self.best.copy(), self._constraints.required
+        parents = self.best.copy()
+        required = self._constraints.required
         arrows = [(parent, child) for parent, child in way(parents, column) if not required[child] >> parent & 1]
         for parent, child in arrows:
             parents[child] ^= 1 << parent
@@ -91,9 +93,8 @@ class _Climber:
         """The local maximum that is reached by always adding, dropping or reversing the most gainful arrow."""
         while True:
             gains = np.array([self._gains(column, above) for column, above in enumerate(parents)])
-            children, others = (
-                np.array([(c, p) for c, above in enumerate(parents) for p in members(above)], int).reshape(-1, 2).T
-            )
+            arrows = [(child, parent) for child, above in enumerate(parents) for parent in members(above)]
+            children, others = np.array(arrows, int).reshape(-1, 2).T
             # To take a child as a parent is to reverse that arrow.
             gains[others, children] += gains[children, others]
             moves = np.flatnonzero(gains > self._tolerance)

@@ -23,7 +23,8 @@ _PRIOR_COUNT = 0.5
 
 def imputed_columns(rows: Array, times: Array, sizes: Array, workers: Workers) -> Array:
     """The columns of the data with no gap, where row r of `rows` occurs `times[r]` times. A run repeats."""
-    random, total = np.random.default_rng(0), int(times.sum())
+    random = np.random.default_rng(0)
+    total = int(times.sum())
     if total > MOST_ROWS:
         times = random.multinomial(MOST_ROWS, (times / total).astype(float))
     imputer = _Imputer(np.repeat(rows, times.astype(int), axis=0).T.copy(), sizes, random)
@@ -36,7 +37,9 @@ class _Imputer:
     """The `columns` as last filled."""
 
     def __init__(self, columns: Array, sizes: Array, random: np.random.Generator) -> None:
-        self.columns, self._sizes, self._random = columns, sizes, random
+        self.columns = columns
+        self._sizes = sizes
+        self._random = random
         self._gaps = [np.flatnonzero(column == MISSING) for column in columns]
         for column, gaps, size in zip(columns, self._gaps, sizes, strict=True):
             counts = np.bincount(column[column != MISSING], minlength=size) + _PRIOR_COUNT

@@ -8,11 +8,10 @@ from exactbayes.algebra.rationals import parse_number
 from exactbayes.errors import InputError, Mistakes, suggest
 from exactbayes.language.data.datafile import DataFile
 from exactbayes.language.formula.located_text import Text
-from exactbayes.language.spec.sections import Learn
+from exactbayes.language.spec.sections import WORD_MODELS, Learn
 from exactbayes.model.learning.bins import Bins, bin_count, bins_at
 from exactbayes.model.learning.words import one_word
 
-_READINGS = ("presence", "counts")
 _SCORES = ("bic", "bdeu", "tan")
 
 
@@ -63,7 +62,9 @@ def read_plan(
     graph = {
         node: [each for each in above if each not in latent] for node, above in graph.items() if node not in latent
     }
-    label, normal, defined = learn.naive_bayes, learn.normal or [], set(defined)
+    label = learn.naive_bayes
+    normal = learn.normal or []
+    defined = set(defined)
     roles = [name for name in (label, learn.text, learn.frequency, *normal) if name]
     nodes = [name for node, above in graph.items() if node not in defined for name in (node, *above)]
     causes = [] if latent else [label, *(name for above in graph.values() for name in above)]
@@ -74,13 +75,12 @@ def read_plan(
     for place, name in enumerate(roles):
         if name in roles[:place] or (name in graph and name in (learn.text, learn.frequency)):
             raise name.error(f"the column `{name}` is used in two ways", "give each column one use")
+    parents: dict[str, list[str]] = {node: list(dict.fromkeys(above)) for node, above in graph.items()}
     if label or learn.structure:
         spellings = {name.casefold(): name for name in valued}
         taken = set(columns.values())
         others = {place: name for place, name in enumerate(data.columns) if place not in taken}
         columns |= {spellings.get(name.casefold(), name): place for place, name in others.items()}
-    parents: dict[str, list[str]] = {node: list(dict.fromkeys(above)) for node, above in graph.items()}
-    if label or learn.structure:
         features = [*unseen, *sorted(set(columns) - {learn.text, learn.frequency}, key=columns.__getitem__)]
         classes = {name: [label] for name in features if label and name != label}
         parents = {name: list(dict.fromkeys([*classes.get(name, ()), *parents.get(name, ())])) for name in features}
@@ -90,25 +90,20 @@ def read_plan(
             raise name.error(f"`{name}` is not a node of `graph`", "add it to the graph, or leave it out of `normal`")
         if child := next((child for child, above in parents.items() if name in above), None):
             raise name.error(f"`{name}` is Normal, so it cannot pick a row of the table of `{child}`")
-    missing = missing_marks(learn)
-    by_counts = (learn.words or "").lower() == "counts"
-    vocabulary = None if learn.vocabulary is None else [one_word(word) for word in learn.vocabulary]
     tabled = [name for name in parents if name in columns and name not in normal]
-    bins = _read_bins(learn, tabled, valued)
-    search = _read_search(learn, learn.structure, parents, forbidden) if learn.structure else None
     return LearningPlan(
-        parents,
-        columns,
-        label,
-        normal,
-        learn.text,
-        by_counts,
-        vocabulary,
-        learn.frequency,
-        missing,
-        bool(latent),
-        bins,
-        search,
+        parents=parents,
+        columns=columns,
+        label=label,
+        normal=normal,
+        text=learn.text,
+        by_counts=(learn.words or "").lower() == "counts",
+        vocabulary=None if learn.vocabulary is None else [one_word(word) for word in learn.vocabulary],
+        frequency=learn.frequency,
+        missing=missing_marks(learn),
+        has_latent=bool(latent),
+        bins=_read_bins(learn, tabled, valued),
+        search=_read_search(learn, learn.structure, parents, forbidden) if learn.structure else None,
     )
 
 
@@ -168,12 +163,13 @@ def _check_keys(learn: Learn, has_graph: bool) -> None:
         raise learn.text.error("a text is learned only as a feature of a class", "name the class with `naive_bayes:`")
     if not learn.text and (stray := learn.words or next(iter(learn.vocabulary or ()), None)):
         raise stray.error("no column is a text, so there are no words", "name the column with `text:`")
-    if learn.words and learn.words.lower() not in _READINGS:
-        raise learn.words.error(f"`{learn.words}` is no way to read words", suggest(learn.words, _READINGS, "ways"))
+    if learn.words and learn.words.lower() not in WORD_MODELS:
+        raise learn.words.error(f"`{learn.words}` is no way to read words", suggest(learn.words, WORD_MODELS, "ways"))
 
 
 def _columns(data: DataFile, names: Sequence[Text]) -> dict[str, int]:
-    mistakes, by_place = Mistakes(), dict[int, str]()
+    mistakes = Mistakes()
+    by_place = dict[int, str]()
     for name in dict.fromkeys(names):
         with mistakes.gather():
             if (other := by_place.setdefault(data.column(name, name.span), name)) != name:

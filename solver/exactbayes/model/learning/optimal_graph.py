@@ -22,7 +22,8 @@ def predicted_seconds(score: Score) -> float:
 def optimal_graph(score: Score, constraints: ParentBounds, workers: Workers) -> list[int]:
     """The parents of each column."""
     count = len(score.sizes)
-    terms, sets = _all_terms(score, constraints, workers), np.arange(2**count)
+    terms = _all_terms(score, constraints, workers)
+    sets = np.arange(2**count)
     lengths = _sums_over_sets(np.ones(count, int))
 
     def family_scores(column: int) -> Array:
@@ -42,7 +43,8 @@ def optimal_graph(score: Score, constraints: ParentBounds, workers: Workers) -> 
             best[rest | 1 << sink] = np.maximum(best[rest | 1 << sink], best[rest] + best_within[sink][rest])
 
     # Among ties the later column is the sink, and it takes no parent that adds nothing.
-    parents, left = [0] * count, len(sets) - 1
+    parents = [0] * count
+    left = len(sets) - 1
     while left:
         totals = {each: best[left ^ 1 << each] + best_within[each][left ^ 1 << each] for each in members(left)}
         sink = max(each for each, total in totals.items() if total >= best[left] - score.tolerance)
@@ -119,7 +121,7 @@ def _piece_terms(score: Score, first: int, fixed: int, is_needed: Array) -> Arra
 
     def extend(batch: _Partitions, start: int) -> None:
         for column in range(start, last + 1):
-            bit, size = 1 << column - fixed, score.sizes[column]
+            bit, size = 1 << (column - fixed), score.sizes[column]
             coarse = batch.only(is_needed[batch.sets | bit])
             if not len(coarse.sets):
                 continue

@@ -27,13 +27,15 @@ def find_structure(
     counts: Counts, states: Mapping[str, States], workers: Workers
 ) -> tuple[dict[str, list[str]], list[str]]:
     """The parents of each column in `states`, and notes on how they were found."""
-    names, search = list(states), counts.plan.search
+    names = list(states)
+    search = counts.plan.search
     assert search is not None
     constraints = _constraints(counts.plan.parents, search, names)
     _require_searchable(states)
     rows, times = coded_rows(counts, states)
     is_used = (rows != MISSING).all(axis=1) & (times > 0)
-    used, total = int(times[is_used].sum()), counts.total
+    used = int(times[is_used].sum())
+    total = counts.total
     sizes = np.array([each.size for each in states.values()])
     is_imputed = used < min(_ENOUGH_COMPLETE * total, MOST_ROWS)
     if is_imputed:
@@ -87,13 +89,14 @@ def _constraints(required: Mapping[str, Sequence[str]], search: SearchPlan, name
     except CycleError as error:
         raise InputError(f"the arrows that must be there make a cycle: {' -> '.join(error.args[1])}") from None
     barred = [bits[name] | sum(bits.get(each, 0) for each in search.forbidden.get(name, ())) for name in names]
-    allowed = [(1 << len(names)) - 1 & ~each for each in barred]
+    allowed = [((1 << len(names)) - 1) & ~each for each in barred]
     return ParentBounds([sum(bits[each] for each in required[name]) for name in names], allowed, most)
 
 
 def _augmenting_tree(score: Score, label: int) -> list[int]:
     """The spanning tree of greatest mutual information given the class (Friedman et al., 1997), by Prim's method."""
-    count, root = len(score.sizes), 1 << label
+    count = len(score.sizes)
+    root = 1 << label
     alone = score.grown_terms(root)
     parents = [0 if column == label else root for column in range(count)]
     outside = [column for column in range(count) if column != label]

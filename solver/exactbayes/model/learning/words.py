@@ -57,7 +57,7 @@ def _occurrences(places: Iterable[int], by_counts: bool) -> Occurrences:
         return Occurrences(texts, found)
     pairs = np.sort(texts << 32 | found, kind="stable")  # Quickest on what is nearly in order.
     pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-    return Occurrences(pairs >> 32, pairs & 2**32 - 1)
+    return Occurrences(pairs >> 32, pairs & (2**32 - 1))
 
 
 class Vocabulary:
@@ -99,7 +99,8 @@ class WordCounts:
         """The smoothed chances of the `listed` words, or else of all that were seen. `positions` places each label."""
         words = [word.encode() for word in dict.fromkeys(listed or ())]
         chosen: Any = [self._places[word] for word in words]
-        seen, texts = np.zeros((len(self._places) - 1, classes), object), [0] * classes
+        seen = np.zeros((len(self._places) - 1, classes), object)
+        texts = [0] * classes
         for label in filter(self._seen.__contains__, positions):
             seen[: len(self._seen[label]), positions[label]] += self._seen[label]
             texts[positions[label]] += self._texts[label]
@@ -123,7 +124,8 @@ class WordTable:
 
     def chances(self, text: str) -> list[fmpq]:
         """P(text | class) for each class."""
-        places, found = self.vocabulary.find([text]).places, []
+        places = self.vocabulary.find([text]).places
+        found = []
         for column, total in enumerate(self.totals):
             factors = Counter(self.weights[places, column].tolist())
             if not self.vocabulary.by_counts:

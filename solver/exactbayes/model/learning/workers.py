@@ -1,4 +1,4 @@
-"""Who does the independent pieces of a long fit, and who is told of its progress."""
+"""The executor for the independent pieces of a long fit, and the report of its progress."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor

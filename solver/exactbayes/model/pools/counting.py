@@ -61,7 +61,8 @@ class Counting:
 
     def _normalise(self, pools: Sequence[Pool]) -> None:
         weights, added = self._urns[pools[0]]
-        size, scale = sum(len(pool.draws) for pool in pools), 1
+        size = sum(len(pool.draws) for pool in pools)
+        scale = 1
         if self._is_whole:
             scale = lcm(*{int(weight.denominator) for weight in weights.values()})
             weights = {value: int(weight * scale) for value, weight in weights.items()}

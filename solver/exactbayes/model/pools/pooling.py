@@ -50,7 +50,8 @@ def pooled_states(expr: Apply, width: int) -> States | None:
     settings = prod(each.finite.size for each in others)
     if len(draws) < FEWEST_IN_A_POOL or settings > _MOST_SETTINGS:
         return None
-    values, found = shared_values(draws), dict[Value, None]()
+    values = shared_values(draws)
+    found = dict[Value, None]()
     try:
         for setting in product(*(each.finite.values for each in others)):
             formula = tree.replace(whole, {v: Const(value, v.type) for v, value in zip(others, setting, strict=True)})
@@ -103,7 +104,7 @@ def _is_opened(variable: Variable) -> bool:
 
 def _states(values: Sequence[Value], expr: Expr) -> States | None:
     """The values in the order and form that those of any other formula have."""
-    listed = States([+value if type(value) is bool else value for value in values], expr.type)
+    listed = States([int(value) if type(value) is bool else value for value in values], expr.type)
     stand_in = Variable("a value", Unspecified(listed), (), listed, None)
     cpd = Deterministic(Apply(POOLED, (tree.ref(stand_in),), expr.type))
     states = domain_of(cpd, StateGrid([stand_in]), stand_in.name)

@@ -1,4 +1,4 @@
-"""Formulas of tallies, evaluated as their parts become known. What is half done is the running state."""
+"""Incremental evaluation of formulas of tallies. Their partial results are the state of the dynamic programme."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field

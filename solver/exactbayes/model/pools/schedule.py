@@ -1,4 +1,4 @@
-"""The order in which the values of some draws are gone through, and what each does to the running state."""
+"""The steps of the dynamic programme over a pool: the order of the values, and the transition that each makes."""
 
 from bisect import bisect
 from collections import Counter

@@ -178,7 +178,8 @@ class TallyWriter:
     def _by_values(self, operation: op.Operation, terms: Sequence[Expr]) -> list[Expr] | None:
         """Terms that run through draws, or all pairs of them and so on, as terms that run through their values."""
         template, columns = _template(terms)
-        slots, values = list(columns.values()), [self._values_of(draw) for column in columns for draw in set(column)]
+        slots = list(columns.values())
+        values = [self._values_of(draw) for column in columns for draw in set(column)]
         if not 0 < len(slots) <= _MOST_SLOTS or any(each is not values[0] for each in values):
             return None
         keys = [self._image(part, targets(part)[0], values[0]) for part in _parts_in_one(template, slots)]
@@ -276,7 +277,8 @@ def _multiplicities(
 ) -> dict[tuple[Value, ...], Expr] | None:
     """How many rows of draws have each tuple of values, if the rows are a whole product, or all ways to choose."""
     rows = list(zip(*columns, strict=True))
-    size, draws = len(columns), list(dict.fromkeys(draw for row in rows for draw in row))
+    size = len(columns)
+    draws = list(dict.fromkeys(draw for row in rows for draw in row))
     if size == 1 or len(rows) == len(set(rows)) == prod(len(set(column)) for column in columns):
         each = [counts(column if size == 1 else list(dict.fromkeys(column))) for column in columns]
         return {chosen: Apply(op.MULTIPLY, tuple(map(dict.__getitem__, each, chosen)), NUMBER) for chosen in tuples}
