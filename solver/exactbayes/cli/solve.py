@@ -136,7 +136,7 @@ def _write(report: Report, problem: Problem, options: Namespace, stream: TextIO)
         steps=options.steps,
         whole=options.full,
         colour=on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb",
-        width=shutil.get_terminal_size().columns if on_terminal else WriterOptions.width,
+        width=shutil.get_terminal_size().columns if on_terminal else WriterOptions().width,
     )
     text = bounded(PRINTING, options.timeout, render)
     if options.plot:
