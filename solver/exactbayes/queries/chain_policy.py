@@ -9,7 +9,7 @@ from exactbayes.model.variable import Variable
 from exactbayes.queries.query import Query
 from exactbayes.queries.results import StatesResult
 from exactbayes.queries.stand_ins import StandIn, sole_element
-from exactbayes.queries.subjects import flattened, unobserved
+from exactbayes.queries.subjects import named_or_unobserved
 
 
 def by_recursion(conditioned: Conditioned, query: Query) -> Any | None:
@@ -27,8 +27,8 @@ def by_recursion(conditioned: Conditioned, query: Query) -> Any | None:
 
 def _most_probable_path(conditioned: Conditioned, query: Query) -> StatesResult | None:
     """The back-pointers give one best path. The search that finds every tie must have it too."""
-    formulas = [part.expr for part in flattened(query.arguments[0])]
-    variables = [each.target for each in formulas if type(each) is Ref] if formulas else unobserved(conditioned)
+    formulas = [part.expr for part in named_or_unobserved(conditioned, query.subjects)]
+    variables = [each.target for each in formulas if type(each) is Ref]
     if len(variables) < len(formulas) or not all(isinstance(each, Variable) for each in variables):
         return None
     if (run := viterbi(conditioned, variables)) is None:

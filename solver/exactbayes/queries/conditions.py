@@ -19,7 +19,7 @@ from exactbayes.language.formula.operations import DIVIDE
 from exactbayes.language.formula.tree import Apply, Const, evaluate, targets, walk
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable, ancestors
-from exactbayes.queries.subjects import Subject
+from exactbayes.queries.subjects import subjects_in
 
 
 def _of_possible_evidence(conditioned: Conditioned) -> list[Assumption]:
@@ -45,8 +45,7 @@ def _of_possible_evidence(conditioned: Conditioned) -> list[Assumption]:
 
 def of_query(conditioned: Conditioned, arguments: Sequence[Any]) -> list[Assumption]:
     """That a query has a meaning: its evidence is possible, and neither it nor a CPD behind it divides by 0."""
-    parts = [part for each in arguments for part in (each if isinstance(each, list) else [each])]
-    formulas = tuple(part.expr for part in parts if isinstance(part, Subject))
+    formulas = tuple(each.expr for each in subjects_in(arguments))
     mentioned = [each for each in targets(formulas) if isinstance(each, Variable)]
     mentioned += [variable for each in conditioned.evidence for variable in each.variables]
     # The validity of a CPD is a condition of every answer, and that is stated with its divisors multiplied out.

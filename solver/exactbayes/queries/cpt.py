@@ -9,11 +9,17 @@ from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.lowering.grid_factors import ones_over
 from exactbayes.inference.symbolic import marginalise
+from exactbayes.model.cpds import Deterministic, leaves
 from exactbayes.model.state_grid import require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import reported_number
 from exactbayes.queries.results import TableResult
 from exactbayes.runtime import Settings
+
+
+def is_drawn(variable: Variable) -> bool:
+    """Whether a variable is more than a formula of its parents."""
+    return any(not isinstance(leaf, Deterministic) for part in variable.own_parts for _, leaf in leaves(part.cpd))
 
 
 def conditional_table(variable: Variable, settings: Settings) -> tuple[list[Variable], list[Scalar]]:

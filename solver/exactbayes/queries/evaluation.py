@@ -33,6 +33,7 @@ from exactbayes.queries.query import (
     Trait,
     Unplayed,
     Unsettled,
+    lone_query,
     queries_in,
     unfiltered,
 )
@@ -313,7 +314,7 @@ def _result(conditioned: Conditioned, formula: Expr) -> Result:
 
 def lone_variable(question: Question) -> Variable | None:
     """The finite variable, if a question is about just one under the common evidence."""
-    query = question.formula.target if type(question.formula) is Ref else None
+    query = lone_query(question.formula)
     if query is None or query.given or Trait.READS_MARGINAL not in query.kind.traits or len(query.arguments[0]) > 1:
         return None
     mentioned: list[Variable] = targets(query.arguments[0][0].expr)

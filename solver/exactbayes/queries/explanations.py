@@ -11,15 +11,20 @@ from exactbayes.algebra.scalars import Scalar, divide, normalised
 from exactbayes.algebra.signs import compared
 from exactbayes.errors import ImpossibleError, InputError, LimitError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.discrete.best_states import most_probable
 from exactbayes.inference.lowering.lowering import Lowering
-from exactbayes.language.formula.tree import evaluate, ref
+from exactbayes.language.formula.tree import evaluate
 from exactbayes.language.formula.values import Value
 from exactbayes.model.evidence import Observation
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import reported_numbers
 from exactbayes.queries.ranking import require_finite
 from exactbayes.queries.results import RankedResult
-from exactbayes.queries.subjects import Subject, flattened, unobserved, variable_of
+from exactbayes.queries.subjects import (
+    Subject,
+    distinct_variables,
+    named_or_unobserved,
+)
 
 Explanation = tuple[Sequence[Value], Scalar]
 """A value for each variable, and their joint probability."""
@@ -27,13 +32,11 @@ Explanation = tuple[Sequence[Value], Scalar]
 
 def top(conditioned: Conditioned, count: Subject, subjects: Sequence[Subject]) -> RankedResult:
     conditioned, most = conditioned.unrecorded(), _count(count)
-    parts = flattened(subjects) or [Subject(variable.name, ref(variable)) for variable in unobserved(conditioned)]
+    parts = named_or_unobserved(conditioned, subjects)
     if not parts:
         raise NoAnswerError("every variable is observed, so there is nothing to explain")
-    variables = [variable_of(conditioned, part) for part in parts]
+    variables = distinct_variables(conditioned, subjects or parts)
     require_finite(conditioned, "top", variables)
-    if len(set(variables)) < len(variables):
-        raise InputError(f"a variable stands twice in `{', '.join(each.name for each in subjects)}`")
     with conditioned.naming_conflicts():
         lowering = conditioned.lower(variables)
         # Integrals are taken cell by cell, so they leave no factors to search.
@@ -60,8 +63,6 @@ def _count(count: Subject) -> int:
 def _searched(
     conditioned: Conditioned, lowering: Lowering, variables: Sequence[Variable], most: int
 ) -> list[Explanation]:
-    from exactbayes.inference.discrete.best_states import most_probable
-
     free = [variable for variable in variables if variable not in lowering.fixed]
     found = []
     for states, ratio in most_probable(lowering.factors, lowering.observed, free, most, conditioned.settings):

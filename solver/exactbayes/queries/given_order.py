@@ -9,7 +9,6 @@ from exactbayes.model.evidence import Observation
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
 from exactbayes.queries.query import Query, queries_in
-from exactbayes.queries.subjects import Subject
 
 _BY_SUMMING_OUT = (
     "P", "posterior", "odds", "evidence", "mean", "E", "variance", "sd", "covariance",
@@ -51,5 +50,4 @@ def _fixed(query: Query, model: Model) -> list[Variable]:
 
 
 def _asked(query: Query) -> list[Variable]:
-    arguments = [item for each in query.arguments for item in (each if isinstance(each, list) else [each])]
-    return targets(tuple(each.expr for each in arguments if isinstance(each, Subject)))
+    return targets(tuple(each.expr for each in query.subjects))

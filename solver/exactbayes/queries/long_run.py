@@ -22,8 +22,7 @@ from exactbayes.model.evidence import Observation, Weighting
 from exactbayes.model.namespace import Namespace
 from exactbayes.queries.agreement import agree
 from exactbayes.queries.evaluation import evaluate
-from exactbayes.queries.query import Unsettled, queries_in
-from exactbayes.queries.subjects import Subject
+from exactbayes.queries.query import queries_in
 
 _MOST_REMAINDERS = 200
 _CONTINUOUS_QUERIES = ("P", "posterior", "mean", "E", "variance", "sd", "covariance", "correlation", "odds", "entropy")
@@ -53,16 +52,14 @@ def read_limit(reader: Reader, call: syntax.Invocation, names: Namespace) -> lis
 def _is_continuous(question: Expr) -> bool:
     formulas = [question]
     for query in queries_in(question):
-        if query.kind.name not in _CONTINUOUS_QUERIES or any(isinstance(each, Unsettled) for each in query.given):
+        if query.kind.name not in _CONTINUOUS_QUERIES or query.has_inner_query:
             return False
-        parts = [part for each in query.arguments for part in (each if isinstance(each, list) else [each])]
-        formulas += [part.expr for part in parts if isinstance(part, Subject)]
+        formulas += [each.expr for each in query.subjects]
         formulas += [each.weight for each in query.given if isinstance(each, Weighting)]
         formulas += [Const(each.value) for each in query.given if isinstance(each, Observation)]
     return not (
         step_indices(tuple(formulas))
         or any(type(part) is Apply and part.operation not in _CONTINUOUS_OPERATIONS for part in walk(question))
-        or any(map(queries_in, formulas[1:]))
     )
 
 

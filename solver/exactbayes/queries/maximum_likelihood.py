@@ -24,11 +24,11 @@ from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.symbolic import eliminate
 from exactbayes.inference.symbolic.markers import divergence_of
 from exactbayes.language.formula.tree import Expr, Ref, ref, replace, targets
-from exactbayes.model.cpds import Coupled, Deterministic, leaves
+from exactbayes.model.cpds import Coupled, Deterministic
 from exactbayes.model.evidence import Evidence, Intervention, Observation
 from exactbayes.model.joint_density import JointDensity
 from exactbayes.model.variable import Variable, ancestors
-from exactbayes.queries.cpt import conditional_table
+from exactbayes.queries.cpt import conditional_table, is_drawn
 from exactbayes.queries.modes import highest_states, in_free_variables
 from exactbayes.queries.results import StatesResult
 from exactbayes.queries.subjects import Subject, flattened
@@ -66,7 +66,7 @@ def mle(conditioned: Conditioned, subjects: Sequence[Subject]) -> StatesResult:
         if textbook := conditioned.recorder.textbook:
             textbook.likelihood(conditioned, variables, is_ratio)
             linked = roots.linked_to(variables).intersection(lowering.relevant).difference(variables, lowering.fixed)
-            summed = [each for each in lowering.relevant if each in linked and not each.hidden and _is_drawn(each)]
+            summed = [each for each in lowering.relevant if each in linked and not each.hidden and is_drawn(each)]
             conditioned.recorder.add(Estimated(variables, summed, is_ratio))
         return highest_states(conditioned, formulas, variables, lowering, extra)
 
@@ -83,7 +83,7 @@ class _Roots:
         lists = self._conditioned.model.lists
         parents = [each for each in variable.named_parents if each not in self.intervened]
         is_first = all(variable in lists and lists.get(each) == lists[variable] for each in parents)
-        return variable in self.intervened or (is_first and not variable.hidden and _is_drawn(variable))
+        return variable in self.intervened or (is_first and not variable.hidden and is_drawn(variable))
 
     def formulas(self, parts: Sequence[Subject]) -> dict[str, Expr] | None:
         """Each subject as a formula of real roots, and of other roots that are subjects. None if one is not that."""
@@ -124,11 +124,6 @@ class _Roots:
 
 def _seen(conditioned: Conditioned) -> list[Variable]:
     return [variable for each in conditioned.lowered_evidence for variable in each.variables]
-
-
-def _is_drawn(variable: Variable) -> bool:
-    """Whether a variable is more than a formula of its parents."""
-    return any(not isinstance(leaf, Deterministic) for part in variable.own_parts for _, leaf in leaves(part.cpd))
 
 
 def _is_data(evidence: Evidence, estimated: Sequence[Variable]) -> bool:

@@ -19,7 +19,12 @@ from exactbayes.model.variable import Variable
 from exactbayes.queries import distributions
 from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.results import StatesResult
-from exactbayes.queries.subjects import MOST_JOINT_STATES, Subject, flattened, unobserved, variable_of
+from exactbayes.queries.subjects import (
+    MOST_JOINT_STATES,
+    Subject,
+    named_or_unobserved,
+    variable_of,
+)
 
 if TYPE_CHECKING:
     from exactbayes.numerics.optimise.maximum import MaximisationMethod
@@ -37,7 +42,7 @@ class Maximised(NamedTuple):
 
 
 def mode(conditioned: Conditioned, subjects: Sequence[Subject]) -> StatesResult:
-    parts = flattened(subjects) or [Subject(variable.name, ref(variable)) for variable in unobserved(conditioned)]
+    parts = named_or_unobserved(conditioned, subjects)
     if found := _modes_among_counts(conditioned, parts):
         return found
     formulas = in_free_variables(conditioned, parts)

@@ -23,7 +23,7 @@ from exactbayes.queries import modes
 from exactbayes.queries.distributions.summands import kernels_of, summands_of
 from exactbayes.queries.number import reported_number
 from exactbayes.queries.results import FamilyResult, StatesResult
-from exactbayes.queries.subjects import Subject, flattened, variable_of
+from exactbayes.queries.subjects import Subject, distinct_variables, flattened, names_text
 
 _Point = Mapping[Symbol, Scalar]
 _OTHER_SUMMARIES = "ask for the `mean` and `sd`, or for an `interval`"
@@ -37,15 +37,13 @@ class Curved(NamedTuple):
 
 
 def normal_approximation(conditioned: Conditioned, subjects: Sequence[Subject]) -> FamilyResult:
-    name, parts = ", ".join(subject.name for subject in subjects), flattened(subjects)
-    variables = [variable_of(conditioned, part) for part in parts]
+    name, parts = names_text(subjects), flattened(subjects)
+    variables = distinct_variables(conditioned, subjects)
     for part, variable in zip(parts, variables, strict=True):
         if not variable.is_real:
             raise InputError(
                 f"`{part.name}` is not a real variable, so it has no curvature", part.span, _OTHER_SUMMARIES
             )
-    if len(set(variables)) < len(variables):
-        raise InputError(f"a variable stands twice in `{name}`")
     symbols = [variable.symbol for variable in variables if variable.symbol]
     factors = _density(conditioned, name, variables, symbols)
     peaks = modes.peaks_of(conditioned, parts, variables)

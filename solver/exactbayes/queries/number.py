@@ -20,7 +20,9 @@ from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
 
-_FLOAT_DIGITS = 17
+FLOAT_DIGITS = 17
+"""Enough to tell any two floats apart."""
+
 _MOST_MEASURED_TERMS = 60
 _CHARACTERS_PER_TERM = 200
 _MOST_RADICAND_BITS = 8_192
@@ -80,7 +82,7 @@ class Number:
         if self.is_symbolic:
             return infinite_sign(self.scalar) * inf
         if self.is_exact and not self.is_rational:
-            return float(proved_ball(self.scalar, _FLOAT_DIGITS))
+            return float(proved_ball(self.scalar, FLOAT_DIGITS))
         return float(self._known if isinstance(self._known, arb) else arb(self._known))
 
     def __repr__(self) -> str:

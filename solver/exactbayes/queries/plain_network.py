@@ -16,9 +16,8 @@ from exactbayes.model.cpds import Gate, Tabular, Unspecified
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
 from exactbayes.queries.cpt import conditional_table
+from exactbayes.queries.number import FLOAT_DIGITS
 from exactbayes.runtime import Settings
-
-_ROUNDED_DIGITS = 17
 
 
 def network_of(model: Model, name: str, notes: list[str]) -> Network:
@@ -75,9 +74,9 @@ def _exported_cpd(variable: Variable) -> tuple[Cpt | NoisyMaxGate | Choice, list
     if isinstance(cpd, Gate) and (gate := _gate(variable, cpd)):
         return gate, []
     changes = ["expanded gates whose causes are not single parents, or are irrational"] if isinstance(cpd, Gate) else []
-    family, cells = conditional_table(variable, Settings(digits=_ROUNDED_DIGITS))
+    family, cells = conditional_table(variable, Settings(digits=FLOAT_DIGITS))
     if not all(isinstance(cell, RATIONAL) for cell in cells):
-        changes.append(f"rounded to {_ROUNDED_DIGITS} digits the probabilities that are not fractions")
+        changes.append(f"rounded to {FLOAT_DIGITS} digits the probabilities that are not fractions")
     size = variable.finite.size
     rows = [[_rational(cell, variable) for cell in cells[at : at + size]] for at in range(0, len(cells), size)]
     if not all(map(_is_valid, rows)):
@@ -96,7 +95,7 @@ def _rational(cell: Scalar, variable: Variable) -> Rational:
     if symbols := sorted(f"`{symbol.name}`" for symbol in symbols_of(cell)):
         cause = f"the table of `{variable.name}` depends on {listing(symbols)}, and a network file holds only numbers"
         raise InputError(cause, variable.span, "give each symbol a value under `constants`")
-    return parse_number(decimal_text(proved_ball(cell, _ROUNDED_DIGITS), _ROUNDED_DIGITS)) or 0
+    return parse_number(decimal_text(proved_ball(cell, FLOAT_DIGITS), FLOAT_DIGITS)) or 0
 
 
 def _gate(variable: Variable, gate: Gate) -> NoisyMaxGate | None:

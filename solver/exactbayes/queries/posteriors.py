@@ -18,9 +18,10 @@ from exactbayes.language.formula.tree import Ref, evaluate, ref
 from exactbayes.model.state_grid import require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.queries.distributions import Distribution, FiniteDistribution
-from exactbayes.queries.number import reported_number
+from exactbayes.queries.distributions.distribution import QuantileFunction
+from exactbayes.queries.number import reported_numbers
 from exactbayes.queries.results import IntervalResult, Result
-from exactbayes.queries.subjects import Subject, flattened, variable_of
+from exactbayes.queries.subjects import Subject, distinct_variables, flattened, names_text, variable_of
 from exactbayes.queries.tabulating import defined_rows, tabulation
 
 if TYPE_CHECKING:
@@ -36,12 +37,7 @@ def posterior(conditioned: Conditioned, subjects: Sequence[Subject]) -> Result:
         if matrix := covariance_matrices.posterior(conditioned, subjects[0]):
             return matrix
     parts = flattened(subjects)
-    variables, name = (
-        list(map(partial(variable_of, conditioned), parts)),
-        ", ".join([subject.name for subject in subjects]),
-    )
-    if len(set(variables)) < len(variables):
-        raise InputError(f"a variable stands twice in `{name}`")
+    variables = distinct_variables(conditioned, subjects)
     if all(variable.states for variable in variables):
         require_cells(variables, limits.ANSWER_ROWS)
         rows = list(product(*[each.finite.labels for each in variables]))
@@ -50,6 +46,7 @@ def posterior(conditioned: Conditioned, subjects: Sequence[Subject]) -> Result:
     from exactbayes.queries import densities
     from exactbayes.queries.curve_summaries import curve
 
+    name = names_text(subjects)
     if variables[1:]:
         try:
             return densities.joint(conditioned, name, variables)
@@ -60,7 +57,7 @@ def posterior(conditioned: Conditioned, subjects: Sequence[Subject]) -> Result:
         raise LimitError(f"the joint posterior of `{name}` has no formula", cure=cure)
     [variable] = variables
     subject = parts[0]._replace(name=name)
-    count = distribution_from_pgfs(conditioned, variable)
+    count = _from_pgfs(conditioned, variable)
     if count and not count.may_have_formula:
         return curve(conditioned, subject, count, is_count=True)
     arms = _from_arms(conditioned, variable)
@@ -78,7 +75,7 @@ def posterior(conditioned: Conditioned, subjects: Sequence[Subject]) -> Result:
     return curve(conditioned, subject, arms or found, is_count=not variable.is_real)
 
 
-def distribution_from_pgfs(conditioned: Conditioned, variable: Variable) -> "CountDistribution | None":
+def _from_pgfs(conditioned: Conditioned, variable: Variable) -> "CountDistribution | None":
     """The distribution of an unbounded count, if it is part of a chain or a rate behind hidden labels."""
     if variable.states or variable.is_real or not may_have_counts(conditioned):
         return None
@@ -117,10 +114,10 @@ def _distribution_of(conditioned: Conditioned, variable: Variable) -> Distributi
 
 def distribution(conditioned: Conditioned, subject: Subject) -> Distribution:
     variable = variable_of(conditioned, subject)
-    return distribution_from_pgfs(conditioned, variable) or _distribution_of(conditioned, variable)
+    return _from_pgfs(conditioned, variable) or _distribution_of(conditioned, variable)
 
 
-def _for_quantiles(conditioned: Conditioned, subject: Subject) -> Distribution:
+def _for_quantiles(conditioned: Conditioned, subject: Subject) -> QuantileFunction:
     in_full = partial(distribution, conditioned, subject)
     if type(subject.expr) is not Ref or not subject.expr.target.symbol:
         return in_full()
@@ -148,15 +145,13 @@ def median(conditioned: Conditioned, subject: Subject) -> Scalar:
 
 
 def interval(conditioned: Conditioned, subject: Subject, mass: Subject) -> IntervalResult:
-    return IntervalResult(
-        *map(partial(reported_number, conditioned), _for_quantiles(conditioned, subject).interval(_level(mass)))
-    )
+    ends = _for_quantiles(conditioned, subject).interval(_level(mass))
+    return IntervalResult(*reported_numbers(conditioned, ends))
 
 
 def hdi(conditioned: Conditioned, subject: Subject, mass: Subject) -> IntervalResult:
-    return IntervalResult(
-        *map(partial(reported_number, conditioned), distribution(conditioned, subject).hdi(_level(mass)))
-    )
+    ends = distribution(conditioned, subject).hdi(_level(mass))
+    return IntervalResult(*reported_numbers(conditioned, ends))
 
 
 def entropy(conditioned: Conditioned, subjects: Sequence[Subject]) -> Scalar:

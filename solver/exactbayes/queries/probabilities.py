@@ -13,7 +13,7 @@ from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr, holds, targets
 from exactbayes.model.evidence import Intervention, Observation, as_assignment, conjuncts, knowing
-from exactbayes.queries.subjects import Subject, narrowed
+from exactbayes.queries.subjects import Subject, names_text, narrowed
 
 _MOST_TABULATED_CELLS = 2_000
 # A textbook would rather show a table, above all where it is that of one variable.
@@ -29,7 +29,7 @@ class MarginalLikelihood(NamedTuple):
 
 
 def probability(conditioned: Conditioned, events: Sequence[Subject]) -> Scalar:
-    words, event = ", ".join(each.name for each in events), holds(op.AND, *(each.expr for each in events))
+    words, event = names_text(events), holds(op.AND, *(each.expr for each in events))
     if conditioned.model.names.endless:
         from exactbayes.queries.endless_sums import with_sums_capped
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from exactbayes.errors import Span
 from exactbayes.language.formula import tree
-from exactbayes.language.formula.tree import Expr, Ref, Target
+from exactbayes.language.formula.tree import Expr, Target
 from exactbayes.language.formula.values import NUMBER, Type, Undefined, Value
 from exactbayes.model.evidence import Evidence
 from exactbayes.model.variable import Variable
+from exactbayes.queries.subjects import Subject, subjects_in
 
 RESULT = Type("a table, interval or set of states")
 """The type of a query whose answer is not one number."""
@@ -98,7 +99,25 @@ class Query(Target):
         self, text: str, kind: QueryKind, arguments: Sequence[Any], given: Sequence[Evidence], span: Span | None
     ) -> None:
         super().__init__(text, kind.type)
-        self.kind, self.arguments, self.given, self.span = kind, tuple(arguments), tuple(given), span
+        self.kind = kind
+        self.arguments = tuple(arguments)
+        self.given = tuple(given)
+        self.span = span
+
+    @property
+    def subjects(self) -> list[Subject]:
+        return subjects_in(self.arguments)
+
+    @property
+    def has_inner_query(self) -> bool:
+        """Whether another query stands in one of its subjects, or after its `|`."""
+        is_unsettled = any(isinstance(each, Unsettled) for each in self.given)
+        return is_unsettled or any(queries_in(each.expr) for each in self.subjects)
+
+
+def lone_query(formula: Expr) -> Query | None:
+    """The query, if a formula is nothing else."""
+    return formula.target if type(formula) is tree.Ref and isinstance(formula.target, Query) else None
 
 
 def queries_in(formula: Expr) -> list[Query]:
@@ -107,11 +126,8 @@ def queries_in(formula: Expr) -> list[Query]:
 
 def unfiltered(query: Query) -> Query:
     """The lone query inside `filtered`, where neither has evidence of its own. Any other query stays as it is."""
-    if Trait.READS_THE_PAST in query.kind.traits and not query.given and type(query.arguments[0]) is Ref:
-        inner: Query = query.arguments[0].target
-        if not inner.given:
-            return inner
-    return query
+    inner = lone_query(query.arguments[0]) if Trait.READS_THE_PAST in query.kind.traits else None
+    return inner if inner and not inner.given and not query.given else query
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +165,7 @@ class Question:
     @cached_property
     def tabulated(self) -> tuple[str, Variable] | None:
         """The name and the variable, if this is just the posterior of a finite one that always has a value."""
-        query = self.formula.target if type(self.formula) is tree.Ref else None
+        query = lone_query(self.formula)
         if query is None or query.kind.name != "posterior" or query.given or len(query.arguments[0]) > 1:
             return None
         [subject] = query.arguments[0]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Nested: TypeAlias = "Number | tuple[Nested, ...]"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NumberResult:
     """One number."""
 
@@ -25,7 +25,7 @@ class NumberResult:
         return self.number.value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NumbersResult:
     """A list of numbers, such as the roots that `threshold` finds."""
 
@@ -37,7 +37,7 @@ class NumbersResult:
         return [number.value for number in self.numbers]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class IntervalResult:
     """An interval that holds both its ends."""
 
@@ -50,7 +50,7 @@ class IntervalResult:
         return self.low.value, self.high.value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TableResult:
     """A number for each row of states, which has one state for each of `columns`.
 
@@ -67,7 +67,7 @@ class TableResult:
         return {", ".join(states): number.value for states, number in self.rows.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RankedResult(TableResult):
     """A table whose rows come greatest first: by their distance from `baseline` if there is one, and else by size."""
 
@@ -88,7 +88,7 @@ class Component(NamedTuple):
     family: "FamilyResult"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DensityResult:
     """A normalised density, or the mass function of an unbounded count, as a SymPy expression.
 
@@ -109,7 +109,7 @@ class DensityResult:
         return self.formula
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CurveResult:
     """A distribution that has no formula. A moment of None does not exist, or is out of reach.
 
@@ -148,7 +148,7 @@ class NamedFamily(NamedTuple):
     parameters: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FamilyResult:
     """A distribution by its family and parameters. A family of single numbers has its `density` too."""
 
@@ -193,7 +193,7 @@ class DecisionTable(NamedTuple):
     rows: Mapping[tuple[str, ...], tuple[str | Number, ...]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PolicyResult:
     """A table for each decision, and what following them is worth."""
 
@@ -246,7 +246,7 @@ class IndependenciesResult(NameSetsResult):
     """Lists of names, of which the first two are independent given the rest."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NoResult:
     """What stands in the place of an answer that does not exist or could not be found, beside others that could."""
 

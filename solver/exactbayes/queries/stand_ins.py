@@ -46,7 +46,7 @@ class StandIn(NamedTuple):
 
     def answer(self, conditioned: Conditioned, query: Query) -> Any:
         """The value of a query that is about this variable alone."""
-        [subject, *others] = _subjects(query)
+        [subject, *others] = query.subjects
         if self.family == "Normal" and type(subject.expr) is Ref and not others:
             if query.kind.name in _OF_A_NORMAL:
                 return _OF_A_NORMAL[query.kind.name](*self.parameters)
@@ -81,7 +81,7 @@ def sole_element(model: Model, query: Query) -> Expr | None:
     kind = query.kind
     if kind.takes[:1] != (Takes.NUMBERS,) and not kind.traits & (Trait.READS_MARGINAL | Trait.READS_DISTRIBUTION):
         return None
-    formulas = tuple(subject.expr for subject in _subjects(query))
+    formulas = tuple(subject.expr for subject in query.subjects)
     mentioned = targets(formulas)
     if len(mentioned) == 1:
         return ref(mentioned[0]) if isinstance(mentioned[0], Variable) and mentioned[0].name.endswith("]") else None
@@ -101,7 +101,3 @@ def _swapped(formula: Expr, old: Expr, new: Expr) -> Expr:
     if type(formula) is not Apply:
         return formula
     return formula._replace(operands=tuple(_swapped(operand, old, new) for operand in formula.operands))
-
-
-def _subjects(query: Query) -> list[Subject]:
-    return [each for argument in query.arguments for each in (argument if isinstance(argument, list) else [argument])]

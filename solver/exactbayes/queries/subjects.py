@@ -8,7 +8,7 @@ from typing import NamedTuple
 from exactbayes.algebra.definedness import vanishing
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.signs import sign
-from exactbayes.errors import NoAnswerError, Span
+from exactbayes.errors import InputError, NoAnswerError, Span
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.lowering.range_ends import pinned_by, with_ends_tested
 from exactbayes.language.formula import tree
@@ -67,8 +67,31 @@ def unobserved(conditioned: Conditioned) -> list[Variable]:
     return [each for each in conditioned.model.measured if each not in seen and not each.is_decision]
 
 
+def subjects_in(arguments: Sequence[object]) -> list[Subject]:
+    """The subjects among the arguments of a query, some of which may be lists."""
+    items = [item for each in arguments for item in (each if isinstance(each, list) else [each])]
+    return [item for item in items if isinstance(item, Subject)]
+
+
 def flattened(subjects: Sequence[Subject]) -> list[Subject]:
     return [part for subject in subjects for part in subject.parts]
+
+
+def named_or_unobserved(conditioned: Conditioned, subjects: Sequence[Subject]) -> list[Subject]:
+    """The parts of some subjects or, with none, every variable that is not observed."""
+    return flattened(subjects) or [Subject(each.name, tree.ref(each)) for each in unobserved(conditioned)]
+
+
+def distinct_variables(conditioned: Conditioned, subjects: Sequence[Subject]) -> list[Variable]:
+    """The variable of each part of some subjects. None may stand twice."""
+    variables = [variable_of(conditioned, part) for part in flattened(subjects)]
+    if len(set(variables)) < len(variables):
+        raise InputError(f"a variable stands twice in `{names_text(subjects)}`")
+    return variables
+
+
+def names_text(subjects: Sequence[Subject]) -> str:
+    return ", ".join([subject.name for subject in subjects])
 
 
 def narrowed(conditioned: Conditioned, subject: Subject) -> Expr:

@@ -13,20 +13,21 @@ from typing import NamedTuple
 from exactbayes.algebra.scalars import Scalar, as_scalar, divide, total
 from exactbayes.errors import ImpossibleError, InputError, LimitError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.discrete.gradient import ratio_gradient
 from exactbayes.inference.factors.arrays import Dense, objects
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.gate_factors import gate_factors
 from exactbayes.inference.variable_elimination import MOMENT, moment_factor
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Const, Expr, Ref, holds, targets
+from exactbayes.language.formula.tree import Const, Expr, holds, targets
 from exactbayes.language.formula.values import Undefined
-from exactbayes.model.cpds import Deterministic, Gate, leaves
+from exactbayes.model.cpds import Gate
 from exactbayes.model.evidence import Draws, JeffreyEvidence
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
-from exactbayes.queries.cpt import conditional_table
+from exactbayes.queries.cpt import conditional_table, is_drawn
 from exactbayes.queries.evaluation import evaluate, opened
-from exactbayes.queries.query import Unsettled, queries_in
+from exactbayes.queries.query import lone_query
 from exactbayes.queries.ranking import ranked
 from exactbayes.queries.results import RankedResult
 from exactbayes.queries.subjects import Subject, narrowed
@@ -46,8 +47,6 @@ class _Row(NamedTuple):
 
 
 def sensitivity(conditioned: Conditioned, question: Expr) -> RankedResult:
-    from exactbayes.inference.discrete.gradient import ratio_gradient
-
     inner, formula = _averaged(conditioned.unrecorded(), question)
     # The steps show the answer itself first, and its errors come before any others.
     evaluate(conditioned, question)
@@ -79,20 +78,14 @@ def sensitivity(conditioned: Conditioned, question: Expr) -> RankedResult:
 
 def _averaged(conditioned: Conditioned, question: Expr) -> tuple[Conditioned, Expr]:
     """The model under all the evidence of a query, and the formula whose mean it asks for."""
-    query = question.target if type(question) is Ref else None
+    query = lone_query(question)
     if query is None or query.kind.name not in ("P", "mean", "E"):
         raise InputError("`sensitivity` takes one probability or one mean", cure="write `sensitivity(P(Ill))`")
     inner, [argument] = opened(conditioned, query)
-    subjects = _listed(argument)
-    is_unsettled = any(isinstance(each, Unsettled) for each in query.given)
-    if is_unsettled or any(queries_in(each.expr) for each in _listed(query.arguments[0])):
+    if query.has_inner_query:
         raise InputError("`sensitivity` takes a query with no other inside it", cure=_CURE)
-    formula = holds(op.AND, *(each.expr for each in subjects)) if isinstance(argument, list) else argument.expr
+    formula = holds(op.AND, *(each.expr for each in argument)) if isinstance(argument, list) else argument.expr
     return inner, narrowed(inner, Subject(query.name, formula))
-
-
-def _listed(argument: Subject | list[Subject]) -> list[Subject]:
-    return argument if isinstance(argument, list) else [argument]
 
 
 def _relevant(conditioned: Conditioned, formula: Expr) -> list[Variable]:
@@ -114,8 +107,7 @@ def _has_table(variable: Variable) -> bool:
     """Whether a variable is finite and drawn by chance. A formula of its parents has no entries to change."""
     if variable.hidden or not all(each.states for each in (*variable.named_parents, variable)):
         return False
-    is_drawn = (type(leaf) is not Deterministic for part in variable.own_parts for _, leaf in leaves(part.cpd))
-    return variable.finite.size > 1 and any(is_drawn)
+    return variable.finite.size > 1 and is_drawn(variable)
 
 
 def _is_wide_gate(variable: Variable) -> bool:

@@ -16,7 +16,7 @@ from exactbayes.model.learning.workers import Workers
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.queries.cpt import conditional_table
-from exactbayes.queries.number import Number
+from exactbayes.queries.number import FLOAT_DIGITS, Number
 from exactbayes.runtime import Settings
 
 _SCALE = 10**12
@@ -26,7 +26,6 @@ _JITTER, _FINER = 10, 1_000
 """Up to so many parts, in finer steps, are added to each entry of a rival, so that no answer is the same by chance."""
 
 _MOST_RIVALS = 2
-_FLOAT_DIGITS = 17
 
 Tables = dict[Variable, Dense]
 
@@ -136,7 +135,7 @@ def _stated_table(variable: Variable) -> Dense:
     _, cells = conditional_table(variable, Settings())
     if any(map(symbols_of, cells)):
         raise InputError(f"EM needs numbers, and the law of `{variable.name}` has symbols", variable.span)
-    return np.array([float(Number(cell, _FLOAT_DIGITS)) for cell in cells])
+    return np.array([float(Number(cell, FLOAT_DIGITS)) for cell in cells])
 
 
 def _commonest_first(entries: Tables, counts: Tables, unnamed: Sequence[Variable]) -> Tables:

@@ -1,7 +1,7 @@
 """A problem statement, which is a validated spec, and its instances: the model and queries under given constants."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import prod
@@ -26,7 +26,6 @@ from exactbayes.model.evidence import Evidence
 from exactbayes.model.learning.workers import ALONE, Workers
 from exactbayes.model.model import Model
 from exactbayes.model.namespace import Namespace
-from exactbayes.queries.given_order import read_order
 from exactbayes.queries.query import Question
 from exactbayes.queries.reading import read_query
 from exactbayes.runtime import Settings
@@ -52,8 +51,7 @@ class Origin(NamedTuple):
     ask: Sequence[Text] | None
 
 
-@dataclass(frozen=True)
-class Instance:
+class Instance(NamedTuple):
     """A problem instance: the model under one setting of the constants, and the questions read against it."""
 
     model: Model
@@ -200,11 +198,15 @@ class Statement:
 
 
 def _question(asked: sections.Asked, model: Model) -> Question:
-    text, label, expect = (asked, None, None) if isinstance(asked, Text) else (asked.query, asked.label, asked.expect)
+    text = asked if isinstance(asked, Text) else asked.query
     with placed(text.span):
         formula = read_query(text, model, VariableFactory())
-    order = read_order(asked.order, formula, model) if not isinstance(asked, Text) and asked.order else ()
-    return Question(text, formula, label and str(label), expect, order)
+    if isinstance(asked, Text):
+        return Question(text, formula)
+    from exactbayes.queries.given_order import read_order
+
+    order = read_order(asked.order, formula, model) if asked.order else ()
+    return Question(text, formula, asked.label and str(asked.label), asked.expect, order)
 
 
 def _too_many(text: Text) -> LimitError:

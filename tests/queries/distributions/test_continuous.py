@@ -106,7 +106,7 @@ def test_a_marginal_with_no_formula():
     expected = shortest_by_search(lambda at: np.interp(at, grid, cdf), -9, 9, 0.9)
     assert to_float(marginal.quantile(fmpq(1, 4))) == pytest.approx(np.interp(0.25, cdf, grid), abs=1e-5)
     assert [float(end.ball(20)) for end in marginal.hdi(fmpq(9, 10))] == pytest.approx(expected, abs=3e-3)
-    assert marginal.height(0.0) == pytest.approx(weights[1800] / weights.sum() * 200)
+    assert marginal.heights([0.0])[0] == pytest.approx(weights[1800] / weights.sum() * 200)
 
 
 @FEW

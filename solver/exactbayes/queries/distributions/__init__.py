@@ -1,8 +1,12 @@
 """The posterior distribution of one quantity, and the MAP estimate of several.
 
-A `Distribution` is a `FiniteDistribution` or a `KernelDistribution`. The latter splits its factors into point masses
-and a density (`summands`), takes expectations under them (`measure`), and tries `closed_forms` before the searches of
-`numerics`. `density_formula` writes it for people. `map_estimate` finds joint modes.
+A `Distribution` is read from whatever the engine left: a table (`finite_distribution`), a product of kernels
+(`kernel_distribution`), generating functions (`count_distribution`), a formula of arms (`arm_distribution`) or weighted
+nodes (`node_distribution`). `mixture_distribution` is a quicker way to the quantiles under thousands of hypotheses.
+
+A `KernelDistribution` splits its factors into point masses and a density (`summands`), takes expectations under them
+(`measure`), and tries `closed_forms` before the searches of `numerics`. `density_formula` writes it for people.
+`map_estimate` finds joint modes.
 """
 
 from typing import TYPE_CHECKING
@@ -13,13 +17,12 @@ from exactbayes.runtime import on_first_use
 
 if TYPE_CHECKING:
     from exactbayes.queries.distributions.kernel_distribution import KernelDistribution
-    from exactbayes.queries.distributions.map_estimate import MapEstimate, estimate_map, require_points
+    from exactbayes.queries.distributions.map_estimate import estimate_map, require_points
 
 __getattr__ = on_first_use(
     __name__,
     KernelDistribution="kernel_distribution",
-    MapEstimate="map_estimate",
     estimate_map="map_estimate",
     require_points="map_estimate",
 )
-__all__ = ["Distribution", "FiniteDistribution", "KernelDistribution", "MapEstimate", "estimate_map", "require_points"]
+__all__ = ["Distribution", "FiniteDistribution", "KernelDistribution", "estimate_map", "require_points"]

@@ -7,7 +7,7 @@ from flint import arb
 
 from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.scalars import Scalar, enclose
-from exactbayes.errors import LimitError, NoAnswerError, UndecidedError
+from exactbayes.errors import LimitError, UndecidedError
 from exactbayes.inference.arms.arm_engine import estimated
 from exactbayes.inference.arms.closed_form_sizes import suits_elimination
 from exactbayes.inference.arms.composition import Censored, Composer
@@ -31,20 +31,14 @@ class ArmDistribution(Distribution):
     def __init__(self, name: str, found: Censored, digits: int, family: Recognised | None) -> None:
         """A lone arm has a `family`."""
         self.family = family
-        self._name, self._found, self._digits = name, found, digits
-
-    def cdf(self, x: Scalar) -> Scalar:
-        low, high = self._found.ends
-        if not low <= (place := _known(x)) < high:
-            return int(place >= high)
-        return estimated(estimates.tail(self._found.variable, place, is_upper=False), self._digits, depths=2)
+        self.name, self._found, self._digits = name, found, digits
 
     def quantile(self, q: Scalar) -> Scalar:
         variable, low, high = self._found
         if q in (0, 1):
-            return self._end(q == 1)
+            return self._end(q)
         if min(_known(q), _known(1 - q)) < _LEAST_LEVEL:
-            raise LimitError(f"this quantile of `{self._name}` lies too far out in a tail")
+            raise LimitError(f"this quantile of `{self.name}` lies too far out in a tail")
         log_odds = log(_known(q)) - log(_known(1 - q))
         depths = int(abs(log_odds) > _CENTRAL_LOG_ODDS)
         place = estimated(estimates.quantile(variable, log_odds), self._digits, depths)
@@ -57,27 +51,21 @@ class ArmDistribution(Distribution):
         if mass == 1:
             return self.interval(mass)
         if self._found.ends != (-inf, inf) or mass == 0:
-            raise LimitError(f"the shortest interval of `{self._name}` is out of reach", cure="ask for its `interval`")
+            raise LimitError(f"the shortest interval of `{self.name}` is out of reach", cure="ask for its `interval`")
         low, high = (estimates.shortest_interval(self._found.variable, _known(mass), end) for end in (0, 1))
         return estimated(low, self._digits, depths=0), estimated(high, self._digits, depths=0)
-
-    def entropy(self) -> Scalar:
-        raise LimitError(f"the entropy of `{self._name}` needs its density, which has no formula")
 
     def heights(self, places: Sequence[float]) -> list[float]:
         low, high = self._found.ends
         found = estimates.heights(self._found.variable, places)
         return [float(height) if low <= place <= high else 0 for place, height in zip(places, found, strict=True)]
 
-    def _end(self, is_upper: bool) -> Scalar:
+    def _end(self, q: Scalar) -> Scalar:
         variable, *bounds = self._found
-        own, bound = (variable.high, bounds[1]) if is_upper else (variable.low, bounds[0])
+        own, bound = (variable.high, bounds[1]) if q == 1 else (variable.low, bounds[0])
         if bound is not None and variable.low <= as_float(bound) <= variable.high:
             return bound
-        if abs(own) == inf:
-            cause = f"`{self._name}` has no {'greatest' if is_upper else 'least'} value"
-            raise NoAnswerError(cause, cure="ask for a probability strictly between 0 and 100%")
-        raise LimitError(f"the ends of the support of `{self._name}` have no closed form")
+        raise self._no_end(q, is_infinite=abs(own) == inf)
 
 
 def arm_distribution(

@@ -1,11 +1,11 @@
 """The distribution of one count of a chain, read from values of its CDF that generating functions give."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cache, reduce
 from heapq import heappop, heappush
 from math import ceil, floor, sqrt
 
-from exactbayes.algebra.piecewise import floor as whole_part
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, as_rational, enclose
 from exactbayes.errors import LimitError
@@ -15,9 +15,7 @@ from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ONE, Const, apply, holds, ref
 from exactbayes.model.variable import Variable
-from exactbayes.queries.distributions.distribution import Distribution, reaches
-
-_ROUGH_BITS = 32
+from exactbayes.queries.distributions.distribution import SCREENING_BITS, Distribution, reaches
 
 
 class CountDistribution(Distribution):
@@ -32,9 +30,6 @@ class CountDistribution(Distribution):
         self._mean = _rough(mean)
         self._spread = ceil(sqrt(max(_rough(square - mean * mean), 1)))
         self._below = cache(self._chance_below)
-
-    def cdf(self, x: Scalar) -> Scalar:
-        return self._below(int(as_rational(whole_part(x))) + 1)
 
     def quantile(self, q: Scalar) -> Scalar:
         if q == 1:
@@ -67,10 +62,10 @@ class CountDistribution(Distribution):
                 if reaches(mass, highest):
                     modes = [*modes, first] if reaches(highest, mass) else [first]
                     highest = mass
-            elif not enclose(self._mass(first, end) - highest, _ROUGH_BITS) < 0:
+            elif not enclose(self._mass(first, end) - highest, SCREENING_BITS) < 0:
                 middle = max(first, floor(self._mean)) + self._spread if end is None else (first + end) // 2
                 for part in ((first, middle), (middle, end)):
-                    if not enclose(self._mass(*part) - highest, _ROUGH_BITS) < 0 and self._mass(*part) != 0:
+                    if not enclose(self._mass(*part) - highest, SCREENING_BITS) < 0 and self._mass(*part) != 0:
                         heappush(pending, (-_rough(self._mass(*part)), *part))
         return sorted(modes)
 
@@ -88,8 +83,8 @@ class CountDistribution(Distribution):
             first += 1
         return best
 
-    def height(self, x: float) -> float:
-        return _rough(self._chance_of(round(x))) if x >= 0 else 0.0
+    def heights(self, places: Sequence[float]) -> list[float]:
+        return [_rough(self._chance_of(round(x))) if x >= 0 else 0.0 for x in places]
 
     def entropy(self) -> Scalar:
         raise LimitError(f"the entropy of `{self._count.name}` needs all its probabilities, which have no formula")
@@ -126,4 +121,4 @@ def mode_labels(conditioned: Conditioned, variable: Variable) -> list[str]:
 
 
 def _rough(value: Scalar) -> float:
-    return float(enclose(value, _ROUGH_BITS).mid())
+    return float(enclose(value, SCREENING_BITS).mid())

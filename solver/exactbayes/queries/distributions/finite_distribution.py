@@ -11,14 +11,10 @@ from flint import arb, ctx
 
 from exactbayes.algebra.approximate import GUARD_BITS, Approximate, has_value
 from exactbayes.algebra.elementary import log
-from exactbayes.algebra.piecewise import at_most
 from exactbayes.algebra.rationals import RATIONAL, pairwise_sum
 from exactbayes.algebra.scalars import CLOSED_FORM_ATOMS, Scalar, divide, enclose, settled, total
 from exactbayes.errors import ImpossibleError
-from exactbayes.queries.distributions.distribution import Distribution, reaches
-
-# Rough running totals settle nearly every comparison. Only near ties cost an exact sum.
-_ROUGH_BITS = 32
+from exactbayes.queries.distributions.distribution import SCREENING_BITS, Distribution, reaches
 
 
 class FiniteDistribution(Distribution):
@@ -29,9 +25,6 @@ class FiniteDistribution(Distribution):
             raise ImpossibleError
         self.values = values
         self.weights = weights
-
-    def cdf(self, x: Scalar) -> Scalar:
-        return divide(total([at_most(value, x) * weight for value, weight in self._possible]), self._total)
 
     def quantile(self, q: Scalar) -> Scalar:
         values, _ = self._sorted
@@ -63,18 +56,15 @@ class FiniteDistribution(Distribution):
         return divide(-total([times * chance * log(chance) for chance, times in chances]), log(2))
 
     @cached_property
-    def _possible(self) -> list[tuple[Scalar, Scalar]]:
-        return [(value, weight) for value, weight in zip(self.values, self.weights, strict=True) if weight != 0]
-
-    @cached_property
     def _total(self) -> Scalar:
         return total(self.weights)
 
     @cached_property
     def _merged(self) -> dict[Scalar, Scalar]:
         merged: dict[Scalar, list[Scalar]] = {}
-        for value, weight in self._possible:
-            merged.setdefault(value, []).append(weight)
+        for value, weight in zip(self.values, self.weights, strict=True):
+            if weight != 0:
+                merged.setdefault(value, []).append(weight)
         return {value: each[0] if len(each) == 1 else total(each) for value, each in merged.items()}
 
     @cached_property
@@ -95,15 +85,15 @@ class FiniteDistribution(Distribution):
         _, weights = self._sorted
         if not all(isinstance(weight, (*RATIONAL, Approximate)) or has_value(weight) for weight in weights):
             return None
-        with ctx.workprec(_ROUGH_BITS + GUARD_BITS):
-            balls = (arb(each) if isinstance(each, RATIONAL) else each.ball(_ROUGH_BITS, {}) for each in weights)
+        with ctx.workprec(SCREENING_BITS + GUARD_BITS):
+            balls = (arb(each) if isinstance(each, RATIONAL) else each.ball(SCREENING_BITS, {}) for each in weights)
             return list(accumulate(balls, initial=arb(0)))
 
     def _holding(self, mass: Scalar) -> Callable[[int, int], bool]:
         """A test of whether the sorted rows from one place to another, both included, hold `mass`."""
         _, weights = self._sorted
         rough = self._rough_totals
-        needed = rough[-1] * enclose(mass, _ROUGH_BITS) if rough and has_value(mass) else None
+        needed = rough[-1] * enclose(mass, SCREENING_BITS) if rough and has_value(mass) else None
 
         def holds(first: int, last: int) -> bool:
             if mass == 1 or last - first + 1 == len(weights):

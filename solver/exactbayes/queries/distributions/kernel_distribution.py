@@ -50,7 +50,7 @@ from exactbayes.runtime import Settings
 
 _MOST_RECOGNISED_TERMS = 200
 _COINCIDENCE_BITS = 10
-_ROUGH_BITS = 4
+_FINITENESS_BITS = 4
 
 Interval = tuple[Scalar, Scalar]
 
@@ -73,6 +73,7 @@ class KernelDistribution(Distribution):
         self, factors: Sequence[Factor], symbol: Symbol, settings: Settings, unreduced: Sequence[Factor] = ()
     ) -> None:
         self._factors, self.symbol, self._settings = factors, symbol, settings
+        self.name = symbol.name
         self._own = RationalFunction.of(symbol)
         self._cancels = bool(unreduced)
         self._measure = Measure(unreduced or factors, symbol, settings)
@@ -91,19 +92,19 @@ class KernelDistribution(Distribution):
         """The formula of the density, or of a count the mass."""
         if self._explicit is None:
             raise LimitError(
-                f"the density of `{self.symbol.name}` has no formula, since other variables remain in an integral",
+                f"the density of `{self.name}` has no formula, since other variables remain in an integral",
                 cure="ask for its `mean`, `sd`, `median` or `interval`, or for a probability",
             )
         support = None if self._has_symbols else self._support
         return density_formula(*self._explicit, self.symbol, self._measure.of(1), support, self._settings.digits)
 
-    def height(self, x: Scalar | float) -> float:
-        """The density at a place, or of a count the mass."""
+    def heights(self, places: Sequence[float]) -> list[float]:
+        bits = SEARCH_BITS // 3
         with ctx.workprec(working_bits(SEARCH_BITS)):
-            place = arb(x) if isinstance(x, float) else enclose(x, SEARCH_BITS)
-            return float(self._curve.height(place, SEARCH_BITS // 3) / self._curve.total(SEARCH_BITS // 3))
+            return [float(self._curve.height(arb(x), bits) / self._curve.total(bits)) for x in places]
 
     def cdf(self, x: Scalar) -> Scalar:
+        """P(X <= x)."""
         return self._measure.mean(at_most(self._own, x))
 
     def quantile(self, q: Scalar) -> Scalar:
@@ -160,9 +161,9 @@ class KernelDistribution(Distribution):
     def entropy(self) -> Scalar:
         if self.tabular:
             return self.tabular.entropy()
-        name = self.symbol.name
         if self._explicit is None:
-            raise LimitError(f"the entropy of `{name}` needs its density, which has no formula")
+            return super().entropy()
+        name = self.name
         factors, masses = self._explicit
         if masses:
             raise NoAnswerError(f"`{name}` is partly point masses and partly a density, so it has no entropy")
@@ -177,7 +178,7 @@ class KernelDistribution(Distribution):
         if not (peaks or tails):
             raise LimitError(f"the entropy of `{name}` is not finite, and its sign could not be decided")
         # The other part must be finite, which its first enclosure proves.
-        enclose(self._measure.of(low if peaks else tall), _ROUGH_BITS)
+        enclose(self._measure.of(low if peaks else tall), _FINITENESS_BITS)
         return -OO if peaks else OO
 
     @cached_property
@@ -231,7 +232,7 @@ class KernelDistribution(Distribution):
             RationalFunction.of(call) == log(self._own) for term in terms for call in calls_holding(term, self.symbol)
         ):
             return None
-        x = Symbol(self.symbol.name, random=True)
+        x = Symbol(self.name, random=True)
         image = exp(RationalFunction.of(x))
         factors = [Kernel.of(image), *(factor.substitute({self.symbol: image}) for factor in self._density)]
         return KernelDistribution([Factor.of((), factor) for factor in factors], x, self._settings)
@@ -271,13 +272,8 @@ class KernelDistribution(Distribution):
         return self._formula_curve.support() if self._formula_curve else limits_of(self.symbol)
 
     def _end(self, side: Scalar) -> Scalar:
-        if self._explicit is None:
-            raise LimitError(f"the ends of the support of `{self.symbol.name}` have no closed form")
-        if (end := self._support[side == 1]) is None:
-            raise NoAnswerError(
-                f"`{self.symbol.name}` has no {'greatest' if side == 1 else 'least'} value",
-                cure="ask for a probability strictly between 0 and 100%",
-            )
+        if self._explicit is None or (end := self._support[side == 1]) is None:
+            raise self._no_end(side, is_infinite=self._explicit is not None)
         return end
 
     def _count_quantile(self, q: Scalar) -> int:
@@ -343,7 +339,7 @@ class KernelDistribution(Distribution):
         standard = {**scalars, **family.standard}
         if not family.standard or any(map(symbols_of, standard.values())):
             return None
-        x = Symbol(self.symbol.name, random=True)
+        x = Symbol(self.name, random=True)
         place = KernelDistribution(
             [Factor.of((), family.kernel(RationalFunction.of(x), standard))], x, self._settings
         ).quantile(q)

@@ -41,7 +41,7 @@ from exactbayes.queries.distributions.measure import MarginalCurve, Measure
 from exactbayes.queries.distributions.summands import Summand, improper, kernels_of, summands_of
 from exactbayes.runtime import Settings
 
-_ROUGH_BITS = 20
+_MOMENT_BITS = 20
 
 
 class MapEstimate(NamedTuple):
@@ -185,8 +185,8 @@ def _mass_between(measure: Measure, low: int | None, high: int | None) -> Scalar
 def _around_the_mean(measure: Measure) -> Span:
     """The mode of a density with one peak is within √3 standard deviations of its mean (Johnson and Rogers, 1951)."""
     own = RationalFunction.of(measure.symbol)
-    centre = enclose(measure.mean(own), _ROUGH_BITS).mid().fmpq()
-    reach = 2 * enclose(measure.mean((own - centre) ** 2), _ROUGH_BITS).sqrt().mid().fmpq()
+    centre = enclose(measure.mean(own), _MOMENT_BITS).mid().fmpq()
+    reach = 2 * enclose(measure.mean((own - centre) ** 2), _MOMENT_BITS).sqrt().mid().fmpq()
     return clipped(measure.symbol, centre - reach, centre + reach)
 
 

@@ -21,15 +21,15 @@ from exactbayes.model.variable import Variable
 from exactbayes.numerics.budgets import SEARCH_BITS
 from exactbayes.numerics.pieces import limits_of
 from exactbayes.numerics.roots import least_whole, rising_root
-from exactbayes.queries.distributions.distribution import Distribution, reaches
+from exactbayes.queries.distributions.distribution import QuantileFunction, reaches
 
 _SPARE_BITS = 12
 _FARTHEST_TAIL = fmpq(1, 10**4)
 
 
 def mixture_distribution(
-    conditioned: Conditioned, variable: Variable, in_full: Callable[[], Distribution]
-) -> Distribution | None:
+    conditioned: Conditioned, variable: Variable, in_full: Callable[[], QuantileFunction]
+) -> QuantileFunction | None:
     """None unless the CDFs under all the hypotheses are one formula."""
     if type(variable.cpd) is not Parametric or not variable.symbol or not has_plain_evidence(conditioned):
         return None
@@ -53,10 +53,10 @@ def mixture_distribution(
     return None
 
 
-class MixtureDistribution(Distribution):
+class MixtureDistribution(QuantileFunction):
     """The `parts` are a weight and the values of the `slots`, at which `formula` is the CDF in `x`.
 
-    Quantiles in the bulk come from the sum of these CDFs. All else is asked of the distribution `in_full`.
+    Quantiles in the bulk come from the sum of these CDFs. The tails, and near ties, are left to `in_full`.
     """
 
     def __init__(
@@ -65,7 +65,7 @@ class MixtureDistribution(Distribution):
         x: Symbol,
         slots: list[Symbol],
         parts: list[tuple[Scalar, tuple[Scalar, ...]]],
-        in_full: Callable[[], Distribution],
+        in_full: Callable[[], QuantileFunction],
     ) -> None:
         self._formula, self._x, self._slots, self._parts = formula, x, slots, parts
         self._in_full, self._heavy = cache(in_full), cache(self._heavy_parts)
@@ -94,9 +94,6 @@ class MixtureDistribution(Distribution):
         number = Approximate(ball)
         return number
 
-    def cdf(self, x: Scalar) -> Scalar:
-        return self._in_full().cdf(x)
-
     def quantile(self, q: Scalar) -> Scalar:
         if not (isinstance(q, RATIONAL) and _FARTHEST_TAIL <= q <= 1 - _FARTHEST_TAIL):
             return self._in_full().quantile(q)
@@ -106,12 +103,6 @@ class MixtureDistribution(Distribution):
 
         def is_reached(n: int) -> bool:
             gap = self._cdf(n, SEARCH_BITS) - q
-            return reaches(self.cdf(n), q) if gap.contains(0) else bool(gap > 0)
+            return reaches(n, self._in_full().quantile(q)) if gap.contains(0) else bool(gap > 0)
 
         return least_whole(is_reached, None if low is None else low - 1, high)
-
-    def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
-        return self._in_full().hdi(mass)
-
-    def entropy(self) -> Scalar:
-        return self._in_full().entropy()

@@ -1,17 +1,18 @@
 """The distribution of one quantity of a hierarchy or a regression, read from the weighted nodes of its posterior."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from exactbayes.algebra.scalars import Scalar
-from exactbayes.errors import LimitError, NoAnswerError
+from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.lowering.array_formulas import as_float
 from exactbayes.inference.multilevel.node_engine import in_unknowns, over_nodes
 from exactbayes.inference.multilevel.node_posterior import Estimate, NodePosterior
-from exactbayes.inference.multilevel.real_line import OnTheLine, chance_below
-from exactbayes.language.formula.tree import Const, ref
+from exactbayes.inference.multilevel.real_line import OnTheLine
+from exactbayes.language.formula.tree import ref
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.budgets import SAMPLER
 from exactbayes.queries.distributions.distribution import Distribution
@@ -24,17 +25,13 @@ class NodeDistribution(Distribution):
     """The marginal of a real variable. Its quantiles and its density come from the same nodes as its mean."""
 
     def __init__(self, variable: Variable, posterior: NodePosterior) -> None:
-        self._name, self._posterior = variable.name, posterior
+        self.name, self._posterior = variable.name, posterior
         self._quantity = in_unknowns(posterior, ref(variable))
         self._line = OnTheLine.of(posterior, self._quantity)
         self._first = posterior.series(self._line.formula, 0)
 
-    def cdf(self, x: Scalar) -> Scalar:
-        return chance_below(self._posterior, self._quantity, Const(x))
-
-    def height(self, x: Scalar | float) -> float:
-        """The density at a place, to the few digits that a picture needs."""
-        return self._height(x if isinstance(x, float) else as_float(x), 0)
+    def heights(self, places: Sequence[float]) -> list[float]:
+        return [self._height(place, 0) for place in places]
 
     def rough_quantile(self, level: float) -> float:
         """A quantile to the few digits that a picture needs."""
@@ -42,10 +39,7 @@ class NodeDistribution(Distribution):
 
     def quantile(self, q: Scalar) -> Scalar:
         if q in (0, 1):
-            cure = "ask for a probability strictly between 0 and 100%"
-            if np.isinf(self._line.high if q == 1 else self._line.low):
-                raise NoAnswerError(f"`{self._name}` has no {'greatest' if q == 1 else 'least'} value", cure=cure)
-            raise LimitError(f"the ends of the support of `{self._name}` have no closed form", cure=cure)
+            raise self._no_end(q, is_infinite=np.isinf(self._line.high if q == 1 else self._line.low))
         return self._posterior.number(partial(self._quantile, as_float(q)), is_of_cdf=True)
 
     def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
@@ -54,9 +48,6 @@ class NodeDistribution(Distribution):
         ends = (partial(self._hdi_end, as_float(mass), side) for side in (0, 1))
         low, high = (self._posterior.number(end, is_of_cdf=True) for end in ends)
         return low, high
-
-    def entropy(self) -> Scalar:
-        raise LimitError(f"the entropy of `{self._name}` needs its density, which has no formula")
 
     def _height(self, x: float, stage: int) -> float:
         if not self._line.low < x < self._line.high:
@@ -91,7 +82,7 @@ class NodeDistribution(Distribution):
         levels = (1 - mass) * np.linspace(0.002, 0.998, _TRIED_LEVELS)
         signs = [imbalance(level)[0] > 0 for level in levels]
         if signs[0] or not signs[-1] or signs != sorted(signs):
-            cause = f"the shortest interval of `{self._name}` lies at an end of its range, or could not be singled out"
+            cause = f"the shortest interval of `{self.name}` lies at an end of its range, or could not be singled out"
             raise LimitError(cause, cure=f"ask for its `interval` or a `quantile`; or {SAMPLER}")
         (low, low_error, scale), (high, high_error, _) = (
             self._quantile(crossing(margin) + side * mass, stage) for margin in (-1, 1)

@@ -175,8 +175,7 @@ class CaseSolver:
 def _subject_name(question: Question) -> str:
     """The variable, or the list, whose posterior a default question asks for."""
     [query] = queries_in(question.formula)
-    [[subject]] = query.arguments
-    return str(subject.name)
+    return query.subjects[0].name
 
 
 def _outcome(entry: Entry) -> Outcome:

@@ -13,13 +13,13 @@ from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.discrete.case_batches import CaseResults, contract_cases
 from exactbayes.inference.factors.factor import Axis
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Expr, Ref, holds, targets
+from exactbayes.language.formula.tree import Expr, holds, targets
 from exactbayes.language.formula.values import NUMBER, Undefined
 from exactbayes.model.evidence import Draws, Intervention, JeffreyEvidence, Summary
 from exactbayes.model.state_grid import StateGrid, require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number
-from exactbayes.queries.query import Query, Trait, Unsettled, queries_in
+from exactbayes.queries.query import Query, Trait, lone_query
 from exactbayes.queries.results import NumberResult, TableResult
 from exactbayes.queries.rounded import RoundedNumber
 from exactbayes.queries.subjects import Subject, flattened, narrowed, variable_of
@@ -40,7 +40,7 @@ class TableLayout(NamedTuple):
 
 def layout_of(conditioned: Conditioned, formula: Expr) -> TableLayout | None:
     """The layout of the answer, if a formula is the posterior or the prior of finite variables."""
-    query = _lone_query(formula)
+    query = lone_query(formula)
     if query is not None and _ASKS_THE_PRIOR in query.kind.traits:
         return layout_of(conditioned, query.arguments[0])
     variables = None if query is None else _tabulated(conditioned, query)
@@ -51,20 +51,11 @@ def layout_of(conditioned: Conditioned, formula: Expr) -> TableLayout | None:
     return TableLayout(tuple(part.name for part in flattened(query.arguments[0])), list(product(*labels)))
 
 
-def _lone_query(formula: Expr) -> Query | None:
-    return formula.target if type(formula) is Ref and isinstance(formula.target, Query) else None
-
-
 def _tabulated(conditioned: Conditioned, query: Query) -> list[Variable] | None:
-    if _GIVES_THE_MARGINAL not in query.kind.traits or _has_inner_query(query):
+    if _GIVES_THE_MARGINAL not in query.kind.traits or query.has_inner_query:
         return None
     variables = [variable_of(conditioned, part) for part in flattened(query.arguments[0])]
     return variables if all(each.states for each in variables) else None
-
-
-def _has_inner_query(query: Query) -> bool:
-    is_unsettled = any(isinstance(each, Unsettled) for each in query.given)
-    return is_unsettled or any(queries_in(subject.expr) for subject in query.arguments[0])
 
 
 class VectorisedQuery:
@@ -83,8 +74,8 @@ class VectorisedQuery:
 
     @classmethod
     def of(cls, conditioned: Conditioned, formula: Expr, axes: Sequence[Variable]) -> "VectorisedQuery | None":
-        query = _lone_query(formula)
-        if query is None or Trait.READS_MARGINAL not in query.kind.traits or _has_inner_query(query):
+        query = lone_query(formula)
+        if query is None or Trait.READS_MARGINAL not in query.kind.traits or query.has_inner_query:
             return None
         try:
             conditioned = conditioned.given(query.given)

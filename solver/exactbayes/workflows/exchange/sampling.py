@@ -22,8 +22,7 @@ from exactbayes.errors import LimitError, UndecidedError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.counted import Counted
-from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, evaluate, ref, targets
+from exactbayes.language.formula.tree import evaluate, ref, targets
 from exactbayes.language.formula.values import NUMBER, TRUTH, Value
 from exactbayes.model.cpds import Coupled, Deterministic, Parametric
 from exactbayes.model.evidence import Intervention, Observation
@@ -32,17 +31,16 @@ from exactbayes.model.outcomes import outcomes
 from exactbayes.model.pools.urns import is_pooled
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.queries.distributions.distribution import Distribution
-from exactbayes.queries.number import Number
+from exactbayes.queries.number import FLOAT_DIGITS, Number
 from exactbayes.queries.posteriors import distribution, posterior
 from exactbayes.queries.results import FamilyResult
+from exactbayes.queries.stand_ins import last_share
 from exactbayes.queries.subjects import Subject
 from exactbayes.workflows.exchange.backward_sampling import categorical, sample_factors
 from exactbayes.workflows.exchange.scipy_distributions import FROZEN
 
 Column = NDArray[Any]
 """A variable in each draw: the position of its state if it is finite, and else its value."""
-
-_FLOAT_DIGITS = 17
 
 
 def sample(conditioned: Conditioned, count: int, seed: int | None) -> dict[str, Column]:
@@ -63,8 +61,8 @@ def sample(conditioned: Conditioned, count: int, seed: int | None) -> dict[str, 
 
 def _simplex_of(variable: Variable, model: Model) -> list[Variable]:
     """The elements of the Dirichlet that a variable belongs to, if it does."""
-    whole = model.names.built(model.lists[variable]) if variable in model.lists else None
-    return targets(whole) if type(whole) is Apply and whole.operation is op.SIMPLEX else []
+    last = last_share(model, variable)
+    return targets(last) if last else []
 
 
 def _values(variable: Variable, column: Column) -> Column:
@@ -248,7 +246,7 @@ def _floats_at(point: Mapping[str, Column], count: int, value: Scalar) -> Column
     """A formula at each of `count` draws of its symbols."""
     if isinstance(value, RATIONAL):
         return np.full(count, float(value))
-    function = sympy.lambdify(list(map(sympy.Symbol, point)), to_sympy(value, _FLOAT_DIGITS), ["scipy", "numpy"])
+    function = sympy.lambdify(list(map(sympy.Symbol, point)), to_sympy(value, FLOAT_DIGITS), ["scipy", "numpy"])
     return np.broadcast_to(np.asarray(function(*point.values()), dtype=float), count)
 
 
