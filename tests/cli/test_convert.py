@@ -10,7 +10,7 @@ from exactbayes.language.networks import write_network
 from exactbayes.language.networks.export import respelt, visible
 from exactbayes.language.networks.network import NoisyMaxGate
 from exactbayes.model.build import table_rows
-from exactbayes.queries.plain_network import network_of
+from exactbayes.workflows.conversion import network_of
 from tests.language.networks.networks import ODD_NAMES, meaning, networks
 
 SPEC = """
@@ -31,7 +31,7 @@ def test_yaml_is_read_back_as_the_same_network(network, fewest_cells):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(table_rows, "_FEWEST_PLAIN_CELLS", fewest_cells)
         problem = eb.loads(write_network(network, "out.yaml")[0])
-    assert meaning(network_of(problem.statement.base.model, "", [])) == meaning(network)
+    assert meaning(network_of(problem.statement.base.model, "")[0]) == meaning(network)
 
 
 @pytest.mark.parametrize("name", ["out.yaml", "out.bif", "out.xmlbif", "out.xdsl", "out.net.gz"])
@@ -45,8 +45,8 @@ def test_a_converted_spec_gives_the_same_answers(tmp_path, capsys, name):
 
 
 def test_gates_stay_gates_where_they_can():
-    notes = []
-    *_, cough, both = network_of(eb.loads(SPEC).statement.base.model, "", notes).nodes
+    network, notes = network_of(eb.loads(SPEC).statement.base.model, "")
+    *_, cough, both = network.nodes
     assert isinstance(cough.cpd, NoisyMaxGate)
     assert not isinstance(both.cpd, NoisyMaxGate)
     assert [note.partition(": ")[2] for note in notes] == ["`Both`"]

@@ -8,7 +8,7 @@ import pytest
 import exactbayes as eb
 from exactbayes.errors import InputError, LimitError
 from exactbayes.language.networks import write_network
-from exactbayes.queries.plain_network import network_of
+from exactbayes.workflows.conversion import network_of
 
 DIAGRAMS = 60
 UMBRELLA = """
@@ -118,7 +118,7 @@ def test_a_policy_is_checked(expect, is_right):
 
 @pytest.mark.parametrize("suffix", ["xdsl", "net", "xmlbif", "yaml"])
 def test_an_influence_diagram_survives_a_file(suffix):
-    text, _ = write_network(network_of(eb.loads(UMBRELLA).statement.base.model, "umbrella", []), f"u.{suffix}")
+    text, _ = write_network(network_of(eb.loads(UMBRELLA).statement.base.model, "umbrella")[0], f"u.{suffix}")
     [answer] = eb.loads(text).solve()
     assert answer.value == {"A": {"true": ["take"], "false": ["leave"]}}
     assert answer.result.expected.number.value == Fraction(-61, 50)

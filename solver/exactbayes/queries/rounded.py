@@ -26,7 +26,7 @@ class RoundedNumber(Number):
         self._float, self.digits, self.decimal = value, digits, float_text(value, digits)
 
     @cached_property
-    def scalar(self) -> Scalar:
+    def scalar(self) -> Scalar:  # type: ignore[override]
         ball = arb(1, 2.0 ** -bits_for(self.digits)) * self._float
         return Approximate(lambda _: ball, known=ball) if self._float else 0
 

@@ -90,7 +90,8 @@ def test_point_masses_beside_a_density():
     assert mixed.hdi(HALF) == (4, 4)
     assert mixed.hdi(fmpq(3, 5)) == (2, 4)
     assert mixed.tabular is None
-    assert of(x, Kernel.of(delta(x, 4)) + Kernel.of(delta(x, 1)) * 3).tabular.cdf(2) == fmpq(3, 4)
+    table = of(x, Kernel.of(delta(x, 4)) + Kernel.of(delta(x, 1)) * 3).tabular
+    assert [table.quantile(fmpq(k, 100)) for k in (75, 76)] == [1, 4]
 
 
 def test_a_function_of_an_unknown():

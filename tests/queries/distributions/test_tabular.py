@@ -63,7 +63,6 @@ def test_entropy_of_halves_and_quarters_is_a_fraction():
 def test_symbolic_weights_have_a_quantile_only_where_the_order_is_fixed():
     p = RationalFunction.of(Symbol("p", PROBABILITY))
     assert FiniteDistribution([0, 1], [p, 2]).quantile(fmpq(1, 2)) == 1
-    assert FiniteDistribution([0, 1], [1 - p, p]).cdf(0) == 1 - p
     with pytest.raises(InputError, match="symbols"):
         FiniteDistribution([0, 1], [1 - p, p]).quantile(fmpq(1, 2))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -33,6 +33,7 @@ from exactbayes.workflows.check.constant_equality import DoubtError, is_zero
 from exactbayes.workflows.check.sympy_import import from_sympy
 
 _NUMERAL = re.compile(rf"[-+−]?({UNSIGNED_NUMBER})")
+_INFINITIES = {sign + word: side for sign, side in (("", 1), ("+", 1), ("-", -1)) for word in ("inf", "oo", "∞")}
 _EXTRA_BITS = bits_for(3)
 _ROUNDED_DENSITY_TOLERANCE = fmpq(1, 10**4)
 _SAMPLE_SIZES = (1, 2, 3, 4, 11, 30)
@@ -43,16 +44,16 @@ Formula = Callable[[Bindings], Scalar | None]
 """An expected formula's value, or None if it is outside the range of what it states."""
 
 
-@dataclass(frozen=True)
 class FormulaComparer:
     """Compares formulas in the names of a model. `conditions` are what the answer needs of its symbols.
 
-    A comparison that can be neither shown nor refuted passes, and leaves its reason in `doubts`.
+    A comparison that can be neither shown nor refuted passes, and the first leaves its reason in `doubt`.
     """
 
-    model: Model
-    conditions: Sequence[Any]
-    doubts: list[str] = field(default_factory=list)
+    def __init__(self, model: Model, conditions: Sequence[Any]) -> None:
+        self.model = model
+        self.conditions = conditions
+        self.doubt: str | None = None
 
     def number(
         self, text: Text, answer: Number, converted: Callable[[Scalar], Scalar | None] = lambda same: same
@@ -146,10 +147,7 @@ class FormulaComparer:
         try:
             yield
         except DoubtError as error:
-            self.doubts.append(str(error))
-
-
-_INFINITIES = {sign + word: side for sign, side in (("", 1), ("+", 1), ("-", -1)) for word in ("inf", "oo", "∞")}
+            self.doubt = self.doubt or str(error)
 
 
 def _are_equal(written: Scalar, answer: Scalar, conditions: Sequence[Scalar], is_rounded: bool) -> bool:

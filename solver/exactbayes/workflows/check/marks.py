@@ -17,6 +17,7 @@ from exactbayes.runtime import Settings
 from exactbayes.workflows.check.formula_agreement import FormulaComparer
 from exactbayes.workflows.check.result_agreement import compared
 from exactbayes.workflows.statement import Statement
+from exactbayes.workflows.sweep import setting_texts
 
 _LONGEST_EXACT_TEXT = 120
 
@@ -55,12 +56,11 @@ def mark_all(statement: Statement) -> list[Mark]:
     for position, setting in enumerate(settings):
         instance = statement.instance(setting)
         conditioned = statement.conditioned(instance, None, Settings())
-        spelt = {str(name): str(value) for name, value in setting.items()}
         for question in instance.questions or ():
             if question.expect is not None:
                 with mistakes.gather(question.expect.span):
                     expected = _of_setting(question.expect, position, len(settings)) if setting else question.expect
-                    marks.append(_mark(conditioned, question, expected, spelt))
+                    marks.append(_mark(conditioned, question, expected, setting_texts(setting)))
     mistakes.raise_any()
     return marks
 
@@ -83,7 +83,7 @@ def _mark(conditioned: Conditioned, question: Question, expected: YamlNode, sett
         return replace(unmarked, reason=error.mistakes[0].cause)
     comparer = FormulaComparer(conditioned.model, entry.conditions)
     agrees, result = compared(comparer, expected, entry.result)
-    doubt = comparer.doubts[0] if agrees and comparer.doubts else None
+    doubt = comparer.doubt if agrees else None
     answer = replace(entry, result=result, settings=settings)
     return replace(unmarked, is_right=agrees and not doubt, answer=answer, doubt=doubt)
 

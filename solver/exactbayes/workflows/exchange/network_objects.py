@@ -11,8 +11,8 @@ from exactbayes.language.networks.export import gate_table
 from exactbayes.language.networks.network import Cpt, Network, NetworkNode, NoisyMaxGate
 from exactbayes.language.networks.network_builder import Cells, NetworkBuilder, table_size
 from exactbayes.model.model import Model
-from exactbayes.queries.plain_network import network_of
 from exactbayes.runtime import optional_library
+from exactbayes.workflows.conversion import network_of
 
 _Table = tuple[str, Sequence[str], Sequence[str], NDArray[np.float64]]
 """A node's name, states and parents, and its probabilities with an axis for each parent and then its own."""
@@ -103,7 +103,8 @@ def to_networkx(model: Model) -> Any:
 
 
 def _tables(model: Model) -> Iterator[_Table]:
-    nodes = {node.name: node for node in network_of(model, "", []).nodes}
+    network, _ = network_of(model, "")
+    nodes = {node.name: node for node in network.nodes}
     for node in nodes.values():
         table_size(node.name, [len(nodes[name].states) for name in (*node.parents, node.name)], 0, node.span)
         weights = _weights(node).astype(object)
