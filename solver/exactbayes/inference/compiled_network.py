@@ -21,6 +21,7 @@ from exactbayes.algebra.scalars import Scalar, enclose, normalised
 from exactbayes.errors import ExactBayesError, LimitError
 from exactbayes.inference import variable_elimination
 from exactbayes.inference.discrete.circuit import PRODUCT_BYTES, ROOT, Circuit, circuit_plan, in_range
+from exactbayes.inference.discrete.exact_arithmetic import LONG_BITS
 from exactbayes.inference.discrete.plan import Plan
 from exactbayes.inference.engine import JointWeights, Request, SeparateWeights, WeightedSums
 from exactbayes.inference.factors.arrays import Dense, as_dense
@@ -57,7 +58,6 @@ _SECONDS_PER_INTEGER_PRODUCT = 6e-8
 _ELIMINATION_SECONDS = 1e-4
 _ELIMINATION_SECONDS_PER_VARIABLE = 1.5e-5
 _ELIMINATION_SECONDS_PER_PRODUCT = 2e-9
-_SHORT_INTEGER_BITS = 1_000
 _MESSAGES_PER_VARIABLE = 4
 
 
@@ -76,7 +76,9 @@ class CompiledNetwork:
 
     def suits(self, asked: Sequence[Variable], conditioned: "Conditioned") -> bool:
         """Whether the circuit takes this evidence, fits the memory, and is the quicker way to these posteriors."""
-        evidence, settings, is_many = conditioned.evidence, conditioned.settings, len(asked) > 1
+        evidence = conditioned.evidence
+        settings = conditioned.settings
+        is_many = len(asked) > 1
         budget = _FOR_MANY if is_many else _FOR_ONE
         if not self._is_plain or len(self.numbers) > budget.variables or self._entry_count > budget.entries:
             return False
@@ -130,7 +132,8 @@ class CompiledNetwork:
     def exact_weights(self, variable: Variable, conditioned: "Conditioned") -> list[Scalar]:
         """The states' weights side by side in one long integer take one forward pass (Kronecker substitution)."""
         assert self._integers is not None
-        indicators, width = self._indicators(conditioned, object), self._width
+        indicators = self._indicators(conditioned, object)
+        width = self._width
         shifts = range(0, width * variable.finite.size, width)
         indicators[self._places[variable]] *= np.array([1 << shift for shift in shifts], dtype=object)
         packed = self.circuit.forward(self._integers, indicators)[ROOT]
@@ -140,7 +143,8 @@ class CompiledNetwork:
         indicators: Dense = np.ones(self.circuit.starts[-1], kind)
         for each in conditioned.evidence:
             assert isinstance(each, Observation)
-            places, state = self._places[each.variable], each.variable.finite.position(each.value)
+            places = self._places[each.variable]
+            state = each.variable.finite.position(each.value)
             is_allowed = state is not None and indicators[places.start + state] == 1
             indicators[places] = 0
             if state is not None and is_allowed:
@@ -170,10 +174,9 @@ class CompiledNetwork:
 
     @cached_property
     def _plan(self) -> Plan | None:
-        with suppress(ExactBayesError):
-            return (
-                circuit_plan(self._scopes, self._sizes, _FOR_MANY.products * PRODUCT_BYTES) if self._factors else None
-            )
+        if self._factors:
+            with suppress(ExactBayesError):
+                return circuit_plan(self._scopes, self._sizes, _FOR_MANY.products * PRODUCT_BYTES)
         return None
 
     @cached_property
@@ -197,7 +200,7 @@ class CompiledNetwork:
     def _integers(self) -> Dense | None:
         """The entries over a common denominator for each table, if their products are short."""
         scaled = [each.cell_array.scaled for each in self._factors or ()]
-        if any(each.sum_bits for each in scaled) or sum(each.bits for each in scaled) > _SHORT_INTEGER_BITS:
+        if any(each.sum_bits for each in scaled) or sum(each.bits for each in scaled) > LONG_BITS:
             return None
         return np.concatenate([as_dense(each.array).ravel() for each in scaled])
 

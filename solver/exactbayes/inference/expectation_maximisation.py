@@ -18,16 +18,23 @@ from exactbayes.model.learning.workers import Workers
 _STARTS, _STARTS_WITH_LATENT = 3, 12
 _MOST_STARTS = 16
 _FEWEST_TIES = 3
+"""Where there are several peaks, the runs that must reach the highest."""
+
 _TOLERANCE = 1e-10
 """A run ends when a step moves no entry by more than this, and no small one is still growing."""
 
 _GROWTH = 1e-6
+"""The share by which an entry that is still growing gains in a step."""
+
 _TIED_LOG_LIKELIHOOD = 1e-4
 _ROUNDING = 1e-13
 _NEARBY = 0.1
 """The share of noise in a start that is made from the best run."""
 
 _MOST_SHRINKING = 0.01
+"""An extrapolation leaves each entry at least this share, since one that reached 0 would stay there."""
+
+# A run takes as many cycles as this many products allow, within bounds.
 _RUN_WORK = 10**9
 _FEWEST_CYCLES, _MOST_CYCLES = 30, 1_500
 
@@ -63,7 +70,8 @@ class EM:
 
     def runs(self, has_latent: bool, workers: Workers) -> tuple[list[Run], int]:
         """The best run and then those that tie with it, or else the next best; and how many starts were made."""
-        random, runs = np.random.default_rng(0), list[Run]()
+        random = np.random.default_rng(0)
+        runs: list[Run] = []
 
         def noise() -> Dense:
             return self._normalised(random.uniform(0.1, 1, len(self._added)) ** 2, self._stated)

@@ -132,7 +132,8 @@ class _Fillings:
             fillings[own] *= size
 
         self._seen = np.zeros(starts[-1])
-        touched, kinds = [], np.zeros(len(rows_of_gaps), np.intp)
+        touched = []
+        kinds = np.zeros(len(rows_of_gaps), np.intp)
         for table, scope in enumerate(data.scopes):
             shape, states = [data.sizes[axis] for axis in scope], data.rows[:, scope]
             is_whole = (states != MISSING).all(axis=1)

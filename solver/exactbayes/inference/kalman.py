@@ -23,7 +23,7 @@ from exactbayes.inference.series_pass import Readout, SeriesPass, series_pass
 from exactbayes.inference.series_size import are_fractions_too_long
 from exactbayes.model.variable import Variable
 
-_MOST_COUPLED = 16
+_MOST_UNKNOWNS_AT_ONCE = 16
 _SPARE_BITS = 64
 
 
@@ -51,7 +51,7 @@ def gaussians(
     with suppress(NotLinearGaussianError):
         if series := series_pass(conditioned, wanted, filtered=filtered):
             tree = _Tree(_slices(series), filtered)
-            if len(tree.spans) >= fewest and tree.width <= _MOST_COUPLED:
+            if len(tree.spans) >= fewest and tree.width <= _MOST_UNKNOWNS_AT_ONCE:
                 values = {each: series.known.get(each) for each in wanted}
                 found = _solved(conditioned, tree, [each for each, value in values.items() if value is None])
                 return found | {each: Gaussian(x, 0) for each, x in values.items() if isinstance(x, RATIONAL)}
@@ -95,7 +95,8 @@ class _Tree:
 
     def moments(self, wanted: Sequence[Variable], number: Callable[[fmpq], Any]) -> list[list[Any]]:
         """The mean and the variance of each variable, in fractions or balls."""
-        spans, found = self.spans, {}
+        spans = self.spans
+        found = {}
         places = {self._read_at[variable] for variable in wanted}
         wanted_before = list(accumulate((place in places for place in range(len(self._slices))), initial=0))
 

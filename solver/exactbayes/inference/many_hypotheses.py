@@ -102,7 +102,8 @@ def has_plain_evidence(conditioned: "Conditioned") -> bool:
 
 
 def marginal(conditioned: "Conditioned", request: Request) -> Marginal | None:
-    asked, formulas = request.variables, request.formulas if isinstance(request, WeightedSums) else ()
+    asked = request.variables
+    formulas = request.formulas if isinstance(request, WeightedSums) else ()
     if not has_plain_evidence(conditioned):
         return None
     if not conditioned.observed.keys().isdisjoint(asked):
@@ -140,7 +141,8 @@ def _flat_mixture(conditioned: "Conditioned", variable: Variable, formulas: Sequ
         return None
     if variable in ancestors(conditioned.mentioned):
         return None
-    grid, weights = StateGrid(parents), conditioned.unrecorded().weights(parents)
+    grid = StateGrid(parents)
+    weights = conditioned.unrecorded().weights(parents)
     parts = cpd.family.bound((cpd.family.density, *cpd.family.ends), cpd.arguments)
     heights, lows, highs = (grid.filled(grid.evaluate(part)).ravel() for part in parts if part)
     masses = [weight * height for weight, height in zip(weights, heights, strict=True)]

@@ -59,7 +59,10 @@ def _by_a_shortcut(
 
 
 def _runs_beside_a_chain(conditioned: Conditioned, terms: Sequence[Expr]) -> bool:
-    """Whether terms of one variable each also feed counts, or a wide formula that was seen. The chains would tangle."""
+    """Whether the terms are of one variable each, and these are also the inputs of counts or of an observed sum.
+
+    That is already one chain through the variables. A second, for the moments, would make elimination dear.
+    """
     if any(len(targets(term)) > 1 for term in terms):
         return False
     if may_have_counts(conditioned):

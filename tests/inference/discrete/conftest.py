@@ -10,7 +10,7 @@ def any_size(request, monkeypatch):
     """Send small tables also down the paths that are meant for large ones."""
     if request.param == "as medium":
         monkeypatch.setattr(quick_plan, "_MOST_OPERANDS", 3)
-        monkeypatch.setattr(quick_plan, "_SMALL_STEP", 8)
+        monkeypatch.setattr(quick_plan, "SMALL_STEP", 8)
         monkeypatch.setattr(quick_plan, "_WIDENED_STEP_BITS", 0)
         monkeypatch.setattr(Arithmetic, "small_work", 8)
     if request.param == "as large":

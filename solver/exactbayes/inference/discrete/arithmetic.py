@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from exactbayes.inference.discrete.plan import Join
+from exactbayes.inference.discrete.plan import SMALL_STEP, Join
 from exactbayes.inference.factors.arrays import Array, Sparse, as_dense
 from exactbayes.inference.factors.cell_array import CellArray
 from exactbayes.inference.factors.join import Operand, Semiring, join
@@ -23,8 +23,8 @@ ONE = CellArray(np.array(1, dtype=object))
 class Arithmetic(Semiring, ABC):
     """A number system for elimination. The executor calls `join`, and the cost model `seconds` and `cell_bytes`."""
 
-    small_work = 1000
-    """Up to this many products, one call of `einsum` beats any preparation."""
+    small_work = SMALL_STEP
+    """The most products of a step that is left to `einsum`."""
 
     fused = True
     """Whether products are added as they are made. If not, a step holds them all at once."""

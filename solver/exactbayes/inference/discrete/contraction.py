@@ -110,7 +110,9 @@ def _plain_inputs(
     With them come the number and the size of each axis that is left. This is one pass, where a `Joint` takes three.
     """
     numbers: dict[Axis, int] = {}
-    inputs, sizes, bits = [], list[int](), 0.0
+    inputs: list[Operand] = []
+    sizes: list[int] = []
+    bits = 0.0
     scale: Scale | float
     for factor in factors:
         cells = factor.cell_array

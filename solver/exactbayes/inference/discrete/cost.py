@@ -45,7 +45,8 @@ class CostModel:
 
     def bound(self, plan: Plan) -> Cost:
         """An upper bound that needs no look at the steps. It leaves out the time that they take whatever their size."""
-        arithmetic, work = self.arithmetic, capped(plan.work)
+        arithmetic = self.arithmetic
+        work = capped(plan.work)
         bits = arithmetic.sum_bits(sum(self._bits), plan.work)
         return Cost(arithmetic.seconds(work, work or 1, bits / 2, bits / 2), 3 * work * arithmetic.cell_bytes(bits))
 
@@ -58,7 +59,9 @@ class CostModel:
     def _cost_by_steps(self, plan: Plan) -> Cost:
         """The zeros of sparse factors are taken to fall independently of one another."""
         arithmetic = self.arithmetic
-        bits, densities, held = [*self._bits, 0.0], [*self.densities, 1.0], [0.0] * (plan.one + 1)
+        bits = [*self._bits, 0.0]
+        densities = [*self.densities, 1.0]
+        held = [0.0] * (plan.one + 1)
         seconds = memory = peak = 0.0
         spent = plan.spent()
         for result, step in enumerate(plan.steps, plan.one + 1):

@@ -14,7 +14,7 @@ from exactbayes.inference.factors.arrays import SPARSE_SHARE, Array, Dense, Spar
 from exactbayes.inference.factors.cell_array import CellArray
 from exactbayes.inference.factors.join import Operand, ScalarSemiring
 
-_LONG_BITS = 1000
+LONG_BITS = 1000
 """From this length on, GMP's integers are quicker than Python's."""
 
 _SPARSE_WORK = 5000
@@ -31,7 +31,7 @@ class IntegerArithmetic(Arithmetic):
 
     small_work = _SPARSE_WORK
 
-    def __init__(self, long_bits: float = _LONG_BITS) -> None:
+    def __init__(self, long_bits: float = LONG_BITS) -> None:
         """Cells become GMP's integers once they have `long_bits` bits."""
         self._long_bits = long_bits
 

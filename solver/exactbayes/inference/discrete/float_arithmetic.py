@@ -46,7 +46,9 @@ class FloatArithmetic(Arithmetic):
 
     def _product_scale(self, operands: Sequence[Operand], terms: int) -> Scale | None:
         """The scale of a sum of so many products, or None if it could leave the safe range."""
-        exponent, low, high = 0, -self._cancelled_bits * len(operands), terms.bit_length()
+        exponent = 0
+        low = -self._cancelled_bits * len(operands)
+        high = terms.bit_length()
         # A term meets one rounding for each multiplication, and at most one for each other term.
         roundings = len(operands) + terms - 2
         for operand in operands:

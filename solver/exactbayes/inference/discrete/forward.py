@@ -25,7 +25,8 @@ class _Forward(SumProduct):
 
     def __init__(self, joint: Joint, readouts: Sequence[tuple[int, Axis]], settings: Settings) -> None:
         super().__init__(joint, [[axis] for _, axis in readouts], settings)
-        scopes, counts = joint.scopes, [count for count, _ in readouts]
+        scopes = joint.scopes
+        counts = [count for count, _ in readouts]
         last_use = {axis: place for place, scope in enumerate(scopes) for axis in scope}
         for count, axes in zip(counts, self._wanted, strict=True):
             last_use |= {axis: max(count, last_use[axis]) for axis in axes}

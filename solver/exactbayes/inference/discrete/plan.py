@@ -10,6 +10,9 @@ from heapq import heapify, heappop, heappushpop
 
 from exactbayes.inference.factors.join import Axes
 
+SMALL_STEP = 1000
+"""Up to this many products, one call of `einsum` beats any preparation."""
+
 
 @dataclass(slots=True)
 class Join:

@@ -7,13 +7,11 @@ costs the same whatever is in it, it takes several factors and several axes in e
 from collections.abc import Sequence
 from math import prod
 
-from exactbayes.inference.discrete.plan import Plan, pass_back
+from exactbayes.inference.discrete.plan import SMALL_STEP, Plan, pass_back
 from exactbayes.inference.factors.join import Axes
 
-_SMALL_STEP = 1000
-"""Products of a step that may take more than two factors, up to `_MOST_OPERANDS`."""
-
 _MOST_OPERANDS = 8
+"""Of a small step. Any other takes two."""
 
 _SHARED_STEP_BITS = 9
 """The logarithm of the products of a step that may sum several axes."""
@@ -39,7 +37,7 @@ def quick_plan(scopes: Sequence[Axes], sizes: Sequence[int], targets: Sequence[A
     is_finished = len(left) == 1 and not summed
     plan.outputs = left if is_finished else [_add_bucket(plan, left or [plan.one], keep, summed)]
     if len(targets) != 1:
-        pass_back(plan, targets, _SMALL_STEP)
+        pass_back(plan, targets, SMALL_STEP)
     return plan if plan.work <= most_work else None
 
 
@@ -49,7 +47,8 @@ def _eliminate(plan: Plan, keep: Axes, most_work: int) -> list[int] | None:
     weights = list(map(int.bit_count, neighbours))
     for axis in keep:
         weights[axis] = _DONE
-    scopes, unused = plan.scopes, set(range(plan.one))
+    scopes = plan.scopes
+    unused = set(range(plan.one))
     while (weight := min(weights)) < _DONE:
         first = weights.index(weight)
         around = neighbours[first]
@@ -109,7 +108,7 @@ def _interaction_graph(plan: Plan) -> tuple[list[int], list[list[int]], list[int
 def _add_bucket(plan: Plan, bucket: list[int], axes: Axes, summed: Axes) -> int:
     """Add the step that sums a product, after steps that multiply its smallest factors if it has too many."""
     if len(bucket) > 2:
-        most = _MOST_OPERANDS if prod(map(plan.sizes.__getitem__, axes + summed)) <= _SMALL_STEP else 2
+        most = _MOST_OPERANDS if prod(map(plan.sizes.__getitem__, axes + summed)) <= SMALL_STEP else 2
         if len(bucket) > most:
             bucket.sort(key=plan.cells)
         while len(bucket) > most:

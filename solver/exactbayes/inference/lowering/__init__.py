@@ -1,5 +1,10 @@
 """Lowering: from a model, its evidence and a question to the factors whose product is the joint probability.
 
-`lowering` prunes the model and gathers the factors. `cpd_factors` makes those of one variable, and `iid_draws` those of
-past draws. Many like observations are pooled by `plates`, through their `sufficient_statistics`.
+`lowering` prunes the model and gathers the factors:
+
+- `cpd_factors` makes those of one variable, from its values on a grid (`grid_factors`) or one formula in `slots`;
+- `iid_draws` makes those of past draws, and `plates` those of many like observations, through their
+  `sufficient_statistics` or in floats (`grid_likelihoods`);
+- `pool_factors` counts exchangeable draws together;
+- `coupled_factors` takes joint densities, and the cycles and endless chains that are unrolled into a `trellis`.
 """

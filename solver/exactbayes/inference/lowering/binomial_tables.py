@@ -17,7 +17,7 @@ from exactbayes.model.cpds import Parametric
 from exactbayes.model.families import OWN
 from exactbayes.model.state_grid import StateGrid, require_affordable
 
-_FEWEST_CELLS = 5_000
+_FEWEST_BINOMIAL_CELLS = 5_000
 
 
 class BinomialTable(CellArray):
@@ -54,7 +54,7 @@ class BinomialTable(CellArray):
 def binomial_table(cpd: Parametric, grid: StateGrid, plain: Callable[[], Factor]) -> Factor | None:
     """The factor of a Binomial whose own states are the last axis. None unless it is large, with one fixed chance."""
     own = grid[OWN]
-    if cpd.family.name != "Binomial" or not isinstance(own, np.ndarray) or prod(grid.shape) < _FEWEST_CELLS:
+    if cpd.family.name != "Binomial" or not isinstance(own, np.ndarray) or prod(grid.shape) < _FEWEST_BINOMIAL_CELLS:
         return None
     trials, chance = map(grid.evaluate, cpd.arguments)
     if type(chance) is not fmpq or not 0 < chance < 1 or not isinstance(trials, np.ndarray):

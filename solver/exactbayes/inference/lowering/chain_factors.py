@@ -220,7 +220,8 @@ class _ChainWalk:
                 before or (role.watch in self._active and self._watched(role.watch, state, values) == 1)
                 for role, before in zip(self._events, state.happened, strict=True)
             )
-            memory, phase = self._chain.after(state.memory, values), (state.phase + 1) % self._period
+            memory = self._chain.after(state.memory, values)
+            phase = (state.phase + 1) % self._period
             totals = tuple(self._totals(state, values))
             for chosen, weight in self._choices(state, values):
                 after = _WideState(memory, state.constants, recent, happened, totals, chosen, phase)
@@ -239,7 +240,8 @@ class _ChainWalk:
         if not self._sum or self._sum.watch not in self._active:
             yield state.chosen, 1
             return
-        left, watch = self._sum.power - state.chosen, self._sum.watch
+        left = self._sum.power - state.chosen
+        watch = self._sum.watch
         term = self._watched(watch, state, values) if left else 0
         for count in range(left + 1 if term != 0 else 1):
             yield state.chosen + count, comb(left, count) * term**count * watch.discount ** (left - count)

@@ -50,7 +50,8 @@ def through_copies(
         sources = [each for each in variable.parents if each not in fixed]
         if len(sources) != 1 or len(variable.parents) == 1 or not sources[0].states:
             continue
-        [source], grid = sources, StateGrid(sources, fixed)
+        [source] = sources
+        grid = StateGrid(sources, fixed)
         if source.finite.size > variable.finite.size:
             continue
         values = grid.filled(grid.evaluate(variable.cpd.value))

@@ -1,4 +1,4 @@
-"""What a count of exchangeable draws leaves in their place."""
+"""The factors that replace a pool of exchangeable draws, with the record of how the draws were summed out."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -49,7 +49,9 @@ def cycle_factors(
         raise _too_tangled(cycle, members)
     frontier = _Frontier(width)
     trellis = Trellis(f"the cycle of {cycle.names[0]}", frontier.start, fixed)
-    slots, free, known = dict[int, int](), list(range(width)), set[int]()
+    slots: dict[int, int] = {}
+    free = list(range(width))
+    known: set[int] = set()
     for place, clause in enumerate(clauses):
         slots |= {atom: free.pop() for atom in _atoms(clause) if atom not in slots}
         for cause in clause.causes:
@@ -85,7 +87,9 @@ class _Frontier:
         """Add a clause, if its causes are true: wherever its body follows, so does all that its head would bring."""
         *tables, causes = state
         if causes & needed == needed:
-            follows, with_head, shift = self._always, self._slots[head], 1 << head
+            follows = self._always
+            with_head = self._slots[head]
+            shift = 1 << head
             for slot in body:
                 follows &= tables[slot]
             tables = [table | follows & (table & with_head) >> shift for table in tables]
@@ -151,7 +155,8 @@ def _ordered(clauses: Sequence[Clause]) -> list[Clause]:
 def _sweep(neighbours: Mapping[int, set[int]], start: int) -> list[int]:
     """The atoms from `start` on, each the neighbour that adds least to the frontier."""
     waiting = {atom: len(others) for atom, others in neighbours.items()}
-    taken, candidates = dict[int, None](), {start: None}
+    taken: dict[int, None] = {}
+    candidates = {start: None}
 
     def growth(atom: int) -> tuple[int, int]:
         closed = sum(waiting[other] == 1 for other in neighbours[atom] if other in taken)

@@ -55,7 +55,8 @@ def summarised(draws: Draws, summary: Summary, likelihood_of: Callable[[Scalar],
     A summary is sufficient when all that it lacks is the same factor under every value of the variables.
     """
     [variable] = draws.elements
-    slot, lacking = _slot(variable), set()
+    slot = _slot(variable)
+    lacking: set[frozenset[object]] = set()
 
     def pooled(cell: Cell) -> Kernel:
         sample, kernel = _sample(variable, summary), Kernel.of(cell)

@@ -35,7 +35,8 @@ def grid_likelihood(
     try:
         rows = {target: _enclosed(column) for target, column in columns.items()}
         states = [_enclosed(axis.finite.values) for axis in axes]
-        step, times = max(_VALUES_AT_ONCE // len(counts), 1), np.array(counts, dtype=float)
+        step = max(_VALUES_AT_ONCE // len(counts), 1)
+        times = np.array(counts, dtype=float)
         cells: list[Approximate] = []
         for start in range(0, prod(shape), step):
             places = np.unravel_index(np.arange(start, min(start + step, prod(shape)))[:, None], shape)

@@ -36,6 +36,7 @@ from exactbayes.runtime import Settings
 # The bits of all the cells of a likelihood, past which exact sums over it would take many seconds.
 _MOST_EXACT_BITS = 3 * 10**7
 _FEWEST_CELLS_CHARGED = 6
+# The bits of one cell, where decimals were asked for.
 _MOST_BITS_IF_NUMERIC = 10**4
 _FEWEST_DRAWS_IN_BALLS = 64
 _FEWEST_POOLED_VALUES = 4

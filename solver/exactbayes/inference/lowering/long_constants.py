@@ -1,4 +1,4 @@
-"""Leaving out of a density the constants, such as the binomial coefficient of millions, that only cancel again."""
+"""Unnormalised densities, for when the constant is long and would only cancel, as `choose(10^7, x)` does."""
 
 from dataclasses import replace
 from functools import cache
@@ -10,7 +10,9 @@ from exactbayes.model.cpds import Parametric
 from exactbayes.model.families import Family
 from exactbayes.model.variable import Variable
 
-_LARGE = 100_000
+_LONG_FROM = 100_000
+"""The size of a parameter or a count from which the constant is long."""
+
 _KERNELS = {
     "Binomial": (("x", "n"), "p^x * (1 - p)^(n - x)"),
     "Poisson": (("x",), "rate^x * exp(-rate)"),
@@ -30,7 +32,7 @@ def without_long_constants(cpd: Parametric, variable: Variable, fixed: Fixed) ->
         if name in names and all(each in fixed for each in targets(argument)):
             known[name] = evaluate(argument, fixed)
     values = [value for name in names if isinstance(value := known.get(name), RATIONAL)]
-    if len(values) < len(names) or min(values) < 0 or max(values) < _LARGE:
+    if len(values) < len(names) or min(values) < 0 or max(values) < _LONG_FROM:
         return cpd
     return cpd._replace(family=_proportional(cpd.family))
 

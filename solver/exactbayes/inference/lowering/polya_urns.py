@@ -20,7 +20,7 @@ from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 
 # A smaller table is as quick with the Dirichlet in it, and its steps show the update.
-_FEWEST_CELLS = 1_000
+_FEWEST_MULTINOMIAL_CELLS = 1_000
 
 
 class Dirichlet(NamedTuple):
@@ -74,7 +74,7 @@ def counted_multinomials(dirichlet: Dirichlet, fixed: Fixed) -> Counted | None:
     if not all(each.states and (each not in fixed or type(fixed[each]) is int) for each in variables):
         return None
     grids = [StateGrid(each, fixed) for each in mentioned]
-    if max(prod(grid.shape) for grid in grids) < _FEWEST_CELLS:
+    if max(prod(grid.shape) for grid in grids) < _FEWEST_MULTINOMIAL_CELLS:
         return None
     factors = [_beta_binomials(takers[at], alpha[at], sum(alpha[at + 1 :]), grid) for at, grid in enumerate(grids)]
     parents = [each for each in variables if each not in users]

@@ -1,4 +1,4 @@
-"""Comparisons that notice a real variable at an end of its range.
+"""Comparisons that stay right when evidence puts a real variable at an end of its range.
 
 The sign prover takes an end to have no weight, and so settles `x > 0` for a positive x. But observing a formula of x
 may put it there. Such a comparison is written through `floor`, which stays open until x has its value.

@@ -35,7 +35,11 @@ NOT_GENERAL = (ExactBayesError, UndefinedError, ZeroDivisionError)
 """Why there may be no formula in the slots. Each cell on its own may still have one, or else will show the fault."""
 
 _FEWEST_ENCLOSED_CELLS = 1_500
-_MOST_EXACT_BITS = 10**6
+"""From this size on, each cell of a smooth likelihood is a computable number."""
+
+_MOST_GRID_BITS = 10**6
+"""Of all the cells of a grid together, for them to be fractions."""
+
 _FIRST_BITS = bits_for(Settings.digits) + 16
 
 
@@ -100,7 +104,7 @@ class Slots:
             return number if not ball.contains(0) and ball.rel_accuracy_bits() >= _FIRST_BITS // 2 else exact(*row)
 
         sample = exact(*(each.flat[each.size * 3 // 7] for each in arrays))
-        is_short = isinstance(sample, RATIONAL) and bit_size(sample) * prod(self.grid.shape) < _MOST_EXACT_BITS
+        is_short = isinstance(sample, RATIONAL) and bit_size(sample) * prod(self.grid.shape) < _MOST_GRID_BITS
         return self.grid.filled(as_array(np.frompyfunc(exact if is_short else enclosed, len(slots), 1)(*arrays)))
 
 

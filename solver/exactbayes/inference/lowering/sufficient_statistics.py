@@ -135,7 +135,8 @@ class FullSample(Sample):
         rows = sorted(zip(map(as_rational, self._columns[self.slots[0]]), self._counts, strict=True))
         # Over a gap, the sum of the distances is `surplus * centre + offset`.
         surplus, offset = -self.size, total([value * count for value, count in rows])
-        pieces, above = [], Kernel.of(1)
+        pieces = []
+        above = Kernel.of(1)
         for value, count in rows:
             gap = above * where(value - centre, ABOVE)
             pieces.append(gap * Kernel.term(powers=[(E, slope * (surplus * centre + offset))]))
@@ -275,7 +276,8 @@ def holds_for_all_draws(assumption: Assumption) -> bool:
     linear = collect(value, list(totals)) if all(isinstance(atom, Symbol) for atom in value.atoms) else None
     if linear is None or any(min(powers) < 0 or sum(powers) > 1 for powers in linear):
         return False
-    rest, meets = linear.get((0,) * len(totals), 0), is_positive if assumption.strict else is_nonnegative
+    rest = linear.get((0,) * len(totals), 0)
+    meets = is_positive if assumption.strict else is_nonnegative
     return meets(rest) and is_nonnegative(substitute(value, totals) - rest)
 
 

@@ -97,9 +97,12 @@ def switch_likelihood(switch: Switchpoint, slots: Slots, fixed: Fixed) -> Kernel
     whole = all(value.denominator == 1 for value in values)
     x = Symbol("x", Range(min(values), max(values), closed=True), whole=whole, random=True)
     running = [_running_sums(switch, [value**n for value in values]) for n in range(3)]
-    shape, kernels, lacking = slots.grid[switch.axis].shape, [], []
+    shape = slots.grid[switch.axis].shape
+    kernels = []
+    lacking = []
     for side in (TRUE, FALSE):
-        row, cpd = switch.rows[0], replace(switch.cpd, {_IS_LATE.target: side})
+        row = switch.rows[0]
+        cpd = replace(switch.cpd, {_IS_LATE.target: side})
         one = multiply(cpd_factors(row, {**fixed, row: RationalFunction.of(x)}, cpd=cpd))
         if one.scope or len((kernel := Kernel.of(one.cells().item())).terms) != 1:
             raise NoGeneralFormulaError
