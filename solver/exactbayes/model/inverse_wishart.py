@@ -27,7 +27,7 @@ class Regression(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Entry(op.Operation):
+class WishartEntry(op.Operation):
     """An entry of a matrix drawn with this `df` and `scale`, from its row, its column and the regressions so far."""
 
     df: Scalar = field(kw_only=True)
@@ -49,7 +49,7 @@ def inverse_wishart(df: Scalar, scale: Matrix, checks: Checks, define: Callable[
             arguments = apply(op.ADD, Const(mean), *shifts), apply(op.MULTIPLY, Const(spread), variance)
             slopes.append(define(f"slope[{place + 1}][{len(slopes) + 1}]", Parametric(FAMILIES["Normal"], arguments)))
         chain.append(Regression(tuple(slopes), variance))
-    return _matrix(Entry("entry", _entry, df=df, scale=scale), chain)
+    return _matrix(WishartEntry("entry", _entry, df=df, scale=scale), chain)
 
 
 def _matrix(entry: op.Operation, chain: Sequence[Regression]) -> Expr:
@@ -71,11 +71,11 @@ def _entry(row: int, column: int, *parts: Scalar) -> Scalar:
     return total([b * _entry(max(k, column), min(k, column), *parts[:start]) for k, b in enumerate(slopes)])
 
 
-def decomposed(matrix: Expr) -> tuple[Entry, list[Regression]] | None:
+def decomposed(matrix: Expr) -> tuple[WishartEntry, list[Regression]] | None:
     """The law and the regressions of a matrix, if it is a draw from an inverse Wishart."""
     rows = items_of(matrix) if matrix.type.depth == 2 else None
     last = items_of(rows[-1]) if rows else None
-    if not (rows and last and type(corner := last[-1]) is Apply and isinstance(corner.operation, Entry)):
+    if not (rows and last and type(corner := last[-1]) is Apply and isinstance(corner.operation, WishartEntry)):
         return None
     chain = regressions_behind(corner)
     return (corner.operation, chain) if matrix == _matrix(corner.operation, chain) else None

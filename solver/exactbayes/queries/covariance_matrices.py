@@ -16,7 +16,7 @@ from exactbayes.inference.symbolic import eliminate
 from exactbayes.language.formula.tree import Apply, targets
 from exactbayes.model.cpds import Deterministic
 from exactbayes.model.families import FAMILIES
-from exactbayes.model.inverse_wishart import Entry, Regression, decomposed, regressions_behind
+from exactbayes.model.inverse_wishart import Regression, WishartEntry, decomposed, regressions_behind
 from exactbayes.model.variable import Variable
 from exactbayes.queries.distributions.summands import kernels_of, summands_of
 from exactbayes.queries.number import reported_number
@@ -27,7 +27,7 @@ from exactbayes.queries.subjects import Subject
 class MatrixUpdated(NamedTuple):
     """The record of a conjugate update of a covariance matrix."""
 
-    prior: Entry
+    prior: WishartEntry
     df: Scalar
     scale: Matrix
 
@@ -50,7 +50,11 @@ def posterior(conditioned: Conditioned, subject: Subject) -> FamilyResult | None
 def diagonal_entry(conditioned: Conditioned, variable: Variable) -> Factor | None:
     """The InverseGamma density of a query's subject, if it is on the diagonal of an inverse Wishart."""
     entry = variable.cpd.value if variable.hidden and isinstance(variable.cpd, Deterministic) else None
-    if type(entry) is not Apply or not isinstance(entry.operation, Entry) or entry.operands[0] != entry.operands[1]:
+    if (
+        type(entry) is not Apply
+        or not isinstance(entry.operation, WishartEntry)
+        or entry.operands[0] != entry.operands[1]
+    ):
         return None
     if variable.symbol is None or (found := _updated(conditioned, regressions_behind(entry))) is None:
         return None

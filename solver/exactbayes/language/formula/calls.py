@@ -9,7 +9,7 @@ from exactbayes.language.formula import syntax
 from exactbayes.language.formula.comparisons import beside
 from exactbayes.language.formula.hints import CALLED_ELSEWHERE, FOREIGN_CALLS
 from exactbayes.language.formula.reader import Indexed, Reader
-from exactbayes.language.formula.tree import TRUE, Const, Expr, apply, holds, is_undefined, item_of, items_of
+from exactbayes.language.formula.tree import Const, Expr, apply, holds, is_true, is_undefined, item_of, items_of
 from exactbayes.language.formula.values import NUMBER, STATE, TRUTH, Type, Undefined, Value, as_list
 
 _OPERAND_COUNTS = {name: count for name, (_, count) in op.NUMERIC_FUNCTIONS.items()} | {"count": 2}
@@ -103,7 +103,7 @@ def _reduced(reader: Reader, node: syntax.Invocation, operation: op.Operation) -
     if len(argument.loops) == 1 and (first := reader.endless_from(argument.loops[0].source)) is not None:
         return _over_endless_steps(reader, node, argument, operation, first)
     generated = reader.generated(argument)
-    items = [x if test == TRUE else apply(op.IF, test, x, neutral, type_=x.type) for test, x in generated]
+    items = [x if is_true(test) else apply(op.IF, test, x, neutral, type_=x.type) for test, x in generated]
     return _over_items(reader, node, items, operation)
 
 

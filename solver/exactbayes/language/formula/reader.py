@@ -23,6 +23,7 @@ from exactbayes.language.formula.tree import (
     Ref,
     apply,
     holds,
+    is_true,
     items_of,
     rational,
     require_items,
@@ -219,7 +220,7 @@ class Reader(ABC):
         try:
             for value in values:
                 self.bound = {**outer, loop.name: value}
-                tests = [] if outer_test == TRUE else [outer_test]
+                tests = [] if is_true(outer_test) else [outer_test]
                 tests += [holds(op.AT_MOST, value, end)] if end else []
                 tests += [self.event(loop.test)] if loop.test else []
                 test = holds(op.AND, *tests) if tests else TRUE

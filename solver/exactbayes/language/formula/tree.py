@@ -83,6 +83,11 @@ def rational(expr: Expr | None) -> Rational | None:
     return expr.value if type(expr) is Const and isinstance(expr.value, RATIONAL) else None
 
 
+def is_true(expr: Expr) -> bool:
+    """Whether an expression is the constant `true` itself."""
+    return type(expr) is Const and expr.value is True
+
+
 def is_undefined(expr: Expr) -> bool:
     """Whether an expression is a constant with no value."""
     return type(expr) is Const and type(expr.value) is Undefined
