@@ -13,10 +13,10 @@ from exactbayes.errors import LimitError
 _PLAIN_EXPONENTS = range(-5, 16)
 _SPARE_BITS = 4
 _BITS_OF_ONE_DIGIT = 6
+_FEW_DIGITS = 3
+# A number with no known digit is written as a 0 only if it is below this.
 _NEARLY_ZERO = 0.001
 _NEARLY_ZERO_IF_ESTIMATED = 0.02
-_FEW_DIGITS = 3
-"""A number with no known digit is written as a 0 only if it is below this."""
 
 
 @cache

@@ -12,7 +12,7 @@ from exactbayes.algebra.elementary import UndefinedError, log
 from exactbayes.algebra.equations import without_logarithms, zeros
 from exactbayes.algebra.implication import signs_given
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.piecewise import TESTS, absolute
+from exactbayes.algebra.piecewise import TESTS, absolute, switch_of
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.algebra.scalars import (
@@ -22,7 +22,7 @@ from exactbayes.algebra.scalars import (
     calls_in,
     constant_term,
     is_whole,
-    product,
+    monomials,
     substitute,
     symbols_of,
 )
@@ -47,8 +47,10 @@ def needed_for_value(value: Scalar, is_guarded: bool = False) -> Iterator[Assump
         for argument in call.arguments:
             yield from needed_for_value(argument, is_guarded)
         if raised := base_and_exponent(RationalFunction.of(call)):
-            yield from () if is_guarded or is_whole(raised[1]) else positive(first, strict=False)
-            yield from () if is_nonnegative(raised[1]) else nonzero(first)
+            if not (is_guarded or is_whole(raised[1])):
+                yield from positive(first, strict=False)
+            if not is_nonnegative(raised[1]):
+                yield from nonzero(first)
         elif name == "log":
             yield from nonzero(first) if is_guarded else positive(first, strict=True)
         elif name == "gamma" and (degree or len(value.bottom) > 1):
@@ -71,7 +73,12 @@ def positive(value: Scalar, strict: bool) -> list[Assumption]:
     return [Assumption(value, strict)]
 
 
-@lru_cache(maxsize=256, typed=True)
+def nonzero(value: Scalar) -> Sequence[Assumption]:
+    """That no factor of a scalar's numerator is 0. An inequation is held as `abs(factor) > 0`."""
+    return _nonzero(value) if isinstance(value, RationalFunction) and 0 in possible_signs(value) else ()
+
+
+@lru_cache(maxsize=256)
 def _nonzero(value: RationalFunction) -> tuple[Assumption, ...]:
     needs: list[Assumption] = []
     for factor, power in value.factors()[1]:
@@ -88,17 +95,12 @@ def _with_the_same_zeros(factor: RationalFunction) -> Scalar | None:
     if call := call_of(factor, "power", "root", "abs", "log"):
         return call.arguments[0] - 1 if call.function.name == "log" else call.arguments[0]
     if len(factor.top) == 2 and calls_in(factor, "exp", "power"):
-        left, right = (c * product([RationalFunction.of(x) ** n for x, n in atoms]) for c, atoms in factor.terms())
+        left, right = monomials(factor)
         if is_positive(left) and is_positive(-right):
             return log(left) - log(-right)
     if (logs := calls_in(factor, "log")) and len(logs) == len(factor.atoms) and not constant_term(factor):
-        return without_logarithms(factor, list(logs))
+        return without_logarithms(factor, logs)
     return None
-
-
-def nonzero(value: Scalar) -> Sequence[Assumption]:
-    """That no factor of a scalar's numerator is 0. An inequation is held as `abs(factor) > 0`."""
-    return _nonzero(value) if isinstance(value, RationalFunction) and 0 in possible_signs(value) else ()
 
 
 def vanishing(chance: RationalFunction) -> list[Assumption]:
@@ -124,7 +126,7 @@ def _as_interval(factor: RationalFunction) -> list[Assumption]:
 
 def _by_cells(value: RationalFunction) -> Iterator[tuple[Symbol, list[Interval], list[Scalar]]]:
     """Each symbol, its range cut wherever a formula changes, and the formula on each cell."""
-    switches = [part for atom in all_atoms(value) if isinstance(atom, Call) for part in _switches(atom)]
+    switches = [switch for atom in all_atoms(value) if (switch := switch_of(atom)) is not None]
     for x in sorted(value.symbols):
         forms = [form for form in (value, *switches) if symbols_of(form) == {x}]
         cuts = {zero for form in forms for zero in zeros(form, x) or () if isinstance(zero, RATIONAL)}
@@ -139,13 +141,6 @@ def _within_cells(x: Symbol, cells: Sequence[Interval], places: Sequence[int]) -
         # A count reads better as n > 2 than as n >= 3.
         first = Interval(cells[places[0] - 1].high)
     return lying_within(RationalFunction.of(x), Interval(first.low, last.high, first.low_closed, last.high_closed))
-
-
-def _switches(call: Call) -> list[Scalar]:
-    """The formula whose sign picks the piece of a piecewise function."""
-    if call.function.name == "max":
-        return [call.arguments[0] - call.arguments[1]]
-    return [call.arguments[0]] if call.function.name in (*TESTS, "abs") else []
 
 
 def _cells(x: Symbol, cuts: set[Rational]) -> list[Interval]:

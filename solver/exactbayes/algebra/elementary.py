@@ -239,13 +239,13 @@ def choose(n: Scalar, k: Scalar) -> Scalar:
         if k <= EXPANDED_POWER:
             return 0 if k < 0 else divide(rising(n - k + 1, int(k)), gamma(k + 1))
     inside = at_most(0, k) * at_most(k, n) if is_whole(n) and is_whole(k) else 1
-    return inside and inside * divide(gamma(n + 1), gamma(k + 1) * gamma(n - k + 1))
+    return inside * divide(gamma(n + 1), gamma(k + 1) * gamma(n - k + 1)) if inside else 0
 
 
 def digamma(value: Scalar) -> Scalar:
     """The derivative of log(gamma)."""
     if isinstance(value, RATIONAL) and 1 < value <= _MOST_DIGAMMA_STEPS:
-        steps = -int(-value.numerator // value.denominator) - 1
+        steps = -whole_part(-value) - 1
         return applied(_DIGAMMA, value - steps) + total([divide(1, value - step - 1) for step in range(steps)])
     return applied(_DIGAMMA, value)
 

@@ -17,15 +17,17 @@ from exactbayes.algebra.atoms import EVERYWHERE, POSITIVE, PROBABILITY, Atom, Ca
 from exactbayes.algebra.bounds import Interval
 from exactbayes.algebra.elementary import UndefinedError, exp, log, power, root, sqrt
 from exactbayes.algebra.kernel import ONE, ZERO, Kernel, where
-from exactbayes.algebra.piecewise import TESTS, cases_of, floor
+from exactbayes.algebra.piecewise import floor, piece_of, switch_of
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import (
     Scalar,
-    call_of,
-    collect,
+    calls_in,
+    coefficients_of,
     divide,
     is_whole,
+    line_in,
+    linear_form,
     powers_of,
     product,
     settled,
@@ -43,6 +45,7 @@ from exactbayes.algebra.signs import (
     is_nonnegative,
     possible_signs,
     sign,
+    signs_of_product,
 )
 
 Side = tuple[Scalar, Signs]
@@ -102,39 +105,34 @@ def solve(value: Scalar, x: Symbol, passing: Signs) -> list[Branch]:
     if signs <= passing or signs.isdisjoint(passing):
         return [Branch()] if signs <= passing else []
     moving = [atom for atom in value.atoms if x in atom.symbols]
-    coefficients = _coefficients(value, moving[0]) if len(moving) == 1 else {}
+    coefficients = coefficients_of(value, moving[0]) if len(moving) == 1 else {}
     if coefficients and coefficients.keys() <= {0, 1}:
         return _linear(coefficients[1], coefficients.get(0, 0), moving[0], x, passing)
     if len(moving) > 1 and (quotient := without_logarithms(value, moving)) is not None:
         return solve(quotient, x, passing)
     constant, factors = value.factors()
     if len(factors) > 1 or factors[0][1] != 1:
-        return _product(factors, x, _times(passing, sign(constant) or 0))
+        return _product(factors, x, signs_of_product(passing, [sign(constant) or 0]))
     if not coefficients and (cases := _squared(value, moving, x, passing)) is not None:
         return cases
     if not coefficients or not (lead := sign(coefficients[degree := max(coefficients)])):
         raise NoClosedFormError
     monic = {n: divide(c, coefficients[degree]) for n, c in coefficients.items()}
-    return _curved(monic, RationalFunction.of(moving[0]), x, _times(passing, lead))
+    return _curved(monic, RationalFunction.of(moving[0]), x, signs_of_product(passing, [lead]))
 
 
 def _only(guard: Kernel) -> list[Branch]:
     return [Branch(guard)] if guard else []
 
 
-def _times(signs: Signs, factor: int) -> Signs:
-    return frozenset(each * factor for each in signs)
-
-
-def without_logarithms(value: RationalFunction, logs: list[Atom]) -> Scalar | None:
+def without_logarithms(value: RationalFunction, logs: Sequence[Atom]) -> Scalar | None:
     """Something with the sign of `log(a) - log(b) + c`, or None for a value of another kind."""
-    calls = [call for atom in logs if (call := call_of(RationalFunction.of(atom), "log"))]
-    weights = collect(value, logs) or {}
-    rest = weights.pop((0,) * len(logs), 0)
-    if len(calls) < len(logs) or not weights or any(min(powers) < 0 or sum(powers) != 1 for powers in weights):
+    calls = [call for call in calls_in(value, "log") if call in logs]
+    if len(calls) < len(logs) or (form := linear_form(value, calls)) is None:
         return None
+    weights, rest = form
     unit = next(iter(weights.values()))
-    shares = {calls[powers.index(1)]: settled(divide(weight, unit)) for powers, weight in weights.items()}
+    shares = {call: settled(divide(weight, unit)) for call, weight in weights.items()}
     raised: list[Scalar] = [call.arguments[0] ** n for call, n in shares.items() if isinstance(n, int)]
     if not (direction := sign(unit)) or len(raised) < len(shares):
         return None
@@ -148,9 +146,9 @@ def _linear(slope: Scalar, offset: Scalar, atom: Atom, x: Symbol, passing: Signs
         if direction == 0:
             within = _only(where(offset, passing))
         elif isinstance(atom, Call):
-            within = _inverted(atom, level, x, _times(passing, direction))
+            within = _inverted(atom, level, x, signs_of_product(passing, [direction]))
         else:
-            within = [Branch(ONE, ((level, _times(passing, direction)),))]
+            within = [Branch(ONE, ((level, signs_of_product(passing, [direction])),))]
         cases += intersection(_only(where(slope, frozenset([direction]))), within)
     return cases
 
@@ -161,7 +159,7 @@ def _product(factors: list[tuple[RationalFunction, int]], x: Symbol, passing: Si
     (first, n), rest = factors[0], factors[1:]
     cases = solve(first, x, AT) if 0 in passing and n > 0 else []
     for direction in (1, -1):
-        if others := _product(rest, x, _times(passing, direction ** (n % 2))):
+        if others := _product(rest, x, signs_of_product(passing, [direction ** (n % 2)])):
             cases += intersection(solve(first, x, frozenset([direction])), others)
     return cases
 
@@ -173,19 +171,20 @@ def _squared(value: RationalFunction, moving: list[Atom], x: Symbol, passing: Si
         return None
     if any(powers_of(each.arguments[0], x) is None for each in roots) or not all(s.random for s in value.symbols):
         return None
-    weights = collect(value, roots[:1]) or {}
-    if weights.keys() != {(0,), (1,)}:
+    weights = coefficients_of(value, roots[0])
+    if weights.keys() != {0, 1}:
         return None
-    a, b = weights[0,], weights[1,]
+    a, b = weights[0], weights[1]
     cases = []
     for first in (-1, 0, 1):
         for second in (-1, 0, 1):
             if first * second < 0:
-                within = solve(a * a - b * b * roots[0].arguments[0], x, _times(passing, first))
+                within = solve(a * a - b * b * roots[0].arguments[0], x, signs_of_product(passing, [first]))
             else:
                 within = [Branch()] if (first or second) in passing else []
             for part, direction in ((a, first), (value - a, second)):
-                within = within and intersection(within, _with_sign(part, roots, x, direction))
+                if within:
+                    within = intersection(within, _with_sign(part, roots, x, direction))
             cases += within
     return cases
 
@@ -193,9 +192,9 @@ def _squared(value: RationalFunction, moving: list[Atom], x: Symbol, passing: Si
 def _with_sign(part: Scalar, roots: Sequence[Call], x: Symbol, direction: int) -> list[Branch]:
     """Where a part has a sign. A root with no value counts as 0, since the three signs must cover the whole line."""
     for call in roots:
-        if (weights := collect(part, [call]) or {}).keys() == {(1,)}:
+        if (weights := coefficients_of(part, call)).keys() == {1}:
             radicand, signs = call.arguments[0], frozenset([direction])
-            cases = intersection(solve(radicand, x, ABOVE), solve(weights[1,], x, signs))
+            cases = intersection(solve(radicand, x, ABOVE), solve(weights[1], x, signs))
             return cases if direction else cases + solve(radicand, x, AT | BELOW)
     return solve(part, x, frozenset([direction]))
 
@@ -286,8 +285,8 @@ def zeros(form: Scalar, symbol: Symbol) -> list[Scalar] | None:
 
 def linear_zero(form: Scalar, symbol: Symbol) -> Scalar | None:
     """The value of a symbol at which a formula is zero, if the formula is linear in it."""
-    powers = powers_of(form, symbol)
-    return divide(-powers.get(0, 0), powers[1]) if powers and set(powers) - {0} == {1} else None
+    line = line_in(form, symbol)
+    return None if line is None else divide(-line[1], line[0])
 
 
 def is_linear(form: Scalar, symbol: Symbol) -> bool:
@@ -311,15 +310,16 @@ def _zeros(form: Scalar, symbol: Symbol) -> list[Scalar]:
 
 def _zeros_of_irreducible(polynomial: RationalFunction, symbol: Symbol) -> list[Scalar]:
     holders = [atom for atom in polynomial.atoms if symbol in atom.symbols]
-    kinks = [(atom, pieces) for atom in holders if (pieces := _switch_and_values(atom))]
+    kinks = [(atom, switch) for atom in holders if isinstance(atom, Call) and (switch := switch_of(atom)) is not None]
     if 0 < len(kinks) <= _MOST_KINKS:
-        kink, (switch, *values) = kinks[0]
+        kink, switch = kinks[0]
+        values = dict.fromkeys(piece_of(kink, side) for side in (1, 0, -1))
         forms = [switch, *(substitute(polynomial, {kink: value}) for value in values)]
         return [zero for form in forms for zero in _zeros(form, symbol)]
     if len(holders) > 1:
         raise NoClosedFormError
     [atom] = holders
-    coefficients = _coefficients(polynomial, atom)
+    coefficients = coefficients_of(polynomial, atom)
     if len(coefficients) > 2 and max(coefficients) > _MOST_ISOLATED_DEGREE:
         raise NoClosedFormError
     levels = real_roots(coefficients)
@@ -337,20 +337,6 @@ def _zeros_of_irreducible(polynomial: RationalFunction, symbol: Symbol) -> list[
     # The call may also jump at a pole of an argument.
     poles = [argument.denominator for argument in atom.arguments if isinstance(argument, RationalFunction)]
     return found + [zero for pole in poles for zero in _zeros(pole, symbol)]
-
-
-def _coefficients(value: Scalar, atom: Atom) -> dict[int, Scalar]:
-    return {n: coefficient for (n,), coefficient in (collect(value, [atom]) or {}).items()}
-
-
-def _switch_and_values(atom: Atom) -> list[Scalar]:
-    """For a piecewise function: the formula whose sign picks the piece, and then the value of each piece."""
-    if isinstance(atom, Call) and atom.function.name in TESTS:
-        return [atom.arguments[0], 0, 1]
-    if isinstance(atom, Call) and (cases := cases_of(atom)):
-        (_, left), (_, right) = cases
-        return [left - right, left, right]
-    return []
 
 
 def real_roots(coefficients: dict[int, Scalar]) -> list[Scalar]:

@@ -9,7 +9,7 @@ from exactbayes.algebra.atoms import POSITIVE, PROBABILITY, Assumption, Atom, Ra
 from exactbayes.algebra.elementary import UndefinedError, log
 from exactbayes.algebra.rational_function import FormulaTooLongError, RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, calls_in, divide, is_whole, powers_of, substitute, symbols_of
+from exactbayes.algebra.scalars import Scalar, calls_in, divide, is_whole, line_in, substitute, symbols_of
 from exactbayes.algebra.signs import ABOVE, AT_LEAST, Signs, is_positive, possible_signs, sign
 
 # The proof branches at each assumption and at each count.
@@ -50,14 +50,15 @@ def _with_slack(assumption: Assumption) -> Iterator[dict[Symbol, Scalar]]:
     """Each symbol that an assumption is linear in, written through the amount by which the assumption holds."""
     form = assumption.positive
     for symbol in sorted(form.symbols):
-        line = powers_of(form, symbol) or {}
-        if line.keys() <= {0, 1} and isinstance(slope := line.get(1), RATIONAL):
+        slope, intercept = line_in(form, symbol) or (None, 0)
+        if isinstance(slope, RATIONAL):
             whole = is_whole(form)
             within = Range(int(assumption.strict), closed=True) if whole else Range(0, closed=not assumption.strict)
-            ranges, far = [within], symbol.range.high if slope > 0 else symbol.range.low
-            if far is not None and isinstance(most := slope * far + line.get(0, 0), RATIONAL) and most > 0:
+            ranges = [within]
+            far = symbol.range.high if slope > 0 else symbol.range.low
+            if far is not None and isinstance(most := slope * far + intercept, RATIONAL) and most > 0:
                 ranges.append(Range(0, most, within.closed or symbol.range.closed))
-            yield from ({symbol: divide(_stand_in(each, whole) - line.get(0, 0), slope)} for each in ranges)
+            yield from ({symbol: divide(_stand_in(each, whole) - intercept, slope)} for each in ranges)
 
 
 def _stand_in(within: Range, whole: bool = False) -> RationalFunction:

@@ -31,6 +31,7 @@ from exactbayes.algebra.scalars import (
     atom_of,
     base_and_exponent,
     call_of,
+    calls_in,
     constant_term,
     is_whole,
     product,
@@ -39,7 +40,7 @@ from exactbayes.algebra.scalars import (
     symbols_of,
     total,
 )
-from exactbayes.algebra.signs import Signs, is_nonnegative, sign
+from exactbayes.algebra.signs import ABOVE, ANY_SIGN, BELOW, Signs, is_nonnegative, sign
 
 Power = tuple[Scalar, Scalar]
 
@@ -61,9 +62,26 @@ class Term(NamedTuple):
     bounds: tuple[Bound, ...] = ()
 
     @property
+    def parts(self) -> list[Scalar]:
+        """Every base, exponent and bounded formula."""
+        return [*(part for pair in self.powers for part in pair), *(form for form, _ in self.bounds)]
+
+    @property
     def symbols(self) -> frozenset[Symbol]:
-        parts = [*(part for pair in self.powers for part in pair), *(form for form, _ in self.bounds)]
-        return frozenset().union(*map(symbols_of, parts))
+        return frozenset().union(*map(symbols_of, self.parts))
+
+    @property
+    def deltas(self) -> list[Call]:
+        return [call for base, _ in self.powers if (call := call_of(base, "delta"))]
+
+    def split(self, x: Symbol) -> tuple[tuple[Power, ...], tuple[Power, ...]]:
+        """The powers that hold a symbol, and those that do not."""
+        inside: list[Power] = []
+        outside: list[Power] = []
+        for base, exponent in self.powers:
+            side = inside if x in symbols_of(base) or x in symbols_of(exponent) else outside
+            side.append((base, exponent))
+        return tuple(inside), tuple(outside)
 
     @property
     def constraints(self) -> list[Scalar]:
@@ -144,15 +162,12 @@ class Kernel:
     def without(self, powers: Iterable[Power] = (), bounds: Iterable[Bound] = ()) -> Kernel:
         """The kernel with these powers and bounds struck from each term that has them."""
         struck = {*powers, *bounds}
-        return Kernel.sum(
-            (
-                Term(
-                    tuple(p for p in term.powers if p not in struck), tuple(b for b in term.bounds if b not in struck)
-                ),
-                c,
-            )
-            for term, c in self.terms.items()
-        )
+
+        def rest(term: Term) -> Term:
+            kept = tuple(pair for pair in term.powers if pair not in struck)
+            return Term(kept, tuple(bound for bound in term.bounds if bound not in struck))
+
+        return Kernel.sum((rest(term), coefficient) for term, coefficient in self.terms.items())
 
     def summands(self) -> Iterator[Kernel]:
         return (Kernel({term: coefficient}) for term, coefficient in self.terms.items())
@@ -165,18 +180,12 @@ class Kernel:
 
     def scalar(self) -> Scalar:
         """The same value as one scalar. Bounds become tests."""
-        return total(
-            [
-                product(
-                    [
-                        coefficient,
-                        *(power(base, exponent) for base, exponent in term.powers),
-                        *(test for form, interval in term.bounds for test in interval.holds(form)),
-                    ]
-                )
-                for term, coefficient in self.terms.items()
-            ]
-        )
+        values = []
+        for term, coefficient in self.terms.items():
+            powers = [power(base, exponent) for base, exponent in term.powers]
+            tests = [test for form, interval in term.bounds for test in interval.holds(form)]
+            values.append(product([coefficient, *powers, *tests]))
+        return total(values)
 
     def substitute(self, replacements: Mapping[AnyAtom, Scalar]) -> Kernel:
         """Put scalars in place of atoms. A term whose bounds then fail is dropped before it is evaluated."""
@@ -250,7 +259,7 @@ ZERO, ONE = Kernel({}), Kernel({Term(): 1})
 def where(value: Scalar, passing: Signs) -> Kernel:
     """1 where a scalar has one of the signs `passing`, and 0 elsewhere."""
     if passing == {-1, 1}:
-        return where(value, frozenset([-1])) + where(value, frozenset([1]))
+        return where(value, BELOW) + where(value, ABOVE)
     bound = bound_by_signs(value, passing)
     return Kernel.of(int(bound)) if isinstance(bound, bool) else Kernel.term(bounds=[bound])
 
@@ -258,6 +267,24 @@ def where(value: Scalar, passing: Signs) -> Kernel:
 def marked(marker: Marker) -> Kernel:
     """A marker as a factor."""
     return Kernel.term(powers=[(RationalFunction.of(marker), 1)])
+
+
+def exponential(exponent: Scalar) -> Kernel:
+    return Kernel.term(powers=[(E, exponent)])
+
+
+def outcomes_of(test: Call) -> list[tuple[Kernel, Scalar]]:
+    """Where a test is 1, and where it is 0."""
+    passing = TESTS[test.function.name]
+    return [(where(test.arguments[0], passing), 1), (where(test.arguments[0], ANY_SIGN - passing), 0)]
+
+
+def multiplied_out(polynomial: RationalFunction) -> Kernel:
+    """A polynomial with a term for each monomial, where `Kernel.of` would keep the sum as one base."""
+    return Kernel.sum(
+        Kernel.product([coefficient, *(Kernel.of(RationalFunction.of(atom), n) for atom, n in atoms)])
+        for coefficient, atoms in polynomial.terms()
+    )
 
 
 def _collected(coefficient: Scalar, powers: Iterable[Power], bounds: Iterable[Bound]) -> tuple[Term, Scalar] | None:
@@ -301,21 +328,16 @@ def _factored(value: Symbolic, exponent: Symbolic) -> Kernel:
         return Kernel.of(1)
     if value == 0:
         return Kernel.of(equal(exponent, 0) if isinstance(exponent, RationalFunction) else power(0, exponent))
-    if (
-        _is_plain(value)
-        and isinstance(exponent, int)
-        and (abs(exponent) <= EXPANDED_POWER or not isinstance(value, RationalFunction))
-    ):
+    is_number = not isinstance(value, RationalFunction)
+    if _is_plain(value) and isinstance(exponent, int) and (is_number or abs(exponent) <= EXPANDED_POWER):
         return Kernel({Term(): power_of_any_length(value, exponent)})
     if isinstance(value, RATIONAL):
         if value < 0 and not is_whole(exponent):
             raise UndefinedError("a negative number has no fractional power")
         primes = [(-1, 1), *prime_powers(-value)] if value < 0 else prime_powers(value)
         return Kernel.term(powers=((prime, n * exponent) for prime, n in primes))
-    if test := next((atom for atom in value.atoms if isinstance(atom, Call) and atom.function.name in TESTS), None):
-        passing = TESTS[test.function.name]
-        cases = [(where(test.arguments[0], passing), 1), (where(test.arguments[0], frozenset([-1, 0, 1]) - passing), 0)]
-        pieces = [(case, substitute(value, {test: truth})) for case, truth in cases if case]
+    if tests := calls_in(value, *TESTS):
+        pieces = [(case, substitute(value, {tests[0]: truth})) for case, truth in outcomes_of(tests[0]) if case]
         # A divisor's piece of 0 lies outside the support of whatever it divides.
         kept = [(case, piece) for case, piece in pieces if piece != 0 or sign(exponent) != -1]
         return Kernel.sum(case * Kernel.of(piece, exponent) for case, piece in kept)
@@ -354,14 +376,11 @@ def _power_of_factor(base: Symbolic, exponent: Scalar) -> Kernel:
     if not isinstance(base, RationalFunction):
         return Kernel.of(base, exponent)
     if call := call_of(base, "exp"):
-        return Kernel.term(powers=[(E, call.arguments[0] * exponent)])
+        return exponential(call.arguments[0] * exponent)
     if raised := base_and_exponent(base):
         return Kernel.of(raised[0], exponent * raised[1])
     if len(base.top) > 1 and not base.random and not _is_plain(base) and exponent == 1 and base.bottom.is_one():
-        return Kernel.sum(
-            Kernel.product([coefficient, *(Kernel.of(RationalFunction.of(atom), n) for atom, n in atoms)])
-            for coefficient, atoms in base.terms()
-        )
+        return multiplied_out(base)
     return Kernel.term(powers=[(base, exponent)])
 
 

@@ -69,8 +69,7 @@ def power_rows(matrix: Matrix, starts: Sequence[Hashable], steps: int) -> Matrix
 
 def _require_square(matrix: Matrix) -> None:
     products = sum(len(matrix[middle]) for row in matrix.values() for middle in row)
-    cells = [cell for row in matrix.values() for cell in row.values()]
-    digits = max(map(_digits, cells), default=0)
+    digits = max((_digits(cell) for row in matrix.values() for cell in row.values()), default=0)
     if 2 * digits > limits.NUMBER_DIGITS or products > _MOST_PRODUCTS or products * digits > _MOST_DIGITS_MULTIPLIED:
         cause = "the exact probabilities of so distant a step would be too long"
         raise LimitError(cause, cure="ask about an earlier step, or for the `limit`")
@@ -79,7 +78,7 @@ def _require_square(matrix: Matrix) -> None:
 def _digits(cell: Scalar) -> float:
     if isinstance(cell, RationalFunction):
         return len(cell.top) * max(map(digit_count, cell.top.coeffs()))
-    return digit_count(cell) if isinstance(cell, RATIONAL) else 0
+    return digit_count(cell)
 
 
 def _product(left: Matrix, right: Matrix) -> Matrix:

@@ -11,7 +11,17 @@ import numpy as np
 from flint import arb
 
 from exactbayes.algebra.approximate import Approximate, has_value
-from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, ZERO_TO_ONE, Call, Function, Infinitesimal, Range, Symbol
+from exactbayes.algebra.atoms import (
+    EVERYWHERE,
+    NONNEGATIVE,
+    ZERO_TO_ONE,
+    Atom,
+    Call,
+    Function,
+    Infinitesimal,
+    Range,
+    Symbol,
+)
 from exactbayes.algebra.rational_function import RationalFunction, Symbolic
 from exactbayes.algebra.rationals import RATIONAL, Rational, require_digits, whole_part
 from exactbayes.algebra.scalars import (
@@ -81,7 +91,9 @@ def delta(variable: Scalar, value: Scalar) -> Scalar:
     At two equal constants it is one over the width of a point.
     """
     if is_random(variable - value):
-        is_missed = equal(variable, value) is False and not _meets_at_an_end(variable, value)
+        # A formula of real variables may still reach a fixed value at the ends of their ranges.
+        are_both_random = is_random(variable) and is_random(value)
+        is_missed = equal(variable, value) is False and (are_both_random or not may_vanish_at_an_end(variable - value))
         return 0 if is_missed else applied(_DELTA, variable, value, within=NONNEGATIVE)
     return equal(variable, value) / RationalFunction.of(WIDTH_OF_A_POINT)
 
@@ -89,11 +101,6 @@ def delta(variable: Scalar, value: Scalar) -> Scalar:
 def with_ends(x: Symbol) -> Symbol:
     """A stand-in for a real variable, whose range holds its ends."""
     return Symbol(x.name, x.range._replace(closed=True), random=True)
-
-
-def _meets_at_an_end(variable: Scalar, value: Scalar) -> bool:
-    """Whether a formula of real variables may reach a fixed value, once their ranges hold their ends."""
-    return not (is_random(variable) and is_random(value)) and may_vanish_at_an_end(variable - value)
 
 
 def may_vanish_at_an_end(value: Scalar) -> bool:
@@ -154,11 +161,27 @@ def floor(value: Scalar) -> Scalar:
     return value if is_whole(value) else applied(_FLOOR, value, within=within, whole=True)
 
 
+def switch_of(atom: Atom) -> Symbolic | None:
+    """The scalar whose sign picks the piece of a test, a `max` or an `abs`. None for any other atom."""
+    if not isinstance(atom, Call) or atom.function not in (*_COMPARING, _ABS):
+        return None
+    return atom.arguments[0] - atom.arguments[1] if atom.function is _MAX else atom.arguments[0]
+
+
+def piece_of(call: Call, side: int) -> Scalar:
+    """The value of such a call where its switch has this sign."""
+    if call.function is _MAX:
+        return call.arguments[0] if side > 0 else call.arguments[1]
+    if call.function is _ABS:
+        return call.arguments[0] if side > 0 else -call.arguments[0]
+    return int(side in TESTS[call.function.name])
+
+
 def cases_of(call: Call) -> list[tuple[Scalar, Scalar]] | None:
     """The pieces of `max` or `abs`, as disjoint pairs of a test and the value under it. None for other calls."""
     if call.function not in (_MAX, _ABS):
         return None
-    left, right = call.arguments if call.function is _MAX else (call.arguments[0], -call.arguments[0])
+    left, right = piece_of(call, 1), piece_of(call, -1)
     return [(at_most(right, left), left), (less(left, right), right)]
 
 
@@ -171,10 +194,11 @@ def without_needless_cases(value: RationalFunction) -> Scalar:
 
 
 def _merged(value: Scalar, calls: Sequence[Call]) -> Scalar:
-    for gap in dict.fromkeys(map(_gap, calls)):
-        ratios = {call: ratio for call in calls if isinstance(ratio := divide(_gap(call), gap), RATIONAL)}
+    gaps = {call: gap for call in calls if (gap := switch_of(call)) is not None}
+    for gap in dict.fromkeys(gaps.values()):
+        ratios = {call: ratio for call, own in gaps.items() if isinstance(ratio := divide(own, gap), RATIONAL)}
         below, level, above = (
-            substitute(value, {call: _piece(call, side if ratio > 0 else -side) for call, ratio in ratios.items()})
+            substitute(value, {call: piece_of(call, side if ratio > 0 else -side) for call, ratio in ratios.items()})
             for side in (-1, 0, 1)
         )
         # A multiple of the gap is 0 where the two sides are level.
@@ -182,18 +206,6 @@ def _merged(value: Scalar, calls: Sequence[Call]) -> Scalar:
         if below == above and (not isinstance(multiple, RationalFunction) or not symbols_of(multiple.denominator)):
             value = above
     return value
-
-
-def _gap(call: Call) -> Scalar:
-    """The scalar whose sign decides a test or a maximum."""
-    return call.arguments[0] - call.arguments[1] if call.function is _MAX else call.arguments[0]
-
-
-def _piece(call: Call, side: int) -> Scalar:
-    """The value of a test or a maximum where its gap has this sign."""
-    if call.function is _MAX:
-        return call.arguments[0] if side > 0 else call.arguments[1]
-    return int(side in TESTS[call.function.name])
 
 
 def _truth(holds: bool, fails: bool) -> arb:

@@ -51,7 +51,7 @@ def _parse_unsigned(text: str) -> fmpq:
         return fmpz(text[:-1] or 0) + fmpq(unicodedata.normalize("NFKC", text[-1]).replace("⁄", "/"))
     mantissa, _, exponent = text.removesuffix("%").replace("_", "").lower().partition("e")
     whole, _, decimals = mantissa.partition(".")
-    shift = fmpz(exponent.removeprefix("+") or 0) - len(decimals) - 2 * text.endswith("%")
+    shift = fmpz(exponent.removeprefix("+") or 0) - len(decimals) - (2 if text.endswith("%") else 0)
     require_digits(int(abs(shift)) + len(whole))
     return fmpz(whole + decimals) * fmpq(10) ** int(shift)
 

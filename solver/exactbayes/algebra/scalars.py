@@ -190,12 +190,37 @@ def _grouped(polynomial: fmpq_mpoly, places: list[int | None]) -> dict[tuple[int
     return {powers: polynomial.context().from_dict(terms) for powers, terms in groups.items()}
 
 
+def coefficients_of(value: Scalar, atom: Atom) -> dict[int, Scalar]:
+    """The coefficient of each power of one atom, as `collect` finds them. There are none where it fails."""
+    return {power: coefficient for (power,), coefficient in (collect(value, [atom]) or {}).items()}
+
+
 def powers_of(value: Scalar, symbol: Symbol) -> dict[int, Scalar] | None:
     """The coefficient of each power of `symbol`, or None if the scalar depends on it in any other way."""
     if isinstance(value, RationalFunction) and any(symbol in atom.symbols for atom in value.atoms if atom != symbol):
         return None
     collected = collect(value, [symbol])
     return None if collected is None else {power: coefficient for (power,), coefficient in collected.items()}
+
+
+def line_in(value: Scalar, symbol: Symbol) -> tuple[Scalar, Scalar] | None:
+    """The slope and the intercept of a polynomial of degree 1 in `symbol`, or None for any other scalar."""
+    powers = powers_of(value, symbol) or {}
+    return (powers[1], powers.get(0, 0)) if powers.keys() - {0} == {1} else None
+
+
+def linear_form(value: Scalar, atoms: Sequence[AnyAtom]) -> tuple[dict[AnyAtom, Scalar], Scalar] | None:
+    """The weight of each atom that it holds, and the rest, for a polynomial of degree 1 in `atoms`. Else None."""
+    weights = collect(value, atoms) or {}
+    rest = weights.pop((0,) * len(atoms), 0)
+    if not weights or any(min(powers) < 0 or sum(powers) != 1 for powers in weights):
+        return None
+    return {atoms[powers.index(1)]: weight for powers, weight in weights.items()}, rest
+
+
+def monomials(polynomial: RationalFunction) -> list[Symbolic]:
+    """The terms of the numerator, each as a scalar."""
+    return [c * product([RationalFunction.of(atom) ** n for atom, n in atoms]) for c, atoms in polynomial.terms()]
 
 
 @overload
@@ -214,6 +239,13 @@ def substitute(value: Scalar, replacements: Mapping[AnyAtom, Scalar]) -> Scalar:
         for atom, new in zip(value.atoms, images, strict=True)
     ]
     return divide(_evaluate(value.top, values), _evaluate(value.bottom, values))
+
+
+def substitute_outside_calls(value: Scalar, replacements: Mapping[Atom, Scalar]) -> Scalar:
+    """Put scalars in place of atoms, and leave the arguments of calls as they are."""
+    if not replacements or not isinstance(value, RationalFunction):
+        return value
+    return substitute(value, {atom: replacements.get(atom, RationalFunction.of(atom)) for atom in value.atoms})
 
 
 def _image(atom: Atom, replacements: Mapping[Any, Scalar]) -> Scalar | None:

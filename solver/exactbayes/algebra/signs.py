@@ -5,21 +5,22 @@ form of a polynomial", 1966), by its plain coefficients on a half-line, and by c
 The sign of a constant is read from ever tighter balls, and is 0 only where `zero_test` proves it.
 """
 
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from math import comb
 
 from exactbayes.algebra.approximate import has_value
-from exactbayes.algebra.atoms import Atom, Range, Symbol
+from exactbayes.algebra.atoms import Range, Symbol
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational, pairwise_sum
-from exactbayes.algebra.scalars import Scalar, collect, divide, enclose, enclosures, substitute
+from exactbayes.algebra.scalars import Scalar, coefficients_of, divide, enclose, enclosures, substitute_outside_calls
 from exactbayes.algebra.zero_test import in_lower_tails, is_proved_zero
 from exactbayes.errors import LimitError
 
 Signs = frozenset[int]
 BELOW, AT, ABOVE = frozenset([-1]), frozenset([0]), frozenset([1])
 AT_MOST, AT_LEAST = BELOW | AT, AT | ABOVE
-_ANY: Signs = frozenset([-1, 0, 1])
+ANY_SIGN = BELOW | AT | ABOVE
 
 _FIRST_BITS = 24
 # The proof branches at each atom, so it is not tried on large formulas.
@@ -81,7 +82,7 @@ def _signs_of_constant(value: Scalar) -> Signs:
         for ball in enclosures(in_lower_tails(value), _FIRST_BITS):
             if not ball.contains(0):
                 break
-    return ABOVE if ball > 0 else BELOW if ball < 0 else AT if ball.is_zero() else _ANY
+    return ABOVE if ball > 0 else BELOW if ball < 0 else AT if ball.is_zero() else ANY_SIGN
 
 
 @lru_cache(maxsize=4096)
@@ -89,11 +90,11 @@ def _signs_of_formula(value: RationalFunction) -> Signs:
     if has_value(value):
         return _signs_of_constant(value)
     if not value.bottom.is_one():
-        return _times(possible_signs(value.numerator), possible_signs(value.denominator) - {0})
+        return signs_of_product(possible_signs(value.numerator), possible_signs(value.denominator) - {0})
     if plain := _signs_of_like_terms(value):
         return plain
     if len(value.atoms) > _MOST_ATOMS or (value.top.total_degree() > _MOST_DEGREE and len(value.top) > 1):
-        return _ANY
+        return ANY_SIGN
     if value.top.total_degree() == 1 and all(isinstance(atom, Symbol) for atom in value.atoms):
         return _signs_of_linear(value)
     signs = _signs_by_one_atom(value)
@@ -102,7 +103,7 @@ def _signs_of_formula(value: RationalFunction) -> Signs:
         if len(factors) > 1 or factors[0][1] > 1:
             by_factors = possible_signs(constant)
             for factor, power in factors:
-                by_factors = _times(by_factors, _to_the(possible_signs(factor), power))
+                by_factors = signs_of_product(by_factors, [each**power for each in possible_signs(factor)])
             signs &= by_factors
     return signs
 
@@ -128,42 +129,33 @@ def _signs_of_linear(polynomial: RationalFunction) -> Signs:
     signs = BELOW if None in lows else possible_signs(pairwise_sum(list(filter(None, lows))))
     signs |= ABOVE if None in highs else possible_signs(pairwise_sum(list(filter(None, highs))))
     if {-1, 1} <= signs:
-        return _ANY
+        return ANY_SIGN
     return signs if signs == AT or all(atom.range.closed for atom in polynomial.atoms) else signs - AT
 
 
 def _signs_by_one_atom(polynomial: RationalFunction) -> Signs:
     varying = [atom for atom in polynomial.atoms if not has_value(RationalFunction.of(atom))]
     if sum(None not in atom.range for atom in varying) > _MOST_BOUNDED_ATOMS and polynomial.top.total_degree() > 1:
-        return _ANY
+        return ANY_SIGN
     atom = min(varying, key=lambda atom: atom.range.low is not None or atom.range.high is not None)
     low, high, closed = atom.range
     end = high if low is None else low
     if end is None:
-        return _signs_on_the_line(_coefficients(polynomial, atom))
+        return _signs_on_the_line(coefficients_of(polynomial, atom))
+    step = -1 if low is None else 1 if high is None else high - low
+    moved = substitute_outside_calls(polynomial, {atom: end + step * RationalFunction.of(atom)})
+    plain = coefficients_of(moved, atom)
     if low is not None and high is not None:
         # In Bernstein's basis each term keeps its sign over the whole interval.
-        plain = _coefficients(_moved(polynomial, atom, low, high - low), atom)
         degree = max(plain, default=0)
         weights = [
             pairwise_sum([plain[k] * comb(degree - k, j - k) for k in plain if k <= j]) for j in range(degree + 1)
         ]
         ends = [weights[0], weights[-1]]
     else:
-        plain = _coefficients(_moved(polynomial, atom, end, -1 if low is None else 1), atom)
         weights, ends = list(plain.values()), [plain.get(0, 0)]
     signs = _signs_of_sum(weights)
-    return signs.union(*map(possible_signs, ends)) if closed and signs != _ANY else signs
-
-
-def _moved(polynomial: RationalFunction, atom: Atom, start: Scalar, step: Scalar) -> Scalar:
-    """The polynomial with `start + step * atom` for the atom, leaving the arguments of calls as they are."""
-    kept = {other: RationalFunction.of(other) for other in polynomial.atoms}
-    return substitute(polynomial, kept | {atom: start + step * RationalFunction.of(atom)})
-
-
-def _coefficients(polynomial: Scalar, atom: Atom) -> dict[int, Scalar]:
-    return {power: coefficient for (power,), coefficient in (collect(polynomial, [atom]) or {}).items()}
+    return signs.union(*map(possible_signs, ends)) if closed and signs != ANY_SIGN else signs
 
 
 def _signs_on_the_line(coefficients: dict[int, Scalar]) -> Signs:
@@ -171,9 +163,9 @@ def _signs_on_the_line(coefficients: dict[int, Scalar]) -> Signs:
         at_vertex = coefficients.get(0, 0) - divide(coefficients[1] ** 2, 4 * coefficients[2])
         coefficients = {2: coefficients[2], 0: at_vertex}
     if any(power % 2 for power in coefficients):
-        return _ANY
+        return ANY_SIGN
     signs = _signs_of_sum(list(coefficients.values()))
-    return signs if signs == _ANY else signs | possible_signs(coefficients.get(0, 0))
+    return signs if signs == ANY_SIGN else signs | possible_signs(coefficients.get(0, 0))
 
 
 def _signs_of_sum(terms: list[Scalar]) -> Signs:
@@ -184,16 +176,12 @@ def _signs_of_sum(terms: list[Scalar]) -> Signs:
         seen |= signs
         strict = strict or 0 not in signs
         if {-1, 1} <= seen:
-            return _ANY
+            return ANY_SIGN
     return seen - {0} if strict else seen
 
 
-def _times(left: Signs, right: Signs) -> Signs:
+def signs_of_product(left: Iterable[int], right: Collection[int]) -> Signs:
     return frozenset(a * b for a in left for b in right)
-
-
-def _to_the(signs: Signs, power: int) -> Signs:
-    return signs if power % 2 else frozenset(map(abs, signs))
 
 
 def compared(left: Scalar, right: Scalar) -> int:

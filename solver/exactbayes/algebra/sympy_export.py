@@ -20,7 +20,18 @@ from exactbayes.algebra.elementary import EXPANDED_POWER, E
 from exactbayes.algebra.kernel import Kernel, Power, Term
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, bit_size, fraction_text
-from exactbayes.algebra.scalars import Scalar, call_of, calls_in, collect, constant_term, divide, is_whole, product
+from exactbayes.algebra.scalars import (
+    Scalar,
+    call_of,
+    calls_in,
+    coefficients_of,
+    constant_term,
+    divide,
+    is_whole,
+    linear_form,
+    monomials,
+    product,
+)
 from exactbayes.algebra.signs import sign
 
 # Factoring and regrouping pay only on what a person could read.
@@ -80,9 +91,7 @@ def relation(assumption: Assumption) -> sympy.Rel:
         # `n > k` reads better than `n >= k + 1`.
         is_bare = len(value.atoms) > 1 and constant_term(closed) == -1
         value, kinds = (closed + 1, (sympy.Gt, sympy.Lt)) if is_bare else (closed, (sympy.Ge, sympy.Le))
-    left = sum(
-        c * product([RationalFunction.of(atom) ** n for atom, n in atoms]) for c, atoms in value.terms() if c > 0
-    )
+    left = sum(term for term, c in zip(monomials(value), value.top.coeffs(), strict=True) if c > 0)
     left, right = (left, left - value) if value.bottom.is_one() else (value, 0)
     if isinstance(left, RATIONAL):
         return kinds[1](to_sympy(right), to_sympy(left), evaluate=False)
@@ -260,8 +269,8 @@ def _polynomial(polynomial: RationalFunction, digits: int) -> sympy.Expr:
     if len(polynomial.top) <= _MOST_REGROUPED_TERMS and len(polynomial.atoms) > 1 and min(polynomial.top.coeffs()) < 0:
         for atom, degree in zip(polynomial.atoms, polynomial.top.degrees(), strict=True):
             if isinstance(atom, Symbol) and atom.range[:2] == (0, 1) and degree == 1:
-                line = collect(polynomial, [atom]) or {}
-                absent, present = line.get((0,), 0), line.get((0,), 0) + line[1,]
+                line = coefficients_of(polynomial, atom)
+                absent, present = line.get(0, 0), line.get(0, 0) + line[1]
                 if absent and present and _minus_signs(absent) + _minus_signs(present) < _minus_signs(polynomial):
                     chance = _atom(atom, digits)
                     sides = [(chance, to_sympy(present, digits)), (1 - chance, to_sympy(absent, digits))]
@@ -289,17 +298,16 @@ def _sums_multiplied(polynomial: RationalFunction) -> int:
 def _minus_signs(polynomial: Scalar) -> int:
     if isinstance(polynomial, RationalFunction):
         return sum(coefficient < 0 for coefficient in polynomial.top.coeffs())
-    return sign(polynomial) == -1
+    return int(sign(polynomial) == -1)
 
 
 def _with_merged_logs(polynomial: RationalFunction, logs: list[Call], digits: int) -> sympy.Expr | None:
     """`3 + log(30)` for `3 + log(2) + log(3) + log(5)`."""
-    collected = collect(polynomial, logs) or {}
-    rest = collected.pop((0,) * len(logs), 0)
-    if any(sum(powers) > 1 for powers in collected):
+    if (form := linear_form(polynomial, logs)) is None:
         return None
-    unit = next(iter(collected.values()))
-    pairs = [(logs[powers.index(1)].arguments[0], divide(weight, unit)) for powers, weight in collected.items()]
+    weights, rest = form
+    unit = next(iter(weights.values()))
+    pairs = [(call.arguments[0], divide(weight, unit)) for call, weight in weights.items()]
     shares = [(base, share) for base, share in pairs if isinstance(base, RATIONAL) and isinstance(share, RATIONAL)]
     if len(shares) < len(pairs):
         return None

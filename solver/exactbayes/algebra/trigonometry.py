@@ -8,7 +8,7 @@ from exactbayes.algebra.elementary import PI, power, sqrt
 from exactbayes.algebra.piecewise import applied
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational, whole_part
-from exactbayes.algebra.scalars import Scalar, call_of, collect, constant_term, divide, is_whole
+from exactbayes.algebra.scalars import Scalar, call_of, coefficients_of, constant_term, divide, is_whole
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.algebra.special import atan
 
@@ -65,7 +65,7 @@ def _sine(angle: Scalar, quarters: int) -> Scalar:
 
 def _multiple_of_pi(angle: Scalar) -> Rational:
     """The 1/2 of `x + pi/2`."""
-    return fmpq(constant_term((collect(angle, PI.atoms) or {}).get((1,), 0)))
+    return fmpq(constant_term(coefficients_of(angle, PI.atoms[0]).get(1, 0)))
 
 
 def _leads_with_minus(value: Scalar) -> bool:

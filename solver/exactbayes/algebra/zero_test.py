@@ -11,7 +11,7 @@ from flint import fmpq
 from exactbayes.algebra.atoms import Atom, Call
 from exactbayes.algebra.rational_function import FormulaTooLongError, RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, as_rational, calls_in, collect, enclose, substitute, total
+from exactbayes.algebra.scalars import Scalar, as_rational, calls_in, collect, enclose, substitute_outside_calls, total
 
 _BITS = 128
 _MOST_RADICALS = 8
@@ -34,16 +34,11 @@ def is_proved_zero(constant: Scalar) -> bool:
 def in_lower_tails(constant: Scalar) -> Scalar:
     """The same, with `1 - f(-x)` for each symmetric f(x) above 1/2, whose distance from 1 a ball would lose."""
     calls = [call for call in _calls(constant) if call.function.symmetric and enclose(call.arguments[0], _BITS) > 0]
-    return _replaced(constant, {call: 1 - call.function.build(-call.arguments[0]) for call in calls})
+    return substitute_outside_calls(constant, {call: 1 - call.function.build(-call.arguments[0]) for call in calls})
 
 
 def _calls(value: Scalar) -> list[Call]:
     return [atom for atom in value.atoms if isinstance(atom, Call)] if isinstance(value, RationalFunction) else []
-
-
-def _replaced(value: Scalar, images: dict[Atom, Scalar]) -> Scalar:
-    """A substitution that leaves the arguments of calls as they are."""
-    return substitute(value, {call: RationalFunction.of(call) for call in _calls(value)} | images) if images else value
 
 
 def _is_plainly_nonzero(constant: Scalar) -> bool:
@@ -60,7 +55,7 @@ def _with_equal_calls_merged(value: Scalar) -> Scalar:
             images[call] = 1 - RationalFunction.of(complement)
         else:
             kept.append(call)
-    return _replaced(value, images)
+    return substitute_outside_calls(value, images)
 
 
 def _is_call(call: Call, name: str, *arguments: Scalar) -> bool:
@@ -85,7 +80,7 @@ def _with_one_exponential(value: Scalar) -> Scalar:
     if len(exponents) < 2 or any(abs(int(x * steps)) > _MOST_DEGREE for x in exponents.values()):
         return value
     unit = next(iter(exponents)).function.build(fmpq(1, steps))
-    return _replaced(value, {call: unit ** int(x * steps) for call, x in exponents.items()})
+    return substitute_outside_calls(value, {call: unit ** int(x * steps) for call, x in exponents.items()})
 
 
 def _is_zero_by_radicals(value: Scalar) -> bool:

@@ -1,7 +1,9 @@
 """One attempt to eliminate a variable in closed form: how hard it may try, and which rules it has used."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
+from typing import TypeAlias
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.bounds import Bound
@@ -101,3 +103,7 @@ class Attempt:
     def use(self, rule: Rule, effort: Effort = Effort.WHOLE) -> None:
         self.require(effort)
         self.rules[rule] = None
+
+
+Eliminate: TypeAlias = Callable[[Kernel, Attempt], Kernel]
+"""The rules as a whole, which a rewriting calls on what it has made."""

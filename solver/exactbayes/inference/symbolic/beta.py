@@ -15,7 +15,7 @@ from exactbayes.algebra.scalars import Scalar, divide, is_random, product, total
 from exactbayes.algebra.signs import is_positive, possible_signs, sign
 from exactbayes.algebra.special import beta_cdf
 from exactbayes.inference.symbolic.attempt import Attempt, Effort, Rule
-from exactbayes.inference.symbolic.integrand import Integrand, LinearPower, is_expandable
+from exactbayes.inference.symbolic.integrand import Integrand, LinearPower, distances, is_expandable
 from exactbayes.inference.symbolic.markers import assuming, provided
 from exactbayes.inference.symbolic.polynomials import (
     MOST_SPECIAL_TERMS,
@@ -81,7 +81,7 @@ class BetaKernel(NamedTuple):
 
     def part(self, low: Scalar | None, high: Scalar | None, attempt: Attempt) -> Kernel:
         attempt.use(Rule.INCOMPLETE_BETA, Effort.SPECIAL)
-        ends = [None if end is None else self.side * (end - self.root) for end in (low, high)][:: self.side]
+        ends = distances(self.root, self.side, low, high)
         start, stop = (1 if u is None else divide(u, self.width + u if self.prime else self.width) for u in ends)
         shapes = [(self.a + k, self.b - k if self.prime else self.b) for k in range(len(self.polynomial))]
         needed = [n for n, is_reached in ((self.a, start == 0), (shapes[-1][1], stop == 1)) if is_reached]
@@ -223,7 +223,8 @@ def _natural_beta(integrand: Integrand) -> BetaKernel:
             beta = BetaKernel.between(integrand, left.root, right.root)
         elif order := sign(right.distance(left.root)):
             near = left if order > 0 else right
-            beta = BetaKernel.between(integrand, *(near.root, None)[:: near.side])
+            low, high = (near.root, None) if near.side > 0 else (None, near.root)
+            beta = BetaKernel.between(integrand, low, high)
     if beta is None:
         raise NoClosedFormError
     return beta

@@ -15,8 +15,8 @@ from exactbayes.algebra.scalars import Scalar, as_rational, as_scalar, call_of, 
 from exactbayes.algebra.signs import ABOVE
 from exactbayes.errors import LimitError
 from exactbayes.inference.symbolic.attempt import NO_FORMULA, Attempt
-from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, variables_of
-from exactbayes.inference.symbolic.kernel_cells import factor_of
+from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, renamed, variables_of
+from exactbayes.inference.symbolic.kernel_cells import factor_of, terms_in
 from exactbayes.inference.symbolic.products import multiplied
 from exactbayes.inference.symbolic.recognition import recognise
 from exactbayes.inference.symbolic.rules import integrate_out
@@ -51,7 +51,7 @@ def with_sums_named(factors: Sequence[ScopedFactor], keep: Collection[object]) -
 def _alike(holder: ScopedFactor, keep: Collection[object]) -> Iterator[list[Symbol]]:
     """Sets of variables in which all parts of a factor have equal slopes, so that only their sum may matter."""
     parts: set[Scalar] = set()
-    for term in (term for cell in holder.factor.cells().flat for term in Kernel.of(cell).terms):
+    for term in terms_in(holder.factor):
         parts.update(form for form, _ in term.bounds)
         for base, exponent in term.powers:
             parts.update([exponent, *(call.arguments if (call := call_of(base, "delta")) else [base])])
@@ -85,28 +85,16 @@ def _named(factors: Sequence[ScopedFactor], summands: list[Symbol]) -> Sequence[
     density = _density(RationalFunction.of(whole), laws)
     first, *rest = summands
     image = {first: RationalFunction.of(whole) - total(list(map(RationalFunction.of, rest)))}
-    renamed = [each.factor.map(lambda cell: Kernel.of(cell).substitute(image)) for each in holders]
-    if any(x in own for factor in renamed for x in factor.variables):
-        raise NoClosedFormError
+    holders = renamed(holders, image, own, whole)
     scale = Kernel.product(integrate_out(kernel, Attempt(x)) for x, kernel in kernels.items())
     used = [each for x in summands for each in own[x]]
-    return [
-        *others,
-        *(
-            ScopedFactor(factor, (*variables_of([each], *summands), whole))
-            for factor, each in zip(renamed, holders, strict=True)
-        ),
-        ScopedFactor(factor_of({}, [scale * density]), (*variables_of(used, *summands), whole)),
-    ]
+    return [*others, *holders, ScopedFactor(factor_of({}, [scale * density]), (*variables_of(used, *summands), whole))]
 
 
 def _law(kernel: Kernel, x: Symbol) -> tuple[str, _Parameters]:
     """The family of a summand, with special cases under the name of the general one."""
-    if (found := recognise(kernel, [x])) is None or found.family not in (
-        *_ADDED_PARAMETERS,
-        "Exponential",
-        "Geometric",
-    ):
+    found = recognise(kernel, [x])
+    if found is None or found.family not in (*_ADDED_PARAMETERS, "Exponential", "Geometric"):
         raise NoClosedFormError
     parameters = {name: as_scalar(value) for name, value in found.parameters.items()}
     if found.family == "Exponential":

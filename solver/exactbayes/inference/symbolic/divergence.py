@@ -18,7 +18,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.piecewise import floor
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
-from exactbayes.algebra.scalars import Scalar, as_rational, call_of, derivative, divide
+from exactbayes.algebra.scalars import Scalar, as_rational, call_of, derivative, divide, symbols_of
 from exactbayes.algebra.signs import is_nonnegative, possible_signs
 from exactbayes.inference.symbolic.attempt import NO_FORMULA
 from exactbayes.inference.symbolic.substitution import put
@@ -202,5 +202,5 @@ def _paths(factors: Sequence[Kernel], x: Symbol, speed: Rational) -> list[Path]:
 
 
 def _root(value: Scalar, x: Symbol) -> Rational | None:
-    root = linear_zero(value, x) if isinstance(value, RationalFunction) and value.atoms == (x,) else None
+    root = linear_zero(value, x) if symbols_of(value) == {x} else None
     return root if isinstance(root, RATIONAL) else None

@@ -26,11 +26,11 @@ from exactbayes.inference.symbolic.rules import integrate_out
 from exactbayes.inference.symbolic.substitution import (
     definition_in,
     density_of_share_and_sum,
+    divided_by,
     put,
     ratio_partner,
     replaced,
     share_and_sum,
-    without,
 )
 from exactbayes.runtime import Settings
 
@@ -134,7 +134,7 @@ def _substituted(old: list[ScopedFactor], x: Symbol, trace: list[Any] | None) ->
     gained = {symbol for symbol in symbols_of(value) if symbol.random}
     try:
         factors = [
-            factor_of({}, [put(without(cell, own), x, value)])
+            factor_of({}, [put(divided_by(cell, own), x, value)])
             if each is source
             else each.factor.map(lambda other: replaced(Kernel.of(other), {x: value}))
             for each in old

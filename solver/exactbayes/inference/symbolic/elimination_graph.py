@@ -6,7 +6,7 @@ within each tier of `Effort`.
 
 import heapq
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -14,9 +14,11 @@ from typing import TypeAlias
 
 from exactbayes import limits
 from exactbayes.algebra.atoms import Symbol
+from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.rational_function import RationalFunction
+from exactbayes.algebra.scalars import AnyAtom, Scalar
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.symbolic.attempt import Effort
 
@@ -167,6 +169,19 @@ def _mark(members: dict[ScopedFactor, None], scoped: ScopedFactor, change: int) 
 
 def variables_of(factors: Iterable[ScopedFactor], *excepted: Symbol) -> tuple[Symbol, ...]:
     return tuple(sorted({variable for scoped in factors for variable in scoped.variables} - {*excepted}))
+
+
+def renamed(
+    factors: Sequence[ScopedFactor], images: Mapping[AnyAtom, Scalar], old: Collection[Symbol], new: Symbol
+) -> list[ScopedFactor]:
+    """Factors under a substitution that puts one `new` variable in place of all the `old`, or else raises."""
+    found = []
+    for each in factors:
+        factor = each.factor.map(lambda cell: Kernel.of(cell).substitute(images))
+        if any(x in old for x in factor.variables):
+            raise NoClosedFormError
+        found.append(ScopedFactor(factor, (*variables_of([each], *old), new)))
+    return found
 
 
 def connected(factors: Iterable[ScopedFactor]) -> list[list[ScopedFactor]]:

@@ -18,9 +18,9 @@ from exactbayes.algebra.rationals import RATIONAL, magnitude
 from exactbayes.algebra.scalars import Scalar, call_of, derivative, divide, is_whole, symbols_of
 from exactbayes.algebra.signs import AT_LEAST, range_of
 from exactbayes.inference.symbolic.attempt import NO_FORMULA, Attempt
-from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, variables_of
-from exactbayes.inference.symbolic.kernel_cells import factor_of
-from exactbayes.inference.symbolic.markers import marker_of, markers_and_deltas
+from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, renamed, variables_of
+from exactbayes.inference.symbolic.kernel_cells import factor_of, terms_in
+from exactbayes.inference.symbolic.markers import markers_and_deltas
 from exactbayes.inference.symbolic.products import multiplied
 from exactbayes.inference.symbolic.region import rivals_of
 from exactbayes.inference.symbolic.rules import integrate_out
@@ -39,30 +39,24 @@ def with_extremes_named(factors: Sequence[ScopedFactor], keep: Collection[object
 
 
 def _maxima(factors: Sequence[ScopedFactor]) -> Iterator[Call]:
-    for each in factors:
-        cells = each.factor.cells().flat if len(each.variables) >= _FEWEST_RIVALS else ()
-        for term in (term for cell in cells for term in Kernel.of(cell).terms):
-            parts = [*(part for pair in term.powers for part in pair), *(form for form, _ in term.bounds)]
-            calls = (call_of(RationalFunction.of(atom), "max") for part in parts for atom in all_atoms(part))
-            yield from (call for call in calls if call and len(call.symbols) >= _FEWEST_RIVALS)
+    wide = (each.factor for each in factors if len(each.variables) >= _FEWEST_RIVALS)
+    for part in (part for factor in wide for term in terms_in(factor) for part in term.parts):
+        calls = (call_of(RationalFunction.of(atom), "max") for atom in all_atoms(part))
+        yield from (call for call in calls if call and len(call.symbols) >= _FEWEST_RIVALS)
 
 
 def _named(factors: Sequence[ScopedFactor], call: Call, keep: Collection[object]) -> Sequence[ScopedFactor]:
     holders = [each for each in factors if call in _maxima([each])]
     rivals = rivals_of(RationalFunction.of(call))
     leaving = _leaving(rivals, [each for each in factors if each not in holders], keep)
-    if not holders or len(leaving) < _FEWEST_RIVALS:
-        raise NoClosedFormError
-    if len({x.whole for x in leaving}) > 1:
+    if not holders or len(leaving) < _FEWEST_RIVALS or len({x.whole for x in leaving}) > 1:
         raise NoClosedFormError
     whole = next(iter(leaving)).whole
     within = range_of(reduce(maximum, [rival for rival, _ in leaving.values()])) if whole else EVERYWHERE
     top = Symbol(f"max({', '.join(x.name for x in leaving)})", within, whole=whole, random=True)
     staying = [rival for rival in rivals if symbols_of(rival).isdisjoint(leaving)]
     image = reduce(maximum, [RationalFunction.of(top), *staying])
-    renamed = [each.factor.map(lambda cell: Kernel.of(cell).substitute({call: image})) for each in holders]
-    if any(x in leaving for factor in renamed for x in factor.variables):
-        raise NoClosedFormError
+    with_top = renamed(holders, {call: image}, leaving, top)
     below, density = ONE, ZERO
     for x, (rival, own) in leaving.items():
         own_cdf, own_density = _cdf_and_density(multiplied([each.cell for each in own]), x, rival, top)
@@ -70,14 +64,8 @@ def _named(factors: Sequence[ScopedFactor], call: Call, keep: Collection[object]
         # Counts can tie, and then the first of them is taken as the greatest.
         below = multiplied([below, _unexpanded(own_cdf - own_density) if whole else own_cdf])
     used = [each for _, own in leaving.values() for each in own]
-    return [
-        *(each for each in factors if each not in holders and each not in used),
-        *(
-            ScopedFactor(factor, (*variables_of([each], *leaving), top))
-            for factor, each in zip(renamed, holders, strict=True)
-        ),
-        ScopedFactor(factor_of({}, [density]), (*variables_of(used, *leaving), top)),
-    ]
+    others = [each for each in factors if each not in holders and each not in used]
+    return [*others, *with_top, ScopedFactor(factor_of({}, [density]), (*variables_of(used, *leaving), top))]
 
 
 def _leaving(
@@ -100,13 +88,9 @@ def _cdf_and_density(kernel: Kernel, x: Symbol, rival: Scalar, top: Symbol) -> t
     """Those of a linear function of x, at `top`. They are not normalised unless the kernel is."""
     gap, slope = RationalFunction.of(top) - rival, derivative(rival, x)
     root = linear_zero(gap, x)
-    has_delta = any(not marker_of(base) for term in kernel.terms for base, _ in markers_and_deltas(term))
-    if (
-        root is None
-        or not isinstance(slope, RATIONAL)
-        or has_delta
-        or (x.whole and not (is_whole(rival) and is_whole(root)))
-    ):
+    if root is None or not isinstance(slope, RATIONAL) or any(term.deltas for term in kernel.terms):
+        raise NoClosedFormError
+    if x.whole and not (is_whole(rival) and is_whole(root)):
         raise NoClosedFormError
     cdf = integrate_out(kernel * where(gap, AT_LEAST), Attempt(x))
     return _unexpanded(cdf), put(kernel, x, root) * divide(1, magnitude(slope))

@@ -5,14 +5,14 @@ The methods are Euler's Gamma integral (DLMF 5.9), parts, and the incomplete Gam
 
 from typing import NamedTuple
 
-from exactbayes.algebra.elementary import E, gamma, power
+from exactbayes.algebra.elementary import gamma, power
 from exactbayes.algebra.equations import NoClosedFormError
-from exactbayes.algebra.kernel import ONE, ZERO, Kernel
+from exactbayes.algebra.kernel import ONE, ZERO, Kernel, exponential
 from exactbayes.algebra.scalars import Scalar, divide, is_random, settled
 from exactbayes.algebra.signs import is_nonnegative, is_positive, possible_signs
 from exactbayes.algebra.special import gamma_cdf, gamma_tail
 from exactbayes.inference.symbolic.attempt import Attempt, Effort, Rule
-from exactbayes.inference.symbolic.integrand import Integrand, is_expandable
+from exactbayes.inference.symbolic.integrand import Integrand, distances, is_expandable
 from exactbayes.inference.symbolic.markers import assuming, provided
 from exactbayes.inference.symbolic.polynomials import (
     MOST_SPECIAL_TERMS,
@@ -22,10 +22,6 @@ from exactbayes.inference.symbolic.polynomials import (
     evaluated,
     weighted,
 )
-
-
-def exponential(exponent: Scalar) -> Kernel:
-    return Kernel.term(powers=[(E, exponent)])
 
 
 class GammaKernel(NamedTuple):
@@ -64,7 +60,7 @@ class GammaKernel(NamedTuple):
 
     def integral(self, low: Scalar | None, high: Scalar | None, attempt: Attempt) -> Kernel:
         """Taken in `v = u^order`, in which it is a sum of Gamma kernels of order 1."""
-        ends = [None if end is None else self.side * (end - self.root) for end in (low, high)][:: self.side]
+        ends = distances(self.root, self.side, low, high)
         start, stop = map(self._raised, ends if self.order > 0 else reversed(ends))
         if low is None and high is None:
             attempt.use(Rule.UNBOUNDED_EXPONENTIAL)

@@ -10,14 +10,13 @@ from flint import fmpq, fmpq_poly
 
 from exactbayes.algebra.elementary import PI, gamma, sqrt
 from exactbayes.algebra.equations import NoClosedFormError
-from exactbayes.algebra.kernel import ZERO, Kernel, where
+from exactbayes.algebra.kernel import ZERO, Kernel, exponential, where
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, divide, powers_of, settled
 from exactbayes.algebra.signs import AT_LEAST, BELOW, is_nonnegative, is_positive, sign
 from exactbayes.algebra.special import atan, beta_cdf, normal_cdf
 from exactbayes.inference.symbolic.attempt import Attempt, Effort, Rule
-from exactbayes.inference.symbolic.gamma import exponential
 from exactbayes.inference.symbolic.integrand import Integrand
 from exactbayes.inference.symbolic.markers import assuming, provided
 from exactbayes.inference.symbolic.polynomials import Coefficients, as_kernel, difference, evaluated, expanded, weighted
@@ -36,12 +35,7 @@ class GaussianKernel(NamedTuple):
 
     @staticmethod
     def of(integrand: Integrand) -> "GaussianKernel | None":
-        if (
-            2 not in integrand.rates
-            or not integrand.rates.keys() <= {1, 2}
-            or integrand.singular_lines
-            or integrand.singular_curves
-        ):
+        if integrand.rates.keys() - {1} != {2} or integrand.is_singular:
             return None
         precision = -2 * integrand.rates[2]
         mean = divide(integrand.rates.get(1, 0), precision)
@@ -85,18 +79,14 @@ def integrate_over_quadratics(integrand: Integrand, attempt: Attempt) -> Kernel:
         if base.atoms == (integrand.x,) and base.top.total_degree() == 2 and is_positive(base)
         if isinstance(n, int) and -_MOST_QUADRATICS <= n < 0
     ]
-    if (
-        integrand.rates
-        or integrand.singular_lines
-        or curves != integrand.singular_curves
-        or len(curves) > _MOST_QUADRATICS
-    ):
+    if integrand.rates or integrand.singular_lines or curves != integrand.singular_curves:
         raise NoClosedFormError
     coefficients = integrand.polynomial(0, 1)
-    if not all(isinstance(c, RATIONAL) for c in coefficients):
+    if len(curves) > _MOST_QUADRATICS or not all(isinstance(c, RATIONAL) for c in coefficients):
         raise NoClosedFormError
     attempt.use(Rule.PARTIAL_FRACTIONS, Effort.PARTIAL)
-    above, powers = fmpq_poly(coefficients), [fmpq_poly(expanded([(base, -n)], integrand.x)) for base, n in curves]
+    above = fmpq_poly(coefficients)
+    powers = [fmpq_poly(expanded([(base, -n)], integrand.x)) for base, n in curves]
     below = prod(powers, start=fmpq_poly([1]))
 
     def part(base: RationalFunction, n: int, power: fmpq_poly) -> Kernel:

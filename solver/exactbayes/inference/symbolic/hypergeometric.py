@@ -13,15 +13,14 @@ from functools import cached_property
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.elementary import EXPANDED_POWER, gamma, power
 from exactbayes.algebra.equations import NoClosedFormError
-from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.kernel import Kernel, exponential
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.scalars import Scalar, divide, is_whole, powers_of, product, settled
-from exactbayes.algebra.signs import is_nonnegative, is_positive
+from exactbayes.algebra.scalars import Scalar, divide, is_whole, line_in, product, settled
+from exactbayes.algebra.signs import is_nonnegative, is_positive, sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.algebra.special import beta_cdf, gamma_cdf, gamma_tail
 from exactbayes.inference.symbolic.attempt import Rule
 from exactbayes.inference.symbolic.beta import beta_function
-from exactbayes.inference.symbolic.gamma import exponential
 from exactbayes.inference.symbolic.integrand import Integrand, is_expandable
 from exactbayes.inference.symbolic.polynomials import (
     WholePower,
@@ -71,8 +70,8 @@ class HypergeometricTerm:
 
     def offsets(self, slope: int, above: bool) -> list[Scalar]:
         """The offsets of the gamma functions with this slope, above or below the line, with repeats."""
-        sign = 1 if above else -1
-        return [offset for (each, offset), n in self.gammas.items() if each == slope for _ in range(sign * n)]
+        side = 1 if above else -1
+        return [offset for (each, offset), n in self.gammas.items() if each == slope for _ in range(side * n)]
 
     @cached_property
     def weight(self) -> Kernel:
@@ -107,10 +106,10 @@ def _as_gammas(integrand: Integrand, low: Scalar, high: Scalar | None) -> tuple[
     polynomial: list[WholePower] = [(base, n) for base, n in integrand.curves if is_expandable(n)]
     flips = 0
     for argument, n in integrand.gammas:
-        line = powers_of(argument, integrand.x) or {}
-        if not isinstance(n, int) or not line.keys() <= {0, 1} or line.get(1) not in (1, -1):
+        step, offset = line_in(argument, integrand.x) or (0, 0)
+        if not isinstance(n, int) or step not in (1, -1):
             raise NoClosedFormError
-        gammas[1 if line[1] == 1 else -1, settled(line.get(0, 0))] += n
+        gammas[1 if step == 1 else -1, settled(offset)] += n
     for factor in integrand.lines.values():
         root, side, n = factor
         slope = 1 if is_positive(low - root) else -1 if high is not None and is_positive(root - high) else 0
@@ -281,7 +280,7 @@ def count_kernel(series: HypergeometricTerm, start: Scalar, *, factorial: bool) 
         below.remove(1)
     else:
         above.append(1)
-    if not all(map(is_whole, falling_below)) or (factorial and not all(map(_may_be_positive, above + below))):
+    if not all(map(is_whole, falling_below)) or (factorial and any(sign(each) in (0, -1) for each in above + below)):
         return None
     match above, below, falling_above, falling_below:
         case [], [], [], []:
@@ -295,7 +294,3 @@ def count_kernel(series: HypergeometricTerm, start: Scalar, *, factorial: bool) 
         case [a, b], [c], [], [] if series.ratio == 1:
             return GaussKernel(a, b, c)
     return None
-
-
-def _may_be_positive(value: Scalar) -> bool:
-    return value != 0 and not is_positive(-value)

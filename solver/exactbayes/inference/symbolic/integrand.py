@@ -34,6 +34,12 @@ def is_expandable(exponent: Scalar) -> TypeGuard[int]:
     return isinstance(exponent, int) and 0 <= exponent <= _MOST_EXPANDED_DEGREE
 
 
+def distances(root: Scalar, side: int, low: Scalar | None, high: Scalar | None) -> list[Scalar | None]:
+    """The limits of an integral in `u = side * (x - root)`, the lower first. None is no limit."""
+    ends = (low, high) if side > 0 else (high, low)
+    return [None if end is None else side * (end - root) for end in ends]
+
+
 @dataclass
 class Integrand:
     """A product of powers, sorted by how each depends on x. A summand is read in the same way.
@@ -132,8 +138,10 @@ class Integrand:
     def singular_curves(self) -> list[tuple[RationalFunction, Scalar]]:
         return [pair for pair in self.curves if not is_expandable(pair[1])]
 
-    def exponent_at(self, root: Scalar) -> Scalar:
-        return self.lines[root].exponent if root in self.lines else 0
+    @property
+    def is_singular(self) -> bool:
+        """Whether anything but exponentials is left once the polynomials are multiplied out."""
+        return bool(self.gammas or self.singular_lines or self.singular_curves)
 
     def polynomial(self, origin: Scalar, step: Scalar, without: Collection[Scalar] = ()) -> list[Scalar]:
         """What can be multiplied out, less the lines with the roots `without`, in the u of `origin + step u`."""
@@ -145,8 +153,9 @@ class Integrand:
         """The e and P of `u^e P(u)` for `u = side * (x - root)`, where P(0) is not 0. Other singular parts stay out."""
         coefficients = self.polynomial(root, side, {root, *without})
         zeros = next((k for k, coefficient in enumerate(coefficients) if coefficient != 0), 0)
-        if (line := self.lines.get(root)) and line.side != side:
+        line = self.lines.get(root, LinearPower(root, side, 0))
+        if line.side != side:
             if not isinstance(line.exponent, int):
                 raise NoClosedFormError
             coefficients = [-c for c in coefficients] if line.exponent % 2 else coefficients
-        return settled(self.exponent_at(root) + zeros), coefficients[zeros:]
+        return settled(line.exponent + zeros), coefficients[zeros:]

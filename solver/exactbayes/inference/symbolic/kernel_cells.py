@@ -15,6 +15,11 @@ def side_by_side(factors: Sequence[Factor], sizes: dict[Axis, int]) -> Iterator[
     return zip(*columns, strict=True)
 
 
+def terms_in(factor: Factor) -> Iterator[Term]:
+    """The terms of every cell."""
+    return (term for cell in factor.cells().flat for term in Kernel.of(cell).terms)
+
+
 def factor_of(sizes: dict[Axis, int], cells: Sequence[Cell]) -> Factor:
     """A factor from its cells in C order. A kernel that is only a number is stored as that number."""
     array = np.empty(len(cells), dtype=object)

@@ -17,13 +17,22 @@ from exactbayes.algebra.scalars import (
     atom_of,
     call_of,
     calls_in,
-    collect,
+    coefficients_of,
     divide,
     is_random,
     powers_of,
     symbols_of,
 )
-from exactbayes.algebra.signs import ABOVE, AT_MOST, Signs, is_nonnegative, is_positive, possible_signs, sign
+from exactbayes.algebra.signs import (
+    ABOVE,
+    AT_MOST,
+    Signs,
+    is_nonnegative,
+    is_positive,
+    possible_signs,
+    sign,
+    signs_of_product,
+)
 from exactbayes.inference.symbolic.attempt import Attempt, Effort
 
 
@@ -95,7 +104,9 @@ def with_bare_infinities(kernel: Kernel) -> Kernel:
 def _signs_within(value: Scalar, bounds: Iterable[Bound]) -> Signs:
     """The possible signs of a scalar where some bounds hold, as far as any one of them shows."""
     signs = possible_signs(value)
-    for known, rest in _splits(value, bounds) if len(signs) > 1 else ():
+    if len(signs) == 1:
+        return signs
+    for known, rest in _splits(value, bounds):
         if not {-1, 1} <= known | possible_signs(rest):
             signs &= frozenset(a or b for a in known for b in possible_signs(rest))
     return signs
@@ -107,10 +118,10 @@ def _splits(value: Scalar, bounds: Iterable[Bound]) -> Iterator[tuple[Signs, Sca
         return
     for form, interval in bounds:
         atom = max(form.atoms, key=lambda atom: atom.random)
-        ours, theirs = ((collect(each, [atom]) or {}).get((1,)) for each in (value.numerator, form))
+        ours, theirs = (coefficients_of(each, atom).get(1) for each in (value.numerator, form))
         if ours is not None and theirs is not None and (direction := sign(multiple := divide(ours, theirs))):
             for end, passing in sides_of(interval):
-                yield frozenset(direction * each for each in passing), value.numerator - multiple * (form - end)
+                yield signs_of_product(passing, [direction]), value.numerator - multiple * (form - end)
 
 
 def _lower_bound(value: Scalar, bounds: Sequence[Bound]) -> RationalFunction | None:

@@ -13,7 +13,7 @@ from exactbayes.algebra.kernel import ONE, ZERO, Cell, Kernel, Term, marked
 from exactbayes.algebra.piecewise import less
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, call_of
+from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import is_positive, sign
 from exactbayes.errors import LimitError, listing
 from exactbayes.inference.factors.factor import Factor, sizes_of
@@ -22,9 +22,9 @@ from exactbayes.inference.symbolic.elimination import eliminate_greedily, scoped
 from exactbayes.inference.symbolic.elimination_graph import Node, ScopedFactor, connected, variables_of
 from exactbayes.inference.symbolic.kernel_cells import cell_by_cell, constant_and_rest, factor_of
 from exactbayes.inference.symbolic.markers import divergence_of, markers_and_deltas
+from exactbayes.numerics.budgets import SAMPLER
 from exactbayes.runtime import Settings
 
-_SAMPLER = "a sampler such as PyMC or Stan can give an approximate answer"
 _MOST_OPTIONAL_CASES = 64
 _MOST_UNCANCELLED_VARIABLES = 2
 _NEAR = fmpq(1, 10**9)
@@ -78,7 +78,7 @@ def integrated_numerically(factors: Sequence[ScopedFactor], settings: Settings) 
     return done
 
 
-def _refusal(variables: Sequence[Symbol], reason: str, cure: str = _SAMPLER) -> LimitError:
+def _refusal(variables: Sequence[Symbol], reason: str, cure: str = SAMPLER) -> LimitError:
     names = listing(dict.fromkeys(f"`{variable.name}`" for variable in variables))
     return LimitError(f"no closed form removes {names}, and {reason}", cure=cure)
 
@@ -126,7 +126,8 @@ def _classes(kernel: Kernel, by_variables: bool) -> list[Kernel]:
     by_variables = by_variables and all(map(is_positive, kernel.terms.values()))
     classes: dict[object, dict[Term, Scalar]] = {}
     for term, coefficient in kernel.terms.items():
-        classes.setdefault((markers_and_deltas(term), by_variables and term.symbols), {})[term] = coefficient
+        key = markers_and_deltas(term), term.symbols if by_variables else None
+        classes.setdefault(key, {})[term] = coefficient
     return [Kernel(terms) for terms in classes.values()]
 
 
@@ -152,7 +153,7 @@ def _integral(kernels: Sequence[Kernel], variables: Sequence[Symbol], is_infinit
         raise _refusal(variables, f"quadrature needs numbers in place of {names}", "move them to `constants`")
     if len(variables) > limits.NUMERIC_DIMENSIONS:
         raise _refusal(variables, f"at most {limits.NUMERIC_DIMENSIONS} variables can be integrated numerically")
-    if any(call_of(base, "delta") for kernel in kernels for term in kernel.terms for base, _ in term.powers):
+    if any(term.deltas for kernel in kernels for term in kernel.terms):
         raise _refusal(variables, "an equation that they must satisfy could not be solved")
     if is_infinite:
         if not is_somewhere_positive(kernels, variables):

@@ -10,12 +10,12 @@ from exactbayes.algebra.bounds import Interval, lying_within
 from exactbayes.algebra.elementary import log, power, sqrt
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import ZERO, Kernel, Term
+from exactbayes.algebra.matrices import precision_of, regressions
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import (
     Scalar,
     as_scalar,
     atom_of,
-    call_of,
     collect,
     derivative,
     divide,
@@ -41,12 +41,13 @@ from exactbayes.inference.symbolic.hypergeometric import (
     count_kernel,
 )
 from exactbayes.inference.symbolic.integrand import Integrand
+from exactbayes.inference.symbolic.logistic import LogisticKernel
 from exactbayes.inference.symbolic.polynomials import is_polynomial
 from exactbayes.inference.symbolic.products import merged
 from exactbayes.inference.symbolic.region import calls_holding, cases_within, pieces, spans
 from exactbayes.inference.symbolic.rewriting import in_terms_of
 from exactbayes.inference.symbolic.rules import integrate_out
-from exactbayes.inference.symbolic.substitution import without
+from exactbayes.inference.symbolic.substitution import divided_by
 
 _Limits = tuple[Scalar | None, Scalar | None]
 _POSITIVE_PARAMETERS = {"a", "b", "df", "p", "r", "rate", "scale", "sd", "shape", "variance"}
@@ -122,11 +123,12 @@ def _stretches(kernel: Kernel, x: Symbol) -> dict[_Limits, Kernel]:
             for guard, low, high in spans(case, x):
                 found[low, high] = found.get((low, high), ZERO) + guard * Kernel.term(coefficient, term.powers)
     joined: dict[_Limits, Kernel] = {}
+    gap = 1 if x.whole else 0
     for (low, high), formula in found.items():
         for other_low, other_high in [ends for ends, other in joined.items() if other == formula]:
-            if high is not None and high + x.whole == other_low:
+            if high is not None and high + gap == other_low:
                 high = other_high
-            elif other_high is not None and other_high + x.whole == low:
+            elif other_high is not None and other_high + gap == low:
                 low = other_low
             else:
                 continue
@@ -142,8 +144,10 @@ def _real(term: Term, x: Symbol, low: Scalar | None, high: Scalar | None) -> Rec
         logarithm = _of_one(*in_terms_of(Kernel({term: 1}), calls[0], x, integrate_out))
         if logarithm.family == "Normal":
             return _named("LogNormal", mu=logarithm.parameters["mean"], variance=logarithm.parameters["variance"])
-    if found := (line and _logistic(term, x)) or (half_line and _weibull(term, x)):
-        return found
+    if line and (logistic := LogisticKernel.of(term, x)) and not logistic.other:
+        return _named("Logistic", loc=logistic.loc, scale=logistic.scale)
+    if half_line and (weibull := _weibull(term, x)):
+        return weibull
     integrand = Integrand.read(term.powers, x)
     if integrand.gammas:
         raise NoClosedFormError
@@ -168,12 +172,8 @@ def _real(term: Term, x: Symbol, low: Scalar | None, high: Scalar | None) -> Rec
             return _named("Exponential", rate=gamma.rate)
         if gamma.order == 1:
             return _named("Gamma", shape=gamma.exponent + 1, rate=gamma.rate)
-    if (
-        integrand.rates
-        or integrand.singular_curves
-        or not (beta := BetaKernel.between(integrand, low, high))
-        or beta.polynomial[1:]
-    ):
+    beta = None if integrand.rates or integrand.singular_curves else BetaKernel.between(integrand, low, high)
+    if beta is None or len(beta.polynomial) > 1:
         raise NoClosedFormError
     if low is not None and high is not None and beta.a == 1 and beta.b == 1:
         return _named("Uniform", low=low, high=high)
@@ -182,18 +182,6 @@ def _real(term: Term, x: Symbol, low: Scalar | None, high: Scalar | None) -> Rec
     if high is None and beta.a == 1 and beta.width == low:
         return _named("Pareto", shape=beta.b, scale=beta.width)
     raise NoClosedFormError
-
-
-def _logistic(term: Term, x: Symbol) -> Recognised | None:
-    """The kernel `s (1 - s)`, where s is the logistic function of a line in x."""
-    calls = calls_holding(term, x)
-    if len(calls) != 1 or calls[0].function.name != "logistic":
-        return None
-    share, line = RationalFunction.of(calls[0]), powers_of(calls[0].arguments[0], x)
-    moving = {pair for pair in term.powers if x in symbols_of(pair[0]) | symbols_of(pair[1])}
-    if moving != {(share, 1), (1 - share, 1)} or not line or line.keys() - {0} != {1} or not (side := sign(line[1])):
-        return None
-    return _named("Logistic", loc=divide(-line.get(0, 0), line[1]), scale=divide(side, line[1]))
 
 
 def _weibull(term: Term, x: Symbol) -> Recognised | None:
@@ -220,10 +208,7 @@ def _laplace(stretches: dict[_Limits, Kernel], x: Symbol) -> Recognised:
     if rising.substitute({x: 2 * loc - RationalFunction.of(x)}) != falling:
         raise NoClosedFormError
     integrands = [Integrand.read(term.powers, x) for term in rising.terms]
-    if any(
-        integrand.lines or integrand.curves or integrand.gammas or integrand.rates.keys() != {1}
-        for integrand in integrands
-    ):
+    if any(each.lines or each.curves or each.gammas or each.rates.keys() != {1} for each in integrands):
         raise NoClosedFormError
     return _agreed([_named("Laplace", loc=loc, scale=divide(1, integrand.rates[1])) for integrand in integrands])
 
@@ -238,9 +223,9 @@ def _count(term: Term, x: Symbol, low: Scalar | None, high: Scalar | None) -> Re
         kernel = kernel or count_kernel(series, low, factorial=False)
         if high is not None and series.ratio == 1 and not series.offsets(-1, above=False):
             # With b = 1 the two gamma functions that fall with x have cancelled.
-            kernel = (
-                BetaBinomialKernel(high, kernel.a, 1) if isinstance(kernel, GaussKernel) and kernel.c == 1 else None
-            )
+            if not isinstance(kernel, GaussKernel) or kernel.c != 1:
+                continue
+            kernel = BetaBinomialKernel(high, kernel.a, 1)
         if kernel is None or kernel.last != (None if high is None else high - low):
             continue
         if isinstance(kernel, NegativeBinomialKernel) and kernel.r == 1 and low in (0, 1):
@@ -260,12 +245,12 @@ def _count(term: Term, x: Symbol, low: Scalar | None, high: Scalar | None) -> Re
 def _dirichlet_parameters(term: Term, symbols: Sequence[Symbol]) -> Vector:
     """The alphas of all the shares. The last share is either tied to the others by a delta, or is left unnamed."""
     names, free = set(symbols), symbols
-    deltas = [call for base, _ in term.powers if (call := call_of(base, "delta")) and call.symbols & names]
+    deltas = [delta for delta in term.deltas if delta.symbols & names]
     if deltas:
         free = symbols[:-1]
         last = {symbols[-1]: 1 - total([RationalFunction.of(symbol) for symbol in free])}
         equation = deltas[0].arguments[0] - deltas[0].arguments[1]
-        flat = without(Kernel({term: 1}), deltas[0]).substitute(last)
+        flat = divided_by(Kernel({term: 1}), deltas[0]).substitute(last)
         if _polynomial(equation, symbols, 1) is None or substitute(equation, last) != 0 or len(flat.terms) != 1:
             raise NoClosedFormError
         [term] = flat.terms
@@ -309,17 +294,12 @@ def _normal_parameters(term: Term, symbols: Sequence[Symbol]) -> tuple[Vector, t
     def coefficient(*places: int) -> Scalar:
         return quadratic.get(tuple(map(places.count, range(size))), 0)
 
-    # Gauss-Jordan elimination on [precision | linear terms | identity].
-    precision = [[(-2 if i == j else -1) * coefficient(i, j) for j in range(size)] for i in range(size)]
-    rows = [[*row, coefficient(i), *(int(i == j) for j in range(size))] for i, row in enumerate(precision)]
-    for i in range(size):
-        if not is_positive(pivot := rows[i][i]):
-            raise NoClosedFormError
-        lead = [divide(entry, pivot) for entry in rows[i]]
-        rows = [
-            lead if j == i else [a - row[i] * b for a, b in zip(row, lead, strict=True)] for j, row in enumerate(rows)
-        ]
-    return tuple(row[size] for row in rows), tuple(tuple(row[size + 1 :]) for row in rows)
+    places = range(size)
+    chain = regressions(tuple(tuple((-2 if i == j else -1) * coefficient(i, j) for j in places) for i in places))
+    if not all(is_positive(pivot) for _, pivot in chain):
+        raise NoClosedFormError
+    covariance = precision_of(chain)
+    return tuple(total([row[j] * coefficient(j) for j in places]) for row in covariance), covariance
 
 
 def _polynomial(value: Scalar, symbols: Sequence[Symbol], degree: int) -> dict[tuple[int, ...], Scalar] | None:

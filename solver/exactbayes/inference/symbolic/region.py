@@ -13,11 +13,11 @@ from exactbayes.algebra.bounds import Bound, lying_within
 from exactbayes.algebra.elementary import EXPANDED_POWER
 from exactbayes.algebra.equations import Branch, NoClosedFormError, Side, intersection, range_sides, sides_of, solve
 from exactbayes.algebra.implication import signs_given
-from exactbayes.algebra.kernel import ONE, Kernel, Term, where
+from exactbayes.algebra.kernel import ONE, Kernel, Term, outcomes_of, where
 from exactbayes.algebra.piecewise import TESTS, cases_of, floor, maximum, minimum
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, call_of, is_random, settled, symbols_of
-from exactbayes.algebra.signs import ABOVE, AT_LEAST, AT_MOST, is_nonnegative, is_positive
+from exactbayes.algebra.signs import ABOVE, AT_LEAST, is_nonnegative, is_positive
 from exactbayes.inference.symbolic.integrand import is_expandable
 from exactbayes.inference.symbolic.polynomials import is_polynomial
 from exactbayes.inference.symbolic.products import MOST_PRODUCT_TERMS
@@ -36,8 +36,7 @@ class Limits(NamedTuple):
 
 def calls_holding(term: Term, x: Symbol) -> list[Call]:
     """The calls that hold a variable, outermost first."""
-    parts = [*(part for pair in term.powers for part in pair), *(form for form, _ in term.bounds)]
-    atoms = (atom for part in parts if x in symbols_of(part) for atom in all_atoms(part))
+    atoms = (atom for part in term.parts if x in symbols_of(part) for atom in all_atoms(part))
     return list(dict.fromkeys(atom for atom in atoms if isinstance(atom, Call) and x in atom.symbols))
 
 
@@ -65,8 +64,8 @@ def pieces(kernel: Kernel, x: Symbol) -> Kernel:
 
 @lru_cache(maxsize=4096)
 def _cases(call: Call) -> list[tuple[Kernel, Scalar]]:
-    if passing := TESTS.get(call.function.name):
-        return [(where(call.arguments[0], passing), 1), (where(call.arguments[0], (AT_MOST | ABOVE) - passing), 0)]
+    if call.function.name in TESTS:
+        return outcomes_of(call)
     if call.function.name == "max":
         return [(Kernel.product(tests), value) for tests, value in _contests(rivals_of(RationalFunction.of(call)), 1)]
     return [(Kernel.of(test), value) for test, value in cases_of(call) or []]
@@ -111,15 +110,18 @@ def without_idle_bound(term: Term, x: Symbol) -> Term:
     factors = {base for base, n in term.powers if is_expandable(n) and is_polynomial(base)}
     if not all(own - k in factors or k - own in factors for k in range(int(first), int(interval.low))):
         return term
-    for base, n in term.powers:
-        call = call_of(base, "gamma")
-        if base not in factors and not (
-            is_positive(-n) or is_positive(call.arguments[0]) if call else is_positive(base)
-        ):
-            return term
+    if not all(_is_finite(base, n) for base, n in term.powers if base not in factors):
+        return term
     rest = [bound for bound in term.bounds if bound[0] != own]
     upper = [] if interval.high is None else [(own, interval._replace(low=None, low_closed=False))]
     return term._replace(bounds=(*rest, *upper))
+
+
+def _is_finite(base: Scalar, exponent: Scalar) -> bool:
+    """Whether a power plainly has a value at every count. One over a gamma function has none of its poles."""
+    if call := call_of(base, "gamma"):
+        return is_positive(-exponent) or is_positive(call.arguments[0])
+    return is_positive(base)
 
 
 def spans(case: Branch, x: Symbol) -> Iterator[Limits]:

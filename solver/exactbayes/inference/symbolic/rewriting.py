@@ -16,27 +16,27 @@ from exactbayes.algebra.atoms import POSITIVE, Assumption, Call, Range, Symbol
 from exactbayes.algebra.bounds import Interval
 from exactbayes.algebra.elementary import EXPANDED_POWER, PI, gamma, root
 from exactbayes.algebra.equations import NoClosedFormError, lies, range_sides
-from exactbayes.algebra.kernel import Kernel, Term
+from exactbayes.algebra.kernel import Kernel, Term, exponential, multiplied_out
 from exactbayes.algebra.piecewise import delta
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import atom_of, call_of, derivative, divide, powers_of, substitute, symbols_of
 from exactbayes.algebra.signs import AT_LEAST, BELOW, sign
-from exactbayes.inference.symbolic.attempt import Attempt, DeferredError, Effort, Rule
-from exactbayes.inference.symbolic.gamma import exponential
-from exactbayes.inference.symbolic.logistic_moments import by_logistic_moments
+from exactbayes.inference.symbolic.attempt import Attempt, DeferredError, Effort, Eliminate, Rule
+from exactbayes.inference.symbolic.logistic import by_logistic_moments
 from exactbayes.inference.symbolic.markers import marker_of
 from exactbayes.inference.symbolic.products import multiplied
 from exactbayes.inference.symbolic.region import calls_holding
 from exactbayes.inference.symbolic.sinusoids import by_euler
-from exactbayes.inference.symbolic.substitution import put, replaced, without
+from exactbayes.inference.symbolic.substitution import divided_by, put, replaced
 from exactbayes.inference.symbolic.summation import term_by_term
 
-Eliminate: TypeAlias = Callable[[Kernel, Attempt], Kernel]
+_Rewriting: TypeAlias = Callable[[Term, Attempt, Eliminate], Kernel]
 
 _INVERTIBLE = {"exp", "log", "logistic", "root", "power"}
 _CDF_INTEGRALS = {"normal_cdf": Range(None, 0), "gamma_cdf": Range(0, 1), "gamma_tail": Range(1)}
 """The range of the integral that each distribution function is."""
-_SEPARABLE = {"exp", "log", "root", "power", "gamma", *_CDF_INTEGRALS}
+_ELEMENTARY = {"exp", "log", "root", "power", "gamma"}
+_SEPARABLE = {*_ELEMENTARY, *_CDF_INTEGRALS}
 _MOST_LISTED_VALUES = 32
 _NEAR_ZERO = Range(0, fmpq(1, 2**64))
 
@@ -44,7 +44,7 @@ _NEAR_ZERO = Range(0, fmpq(1, 2**64))
 def rewritten(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     """The first rewriting of a term that `eliminate` can finish."""
     if not attempt.may_rewrite:
-        rewritings: list[Callable[[Term, Attempt, Eliminate], Kernel]] = [_distributed]
+        rewritings: list[_Rewriting] = [_distributed]
     elif attempt.variable.whole:
         rewritings = [_distributed, _stepped, _listed, _by_parity]
     else:
@@ -113,8 +113,7 @@ def _distributed(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     attempt.require(Effort.PARTIAL)
     factors = [Kernel({term: 1}).without(sums)]
     for base, n in sums:
-        monomials = ([c, *(Kernel.of(RationalFunction.of(atom), m) for atom, m in atoms)] for c, atoms in base.terms())
-        factors += [Kernel.sum(map(Kernel.product, monomials))] * n
+        factors += [multiplied_out(base)] * n
     return eliminate(multiplied(factors), attempt)
 
 
@@ -164,21 +163,19 @@ def _unfolded(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     """Write a distribution function as the integral that it is, and swap the order of the two integrals."""
     cdf = _lone_call(term, attempt.variable, *_CDF_INTEGRALS)
     attempt.use(Rule.FUBINI, Effort.SPECIAL)
-    t = Symbol(attempt.variable.name, _CDF_INTEGRALS[cdf.function.name], random=True)
+    variable = Symbol(attempt.variable.name, _CDF_INTEGRALS[cdf.function.name], random=True)
+    t = RationalFunction.of(variable)
     if cdf.function.name == "normal_cdf":
-        density = exponential(divide((RationalFunction.of(t) + cdf.arguments[0]) ** 2, -2)) * Kernel.of(
-            2 * PI, fmpq(-1, 2)
-        )
+        density = exponential(divide((t + cdf.arguments[0]) ** 2, -2)) * Kernel.of(2 * PI, fmpq(-1, 2))
     else:
         shape, x = cdf.arguments
-        powers = [Kernel.of(x, shape), Kernel.of(RationalFunction.of(t), shape - 1), Kernel.of(gamma(shape), -1)]
-        density = Kernel.product([*powers, exponential(-RationalFunction.of(t) * x)])
+        density = Kernel.of(x, shape) * Kernel.of(t, shape - 1) * Kernel.of(gamma(shape), -1) * exponential(-t * x)
     try:
-        inner = eliminate(without(Kernel({term: 1}), cdf) * density, replace(attempt, effort=Effort.WHOLE))
+        inner = eliminate(divided_by(Kernel({term: 1}), cdf) * density, replace(attempt, effort=Effort.WHOLE))
     except DeferredError:
         # More effort would only bring the distribution function back.
         raise NoClosedFormError from None
-    return eliminate(inner, replace(attempt, variable=t, may_rewrite=False))
+    return eliminate(inner, replace(attempt, variable=variable, may_rewrite=False))
 
 
 def _differentiated(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
@@ -188,17 +185,14 @@ def _differentiated(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kerne
     term = term._replace(powers=tuple((-base if base in turned else base, n) for base, n in term.powers))
     logarithm, s = _lone_call(term, attempt.variable, "log"), Symbol("s", _NEAR_ZERO)
     attempt.use(Rule.LEIBNIZ, Effort.PARTIAL)
-    raised = without(Kernel({term: 1}), logarithm) * Kernel.of(logarithm.arguments[0], RationalFunction.of(s))
+    raised = divided_by(Kernel({term: 1}), logarithm) * Kernel.of(logarithm.arguments[0], RationalFunction.of(s))
     parts = []
     for each, coefficient in eliminate(raised, replace(attempt, may_rewrite=False)).terms.items():
         markers = [pair for pair in each.powers if marker_of(pair[0])]
         formula = Kernel.term(coefficient, (pair for pair in each.powers if pair not in markers)).scalar()
         calls = calls_holding(Term(((formula, 1),)), s)
         needs = [marker_of(base) for base, _ in markers]
-        if (
-            any(call.function.name not in _SEPARABLE - _CDF_INTEGRALS.keys() for call in calls)
-            or s in Term(bounds=each.bounds).symbols
-        ):
+        if any(call.function.name not in _ELEMENTARY for call in calls) or s in Term(bounds=each.bounds).symbols:
             raise NoClosedFormError
         if not all(isinstance(need, Assumption) and s not in need.positive.symbols for need in needs):
             raise NoClosedFormError

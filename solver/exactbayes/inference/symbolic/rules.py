@@ -33,7 +33,7 @@ from exactbayes.inference.symbolic.region import (
     without_idle_bound,
 )
 from exactbayes.inference.symbolic.rewriting import rewritten
-from exactbayes.inference.symbolic.substitution import by_equation, definition_in, put, without
+from exactbayes.inference.symbolic.substitution import by_equation, definition_in, divided_by, put
 from exactbayes.inference.symbolic.summation import length_if_short, sum_series, term_by_term
 
 _MOST_SUMMED_EXPONENTIALS = 16
@@ -60,12 +60,11 @@ def _eliminate(kernel: Kernel, attempt: Attempt) -> Kernel:
     x = attempt.variable
     parts, divergent = [], []
     for term, coefficient in kernel.terms.items():
-        inside = [pair for pair in term.powers if x in symbols_of(pair[0]) or x in symbols_of(pair[1])]
-        value = _term(Term(tuple(inside), term.bounds), attempt)
+        inside, outside = term.split(x)
+        value = _term(Term(inside, term.bounds), attempt)
         if any(map(divergence_of, value.terms)):
             divergent.append((term, coefficient))
-        outside = Kernel({Term(tuple(pair for pair in term.powers if pair not in inside)): coefficient})
-        parts.append(with_bare_infinities(value * outside))
+        parts.append(with_bare_infinities(value * Kernel({Term(outside): coefficient})))
     if _may_cancel(divergent):
         together = merged(kernel, always=True)
         if len(together.terms) >= len(kernel.terms):
@@ -104,7 +103,7 @@ def _term(term: Term, attempt: Attempt) -> Kernel:
     x, kernel = attempt.variable, Kernel({term: 1})
     if own := definition_in(term, x):
         attempt.use(Rule.DEFINITION)
-        return put(without(kernel, own), x, own.arguments[1])
+        return put(divided_by(kernel, own), x, own.arguments[1])
     if calls_holding(term, x) and (smooth := pieces(kernel, x)) != kernel:
         return Kernel.sum(_eliminate(piece, attempt) for piece in smooth.summands())
     if (solved := by_equation(term, attempt, lambda rest: _eliminate(rest, attempt))) is not None:

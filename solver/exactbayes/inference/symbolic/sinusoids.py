@@ -4,7 +4,7 @@ A product of sinusoids is a sum of complex exponentials. Each is integrated by p
 exponential, and by the characteristic function against a Gaussian. A bound on a sinusoid cuts the range at its roots.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.atoms import Call, Symbol
 from exactbayes.algebra.elementary import PI
 from exactbayes.algebra.equations import NoClosedFormError, in_order
-from exactbayes.algebra.kernel import ZERO, Kernel, Term, where
+from exactbayes.algebra.kernel import ZERO, Kernel, Term, exponential, where
 from exactbayes.algebra.piecewise import floor
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import (
@@ -23,18 +23,18 @@ from exactbayes.algebra.scalars import (
     collect,
     divide,
     is_random,
-    powers_of,
+    line_in,
+    linear_form,
     product,
     settled,
     symbols_of,
-    total,
 )
 from exactbayes.algebra.signs import ABOVE, is_nonnegative, is_positive, sign
 from exactbayes.algebra.special import atan
 from exactbayes.algebra.trigonometry import SINUSOIDS, asin, cos, sin
-from exactbayes.inference.symbolic.attempt import Attempt, Effort, Rule
-from exactbayes.inference.symbolic.gamma import exponential
+from exactbayes.inference.symbolic.attempt import Attempt, Effort, Eliminate, Rule
 from exactbayes.inference.symbolic.integrand import Integrand
+from exactbayes.inference.symbolic.polynomials import evaluated
 from exactbayes.inference.symbolic.region import cases_within, spans
 
 _MOST_DEGREE = 40
@@ -58,7 +58,7 @@ class _Complex(NamedTuple):
         return self.real * cos(angle) - self.imaginary * sin(angle)
 
 
-def by_euler(term: Term, attempt: Attempt, eliminate: Callable[[Kernel, Attempt], Kernel]) -> Kernel:
+def by_euler(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     """The integral of a term that holds sinusoids of the variable."""
     x = attempt.variable
     if any(_sinusoids(form, x) for form, _ in term.bounds):
@@ -70,8 +70,12 @@ def by_euler(term: Term, attempt: Attempt, eliminate: Callable[[Kernel, Attempt]
         raise NoClosedFormError
     attempt.use(Rule.EULER, Effort.PARTIAL)
     polynomial = product([base**n for (base, _), n in zip(waves, degrees, strict=True)])
-    calls, parts = _sinusoids(polynomial, x), []
-    for powers, coefficient in _polynomial_in(polynomial, calls).items():
+    calls = _sinusoids(polynomial, x)
+    terms = collect(polynomial, calls)
+    if terms is None or any(min(powers) < 0 or sum(powers) > _MOST_DEGREE for powers in terms):
+        raise NoClosedFormError
+    parts = []
+    for powers, coefficient in terms.items():
         envelope = Kernel({term: 1}).without(waves) * coefficient
         for angle, amplitude in _exponentials(calls, powers).items():
             if x not in symbols_of(angle):
@@ -85,18 +89,10 @@ def _sinusoids(value: Scalar, x: Symbol) -> list[Call]:
     return [call for call in calls_in(value, *SINUSOIDS) if x in call.symbols]
 
 
-def _polynomial_in(value: Scalar, calls: list[Call]) -> dict[tuple[int, ...], Scalar]:
-    found = collect(value, calls)
-    if found is None or any(min(powers) < 0 or sum(powers) > _MOST_DEGREE for powers in found):
-        raise NoClosedFormError
-    return found
-
-
 def _frequency_and_phase(angle: Scalar, x: Symbol) -> tuple[Scalar, Scalar]:
-    coefficients = powers_of(angle, x)
-    if coefficients is None or not coefficients.keys() <= {0, 1}:
+    if (line := line_in(angle, x)) is None:
         raise NoClosedFormError
-    return coefficients[1], coefficients.get(0, 0)
+    return line
 
 
 def _exponentials(calls: list[Call], powers: tuple[int, ...]) -> dict[Scalar, _Complex]:
@@ -120,7 +116,7 @@ def _integral(envelope: Term, x: Symbol, amplitude: _Complex, angle: Scalar) -> 
     frequency, phase = _frequency_and_phase(angle, x)
     integrand = Integrand.read(envelope.powers, x)
     rates = integrand.rates
-    if integrand.gammas or integrand.singular_lines or integrand.singular_curves or not rates.keys() <= {1, 2}:
+    if integrand.is_singular or not rates.keys() <= {1, 2}:
         raise NoClosedFormError
     polynomial, rate = integrand.polynomial(0, 1), _Complex(rates.get(1, 0), frequency)
     if len(polynomial) > _MOST_DEGREE:
@@ -129,15 +125,14 @@ def _integral(envelope: Term, x: Symbol, amplitude: _Complex, angle: Scalar) -> 
     for case in cases_within(envelope.bounds, x):
         for guard, low, high in spans(case, x):
             if 2 not in rates:
-                above, below = (
-                    _antiderivative(polynomial, rate, amplitude, phase, *end) for end in ((high, 1), (low, -1))
-                )
+                above = _antiderivative(polynomial, rate, amplitude, phase, high, 1)
+                below = _antiderivative(polynomial, rate, amplitude, phase, low, -1)
                 parts.append(guard * (above - below))
             elif low is None and high is None and is_positive(-rates[2]):
                 parts.append(guard * _gaussian(polynomial, divide(-1, 2 * rates[2]), rate, amplitude, phase))
             else:
                 raise NoClosedFormError
-    outside = [pair for pair in envelope.powers if x not in symbols_of(pair[0]) | symbols_of(pair[1])]
+    _, outside = envelope.split(x)
     return Kernel.product([Kernel.term(powers=outside), *integrand.constants, Kernel.sum(parts)])
 
 
@@ -155,7 +150,7 @@ def _antiderivative(
     inverse, value = _Complex(divide(rate.real, size), divide(-rate.imaginary, size)), _Complex(0)
     while polynomial:
         amplitude = amplitude.times(inverse)
-        value = value.plus(amplitude.times(_Complex(total([c * end**n for n, c in enumerate(polynomial)]))))
+        value = value.plus(amplitude.times(_Complex(evaluated(polynomial, end))))
         polynomial = [-n * c for n, c in enumerate(polynomial)][1:]
     return exponential(rate.real * end) * value.real_part_at(rate.imaginary * end + phase)
 
@@ -213,16 +208,16 @@ def _roots(form: Scalar, x: Symbol, low: Scalar, high: Scalar) -> Iterator[Scala
 
 def _angles(factor: Scalar, calls: list[Call]) -> list[Scalar]:
     """Angles within a half turn of 0 that, up to half turns, include the zeros of `a sin + b cos` or `a sin + c`."""
-    terms = _polynomial_in(factor, calls)
-    if any(sum(powers) > 1 or is_random(coefficient) for powers, coefficient in terms.items()):
+    weights, constant = linear_form(factor, calls) or ({}, 0)
+    if not weights or any(map(is_random, [constant, *weights.values()])):
         raise NoClosedFormError
-    by_name = {calls[powers.index(1)].function.name if any(powers) else "": c for powers, c in terms.items()}
+    by_name = {call.function.name: weight for call, weight in weights.items()}
     if len(calls) == 2:
-        if "" in by_name or not all(map(has_value, by_name.values())):
+        if constant != 0 or not all(map(has_value, weights.values())):
             raise NoClosedFormError
         return [atan(divide(-by_name["cos"], by_name["sin"]))]
     name = calls[0].function.name
-    level = divide(-by_name.get("", 0), by_name[name])
+    level = divide(-constant, by_name[name])
     if is_nonnegative(level * level - 1):
         level = 1
     if not has_value(level):

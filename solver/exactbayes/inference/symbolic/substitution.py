@@ -8,16 +8,15 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from exactbayes.algebra.atoms import POSITIVE, PROBABILITY, Call, Symbol
 from exactbayes.algebra.elementary import E, UndefinedError
 from exactbayes.algebra.equations import Branch, NoClosedFormError, is_linear, lies, range_sides, solve
-from exactbayes.algebra.kernel import ZERO, Kernel, Term, marked, where
+from exactbayes.algebra.kernel import ZERO, Kernel, Term, exponential, marked, where
 from exactbayes.algebra.piecewise import WIDTH_OF_A_POINT, floor, with_ends
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import (
     AnyAtom,
     Scalar,
-    call_of,
     calls_in,
-    collect,
+    coefficients_of,
     derivative,
     is_random,
     is_whole,
@@ -28,10 +27,11 @@ from exactbayes.algebra.signs import AT, is_nonnegative, sign
 from exactbayes.errors import NoAnswerError
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic.attempt import Attempt, Effort, Rule
+from exactbayes.inference.symbolic.kernel_cells import terms_in
 
 
 def _deltas_in(term: Term, x: Symbol) -> list[Call]:
-    return [call for base, _ in term.powers if (call := call_of(base, "delta")) and x in call.symbols]
+    return [delta for delta in term.deltas if x in delta.symbols]
 
 
 def definition_in(term: Term, x: Symbol) -> Call | None:
@@ -40,8 +40,8 @@ def definition_in(term: Term, x: Symbol) -> Call | None:
     return next((d for d in _deltas_in(term, x) if d.arguments[0] == own and x not in symbols_of(d.arguments[1])), None)
 
 
-def without(kernel: Kernel, delta: Call) -> Kernel:
-    return kernel * Kernel.term(powers=[(RationalFunction.of(delta), -1)])
+def divided_by(kernel: Kernel, call: Call) -> Kernel:
+    return kernel * Kernel.term(powers=[(RationalFunction.of(call), -1)])
 
 
 def put(kernel: Kernel, x: Symbol, value: Scalar) -> Kernel:
@@ -59,10 +59,9 @@ def _with_logarithms_opened(summand: Kernel) -> Kernel:
     [term] = summand.terms
     exponent = dict(term.powers).get(E, 0)
     for call in calls_in(exponent, "log"):
-        collected = collect(exponent, [call]) or {}
-        if (1,) in collected and collected.keys() <= {(0,), (1,)} and not call.symbols & symbols_of(collected[1,]):
-            opened = Kernel.term(powers=[(E, -collected[1,] * RationalFunction.of(call))])
-            opened *= Kernel.of(call.arguments[0], collected[1,])
+        line = coefficients_of(exponent, call)
+        if line.keys() - {0} == {1} and not call.symbols & symbols_of(line[1]):
+            opened = exponential(-line[1] * RationalFunction.of(call)) * Kernel.of(call.arguments[0], line[1])
             return Kernel.sum(map(_with_logarithms_opened, (summand * opened).summands()))
     return summand
 
@@ -78,13 +77,13 @@ def by_equation(term: Term, attempt: Attempt, otherwise: Callable[[Kernel], Kern
             if all(symbol.whole for symbol in each.symbols if symbol.random):
                 # A formula of counts holds each of its values with positive probability.
                 point = where(each.arguments[0] - each.arguments[1], AT) * marked(WIDTH_OF_A_POINT) ** -1
-                return otherwise(without(kernel, each) * point)
+                return otherwise(divided_by(kernel, each) * point)
         return _by_point(term, attempt, otherwise)
     if not (deltas := _deltas_in(term, x)):
         return None
     delta = next((each for each in deltas if is_linear(each.arguments[0] - each.arguments[1], x)), deltas[0])
     equation = delta.arguments[0] - delta.arguments[1]
-    rest, slope = without(kernel, delta), derivative(equation, x)
+    rest, slope = divided_by(kernel, delta), derivative(equation, x)
     # Dividing by a symbol of unknown sign splits the answer into cases, which another variable may avoid.
     is_plain = is_linear(equation, x) and (sign(slope) is not None or is_random(slope))
     attempt.use(Rule.CHANGE_OF_VARIABLE, Effort.LINEAR if is_plain else Effort.INVERSE)
@@ -160,8 +159,9 @@ def _guard(case: Branch, root: Scalar) -> Kernel:
 
 def ratio_partner(x: Symbol, factors: Sequence[Factor], keep: Collection[object]) -> Symbol | None:
     """A variable that a curved bound or a definition holds only through its ratio to x."""
-    terms = (term for factor in factors for cell in factor.cells().flat for term in Kernel.of(cell).terms)
-    for formula in (each for term in terms for each in _formulas(term)) if _is_positive_real(x) else ():
+    if not _is_positive_real(x):
+        return None
+    for formula in (each for factor in factors for term in terms_in(factor) for each in _formulas(term)):
         if x in symbols_of(formula) and (formula.top.total_degree() > 1 or not formula.bottom.is_one()):
             for y in sorted(symbols_of(formula) - {x}):
                 if _is_positive_real(y) and y not in keep and _is_homogeneous(formula, x, y):
@@ -183,16 +183,14 @@ def density_of_share_and_sum(kernel: Kernel, old: Sequence[Symbol], new: Sequenc
     share, whole = map(RationalFunction.of, new)
     images = dict(zip(old, (share * whole, (1 - share) * whole), strict=True))
     kernel = kernel.substitute(images)
-    for term in kernel.terms:
-        parts = [*(part for pair in term.powers for part in pair), *(form for form, _ in term.bounds)]
-        if any(symbols_of(part).issuperset(new) for part in parts):
-            raise NoClosedFormError
+    if any(symbols_of(part).issuperset(new) for term in kernel.terms for part in term.parts):
+        raise NoClosedFormError
     return Kernel.product([kernel, whole, *(lies(image, range_sides(x)) for x, image in images.items())])
 
 
 def _formulas(term: Term) -> Iterator[RationalFunction]:
     yield from (form for form, _ in term.bounds)
-    values = (call.arguments[1] for base, _ in term.powers if (call := call_of(base, "delta")))
+    values = (delta.arguments[1] for delta in term.deltas)
     yield from (value for value in values if isinstance(value, RationalFunction))
 
 
