@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from exactbayes.algebra.scalars import product
 from exactbayes.errors import InputError, listing
@@ -29,6 +30,12 @@ class Given(Evidence):
     @property
     def variables(self) -> Sequence[Variable]:
         return (self.variable,)
+
+
+class FreeNumbers(NamedTuple):
+    """The record of the free numbers of each variable that is no decision: in its full table, and in compact form."""
+
+    counts: dict[Variable, tuple[int, int]]
 
 
 class Situation:
@@ -105,6 +112,7 @@ def d_separated(conditioned: Conditioned, starts: Sequence[Variable], ends: Sequ
 
 def separator(conditioned: Conditioned, starts: Sequence[Variable], ends: Sequence[Variable]) -> NamesResult:
     situation = between(conditioned, starts, ends)
+    conditioned.recorder.add(situation)
     found = situation.graph.separator(starts, ends, situation.given, set(conditioned.model.measured))
     if found is not None and (given := sorted_names(conditioned, situation.given)):
         conditioned.recorder.note(f"A separator is what must be given besides {listing(given)}.")
@@ -112,7 +120,9 @@ def separator(conditioned: Conditioned, starts: Sequence[Variable], ends: Sequen
 
 
 def markov_blanket(conditioned: Conditioned, variables: Sequence[Variable]) -> NamesResult:
-    return NamesResult(sorted_names(conditioned, Situation(conditioned, set(variables)).graph.blanket(variables)))
+    situation = Situation(conditioned, set(variables))
+    conditioned.recorder.add(situation)
+    return NamesResult(sorted_names(conditioned, situation.graph.blanket(variables)))
 
 
 def sorted_names(conditioned: Conditioned, nodes: Collection[Target]) -> list[str]:
@@ -145,7 +155,8 @@ def parameters(conditioned: Conditioned) -> TableResult:
             raise InputError(f"`{variable.name}` is hidden, so the number of its states is unknown", variable.span)
         if variable.states is None:
             raise InputError(f"`{variable.name}` is not finite, so no table of numbers can hold its law", variable.span)
-    chances = free_numbers(variables)
+    chances = _free_numbers(variables)
+    conditioned.recorder.add(FreeNumbers(chances))
     decisions = [each for each in variables if each not in chances]
     tables, compact = ([each[form] for each in chances.values()] for form in range(2))
     joint = _joint_states(chances)
@@ -162,8 +173,7 @@ def parameters(conditioned: Conditioned) -> TableResult:
     )
 
 
-def free_numbers(variables: Sequence[Variable]) -> dict[Variable, tuple[int, int]]:
-    """For each finite variable that is no decision, the free numbers in its full table and in its compact form."""
+def _free_numbers(variables: Sequence[Variable]) -> dict[Variable, tuple[int, int]]:
     counts = {}
     for each in variables:
         if not each.is_decision:

@@ -34,7 +34,7 @@ from exactbayes.inference.derivation.factor_graph import (
     handle,
     symbols_in,
 )
-from exactbayes.inference.derivation.linear_models import line_of
+from exactbayes.inference.derivation.linear_models import Line, line_of
 from exactbayes.inference.derivation.normalisers import Normaliser, without_constants
 from exactbayes.inference.derivation.stepwise import Elimination
 from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
@@ -85,14 +85,14 @@ class Derivation:
         return [None if isinstance(u, FiniteUpdate) else _normaliser(self.graph, u.kernel, found) for u, found in pairs]
 
     @cached_property
-    def earlier(self) -> "Posterior | None":
-        """The way to the probabilities that Jeffrey's rule replaces."""
+    def replaced(self) -> "Replaced | None":
         conditioned = self.graph.conditioned
         rule = next((each for each in conditioned.evidence if isinstance(each, JeffreyEvidence)), None)
         if rule is None:
             return None
         derivation = Derivation(FactorGraph(conditioned.before(rule), [rule.variable]))
-        return _from_the_update(derivation) or _by_elimination(derivation)
+        earlier = _from_the_update(derivation) or _by_elimination(derivation)
+        return Replaced(rule, earlier, _weights(earlier).cells)
 
     @cached_property
     def factors(self) -> list[FactorGroup]:
@@ -123,6 +123,7 @@ class Posterior(NamedTuple):
     """The record of the whole way to a posterior. There is no `elimination` where the updates already give it.
 
     Finite variables have a `table`. Others may have a `kernel`, and the family or density that was `recognised` in it.
+    One that is linear in the Normal unknowns of an update has that `line`.
     """
 
     derivation: Derivation
@@ -131,6 +132,15 @@ class Posterior(NamedTuple):
     kernel: Kernel | None = None
     recognised: Result | None = None
     normaliser: Normaliser | None = None
+    line: Line | None = None
+
+
+class Replaced(NamedTuple):
+    """The record of Jeffrey's `rule`: the `earlier` posterior, and its `weights`, which the rule replaces."""
+
+    rule: JeffreyEvidence
+    earlier: Posterior
+    weights: Sequence[Scalar]
 
 
 class Averaged(NamedTuple):
@@ -180,8 +190,7 @@ class TextbookPolicy:
             case JointWeights(variables):
                 found = self._posterior(conditioned, variables)
                 conditioned.recorder.add(found)
-                assert found.table
-                return over_all_states(Marginal(found.table.weights), variables, found.derivation.graph.lowering)
+                return _weights(found)
             case WeightedSums(formulas):
                 return self._weighted_sums(conditioned, formulas)
             case TotalWeight():
@@ -210,7 +219,7 @@ class TextbookPolicy:
             if is_small and all(each.states for each in graph.wanted):
                 cells = graph.marginal(graph.factors, graph.wanted).cells
             else:
-                formula = kernel_likelihood(graph, graph.factors)
+                formula = kernel_likelihood(graph, graph.wanted, graph.factors)
         conditioned.recorder.add(Likelihood(graph, cells, formula))
 
     def _derivation(self, conditioned: Conditioned, variables: Sequence[Variable]) -> Derivation:
@@ -268,9 +277,12 @@ def _from_the_update(derivation: Derivation) -> Posterior | None:
     if set(wanted) == set(update.variables) and (recognised or len(wanted) == 1):
         return Posterior(derivation, kernel=update.kernel, recognised=recognised)
     [first, *others] = wanted
-    if update.square and not others and (first in update.variables or line_of(graph, first, update.variables)):
+    if others or not update.square:
+        return None
+    if first in update.variables:
         return Posterior(derivation, recognised=_distribution(graph, wanted))
-    return None
+    line = line_of(graph, first, update.variables)
+    return line and Posterior(derivation, recognised=_distribution(graph, wanted), line=line)
 
 
 def _by_elimination(derivation: Derivation) -> Posterior:
@@ -289,6 +301,13 @@ def _by_elimination(derivation: Derivation) -> Posterior:
     recognised = _distribution(graph, wanted) if len(wanted) == 1 and kernel and _is_short(kernel) else None
     normaliser = _normaliser(graph, kernel, recognised) if kernel else None
     return Posterior(derivation, elimination, kernel=kernel, recognised=recognised, normaliser=normaliser)
+
+
+def _weights(found: Posterior) -> Marginal:
+    """The weight of each joint state of the finite variables that were asked about."""
+    assert found.table
+    graph = found.derivation.graph
+    return over_all_states(Marginal(found.table.weights), graph.asked, graph.lowering)
 
 
 def _remaining(found: Posterior) -> Sequence[FactorGroup] | None:

@@ -4,8 +4,8 @@ from exactbayes.errors import listing
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.language.formula.values import value_text
 from exactbayes.model.variable import Variable
+from exactbayes.report.explain.abridging import elided, some_rows
 from exactbayes.report.explain.model_notation import plural
-from exactbayes.report.explain.number_format import elided
 from exactbayes.report.pictures import Diagram
 from exactbayes.report.plots.depiction import graph_of
 from exactbayes.report.steps import Part, Prose, Table
@@ -16,7 +16,7 @@ _VALUES_SHOWN = 5
 
 def overview(conditioned: Conditioned) -> tuple[list[Part], Diagram | None]:
     variables = list(conditioned.model.variables.values())
-    rows = [None if each is None else _row(each) for each in elided(variables, _VARIABLES_SHOWN)]
+    rows = some_rows(variables, _row, _VARIABLES_SHOWN)
     facts = list(dict.fromkeys(each.words for each in conditioned.evidence))
     parts: list[Part] = [
         Prose(

@@ -84,7 +84,8 @@ def test_another_engine_has_the_steps_of_its_own_records(monkeypatch):
 
 def test_the_formatters_call_no_inference():
     solving = {"marginal", "marginalise", "eliminate", "contract", "weights", "expectations", "cpd_factors"}
-    solving |= {"Lowering", "FactorGraph", "Derivation", "Elimination"}
+    solving |= {"Lowering", "FactorGraph", "Derivation", "Elimination", "Situation", "weights_before", "distribution"}
+    solving |= {"design_of", "line_of", "sample_of", "quadratic_of", "scaled_square", "shares", "posteriors_of"}
     for path in Path(explain.__file__).parent.parent.glob("*/*.py"):
         calls = [node.func for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.Call)]
         names = {each.attr if isinstance(each, ast.Attribute) else ast.unparse(each) for each in calls}

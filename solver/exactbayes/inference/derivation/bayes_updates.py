@@ -2,20 +2,34 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, divide, product
+from exactbayes.algebra.simplify import simplify
 from exactbayes.inference.derivation.factor_graph import FactorGraph, FactorGroup, as_kernel, folded, nodes_of
-from exactbayes.inference.derivation.linear_models import Matrix, Quadratic, Vector, quadratic_of
+from exactbayes.inference.derivation.linear_models import (
+    Design,
+    Matrix,
+    NormalSample,
+    Quadratic,
+    ScaledSquare,
+    Vector,
+    design_of,
+    quadratic_of,
+    sample_of,
+    scaled_square,
+)
 from exactbayes.inference.lowering.counted import Counted
 from exactbayes.inference.lowering.iid_draws import one_draw
 from exactbayes.inference.symbolic import Marginal, recognise
-from exactbayes.inference.symbolic.finite_mixtures import MixturePart, mixture_parts, total_of
+from exactbayes.inference.symbolic.finite_mixtures import MixturePart, mixture_parts, shares, total_of
 from exactbayes.inference.symbolic.recognition import Parameter
 from exactbayes.language.formula.values import Value
 from exactbayes.model.evidence import Draws, SeenText, Summary
@@ -27,6 +41,8 @@ _MOST_JOINT_UNKNOWNS = 8
 _MOST_TERM_CELLS = 400_000
 _MOST_TERMS = 300
 _MOST_DISTINCT_DRAWS = 4
+_LONGEST_SEQUENCE = 200
+_MOST_SEQUENCE_CELLS = 20_000
 
 
 class LikelihoodTerm(NamedTuple):
@@ -46,7 +62,8 @@ class LikelihoodTerm(NamedTuple):
 class FiniteUpdate(NamedTuple):
     """The record of a Bayes table: for each hypothesis, `prior` times `likelihood` is its entry in `products`.
 
-    `terms` are the observations one by one, unless they are too many or are known only by a summary.
+    `terms` are the observations one by one, unless they are too many or are known only by a summary. Of a short
+    sequence of draws, `running` has the products before the first draw and after each.
     """
 
     variable: Variable
@@ -55,6 +72,7 @@ class FiniteUpdate(NamedTuple):
     likelihood: Marginal
     products: list[Scalar]
     terms: Sequence[LikelihoodTerm] | None
+    running: Sequence[Sequence[Scalar]]
 
     @property
     def variables(self) -> Sequence[Variable]:
@@ -62,10 +80,15 @@ class FiniteUpdate(NamedTuple):
 
 
 class KernelLikelihood(NamedTuple):
-    """A likelihood as one formula. Of a few distinct draws, `draws` has the kernel and the count of each."""
+    """A likelihood as one formula. Of a few distinct draws, `draws` has the kernel and the count of each.
+
+    Normal data may also be the `design` of a regression, or a `sample` from one Normal.
+    """
 
     kernel: Kernel
     draws: Sequence[tuple[Kernel, Scalar]]
+    design: Design | None
+    sample: NormalSample | None
 
 
 class CompletedSquare(NamedTuple):
@@ -82,11 +105,15 @@ class ComponentUpdate(NamedTuple):
 
     before: MixturePart
     after: MixturePart
+    weight: Scalar
+    marginal_likelihood: Scalar
+    new_weight: Scalar
 
 
 class DensityUpdate(NamedTuple):
     """The record of a conjugate update: `prior` times `likelihood` is `kernel`, the posterior up to a constant.
 
+    A Normal posterior has its completed `square`, and a regression with unknown noise may have a `scaled_square`.
     Where the prior is a mixture of conjugate families, `components` has the update of each.
     """
 
@@ -96,6 +123,7 @@ class DensityUpdate(NamedTuple):
     likelihood: KernelLikelihood
     kernel: Kernel
     square: CompletedSquare | None
+    scaled_square: ScaledSquare | None
     components: Sequence[ComponentUpdate]
 
 
@@ -122,19 +150,28 @@ def updates_of(graph: FactorGraph) -> list[Update]:
     return updates
 
 
-def kernel_likelihood(graph: FactorGraph, data: Sequence[FactorGroup]) -> KernelLikelihood | None:
+def kernel_likelihood(
+    graph: FactorGraph, unknowns: Sequence[Variable], data: Sequence[FactorGroup]
+) -> KernelLikelihood | None:
     """The product of the factors of some data, if it is one formula."""
     if (kernel := as_kernel(folded(data))) is None:
         return None
+    design = design_of(graph, unknowns, data)
+    if design and not design.has_unknown_noise and quadratic_of(kernel, unknowns) is None:
+        design = None
+    return KernelLikelihood(kernel, _distinct_draws(graph, data), design, sample_of(graph, data))
+
+
+def _distinct_draws(graph: FactorGraph, data: Sequence[FactorGroup]) -> list[tuple[Kernel, Scalar]]:
     source = data[0].source if len(data) == 1 else None
     if not isinstance(source, Draws) or isinstance(source.seen, Summary) or len(source.seen) > _MOST_DISTINCT_DRAWS:
-        return KernelLikelihood(kernel, [])
+        return []
     draws: list[tuple[Kernel, Scalar]] = []
     for values, count in source.seen:
         if (single := as_kernel([one_draw(source, values, graph.fixed)])) is None:
-            return KernelLikelihood(kernel, [])
+            return []
         draws.append((single, count))
-    return KernelLikelihood(kernel, draws)
+    return draws
 
 
 def _behind_the_data(graph: FactorGraph) -> set[Variable]:
@@ -157,11 +194,27 @@ def _finite_update(graph: FactorGraph, variable: Variable, factors: Sequence[Fac
     data = [each for each in factors if each.is_data]
     prior = graph.marginal([each for each in factors if not each.is_data], [variable]).cells
     likelihood = graph.marginal(data, [variable])
-    products = [chance and cell and chance * cell for chance, cell in zip(prior, likelihood.cells, strict=True)]
+    products = _times(prior, likelihood.cells)
     if likelihood.divergent or all(each == 0 for each in products):
         return None
     terms = _likelihood_terms(graph, variable, data) if likelihood.order == 0 else None
-    return FiniteUpdate(variable, factors, prior, likelihood, products, terms)
+    running = _running_products(prior, data, terms) if terms and all(map(has_value, products)) else []
+    return FiniteUpdate(variable, factors, prior, likelihood, products, terms, running)
+
+
+def _running_products(
+    prior: Sequence[Scalar], data: Sequence[FactorGroup], terms: Sequence[LikelihoodTerm]
+) -> list[Sequence[Scalar]]:
+    """Sequential updating, in which each posterior is the prior of the next draw."""
+    draws, longest = data[0].source, min(_LONGEST_SEQUENCE, _MOST_SEQUENCE_CELLS // len(prior))
+    if len(data) > 1 or not isinstance(draws, Draws) or not 1 < len(draws.sequence) <= longest:
+        return []
+    likelihoods = {tuple(term.values): term.cells for term in terms}
+    return list(accumulate((likelihoods[tuple(values)] for values in draws.sequence), _times, initial=prior))
+
+
+def _times(prior: Sequence[Scalar], likelihood: Sequence[Scalar]) -> list[Scalar]:
+    return [chance and cell and chance * cell for chance, cell in zip(prior, likelihood, strict=True)]
 
 
 def _density_update(
@@ -169,7 +222,7 @@ def _density_update(
 ) -> DensityUpdate | None:
     """None where the prior or the likelihood is not one formula in just these variables."""
     prior = as_kernel(folded(each for each in factors if not each.is_data))
-    likelihood = kernel_likelihood(graph, [each for each in factors if each.is_data])
+    likelihood = kernel_likelihood(graph, variables, [each for each in factors if each.is_data])
     if prior is None or likelihood is None:
         return None
     kernel, symbols = prior * likelihood.kernel, [each.symbol for each in variables if each.symbol]
@@ -182,17 +235,22 @@ def _density_update(
         mean, covariance = map(_rows, found.parameters.values())
         square = CompletedSquare(before, seen, [each for row in mean for each in row], covariance)
     components = _component_updates(graph, symbols[0], prior, likelihood.kernel) if len(symbols) == 1 else []
-    return DensityUpdate(variables, factors, prior, likelihood, kernel, square, components)
+    design = likelihood.design
+    scaled = scaled_square(kernel, design) if design and design.has_unknown_noise else None
+    return DensityUpdate(variables, factors, prior, likelihood, kernel, square, scaled, components)
 
 
 def _component_updates(graph: FactorGraph, symbol: Symbol, prior: Kernel, likelihood: Kernel) -> list[ComponentUpdate]:
-    settings, updates = graph.conditioned.settings, []
-    for part in mixture_parts(prior, symbol, settings):
+    settings = graph.conditioned.settings
+    before, after = mixture_parts(prior, symbol, settings), []
+    for part in before:
         kernel = part.kernel * likelihood
         if (family := recognise(kernel, [symbol])) is None or (size := total_of(kernel, symbol, settings)) is None:
             return []
-        updates.append(ComponentUpdate(part, MixturePart(family, kernel, size)))
-    return updates
+        after.append(MixturePart(family, kernel, size))
+    fits = [simplify(divide(new.total, old.total)) for old, new in zip(before, after, strict=True)]
+    weights, new_weights = (shares([each.total for each in parts]) for parts in (before, after))
+    return list(map(ComponentUpdate, before, after, weights, fits, new_weights))
 
 
 def _rows(parameter: Parameter) -> list[list[Scalar]]:

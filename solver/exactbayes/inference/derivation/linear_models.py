@@ -36,18 +36,21 @@ class Line(NamedTuple):
 
 
 class Design(NamedTuple):
-    """A regression: its design matrix, its responses, and the variance of the noise in each."""
+    """A regression on some `coefficients`: its design matrix, its responses, and the variance of the noise in each."""
 
+    coefficients: Sequence[Variable]
     rows: Matrix
     responses: Vector
     noise: Scalar
 
+    @property
+    def has_unknown_noise(self) -> bool:
+        return is_random(self.noise)
 
-class UnknownNoiseDesign(NamedTuple):
-    """A regression on some `coefficients`, whose noise has an unknown variance."""
-
-    coefficients: Sequence[Variable]
-    design: Design
+    def sums_of_products(self) -> tuple[Matrix, Vector, Scalar]:
+        """The sufficient statistics XᵀX, Xᵀy and yᵀy."""
+        columns, y = list(zip(*self.rows, strict=True)), self.responses
+        return [[_dot(a, b) for b in columns] for a in columns], [_dot(each, y) for each in columns], _dot(y, y)
 
 
 class NormalSample(NamedTuple):
@@ -78,9 +81,7 @@ def quadratic_of(kernel: Kernel, variables: Sequence[Variable]) -> Quadratic | N
         return None
     symbols = [each.symbol for each in variables if each.symbol]
     coefficient = _coefficients(total([exponent for _, exponent in varying]), symbols, 2)
-    if coefficient is None:
-        return None
-    return _as_quadratic(coefficient, len(symbols))
+    return _as_quadratic(coefficient, len(symbols)) if coefficient else None
 
 
 def _as_quadratic(coefficient: Callable[..., Scalar], size: int) -> Quadratic:
@@ -89,14 +90,14 @@ def _as_quadratic(coefficient: Callable[..., Scalar], size: int) -> Quadratic:
     return Quadratic(precision, list(map(coefficient, places)))
 
 
-def scaled_square(kernel: Kernel, regression: UnknownNoiseDesign) -> ScaledSquare | None:
+def scaled_square(kernel: Kernel, design: Design) -> ScaledSquare | None:
     """The completed square of a posterior, where the prior's variances are multiples of the noise's."""
     if len(kernel.terms) != 1:
         return None
     [term] = kernel.terms
     powers = [(base, exponent) for base, exponent in term.powers if base == E and is_random(exponent)]
-    symbols = [each.symbol for each in regression.coefficients if each.symbol]
-    coefficient = _coefficients(total([exponent for _, exponent in powers]) * regression.design.noise, symbols, 2)
+    symbols = [each.symbol for each in design.coefficients if each.symbol]
+    coefficient = _coefficients(total([exponent for _, exponent in powers]) * design.noise, symbols, 2)
     rest = kernel.without(powers=powers)
     if coefficient is None or not rest.symbols.isdisjoint(symbols):
         return None
@@ -105,11 +106,11 @@ def scaled_square(kernel: Kernel, regression: UnknownNoiseDesign) -> ScaledSquar
         inverse = precision_of(regressions(tuple(map(tuple, precision))))
     except ZeroDivisionError:
         return None
-    mean = [dot(row, shift) for row in inverse]
-    return ScaledSquare(rest, precision, mean, -2 * coefficient() - dot(mean, shift))
+    mean = [_dot(row, shift) for row in inverse]
+    return ScaledSquare(rest, precision, mean, -2 * coefficient() - _dot(mean, shift))
 
 
-def dot(left: Vector, right: Vector) -> Scalar:
+def _dot(left: Vector, right: Vector) -> Scalar:
     return total([a * b for a, b in zip(left, right, strict=True)])
 
 
@@ -140,24 +141,27 @@ def _line(graph: FactorGraph, variable: Variable, inputs: Sequence[Variable]) ->
     return Line(coefficient(), list(map(coefficient, range(len(inputs)))), noise)
 
 
-def design_of(graph: FactorGraph, inputs: Sequence[Variable], data: Sequence[FactorGroup]) -> Design | None:
-    """The data as a regression on the inputs, if all its rows have the same known noise."""
-    design = _design(graph, inputs, data)
-    return None if design is None or is_random(design.noise) else design
-
-
-def regression_of(
-    graph: FactorGraph, unknowns: Sequence[Variable], data: Sequence[FactorGroup]
-) -> UnknownNoiseDesign | None:
-    """The data as a regression on several of the unknowns, if the variance of its noise is unknown too."""
-    design = _design(graph, unknowns, data) if all(each.is_real for each in unknowns) else None
-    if design is None or not is_random(design.noise):
+def design_of(graph: FactorGraph, unknowns: Sequence[Variable], data: Sequence[FactorGroup]) -> Design | None:
+    """The data as a regression on several real unknowns, if all its rows have the same noise."""
+    if len(unknowns) < 2 or not all(each.is_real for each in unknowns):
         return None
-    used = [place for place in range(len(unknowns)) if any(row[place] != 0 for row in design.rows)]
-    rows = [[row[place] for place in used] for row in design.rows]
-    return (
-        UnknownNoiseDesign([unknowns[place] for place in used], design._replace(rows=rows)) if len(used) > 1 else None
-    )
+    lines: list[Line] = []
+    values = []
+    for response in _sources(data):
+        if not isinstance(response, Variable) or (line := _line(graph, response, unknowns)) is None:
+            return None
+        if line.offset != 0 or line.noise == 0 or (lines and line.noise != lines[0].noise):
+            return None
+        lines.append(line)
+        values.append(as_scalar(graph.fixed[response]))
+    if len(lines) < 2:
+        return None
+    noise, places = lines[0].noise, list(range(len(unknowns)))
+    if is_random(noise):
+        # The unknown behind the noise is no coefficient.
+        places = [place for place in places if any(line.slopes[place] != 0 for line in lines)]
+    rows = [[line.slopes[place] for place in places] for line in lines]
+    return Design([unknowns[place] for place in places], rows, values, noise) if len(places) > 1 else None
 
 
 def sample_of(graph: FactorGraph, data: Sequence[FactorGroup]) -> NormalSample | None:
@@ -190,19 +194,6 @@ def _sources(data: Sequence[FactorGroup]) -> list[object]:
     """What was observed, with each member of a plate on its own."""
     sources = [each.source for each in data]
     return [each for source in sources for each in (source if isinstance(source, tuple) else [source])]
-
-
-def _design(graph: FactorGraph, inputs: Sequence[Variable], data: Sequence[FactorGroup]) -> Design | None:
-    lines: list[Line] = []
-    values = []
-    for response in _sources(data):
-        if not isinstance(response, Variable) or (line := _line(graph, response, inputs)) is None:
-            return None
-        if line.offset != 0 or line.noise == 0 or (lines and line.noise != lines[0].noise):
-            return None
-        lines.append(line)
-        values.append(as_scalar(graph.fixed[response]))
-    return Design([each.slopes for each in lines], values, lines[0].noise) if len(lines) > 1 else None
 
 
 def _coefficients(value: Scalar, symbols: Sequence[Symbol], degree: int) -> Callable[..., Scalar] | None:

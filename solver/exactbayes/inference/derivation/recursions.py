@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, divide, enclose, total
+from exactbayes.algebra.scalars import Scalar, as_rational, divide, enclose, total
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.derivation.linear_models import Vector
 from exactbayes.inference.factors.factor import multiply
 from exactbayes.inference.finite_series import with_numbers
 from exactbayes.inference.kalman import Gaussian
@@ -20,8 +21,6 @@ from exactbayes.inference.series_pass import series_pass
 from exactbayes.language.formula.values import Value
 from exactbayes.model.time_steps import element_of
 from exactbayes.model.variable import Variable
-
-Vector = Sequence[Scalar]
 
 _MOST_STATES = 8
 _MOST_PRODUCTS = 20_000
@@ -61,7 +60,7 @@ class ForwardBackward(NamedTuple):
     posterior: Vector
 
 
-class Line(NamedTuple):
+class LinearNormal(NamedTuple):
     """A Normal around `slope * x + shift`."""
 
     slope: Scalar
@@ -74,7 +73,7 @@ class Correction(NamedTuple):
 
     reading: Variable
     value: Value
-    line: Line
+    line: LinearNormal
     before: Gaussian
     gain: Scalar
     after: Gaussian
@@ -84,7 +83,7 @@ class KalmanStep(NamedTuple):
     """One step of a Kalman filter."""
 
     link: Link
-    motion: Line
+    motion: LinearNormal
     predicted: Gaussian
     corrections: Sequence[Correction]
     updated: Gaussian
@@ -249,14 +248,14 @@ def _kalman(links: Sequence[Link], known: Mapping[Variable, Value], asked: int) 
     return KalmanRun(steps, asked, smoothed[::-1])
 
 
-def _line(variable: Variable, parent: Variable | None, known: Mapping[Variable, Value]) -> Line:
+def _line(variable: Variable, parent: Variable | None, known: Mapping[Variable, Value]) -> LinearNormal:
     form, variance = residual_of(variable, {each: known[each] for each in variable.parents if each in known})
     if not variance:
         raise NotLinearGaussianError
-    return Line(-form.get(parent, 0) if parent else 0, -form.get(None, 0), variance)
+    return LinearNormal(-form.get(parent, 0) if parent else 0, -form.get(None, 0), variance)
 
 
-def _corrected(before: Gaussian, reading: Variable, value: Value, line: Line) -> Correction:
+def _corrected(before: Gaussian, reading: Variable, value: Value, line: LinearNormal) -> Correction:
     """In a form that uses the old mean only once, which keeps balls tight."""
     if not isinstance(value, RATIONAL):
         raise NotLinearGaussianError
@@ -278,5 +277,5 @@ def _normalised(weights: Vector) -> Vector:
 def _greatest(values: Vector) -> int:
     """The place of the greatest. Between decimals this is only a suggestion, which the caller checks."""
     if all(isinstance(each, RATIONAL) for each in values):
-        return max(range(len(values)), key=lambda place: values[place])  # type: ignore[arg-type, return-value]
+        return max(range(len(values)), key=lambda place: as_rational(values[place]))
     return max(range(len(values)), key=lambda place: enclose(values[place], _COMPARED_BITS).mid())

@@ -3,12 +3,14 @@
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.inference.arms.arm_record import Combined
 from exactbayes.queries.number import Number
+from exactbayes.report.explain.abridging import (
+    MOST_LINES,
+)
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Equation, Part, Prose, Step
+from exactbayes.runtime import Settings
 
-_MOST_ARMS_SHOWN = 8
-_PARAMETER_DIGITS = 6
 _READINGS = {
     "probability": "The probability is read from the CDFs.",
     "moment": "The moment is one more integral, against the last CDF.",
@@ -21,14 +23,14 @@ def combined(record: Combined) -> list[Step]:
     posteriors: list[Part] = [
         Prose("No prior or datum ties these unknowns together, so each has a posterior of its own.")
     ]
-    for variable, (family, parameters) in arms[:_MOST_ARMS_SHOWN]:
+    for variable, (family, parameters) in arms[:MOST_LINES]:
         written = [
-            n.related(name, "=", value if isinstance(value, RATIONAL) else Number(value, _PARAMETER_DIGITS))
+            n.related(name, "=", value if isinstance(value, RATIONAL) else Number(value, Settings.digits))
             for name, value in parameters.items()
         ]
         posteriors.append(Equation(n.name(variable.name), "∼", n.call(family, *written)))
-    if len(arms) > _MOST_ARMS_SHOWN:
-        posteriors.append(Prose(f"The other {len(arms) - _MOST_ARMS_SHOWN} are found in the same way."))
+    if len(arms) > MOST_LINES:
+        posteriors.append(Prose(f"The other {len(arms) - MOST_LINES} are found in the same way."))
     if record.read == "exact moment":
         products = "The mean of a product of independent unknowns is the product of their means."
         means = Prose("Each family has a formula for the mean of any power. ", products)

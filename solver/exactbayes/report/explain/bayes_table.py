@@ -46,7 +46,7 @@ def bayes_steps(posterior: PosteriorTable, update: FiniteUpdate) -> list[Step]:
             posterior, update.terms, found.cells, why_a_product(graph, [variable], data)
         ),
         Step("Prior times likelihood", [how, *notes, *posterior.table("posterior")]),
-        *likelihood_steps.one_at_a_time(posterior, data, update.terms),
+        *likelihood_steps.one_at_a_time(posterior, update),
     ]
 
 

@@ -12,17 +12,19 @@ from exactbayes.model.variable import Variable
 from exactbayes.queries.counterfactuals import Abducted
 from exactbayes.queries.query import PossibleWorld
 from exactbayes.queries.results import NameSetsResult, TruthResult
+from exactbayes.report.explain.abridging import (
+    MOST_LINES,
+    ROWS_IN_FULL,
+    some_rows,
+)
 from exactbayes.report.explain.explained_query import ExplainedQuery
 from exactbayes.report.explain.factorisation import cut_graph
 from exactbayes.report.explain.model_notation import is_short, written
 from exactbayes.report.explain.names import Names
-from exactbayes.report.explain.number_format import NumberFormat, elided
+from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.estimands import sides_of
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
-
-_ROWS_SHOWN = 16
-_EQUATIONS_SHOWN = 8
 
 
 def adjustment_sets(explained: ExplainedQuery, causes: Sequence[Variable], effects: Sequence[Variable]) -> list[Step]:
@@ -57,7 +59,7 @@ def identified(record: Identified) -> list[Step]:
     cells = list(factor.cells().flat)
     formatter = NumberFormat.suiting(cells, record.conditioned.settings.digits)
     states = product(*(record.conditioned.model.variables[name].finite.labels for name in estimand.effects))
-    rows = [row and [*row[0], formatter(row[1])] for row in elided(list(zip(states, cells, strict=True)), _ROWS_SHOWN)]
+    rows = some_rows(list(zip(states, cells, strict=True)), lambda row: [*row[0], formatter(row[1])], ROWS_IN_FULL)
     table = Table([*map(n.name, estimand.effects), sides_of(estimand)[0]], rows)
     how = Prose("Each probability in the formula is a share of the rows of the data.")
     opening = [Step("The intervention", cut_graph(record.conditioned))] if estimand.causes else []
@@ -107,7 +109,7 @@ def _abduction(record: Abducted, conditioned: Conditioned, names: Names) -> Step
 
 def _action(world: PossibleWorld, names: Names) -> list[Part]:
     parts: list[Part] = [Prose(f"Set {world.words} in a copy of the model. All that this bears on is copied too:")]
-    for twin in list(world.twins.values())[:_EQUATIONS_SHOWN]:
+    for twin in list(world.twins.values())[:MOST_LINES]:
         if isinstance(twin.cpd, Deterministic) and is_short(twin.cpd.value):
             parts.append(Equation(names(twin), written(twin.cpd.value, names)))
     return parts

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.inference.derivation.bayes_updates import DensityUpdate, KernelLikelihood
 from exactbayes.inference.derivation.factor_graph import FactorGroup
-from exactbayes.inference.derivation.linear_models import regression_of, sample_of
+from exactbayes.inference.derivation.linear_models import Design
 from exactbayes.inference.derivation.normalisers import Normaliser
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number
 from exactbayes.queries.results import DensityResult, FamilyResult, Nested, Result
 from exactbayes.report.explain import kernel_notation, normal_update, regression_steps
+from exactbayes.report.explain.abridging import (
+    MOST_LINES,
+    some_terms,
+)
 from exactbayes.report.explain.factorisation import product, the_cpds, the_data, why_a_product
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import stated
-from exactbayes.report.explain.number_format import NumberFormat, elided, length
+from exactbayes.report.explain.number_format import NumberFormat, length
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Binding, Math, binding_of
 from exactbayes.report.steps import Equation, Part, Prose, Step, with_support
@@ -30,10 +34,12 @@ def density_steps(
     graph: GraphNotation, update: DensityUpdate, distribution: Result | None, normaliser: Normaliser | None
 ) -> list[Step]:
     """`distribution` is the posterior that was recognised, if any."""
-    variables, factors, prior, likelihood, kernel, square, _ = update
-    cpds, data = [each for each in factors if not each.is_data], [each for each in factors if each.is_data]
-    subjects = graph.names.listed(variables)
-    before, seen = _shape(graph, variables, prior, []), _shape(graph, variables, likelihood.kernel, data)
+    variables, factors, likelihood, square = update.variables, update.factors, update.likelihood, update.square
+    cpds, subjects = [each for each in factors if not each.is_data], graph.names.listed(variables)
+    before, seen = (
+        _shape(graph, variables, update.prior),
+        _shape(graph, variables, likelihood.kernel, likelihood.design),
+    )
     labels = graph.chance(variables, graph.before(factors)), graph.likelihood([subjects], factors)
     stated_prior = the_cpds(graph, cpds)
     # A prior that is stated by its weights is already in this form.
@@ -47,9 +53,8 @@ def density_steps(
     is_flat = before == n.maths(1)
     if len(variables) == 1 and before and seen and not is_flat and _can_be_multiplied([before, seen], _LONGEST_PRODUCT):
         sides += ["∝", n.crossed(before, seen)]
-    regression = None if square else regression_of(graph.record, variables, data)
-    in_matrices = regression and regression_steps.square_step(graph, variables, regression, kernel)
-    if not square and not in_matrices and (after := kernel_notation.shape(kernel, graph.names)):
+    in_matrices = regression_steps.square_step(graph, update)
+    if not square and not in_matrices and (after := kernel_notation.shape(update.kernel, graph.names)):
         sides += ["∝", after]
     how = Prose("By Bayes' theorem, the posterior is proportional to the prior times the likelihood.")
     steps.append(Step("Prior times likelihood", [how, Equation(graph.chance(variables, graph.seen), *sides)]))
@@ -59,18 +64,20 @@ def density_steps(
             *filter(None, [in_matrices]),
             *recognition(graph, variables, distribution, graph.seen, normaliser),
         ]
-    last = normal_update.square_step(graph, variables, square, data)
+    last = normal_update.square_step(graph, variables, square, likelihood.design)
     if isinstance(distribution, FamilyResult) and len(variables) == 1:
         last = Step(last.title, [*last.parts, _membership(subjects, graph.seen, distribution)])
     return [*steps, last]
 
 
 def _shape(
-    graph: GraphNotation, variables: Sequence[Variable], kernel: Kernel, data: Sequence[FactorGroup]
+    graph: GraphNotation, variables: Sequence[Variable], kernel: Kernel, design: Design | None = None
 ) -> Math | None:
+    if design and not design.has_unknown_noise and (squares := normal_update.as_residuals(graph, design)):
+        return squares
     plain = kernel_notation.shape(kernel, graph.names)
     is_readable = plain and (len(variables) < 3 or length(plain) <= _LONGEST_JOINT)
-    return normal_update.as_squares(graph, variables, kernel, data) or (plain if is_readable else None)
+    return plain if is_readable else None
 
 
 def _can_be_multiplied(formulas: Sequence[Math], longest: int) -> bool:
@@ -83,24 +90,30 @@ def likelihood_step(
 ) -> Step:
     data = [each for each in factors if each.is_data]
     label = graph.likelihood([graph.names.listed(variables)], factors)
-    shape = _shape(graph, variables, likelihood.kernel, data)
-    parts = [*the_data(graph), *the_cpds(graph, data), *why_a_product(graph, variables, data)]
-    if regression := regression_of(graph.record, variables, data):
-        return Step("The likelihood", [*parts, *regression_steps.likelihood(graph, label, regression)])
-    if sample := sample_of(graph.record, data):
-        parts += normal_update.sample_summary(graph, sample)
-        return Step("The likelihood", [*parts, _up_to_a_constant(graph, label, shape, data)])
+    design, parts = (
+        likelihood.design,
+        [*the_data(graph), *the_cpds(graph, data), *why_a_product(graph, variables, data)],
+    )
+    if design and design.has_unknown_noise:
+        return Step("The likelihood", [*parts, *regression_steps.likelihood(graph, label, design)])
+    shape = _shape(graph, variables, likelihood.kernel, design)
+    if likelihood.sample:
+        parts += normal_update.sample_summary(graph, likelihood.sample)
+    elif draws := _draw_by_draw(graph, likelihood):
+        relation = "∝" if graph.record.apart else "="
+        return Step("The likelihood", [*parts, Equation(label, relation, draws, *(["∝", shape] if shape else []))])
+    return Step("The likelihood", [*parts, _up_to_a_constant(graph, label, shape, data)])
+
+
+def _draw_by_draw(graph: GraphNotation, likelihood: KernelLikelihood) -> Math | None:
+    """The product with a power for each distinct draw, if they are all short."""
     powers = []
     for kernel, count in likelihood.draws:
         term = kernel_notation.written(kernel, graph.names)
-        if term and _can_be_multiplied([term], _LONGEST_DRAW):
-            powers.append(term if count == 1 else n.power(term, count))
-    if not powers or len(powers) < len(likelihood.draws):
-        return Step("The likelihood", [*parts, _up_to_a_constant(graph, label, shape, data)])
-    relation = "∝" if graph.record.apart else "="
-    return Step(
-        "The likelihood", [*parts, Equation(label, relation, n.times(*powers), *(["∝", shape] if shape else []))]
-    )
+        if term is None or not _can_be_multiplied([term], _LONGEST_DRAW):
+            return None
+        powers.append(n.repeated(term, count))
+    return n.times(*powers) if powers else None
 
 
 def recognition(
@@ -142,10 +155,9 @@ def _total(graph: GraphNotation, variable: Variable, density: DensityResult, nor
     # The limits say what the variable's own bounds do.
     own = [each for each in normaliser.shape.shared_bounds if each[0].atom == variable.symbol]
     body = kernel_notation.written(normaliser.shape.without(bounds=own), graph.names)
-    name, low, high = graph.names(variable), density.low or n.negated(n.INFINITY), density.high or n.INFINITY
     if body is None or binding_of(body) == Binding.LIST:
         return []
-    whole = n.integral(body, name, low, high) if variable.is_real else n.big("∑", body, n.related(name, "=", low), high)
+    whole = n.over_range(body, graph.names(variable), density.low, density.high, is_real=variable.is_real)
     return [Equation(whole, graph.number(normaliser.total))]
 
 
@@ -162,7 +174,7 @@ def family_formula(distribution: FamilyResult) -> Math:
     def written(part: Nested) -> Math:
         if isinstance(part, Number):
             return n.maths(part)
-        return n.bracketed(n.listed(written(item) if item else n.ELLIPSIS for item in elided(part, 8)), "[]")
+        return n.bracketed(n.listed(some_terms(part, written, MOST_LINES)), "[]")
 
     return n.call(
         distribution.name, *(n.related(key, "=", written(part)) for key, part in distribution.parameters.items())

@@ -2,16 +2,18 @@
 
 from exactbayes.errors import listing
 from exactbayes.inference.generating.count_record import CountsSummedOut
+from exactbayes.report.explain.abridging import (
+    MOST_CASES,
+)
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Equation, Part, Prose, Step
 
-_MOST_NAMES = 4
 _S, _N, _P, _K, _R = map(n.name, "snpkr")
 
 
 def counts_summed_out(record: CountsSummedOut) -> list[Step]:
     names = record.counts
-    counts = listing(names) if len(names) <= _MOST_NAMES else f"the {len(names):,} counts {names[0]} to {names[-1]}"
+    counts = listing(names) if len(names) <= MOST_CASES else f"the {len(names):,} counts {names[0]} to {names[-1]}"
     return _labels(record, counts) if record.method == "labels" else _chain(record, counts)
 
 

@@ -8,13 +8,15 @@ from exactbayes.inference.lowering.chain_factors import ChainSolved
 from exactbayes.inference.lowering.cycle_factors import FixedPointFound
 from exactbayes.language.formula.values import value_text
 from exactbayes.model.endless_chain import CappedSum, EndlessChain, Ever, Memory, SumPower
-from exactbayes.report.explain.number_format import NumberFormat, elided
+from exactbayes.report.explain.abridging import (
+    MOST_CASES,
+    MOST_ROWS,
+    some_rows,
+)
+from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
 from exactbayes.runtime import Settings
-
-_MOST_SHOWN_STATES = 12
-_MOST_SHOWN_CLASSES = 4
 
 
 def fixed_point_steps(record: FixedPointFound) -> list[Step]:
@@ -35,7 +37,7 @@ def fixed_point_steps(record: FixedPointFound) -> list[Step]:
 def chain_steps(record: ChainSolved) -> list[Step]:
     chain, steps = record.chain, [_transition_step(record.chain)]
     if long := [power for power in record.powers if power > 1]:
-        powers = n.listed(n.power(n.name("T"), power) for power in list(dict.fromkeys(long))[:_MOST_SHOWN_CLASSES])
+        powers = n.listed(n.power(n.name("T"), power) for power in list(dict.fromkeys(long))[:MOST_CASES])
         how = Prose("The steps between those that are named are crossed by powers of the matrix: ", powers, ".")
         steps.append(Step("Many steps at once", [how]))
     if any(isinstance(role, SumPower) for role in record.roles):
@@ -67,7 +69,7 @@ def chain_steps(record: ChainSolved) -> list[Step]:
 
 def _transition_step(chain: EndlessChain) -> Step:
     matrix = chain.matrix
-    states = _in_order(matrix)
+    states = sorted(matrix)
     if not chain.remembered:
         return Step("The Markov chain", [Prose("The steps are independent, and each has the same law.")])
     parts: list[Part] = [
@@ -78,7 +80,7 @@ def _transition_step(chain: EndlessChain) -> Step:
             " gives the chance of going from each to each.",
         )
     ]
-    if len(states) <= _MOST_SHOWN_STATES:
+    if len(states) <= MOST_ROWS:
         formatter = NumberFormat.suiting((cell for row in matrix.values() for cell in row.values()), Settings.digits)
         rows = [[_label(state), *(formatter(matrix[state].get(to, 0)) for to in states)] for state in states]
         parts += [Table(["from", *(f"to {_label(state)}" for state in states)], rows, keys=1), *formatter.remark()]
@@ -91,8 +93,8 @@ def _stationary_step(record: ChainSolved) -> Step:
         Prose("The chain ends in a class of states that it never leaves. Its stationary distribution there solves"),
         Equation(shares, n.times(shares, n.name("T"))),
     ]
-    classes = list({tuple(_in_order(each)): each for each in record.stationary}.values())
-    for each in classes[:_MOST_SHOWN_CLASSES]:
+    classes = list({tuple(sorted(each)): each for each in record.stationary}.values())
+    for each in classes[:MOST_CASES]:
         parts += _by_state(record.chain, "share of the time", each)
     if len(classes) > 1:
         parts.append(Prose(f"There are {len(classes):,} such classes, each weighted by the chance of ending in it."))
@@ -105,13 +107,8 @@ def _by_state(chain: EndlessChain, heading: str, values: Mapping[Memory, Scalar]
     if not values or not chain.remembered:
         return []
     formatter = NumberFormat(Settings.digits)
-    states = elided(_in_order(values), _MOST_SHOWN_STATES)
-    rows = [None if state is None else [_label(state), formatter(values[state])] for state in states]
+    rows = some_rows(sorted(values), lambda state: [_label(state), formatter(values[state])])
     return [Table([_state_name(chain), heading], rows), *formatter.remark()]
-
-
-def _in_order(states: Mapping[Memory, object]) -> list[Memory]:
-    return sorted(states)
 
 
 def _state_name(chain: EndlessChain) -> str:

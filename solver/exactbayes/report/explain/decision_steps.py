@@ -19,15 +19,20 @@ from exactbayes.queries.results import TableResult
 from exactbayes.queries.strategies import MOST_WORKED_ACTIONS, ExpectedValue, Solved
 from exactbayes.queries.subjects import Goal
 from exactbayes.report.explain import moment_steps
+from exactbayes.report.explain.abridging import (
+    MOST_WORKED_STEPS,
+    ROWS_IN_FULL,
+    elided,
+    some_rows,
+)
 from exactbayes.report.explain.explained_query import ExplainedQuery
-from exactbayes.report.explain.number_format import NumberFormat, elided, formula
-from exactbayes.report.explain.posterior_table import ROWS_IN_FULL, states_at
+from exactbayes.report.explain.number_format import NumberFormat, formula
+from exactbayes.report.explain.posterior_table import states_at
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
-from exactbayes.report.steps import Equation, Part, Prose, Step, Table, forms_of, policy_part
+from exactbayes.report.steps import Equation, Part, Prose, Step, Table, both_forms, forms_of, policy_part
 
 _MOST_STEPS = 16
-_MOST_LISTED_DECISIONS = 6
 
 
 def best(explained: ExplainedQuery, decisions: Sequence[Variable], goal: Goal) -> list[Step]:
@@ -80,7 +85,7 @@ class _StrategySteps:
 
     def gain(self, of: str, without: Solved) -> Step:
         answer, before = self._explained.number, without.strategy.value
-        formatter = self._formatter().for_difference(before, answer.scalar)
+        formatter = self._explained.formatter().for_difference(before, answer.scalar)
         new, old = (formatter(self._goal.sign * each) for each in (before + answer.scalar, before))
         change = n.minus(new, old) if self._goal.is_utility else n.minus(old, new)
         how = Prose(f"The {of} is worth the change in the best {self._noun}.")
@@ -92,7 +97,7 @@ class _StrategySteps:
         self, heading: str, labels: Sequence[str], values: Sequence[Scalar], best: Sequence[bool]
     ) -> list[Part]:
         """A row for each action. Of many, those around the best are kept."""
-        formatter, middle = self._formatter(), int(np.argmax(best))
+        formatter, middle = self._explained.formatter(), int(np.argmax(best))
         start = max(0, min(middle - ROWS_IN_FULL // 2, len(labels) - ROWS_IN_FULL))
         kept = range(len(labels))[start : start + ROWS_IN_FULL]
         rows: list[list[Math | str] | None] = [None] if start else []
@@ -120,8 +125,11 @@ class _StrategySteps:
     def _summed(self, record: SummedOut) -> Step:
         variable, chance, utilities = record
         name, noun = f"a part of {variable.name}" if variable.hidden else variable.name, self._goal.noun
-        parts: list[Part] = [Prose(f"No decision that is left sees {name}. ", *self._averaging(name, utilities))]
-        formatter = self._formatter()
+        how = f"Average each term of the {noun} that mentions it, weighting by its probability given the rest."
+        parts: list[Part] = [
+            Prose(f"No decision that is left sees {name}. ", how if utilities else "Only the probabilities change.")
+        ]
+        formatter = self._explained.formatter()
         for utility in utilities:
             parts += self._factor(utility, chance, self._noun, self._goal.sign, formatter)
         if len(set(chance.cells().flat)) > 1:
@@ -130,11 +138,6 @@ class _StrategySteps:
         title = f"Sum out {name}" if utilities else f"Sum out {name}, which is in no term of the {noun}"
         return Step(title, [*parts, *formatter.remark()])
 
-    def _averaging(self, name: str, utilities: Sequence[Factor]) -> list[str]:
-        noun = self._goal.noun
-        how = f"Average each term of the {noun} that mentions it, weighting by its probability given the rest."
-        return [how] if utilities else ["Only the probabilities change."]
-
     def _factor(self, factor: Factor, chance: Factor, heading: str, sign: int, formatter: NumberFormat) -> list[Part]:
         """The rows of a factor that the `chance` allows."""
         cells, scope = factor.cells().ravel(), [each for each in factor.scope if isinstance(each, Variable)]
@@ -142,8 +145,8 @@ class _StrategySteps:
             return [Equation(heading, formatter(sign * cells[0]))]
         wider = [*scope, *(each for each in chance.scope if isinstance(each, Variable) and each not in scope)]
         possible = (chance.aligned(wider) != 0).any(axis=tuple(range(len(scope), len(wider))))
-        places = elided(np.flatnonzero(np.broadcast_to(possible, factor.shape)).tolist(), ROWS_IN_FULL)
-        rows = [None if at is None else [*states_at(scope, at), formatter(sign * cells[at])] for at in places]
+        places = np.flatnonzero(np.broadcast_to(possible, factor.shape)).tolist()
+        rows = some_rows(places, lambda at: [*states_at(scope, at), formatter(sign * cells[at])], ROWS_IN_FULL)
         return [Table([*(each.name for each in scope), heading], rows, keys=len(scope))]
 
     def _maximised(self, record: MaximisedOut) -> Step:
@@ -155,7 +158,7 @@ class _StrategySteps:
             table = self.comparison(name, [labels[at] for at in kept], list(values[kept]), list(function.best[kept]))
             how = Prose(f"Take the action with the {self._extreme} {self._noun}, in the terms that mention {name}.")
             return Step(f"Compare the actions of {name}", [how, *table])
-        formatter, shown = self._formatter(), labels if len(labels) <= MOST_WORKED_ACTIONS else []
+        formatter, shown = self._explained.formatter(), labels if len(labels) <= MOST_WORKED_ACTIONS else []
         cells, allowed, marks = (each.reshape(-1, len(labels)) for each in (values, possible, function.best))
 
         def row(at: int) -> list[Math | str]:
@@ -164,14 +167,14 @@ class _StrategySteps:
             best = " or ".join(labels[place] for place in np.flatnonzero(marks[at]))
             return [*states_at(seen, at), *numbers, *top, best]
 
-        places = elided(np.flatnonzero(allowed.any(-1)).tolist(), ROWS_IN_FULL)
+        rows = some_rows(np.flatnonzero(allowed.any(-1)).tolist(), row, ROWS_IN_FULL)
         header = [*(each.name for each in seen), *(shown or [self._noun]), "best"]
         parts: list[Part] = [
             Prose(
                 f"Add the terms that mention {name}. For each case of {_names(seen)} that can occur, ",
                 f"take the action with the {self._extreme} {self._noun}, and carry that number on.",
             ),
-            Table(header, [None if at is None else row(at) for at in places], keys=len(seen)),
+            Table(header, rows, keys=len(seen)),
             *formatter.remark(),
         ]
         reduced = function.reduced()
@@ -196,24 +199,21 @@ class _StrategySteps:
         ]
         return Step(f"The best value of {decision.name}", parts)
 
-    def _formatter(self) -> NumberFormat:
-        return NumberFormat.suiting((), self._explained.conditioned.settings.digits)
-
     def _number(self, utility: Scalar) -> Number:
         return reported_number(self._explained.conditioned, self._goal.sign * utility)
 
     def _comparable(self, utility: Scalar, formatter: NumberFormat) -> Math:
         """A fraction with its decimal beside it."""
         number = self._number(utility)
-        (_, exact), *others = forms_of(number)
-        return n.related(exact, *others[0]) if others and formatter.exact(number.scalar) else formatter(number.scalar)
+        has_both = len(forms_of(number)) > 1 and formatter.exact(number.scalar)
+        return both_forms(number) if has_both else formatter(number.scalar)
 
 
 def _order(information: Information) -> Step:
-    rows = [
-        None if each is None else [each.name, _names(sorted(information.seen[each], key=lambda seen: seen.order))]
-        for each in elided(information.decisions, _MOST_LISTED_DECISIONS)
-    ]
+    def row(decision: Variable) -> list[str]:
+        return [decision.name, _names(sorted(information.seen[decision], key=lambda seen: seen.order))]
+
+    rows = some_rows(information.decisions, row, MOST_WORKED_STEPS)
     how = Prose(
         "Work back from the last decision. Sum out what it does not see, choose its best action for each thing ",
         "that it may see, and go on to the one before.",

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from exactbayes.algebra.scalars import divide
 from exactbayes.inference.derivation.bayes_updates import FiniteUpdate
 from exactbayes.inference.derivation.factor_graph import cell_count
 from exactbayes.inference.derivation.stepwise import Elimination
@@ -9,14 +10,17 @@ from exactbayes.inference.lowering.counted import Counted
 from exactbayes.model.cpds import Gate, Parametric
 from exactbayes.model.variable import Variable
 from exactbayes.queries.results import FamilyResult
-from exactbayes.queries.textbook_policy import Derivation, Posterior
+from exactbayes.queries.textbook_policy import Derivation, Posterior, Replaced
 from exactbayes.report.explain import factorisation, kernel_notation, normal_update
+from exactbayes.report.explain.abridging import (
+    MOST_LINES,
+    MOST_WORKED_EXAMPLES,
+)
 from exactbayes.report.explain.bayes_table import bayes_steps, bayes_table
 from exactbayes.report.explain.conjugate_update import density_steps, recognition
 from exactbayes.report.explain.elimination_steps import elimination_steps
 from exactbayes.report.explain.gate_steps import gate_step
 from exactbayes.report.explain.graph_notation import GraphNotation
-from exactbayes.report.explain.jeffrey_steps import jeffrey_steps
 from exactbayes.report.explain.mixture_update import component_steps
 from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.explain.pool_steps import pool_step
@@ -25,8 +29,6 @@ from exactbayes.report.explain.prior_steps import jeffreys_steps
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Equation, Part, Prose, Step
 
-_KNOWN_VALUES_SHOWN = 8
-_GATES_SHOWN = 3
 # Small factors at the start decide whether numbers are written as decimals or as fractions.
 _SAMPLED_FACTORS = 20
 _LARGEST_SAMPLED_FACTOR = 64
@@ -46,19 +48,15 @@ class DerivationSteps:
     @cached_property
     def opening(self) -> list[Step]:
         graph, derivation = self.graph, self.derivation
-        steps = [
-            *factorisation.cuts(graph),
-            *self._before_jeffreys_rule(),
-            *jeffrey_steps(graph),
-            *factorisation.pruning(graph),
-        ]
+        rule = _jeffreys_rule(graph, derivation.replaced) if derivation.replaced else []
+        steps = [*factorisation.cuts(graph), *rule, *factorisation.pruning(graph)]
         steps += [pool_step(graph, each, each.source) for each in graph.factors if isinstance(each.source, Counted)]
         if not derivation.updates and len(graph.factors) > 1:
             steps.append(factorisation.factorisation(graph))
         variables = [each.source for each in graph.factors if isinstance(each.source, Variable)]
         steps += jeffreys_steps(variables)
         gates = [(each, each.cpd) for each in variables if isinstance(each.cpd, Gate)]
-        for variable, gate in gates[:_GATES_SHOWN]:
+        for variable, gate in gates[:MOST_WORKED_EXAMPLES]:
             steps.append(gate_step(variable, gate, graph.fixed, graph.names, graph.formatter().digits))
         found = zip(derivation.updates, derivation.recognised, derivation.normalisers, strict=True)
         for update, recognised, normaliser in found:
@@ -69,15 +67,6 @@ class DerivationSteps:
             else:
                 steps += density_steps(graph, update, recognised, normaliser)
         return steps
-
-    def _before_jeffreys_rule(self) -> list[Step]:
-        """The steps to the old probabilities, without those that only repeat what was cut or left out."""
-        if self.derivation.earlier is None:
-            return []
-        earlier = PosteriorSteps(self.derivation.earlier)
-        unsaid = [*factorisation.cuts(earlier.graph), *factorisation.pruning(earlier.graph)]
-        steps = [each for each in earlier.steps if each not in unsaid]
-        return [Step(f"{each.title}, before Jeffrey's rule", each.parts) for each in steps]
 
     @cached_property
     def formatter(self) -> NumberFormat:
@@ -115,11 +104,12 @@ class PosteriorSteps(DerivationSteps):
     def steps(self) -> list[Step]:
         graph, elimination, update = self.graph, self.record.elimination, self.derivation.density
         if not graph.wanted:
-            known = n.listed(map(graph.mention, graph.asked[:_KNOWN_VALUES_SHOWN]))
+            known = n.listed(map(graph.mention, graph.asked[:MOST_LINES]))
             return [Step("Nothing is unknown", [Prose("The evidence settles it: ", known, ".")])] if graph.asked else []
         if elimination is None:
             if update and update.square and set(graph.wanted) != set(update.variables):
-                return [*self.opening, normal_update.prediction(graph, update.variables, update.square, *graph.wanted)]
+                prediction = normal_update.prediction(graph, update.variables, update.square, self.record.line)
+                return [*self.opening, prediction]
             return self.opening
         steps = [*self.opening, *self._prediction(), *elimination_steps(graph, elimination, self.formatter)]
         if table := self.table:
@@ -174,3 +164,23 @@ class PosteriorSteps(DerivationSteps):
     def _lone_cpd(self) -> list[Part]:
         """One factor needs no factorisation, so its CPD has not been stated yet."""
         return factorisation.the_cpds(self.graph, self.graph.factors) if len(self.graph.factors) == 1 else []
+
+
+def _jeffreys_rule(graph: GraphNotation, record: Replaced) -> list[Step]:
+    """The steps to the old probabilities, and the ratios of the new ones to them, which the solver multiplies in."""
+    rule, earlier = record.rule, PosteriorSteps(record.earlier)
+    repeated = [*factorisation.cuts(earlier.graph), *factorisation.pruning(earlier.graph)]
+    steps = [Step(f"{each.title}, before Jeffrey's rule", each.parts) for each in earlier.steps if each not in repeated]
+    formatter = graph.formatter(rule.chances)
+    before = PosteriorTable(graph, [rule.variable], record.weights, formatter)
+    old = [before.chance(row) for row in before.shown]
+    new = [rule.chances[row] for row in before.shown]
+    ratios = [above and divide(above, below) for above, below in zip(new, old, strict=True)]
+    columns = [("old", formatter.column(old)), ("new", formatter.column(new)), ("new/old", formatter.column(ratios))]
+    how = Prose(
+        "The rule sets new probabilities for ",
+        graph.names(rule.variable),
+        ", and keeps all that is conditional on it. So each value is weighted by its new probability over the old ",
+        "one found above. This ratio takes the place of a likelihood.",
+    )
+    return [*steps, Step("Jeffrey's rule", [how, before.excerpt(before.shown, columns), *formatter.remark()])]

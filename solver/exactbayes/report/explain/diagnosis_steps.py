@@ -7,7 +7,6 @@ from exactbayes.queries.mutual_information import Entropies
 from exactbayes.queries.results import RankedResult
 from exactbayes.queries.subjects import Subject
 from exactbayes.report.explain.explained_query import ExplainedQuery
-from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Code, Equation, Part, Prose, Step
@@ -24,7 +23,7 @@ def mutual_information(explained: ExplainedQuery, about: Sequence[Subject], othe
         parts: list[Part] = [Prose(_MEANING), Equation(*_definition(first, n.name("Y"))), how]
         return [Step("Rank the variables by what they tell", [*parts, *_first_row(explained.result)])]
     entropies = explained.last(Entropies)
-    formatter = NumberFormat.suiting(entropies, explained.conditioned.settings.digits)
+    formatter = explained.formatter(entropies)
     one, other, both = map(formatter, entropies)
     information, general = _definition(first, n.name(others[0].name))
     reckoning = Equation(information, general, n.minus(n.plus(one, other), both), explained.number)

@@ -13,21 +13,25 @@ from exactbayes.inference.factors.factor import Factor, multiply
 from exactbayes.inference.symbolic import Removal
 from exactbayes.model.variable import Variable
 from exactbayes.report.explain import kernel_notation
+from exactbayes.report.explain.abridging import (
+    MOST_LINES,
+    MOST_WORKED_STEPS,
+    some_rows,
+    with_gaps,
+)
 from exactbayes.report.explain.factorisation import MASS_BEATS_DENSITY, product, summed_over
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import plural
-from exactbayes.report.explain.number_format import NumberFormat, elided, length
-from exactbayes.report.explain.posterior_table import states_at, with_gaps
+from exactbayes.report.explain.number_format import NumberFormat, length
+from exactbayes.report.explain.posterior_table import states_at
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math, Row
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
 
-_MOST_STEPS_IN_FULL = 6
 _MOST_STEPS_IN_A_GIVEN_ORDER = 12
 _MOST_NUMBERS_IN_A_CELL = 9
 _LONGEST_SUM = 45
 _LONGEST_HEADING = 24
-_ROWS_IN_FULL = 8
 _ROWS_KEPT = 6
 _LARGEST_TABLE = 800
 
@@ -48,10 +52,9 @@ def _given_order(graph: GraphNotation, elimination: Elimination) -> Step:
         words += [" That leaves ", *names.sentence(rest), ", to be taken last, with the smallest product first."]
     parts: list[Part] = [Prose(*words)]
     if turns and all(node.states for each in turns for node in each.scope):
-        rows = [
-            None if each is None else [names.text(each.variable), names.listed(each.scope), cell_count(each.scope)]
-            for each in elided(turns, _MOST_STEPS_IN_A_GIVEN_ORDER)
-        ]
+        rows = some_rows(
+            turns, lambda each: [names.text(each.variable), names.listed(each.scope), cell_count(each.scope)]
+        )
         variable, scope = max(turns, key=lambda each: cell_count(each.scope))
         size = cell_count(scope)
         parts += [
@@ -73,7 +76,7 @@ def _removals(graph: GraphNotation, elimination: Elimination, formatter: NumberF
         return [Step("Mass beats density", [MASS_BEATS_DENSITY])]
     if stuck and not elimination.is_followed:
         return [_summary(graph, elimination)]
-    is_long = len(done) > (_MOST_STEPS_IN_A_GIVEN_ORDER if elimination.order else _MOST_STEPS_IN_FULL)
+    is_long = len(done) > (_MOST_STEPS_IN_A_GIVEN_ORDER if elimination.order else MOST_WORKED_STEPS)
     shown = [*done[:2], done[-1]] if is_long else done
     steps = [_step(graph, each, formatter.fresh(), is_first=each is done[0]) for each in shown]
     if is_long:
@@ -119,7 +122,7 @@ def _step(graph: GraphNotation, eliminated: Eliminated, formatter: NumberFormat,
 def _table(graph: GraphNotation, eliminated: Eliminated, axes: list[Variable], formatter: NumberFormat) -> Table:
     variable, bucket, result, _ = eliminated
     cells = _spread(result.parts, axes)
-    rows = range(len(cells) if len(cells) <= _ROWS_IN_FULL else _ROWS_KEPT)
+    rows = range(len(cells) if len(cells) <= MOST_LINES else _ROWS_KEPT)
     if len(axes) < len(result.nodes):
         values = [kernel_notation.written(cells[row], graph.names) or n.ELLIPSIS for row in rows]
     else:
@@ -137,7 +140,7 @@ def _listing(graph: GraphNotation, done: Sequence[Eliminated], *, is_ordered: bo
         name, result = graph.names.text(each.variable), each.result
         return [name, str(len(each.bucket)), graph.label(result), cell_count(result.nodes)]
 
-    rows = [None if each is None else row(each) for each in elided(done, _ROWS_IN_FULL)]
+    rows = some_rows(done, row, MOST_LINES)
     how = Prose("The others go the same way", "." if is_ordered else ", in an order that keeps the tables small.")
     return Step(f"Remove {len(done)} more variables", [how, Table(["variable", "factors", "result", "rows"], rows)])
 

@@ -15,7 +15,7 @@ from exactbayes.report.explain.elimination_steps import elimination_steps
 from exactbayes.report.explain.explained_query import ExplainedQuery, how_found
 from exactbayes.report.explain.moment_steps import Means
 from exactbayes.report.explain.names import Names
-from exactbayes.report.explain.number_format import NumberFormat, quick_total
+from exactbayes.report.explain.number_format import quick_total
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Equation, Part, Prose, Step
 
@@ -35,7 +35,7 @@ def probability(explained: ExplainedQuery, events: Sequence[Subject]) -> list[St
         totals.append(record.value)
         if len(conditioned.evidence) > len(conditioned.interventions):
             steps += total_steps(record, reported_number(conditioned, record.value))
-    formatter = NumberFormat.suiting(totals, explained.conditioned.settings.digits)
+    formatter = explained.formatter(totals)
     how = Prose(
         f"The whole table is too large to write out. So count {words} among the data, ",
         "and divide the evidence with it by the evidence without it.",

@@ -1,6 +1,6 @@
 """What a formatter is given: one query's result, and the records of the run that found it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -12,6 +12,7 @@ from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.results import NumberResult, Result
 from exactbayes.queries.textbook_policy import Posterior
 from exactbayes.report.explain.derivation_steps import PosteriorSteps
+from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.steps import Part, Prose
 
 Kind = TypeVar("Kind")
@@ -37,6 +38,9 @@ class ExplainedQuery:
     def about(self, value: Scalar) -> "ExplainedQuery":
         """The same records, as the way to a number on which this result rests."""
         return replace(self, result=NumberResult(reported_number(self.conditioned, value)))
+
+    def formatter(self, inputs: Iterable[object] = ()) -> NumberFormat:
+        return NumberFormat.suiting(inputs, self.conditioned.settings.digits)
 
     def every(self, kind: type[Kind]) -> list[Kind]:
         return [each for each in self.records if isinstance(each, kind)]

@@ -44,10 +44,13 @@ from exactbayes.report.explain import (
     series_steps,
     structure_steps,
 )
+from exactbayes.report.explain.abridging import (
+    few,
+)
 from exactbayes.report.explain.derivation_steps import DerivationSteps, PosteriorSteps
 from exactbayes.report.explain.explained_query import ExplainedQuery, NotRecordedError
-from exactbayes.report.explain.model_notation import few, is_short, written
-from exactbayes.report.explain.number_format import NumberFormat, formula
+from exactbayes.report.explain.model_notation import is_short, written
+from exactbayes.report.explain.number_format import formula
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import with_parts
 from exactbayes.report.steps import Code, Equation, Part, Prose, Step
@@ -136,7 +139,7 @@ def _arithmetic(explained: ExplainedQuery, record: Evaluated) -> list[Step]:
     parts: list[Part] = []
     if len(queries) > len(record.parts):
         parts.append(Prose("The other parts are found in the same way."))
-    formatter = NumberFormat.suiting(values.values(), explained.conditioned.settings.digits)
+    formatter = explained.formatter(values.values())
     is_written = is_short(question) and all(query.type == NUMBER for query in queries)
     general = written(question, lambda query: n.maths(query.name)) if is_written else n.maths("answer")
     numbers = written(question, lambda query: formatter(values[query])) if is_written else None

@@ -9,9 +9,17 @@ from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import Unspecified
 from exactbayes.model.evidence import Draws, Evidence, Intervention, Weighting
 from exactbayes.model.variable import Variable
+from exactbayes.report.explain.abridging import (
+    MOST_CASES,
+    MOST_LINES,
+    MOST_TERMS,
+    ROWS_IN_FULL,
+    elided,
+    few,
+    some_terms,
+)
 from exactbayes.report.explain.graph_notation import GraphNotation
-from exactbayes.report.explain.model_notation import density, few, plural
-from exactbayes.report.explain.number_format import elided
+from exactbayes.report.explain.model_notation import density, plural
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Code, Equation, Part, Prose, Step, Table
@@ -22,15 +30,11 @@ MASS_BEATS_DENSITY = Prose(
 )
 
 _FACTORS_SHOWN = 10
-_FACTORS_KEPT = 6
-_CPDS_SHOWN = 8
-_FACTS_SHOWN = 6
-_ARROWS_SHOWN = 14
 
 
 def cuts(graph: GraphNotation) -> list[Step]:
     parts = []
-    for each, done in zip(graph.conditioned.interventions[:_FACTS_SHOWN], graph.cuts, strict=False):
+    for each, done in zip(graph.conditioned.interventions[:MOST_TERMS], graph.cuts, strict=False):
         [variable] = each.variables
         if not isinstance(variable.cpd, Unspecified):
             words = [done, " sets ", graph.names(variable), " from outside. Its own law is removed"]
@@ -47,13 +51,13 @@ def cut_graph(conditioned: Conditioned) -> list[Part]:
     """The graph after the interventions: all its arrows if they are few, and else those at the variables set."""
     cut = {variable for each in conditioned.interventions for variable in each.variables}
     arrows = [(parent, child) for child in conditioned.model.variables.values() for parent in child.named_parents]
-    is_whole = len(arrows) <= _ARROWS_SHOWN
+    is_whole = len(arrows) <= ROWS_IN_FULL
     rows = []
     for parent, child in arrows:
         if is_whole or parent in cut or child in cut:
             rows.append([n.related(n.name(parent.name), "→", n.name(child.name)), "cut" if child in cut else "kept"])
     opening = Prose("The cut graph:" if is_whole else "The cut graph, at what is set:")
-    return [opening, Table(["arrow", "after do"], elided(rows, _ARROWS_SHOWN))] if rows else []
+    return [opening, Table(["arrow", "after do"], elided(rows, ROWS_IN_FULL))] if rows else []
 
 
 def pruning(graph: GraphNotation) -> list[Step]:
@@ -75,7 +79,7 @@ def pruning(graph: GraphNotation) -> list[Step]:
     apart = [each for each in graph.record.apart if lists.isdisjoint(_lists_of(graph, [each]))]
     if apart and graph.wanted:
         noun, are, cancel = ("factors", "are", "they cancel") if len(apart) > 1 else ("factor", "is", "it cancels")
-        labels = few([graph.label(each) if each else n.ELLIPSIS for each in elided(apart, 4)])
+        labels = n.listed(some_terms(apart, graph.label, MOST_CASES))
         why = f" by any unobserved variable, so {cancel} when we normalise."
         parts.append(Prose(f"The {noun} ", labels, f" {are} not linked to ", *graph.names.sentence(graph.wanted), why))
     return [Step("What can be left out", parts)] if parts else []
@@ -126,9 +130,9 @@ def the_data(graph: GraphNotation) -> list[Part]:
     if graph.seen != [graph.data]:
         return []
     facts = list(dict.fromkeys(each.words for each in evidence))
-    more = f"; and {len(facts) - _FACTS_SHOWN:,} more" if len(facts) > _FACTS_SHOWN else ""
+    more = f"; and {len(facts) - MOST_TERMS:,} more" if len(facts) > MOST_TERMS else ""
     soft = [" Their likelihood ", graph.names.unused("L"), " is a weight, and not a probability."]
-    listed = f": {'; '.join(facts[:_FACTS_SHOWN])}{more}."
+    listed = f": {'; '.join(facts[:MOST_TERMS])}{more}."
     return [Prose("The ", graph.data, listed, *(soft if graph.has_soft_evidence else []))]
 
 
@@ -142,7 +146,7 @@ def the_cpds(graph: GraphNotation, factors: Sequence[FactorGroup]) -> list[Part]
     for variable in dict.fromkeys(variables):
         stems.setdefault(variable.name.partition("[")[0], []).append(variable)
     lines: list[Part] = []
-    for members in list(stems.values())[:_CPDS_SHOWN]:
+    for members in list(stems.values())[:MOST_LINES]:
         cpds = list(dict.fromkeys(filter(None, map(graph.names.cpd, members if len(members) <= 3 else members[:2]))))
         if len(cpds) > 1 and len(members) > 3:
             cpds[-1].remark = f"and so on, up to {members[-1].name}"
@@ -166,14 +170,13 @@ def why_a_product(graph: GraphNotation, unknowns: Sequence[Variable], data: Sequ
 
 
 def product(graph: GraphNotation, factors: Sequence[FactorGroup]) -> Math:
-    shown = factors if len(factors) <= _FACTORS_SHOWN else elided(factors, _FACTORS_KEPT)
-    return n.times(*(graph.label(each) if each else n.ELLIPSIS for each in shown))
+    return n.times(*some_terms(factors, graph.label, _FACTORS_SHOWN if len(factors) <= _FACTORS_SHOWN else MOST_TERMS))
 
 
 def summed_over(graph: GraphNotation, variables: Sequence[Variable], body: Math) -> Math:
     """A sum over the variables that are whole or named, of an integral over those that are real."""
-    reals = elided([graph.names(each) for each in variables if each.is_real], 4)
+    reals = some_terms([each for each in variables if each.is_real], graph.names, MOST_CASES)
     others = [graph.names(each) for each in variables if not each.is_real]
     if reals:
-        body = n.integral(body, [each or n.ELLIPSIS for each in reals])
-    return n.big("∑", body, few(others, 4)) if others else body
+        body = n.integral(body, reals)
+    return n.big("∑", body, few(others, MOST_CASES)) if others else body

@@ -10,14 +10,17 @@ from exactbayes.language.formula.values import TRUTH, Value
 from exactbayes.model.cpds import Gate
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
+from exactbayes.report.explain.abridging import (
+    ROWS_IN_FULL,
+    some_rows,
+    some_terms,
+)
 from exactbayes.report.explain.names import Names
-from exactbayes.report.explain.number_format import NumberFormat, elided
-from exactbayes.report.explain.posterior_table import ROWS_IN_FULL, states_at
+from exactbayes.report.explain.number_format import NumberFormat
+from exactbayes.report.explain.posterior_table import states_at
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
-
-_CAUSES_SHOWN = 10
 
 
 def gate_step(variable: Variable, gate: Gate, fixed: Mapping[Variable, Value], names: Names, digits: int) -> Step:
@@ -44,10 +47,10 @@ def gate_step(variable: Variable, gate: Gate, fixed: Mapping[Variable, Value], n
         left = n.chance(n.related(name, "≤", level), given=["causes"])
         each = n.chance(n.related(n.worded("effect of ", cause), "≤", level))
         headings = [f"at most {variable.finite.label(value)}" for value in gate.levels[:-1]]
-    causes = [
-        one and [_cause(one.event, names), *(_chance(chance, names, formatter) for chance in one.at_most[:-1])]
-        for one in elided(gate.causes, _CAUSES_SHOWN)
-    ]
+    causes = some_rows(
+        gate.causes,
+        lambda one: [_cause(one.event, names), *(_chance(chance, names, formatter) for chance in one.at_most[:-1])],
+    )
     parts: list[Part] = [
         rule,
         Equation(left, n.big("∏", each, n.worded(cause, " present"))),
@@ -73,10 +76,10 @@ def _table(variable: Variable, gate: Gate, grid: StateGrid, names: Names, format
         for place, level in enumerate(gate.levels[: 1 if is_or else None]):
             factors = [chances[place][row] for present, chances in causes if present[row] != 0]
             at_most = product(factors)
-            terms = n.times(*(n.ELLIPSIS if each is None else formatter(each) for each in elided(factors, 5)))
-            last = [formatter(1 - at_most)] if is_or else [formatter(at_most - below)]
+            terms = n.times(*some_terms(factors, formatter, 5))
+            last = formatter(1 - at_most if is_or else at_most - below)
             label = [] if is_or else [variable.finite.label(level)]
-            rows.append([*states_at(grid.axes, row), *label, terms, formatter(at_most), *last])
+            rows.append([*states_at(grid.axes, row), *label, terms, formatter(at_most), last])
             below = at_most
     name = names(variable)
     if is_or:

@@ -10,7 +10,10 @@ from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.evidence import Draws, Evidence, Intervention, JeffreyEvidence, Observation, SeenText, Weighting
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number, reported_number
-from exactbayes.report.explain.model_notation import density, few
+from exactbayes.report.explain.abridging import (
+    few,
+)
+from exactbayes.report.explain.model_notation import density
 from exactbayes.report.explain.names import Names
 from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.notation import builders as n
@@ -132,6 +135,9 @@ class GraphNotation:
 
     def formatter(self, inputs: Iterable[Scalar] = ()) -> NumberFormat:
         return NumberFormat.suiting(inputs, self.conditioned.settings.digits)
+
+    def in_decimals(self) -> NumberFormat:
+        return NumberFormat(self.formatter().digits, in_decimals=True)
 
 
 def _is_soft(evidence: Evidence) -> bool:

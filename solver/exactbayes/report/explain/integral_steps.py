@@ -23,17 +23,16 @@ from exactbayes.report.steps import Equation, Part, Prose
 _LONGEST_INTEGRAND = 45
 _IVERSON_BRACKETS = Prose("The square brackets are 1 where the event holds, and 0 elsewhere.")
 
-End = Number | Scalar | Math
-"""A limit of an integral or a sum. An infinite one is already written."""
+End = Number | Scalar | None
+"""A limit of an integral or a sum. None is infinite."""
 
 
 def family_fact(distribution: Result | None, fact: str, label: Math | str, answer: Number) -> list[Part]:
     """A family's own formula for its mean, variance or mode, with the parameters put in."""
     if not isinstance(distribution, FamilyResult) or (general := stated(distribution.name, fact, {}, n.name)) is None:
         return []
-    values = {key: n.maths(part) for key, part in distribution.parameters.items() if isinstance(part, Number)}
     is_exact = all(part.is_exact for part in distribution.parameters.values() if isinstance(part, Number))
-    numbers = stated(distribution.name, fact, values, n.name)
+    numbers = _put_in(distribution, fact)
     assert numbers
     middle = ["=" if is_exact else "≈", numbers] if length(numbers) <= _LONGEST_INTEGRAND else []
     if general in map(n.name, distribution.parameters):
@@ -44,6 +43,11 @@ def family_fact(distribution: Result | None, fact: str, label: Math | str, answe
     # The general formula stays out of the equation, whose symbols may have the names of the parameters.
     member = n.call(distribution.name, *map(n.name, distribution.parameters))
     return [Prose(f"The {fact} of ", member, " is ", general, "."), Equation(label, *middle, answer)]
+
+
+def _put_in(law: FamilyResult, fact: str) -> Math | None:
+    values = {key: n.maths(part) for key, part in law.parameters.items() if isinstance(part, Number)}
+    return stated(law.name, fact, values, n.name)
 
 
 def from_the_family(derived: PosteriorSteps, expr: Expr, fact: str, label: Math, answer: Number) -> list[Part]:
@@ -60,8 +64,7 @@ def _mean_of_a_mixture(
 ) -> list[Part]:
     terms = []
     for weight, law in mixture:
-        values = {key: n.maths(part) for key, part in law.parameters.items() if isinstance(part, Number)}
-        if (mean := stated(law.name, "mean", values, n.name)) is None:
+        if (mean := _put_in(law, "mean")) is None:
             return []
         terms.append(n.crossed(formatter(weight.scalar), mean))
     how = Prose("The mean of a mixture is the weighted average of the means of its components.")
@@ -79,13 +82,11 @@ def integrand(graph: GraphNotation, distribution: Result | None) -> Math:
 def ends(variable: Variable, distribution: Result | None) -> tuple[End, End]:
     found = _density(distribution)
     assert variable.symbol
-    low, high = (found.low, found.high) if found else variable.symbol.range[:2]
-    return n.negated(n.INFINITY) if low is None else low, n.INFINITY if high is None else high
+    return (found.low, found.high) if found else variable.symbol.range[:2]
 
 
-def between(graph: GraphNotation, variable: Variable, body: Math, low: End, high: End) -> Math:
-    name = graph.names(variable)
-    return n.integral(body, name, low, high) if variable.is_real else n.big("∑", body, n.related(name, "=", low), high)
+def between(graph: GraphNotation, variable: Variable, body: Math, low: End | Math, high: End | Math) -> Math:
+    return n.over_range(body, graph.names(variable), low, high, is_real=variable.is_real)
 
 
 def integral(derived: PosteriorSteps, name: Math, expr: Expr, label: Math, answer: Number) -> list[Part]:
@@ -96,11 +97,11 @@ def integral(derived: PosteriorSteps, name: Math, expr: Expr, label: Math, answe
     sides = [summed_over(graph, graph.wanted, n.times(*factor, density))]
     if len(graph.wanted) == 1:
         [variable] = graph.wanted
-        low, high = ends(variable, distribution)
-        if limits := _within(variable, expr, low, high):
-            (low, high), factor = limits, []
+        support = ends(variable, distribution)
+        if tail := _within(variable, expr, *support):
+            factor = []
         sides = [
-            between(graph, variable, n.times(*factor, body), low, high)
+            between(graph, variable, n.times(*factor, body), *(tail or support))
             for body in (density, integrand(graph, distribution))
         ]
     verb = "integrated" if any(each.is_real for each in graph.record.nodes) else "summed"
@@ -113,7 +114,7 @@ def _density(distribution: Result | None) -> DensityResult | None:
     return found if isinstance(found, DensityResult) else None
 
 
-def _within(variable: Variable, event: Expr, low: End, high: End) -> tuple[End, End] | None:
+def _within(variable: Variable, event: Expr, low: End, high: End) -> tuple[End | Math, End | Math] | None:
     """The limits of a tail, if its edge is known to lie within the support."""
     if type(event) is not Apply or event.operation not in (op.LESS, op.AT_MOST):
         return None
@@ -130,7 +131,7 @@ def _within(variable: Variable, event: Expr, low: End, high: End) -> tuple[End, 
     sides = [
         (side, end.scalar if isinstance(end, Number) else end)
         for side, end in ((1, low), (-1, high))
-        if not isinstance(end, Math)
+        if end is not None
     ]
     if not all(is_nonnegative(side * (edge - end)) for side, end in sides):
         return None

@@ -11,11 +11,9 @@ from exactbayes.algebra.signs import sign
 from exactbayes.inference.derivation.normalisers import without_constants
 from exactbayes.report.explain.model_notation import constant
 from exactbayes.report.explain.names import Names
-from exactbayes.report.explain.number_format import formula, length
+from exactbayes.report.explain.number_format import LONGEST_FORMULA, formula, length
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math, Quotient
-
-_LONGEST_SQUARES = 150
 
 
 def written(cell: Cell, names: Names) -> Math | None:
@@ -57,7 +55,7 @@ def _with_squares(kernel: Kernel) -> Math | None:
         return formula(kernel)
     above, below = (rest.above, rest.below) if isinstance(rest, Quotient) else (rest, None)
     whole = n.times(*([] if above == n.maths(1) else [above]), *squared.values())
-    if length(whole) > _LONGEST_SQUARES:
+    if length(whole) > LONGEST_FORMULA:
         return formula(kernel)
     return n.over(whole, below) if below else whole
 

@@ -7,25 +7,24 @@ from typing import Any
 
 from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.scalars import Scalar, as_scalar, divide, enclose
-from exactbayes.inference.derivation.bayes_updates import LikelihoodTerm
-from exactbayes.inference.derivation.factor_graph import FactorGroup
+from exactbayes.inference.derivation.bayes_updates import FiniteUpdate, LikelihoodTerm
 from exactbayes.language.formula.values import NUMBER, Value
 from exactbayes.model.build.texts import WordFlags
 from exactbayes.model.evidence import Draws
 from exactbayes.model.variable import Variable
+from exactbayes.report.explain.abridging import (
+    MOST_TERMS,
+    some_rows,
+)
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import constant, density
-from exactbayes.report.explain.number_format import elided, quick_total
+from exactbayes.report.explain.number_format import quick_total
 from exactbayes.report.explain.posterior_table import PosteriorTable
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Part, Prose, Step, Table
 
-_MOST_IN_ONE_PRODUCT = 6
 _ROWS_SHOWN = 10
-_HYPOTHESES_SHOWN = 6
-_LONGEST_SEQUENCE = 200
-_MOST_SEQUENCE_CELLS = 20_000
 
 
 def likelihood_steps(
@@ -35,48 +34,39 @@ def likelihood_steps(
         return []
     formatter, steps = posterior.formatter.fresh(), []
     is_text = any(_is_word(posterior.graph, term) for term in found)
-    if (is_text or len(found) > _MOST_IN_ONE_PRODUCT) and posterior.sizes and len(posterior.weights) > 1:
+    if (is_text or len(found) > MOST_TERMS) and posterior.sizes and len(posterior.weights) > 1:
         steps.append(_heaviest(posterior, found, is_text))
-    if len(found) <= _MOST_IN_ONE_PRODUCT:
+    if len(found) <= MOST_TERMS:
         rows = posterior.shown
-        products = [n.times(*(_power(formatter(term.cells[row]), term.times) for term in found)) for row in rows]
-        heading = n.times(*(_power(_factor(posterior.graph, term, found), term.times) for term in found))
+        products = [n.times(*(n.repeated(formatter(term.cells[row]), term.times) for term in found)) for row in rows]
+        heading = n.times(*(n.repeated(_factor(posterior.graph, term, found), term.times) for term in found))
         columns = [(heading, products), ("likelihood", formatter.column([likelihood[row] for row in rows]))]
         steps.insert(0, Step("The likelihood", [*why, posterior.excerpt(rows, columns), *formatter.remark()]))
     return steps
 
 
-def one_at_a_time(
-    posterior: PosteriorTable, data: Sequence[FactorGroup], terms: Sequence[LikelihoodTerm] | None
-) -> list[Step]:
+def one_at_a_time(posterior: PosteriorTable, update: FiniteUpdate) -> list[Step]:
     """The posterior after each of a sequence of draws: each is the prior for the next."""
-    draws, [variable] = data[0].source, posterior.variables
-    size, sizes = variable.finite.size, posterior.sizes
-    if len(data) > 1 or not isinstance(draws, Draws) or not sizes or terms is None:
+    variable, sizes = update.variable, posterior.sizes
+    if not update.running or not update.terms or not sizes:
         return []
-    if not 1 < len(draws.sequence) <= min(_LONGEST_SEQUENCE, _MOST_SEQUENCE_CELLS // size):
-        return []
-    by_mean = size > _HYPOTHESES_SHOWN and variable.type == NUMBER
-    kept = sorted(nlargest(_HYPOTHESES_SHOWN, range(size), key=sizes.__getitem__))
-    singles = {tuple(term.values): term for term in terms}
-    shown, formatter = elided(range(len(draws.sequence) + 1), _ROWS_SHOWN + 2), posterior.formatter.fresh()
-    weights = posterior.columns[0].values
-    labels, lines = [], []
-    for count, values in enumerate([None, *draws.sequence]):
-        if values is not None:
-            weights = [w and cell and w * cell for w, cell in zip(weights, singles[tuple(values)].cells, strict=True)]
-        if count in shown:
-            whole = quick_total(weights)
-            if whole == 0:
-                return []
-            moment = (w and w * as_scalar(x) for w, x in zip(weights, variable.finite.values, strict=True))
-            tops = [quick_total(list(moment))] if by_mean else [weights[row] for row in kept]
-            labels.append([str(count), "(the prior)" if values is None else _text(draws, values)])
-            lines.append(formatter.column([top and divide(top, whole) for top in tops]))
-    body = iter([*label, *line] for label, line in zip(labels, lines, strict=True))
+    draws, formatter = update.terms[0].factor.source, posterior.formatter.fresh()
+    assert isinstance(draws, Draws)
+    by_mean = len(sizes) > MOST_TERMS and variable.type == NUMBER
+    kept = sorted(nlargest(MOST_TERMS, range(len(sizes)), key=sizes.__getitem__))
+
+    def row(count: int) -> list[Math | str]:
+        weights = update.running[count]
+        if by_mean:
+            tops = [quick_total([w and w * as_scalar(x) for w, x in zip(weights, variable.finite.values, strict=True)])]
+        else:
+            tops = [weights[place] for place in kept]
+        whole, latest = quick_total(weights), _text(draws, draws.sequence[count - 1]) if count else "(the prior)"
+        return [str(count), latest, *formatter.column([top and divide(top, whole) for top in tops])]
+
     name = posterior.graph.names(variable)
-    headings = [n.worded("mean of ", name)] if by_mean else [_hypothesis(posterior, row) for row in kept]
-    table = Table(["draws", "latest", *headings], [None if count is None else next(body) for count in shown], keys=2)
+    headings = [n.worded("mean of ", name)] if by_mean else [_hypothesis(posterior, place) for place in kept]
+    table = Table(["draws", "latest", *headings], some_rows(range(len(update.running)), row), keys=2)
     how = Prose("The same posterior is reached one draw at a time, with each posterior as the next prior.")
     return [Step("The posterior after each observation", [how, table, *formatter.remark()])]
 
@@ -155,7 +145,3 @@ def _text(draws: Draws, values: Sequence[Value]) -> Math | str:
         each.states.label(v) if each.states else constant(v) for each, v in zip(draws.elements, values, strict=True)
     ]
     return labels[0] if len(labels) == 1 else n.maths(labels)
-
-
-def _power(base: Math, count: Scalar) -> Math:
-    return base if count == 1 else n.power(base, count)

@@ -6,15 +6,16 @@ from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import sign
 from exactbayes.queries.linearity import TermByTerm
 from exactbayes.queries.number import Number
+from exactbayes.report.explain.abridging import (
+    some_rows,
+    some_terms,
+)
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import constant, expectation
-from exactbayes.report.explain.number_format import elided
 from exactbayes.report.notation import builders as n
-from exactbayes.report.notation.maths import Binding, Math, binding_of
+from exactbayes.report.notation.maths import Binding, Math
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
 
-_TERMS_SHOWN = 6
-_ROWS_SHOWN = 12
 _LINEARITY = Prose(
     "By linearity, the mean of a sum is the sum of the means, whether or not its terms are independent. ",
     "A constant factor stays in front.",
@@ -28,7 +29,7 @@ _INDEPENDENCE = Prose(
 def split_step(record: TermByTerm, whole: Math, names: Sequence[Math]) -> Step:
     """`whole` is the name of the sum, and `names` are those of its terms."""
     how = Prose(f"This is a sum of {len(names):,} random terms, so take them one at a time.")
-    terms = _added(record, lambda place: _held(names[place]), is_linear=True)
+    terms = _added(record, lambda place: n.held(names[place], Binding.PRODUCT), is_linear=True)
     return Step("Split the sum", [Equation(whole, terms), how])
 
 
@@ -46,10 +47,7 @@ def sum_step(
         common = formatter.exact(addends[0].moment) or n.worded("about ", formatter(addends[0].moment))
         parts.append(Prose(f"Each of the {len(addends):,} terms has the {_noun(is_mean)} ", common, "."))
     elif not all(each.records for each in addends):
-        rows = [
-            None if place is None else [names[place], formatter(addends[place].moment)]
-            for place in elided(range(len(addends)), _ROWS_SHOWN)
-        ]
+        rows = some_rows(range(len(addends)), lambda place: [names[place], formatter(addends[place].moment)])
         parts += [Prose("The other terms go the same way:"), Table(["term", _noun(is_mean)], rows)]
     general = _added(record, lambda place: label(names[place]), is_linear=is_mean)
     numbers = _added(record, lambda place: formatter(addends[place].moment), is_linear=is_mean)
@@ -61,15 +59,8 @@ def sum_step(
 def _added(record: TermByTerm, term: Callable[[int], Math], *, is_linear: bool) -> Math:
     """The sum of something for each term, times its coefficient or else the square of that."""
     write = _multiple if is_linear else _squared_multiple
-    terms = [
-        n.ELLIPSIS if place is None else write(record.addends[place].coefficient, term(place))
-        for place in elided(range(len(record.addends)), _TERMS_SHOWN)
-    ]
+    terms = some_terms(range(len(record.addends)), lambda place: write(record.addends[place].coefficient, term(place)))
     return n.plus(*terms, *([constant(record.constant)] if is_linear and record.constant != 0 else []))
-
-
-def _held(name: Math) -> Math:
-    return n.bracketed(name) if binding_of(name) < Binding.PRODUCT else name
 
 
 def _noun(is_mean: bool) -> str:

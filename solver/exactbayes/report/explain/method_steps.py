@@ -6,9 +6,11 @@ from exactbayes.errors import listing
 from exactbayes.inference.many_hypotheses import WeighedHypotheses
 from exactbayes.inference.multilevel.node_record import SummedOverNodes
 from exactbayes.queries.results import Result
+from exactbayes.report.explain.abridging import (
+    MOST_CASES,
+)
 from exactbayes.report.steps import Code, Part, Prose, Step
 
-_MOST_NAMES = 4
 _REASONS = {
     "concave": "Its logarithm is concave, so it has one peak, and nothing lies far from that.",
     "scanned": "For each value of the spread it has one peak, and a scan of the spread bounds what lies between.",
@@ -18,7 +20,7 @@ _REASONS = {
 
 
 def summed_over_nodes(record: SummedOverNodes) -> list[Step]:
-    names = listing(record.shared) if len(record.shared) <= _MOST_NAMES else f"the {len(record.shared)} coefficients"
+    names = listing(record.shared) if len(record.shared) <= MOST_CASES else f"the {len(record.shared)} coefficients"
     steps = []
     if record.groups:
         how = (

@@ -18,20 +18,20 @@ from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.results import FamilyResult, StatesResult
 from exactbayes.queries.textbook_policy import Likelihood
 from exactbayes.report.explain import factorisation
+from exactbayes.report.explain.abridging import (
+    MOST_CASES,
+    MOST_LINES,
+    few,
+)
 from exactbayes.report.explain.conjugate_update import likelihood_step
 from exactbayes.report.explain.explained_query import ExplainedQuery, how_found
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.integral_steps import family_fact
-from exactbayes.report.explain.model_notation import few
 from exactbayes.report.explain.number_format import NumberFormat, formula
 from exactbayes.report.explain.posterior_table import Column, PosteriorTable
 from exactbayes.report.notation import builders as n
-from exactbayes.report.notation.maths import Math
-from exactbayes.report.steps import Equation, Part, Prose, Step, forms_of
-
-_MOST_SLOPES = 4
-_TIES_SHOWN = 4
-
+from exactbayes.report.notation.maths import Math, separated
+from exactbayes.report.steps import Equation, Part, Prose, Step, assigned
 
 _MAX_PRODUCT = Prose(
     "The joint table is too large to write out. What is not asked about is summed out first. Each other ",
@@ -148,13 +148,8 @@ def _joint_peak(
     if others or len(values) < len(variables) or any(map(is_random, values)):
         return [], []
     numbers = [reported_number(explained.conditioned, value) for value in values]
-    places = [_assigned(graph.names(each), number) for each, number in zip(variables, numbers, strict=True)]
-    return numbers, [Prose("The likelihood is highest at ", few(places, 8), ".")]
-
-
-def _assigned(name: Math, state: str | Number) -> Math:
-    forms = [("=", state)] if isinstance(state, str) else forms_of(state)
-    return n.related(name, *(part for form in forms for part in form))
+    places = [assigned(graph.names(each), number) for each, number in zip(variables, numbers, strict=True)]
+    return numbers, [Prose("The likelihood is highest at ", few(places, MOST_LINES), ".")]
 
 
 def _peak(explained: ExplainedQuery) -> list[Number]:
@@ -176,7 +171,7 @@ def _slopes(
     if (
         len(kernel.terms) != 1
         or len(peak) != len(variables)
-        or len(peak) > _MOST_SLOPES
+        or len(peak) > MOST_CASES
         or not _is_inside(variables, peak)
     ):
         return []
@@ -197,7 +192,7 @@ def _slopes(
         terms = [each for each in terms if each != 0]
         if all(is_exact(each.scalar) for each in peak) and len(terms) <= 8 and not _is_level(total(terms), place):
             return []
-        written = [formula(each, 60) for each in terms] if len(terms) <= _MOST_SLOPES else [None]
+        written = [formula(each, 60) for each in terms] if len(terms) <= MOST_CASES else [None]
         slope = n.derivative(n.worded("ln ", label), graph.names(variable))
         lines.append(Equation(slope, *([n.plus(*written)] if all(written) else []), 0))
     return [Prose("At the top, the slope of the logarithm is 0:"), *lines]
@@ -214,9 +209,11 @@ def _is_level(slope: Scalar, place: dict[Symbol, Scalar]) -> bool:
 def _conclusion(explained: ExplainedQuery, opening: str) -> list[Part]:
     assert isinstance(explained.result, StatesResult)
     ties = explained.result.ties
-    places = [few([_assigned(n.name(name), state) for name, state in tie.items()], 8) for tie in ties[:_TIES_SHOWN]]
-    words = [part for place in places for part in (", and equally at ", place)][1:]
-    more = f", and at {len(ties) - _TIES_SHOWN:,} more places" if len(ties) > _TIES_SHOWN else ""
+    places = [
+        few([assigned(n.name(name), state) for name, state in tie.items()], MOST_LINES) for tie in ties[:MOST_CASES]
+    ]
+    words = separated(places, ", and equally at ")
+    more = f", and at {len(ties) - MOST_CASES:,} more places" if len(ties) > MOST_CASES else ""
     numbers = [each for each in ties[0].values() if isinstance(each, Number)]
     why = [Prose(reason)] if (reason := _NOTHING_HIGHER.get(explained.last(Maximised).method)) else []
     return [Prose(opening, *words, f"{more}."), *how_found(numbers, "the maximum was found numerically"), *why]

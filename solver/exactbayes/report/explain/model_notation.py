@@ -10,15 +10,18 @@ from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, walk
 from exactbayes.language.formula.values import TRUTH, Undefined, Value
 from exactbayes.model.cpds import CPD, Categorical, Deterministic, Parametric, Switch
 from exactbayes.model.families import FAMILIES
-from exactbayes.report.explain.number_format import elided, formula
+from exactbayes.report.explain.abridging import (
+    few,
+    some_terms,
+)
+from exactbayes.report.explain.number_format import formula
 from exactbayes.report.notation import builders as n
-from exactbayes.report.notation.maths import Binding, Letter, Math, binding_of
+from exactbayes.report.notation.maths import Binding, Letter, Math, binding_of, separated
 
 Leaf = Callable[[Any], Math]
 """Writes what an expression refers to."""
 
 _MOST_PARTS = 80
-_ITEMS_SHOWN = 6
 _RELATIONS = {op.EQUAL: "=", op.LESS: "<", op.AT_MOST: "≤", op.MEMBER: "∈"}
 _TURNED = {"=": "=", "<": ">", "≤": "≥"}
 _BRACKETS = {"abs": "||", "floor": "⌊⌋", "ceil": "⌈⌉", "list": "[]"}
@@ -61,7 +64,7 @@ def written(expr: Expr, leaf: Leaf) -> Math:
         case "not":
             return n.worded("not ", _held(parts[0], Binding.SUM))
         case "and" | "or" as word:
-            return n.worded(*[term for part in parts for term in (f" {word} ", _held(part))][1:])
+            return n.worded(*separated(map(_held, parts), f" {word} "))
         case "if":
             return n.worded(_held(parts[1]), " if ", parts[0], " else ", parts[2])
         case name if name in _BRACKETS:
@@ -83,18 +86,12 @@ def constant(value: Value) -> Math:
     if isinstance(value, str | Undefined):
         return n.maths(value if isinstance(value, str) else "undefined")
     if isinstance(value, Sequence):
-        places = elided(range(len(value)), _ITEMS_SHOWN)
-        return n.bracketed(n.listed(n.ELLIPSIS if i is None else constant(value[i]) for i in places), "[]")
+        return n.bracketed(n.listed(some_terms(value, constant)), "[]")
     return formula(value) or n.ELLIPSIS
 
 
 def plural(noun: str, count: int) -> str:
     return noun if count == 1 else f"{noun}s"
-
-
-def few(items: Sequence[Math], most: int = _ITEMS_SHOWN) -> Math:
-    """A list, without its middle if it is long."""
-    return n.listed(item or n.ELLIPSIS for item in elided(items, most))
 
 
 def cpd_formula(cpd: CPD, leaf: Leaf) -> Math | None:

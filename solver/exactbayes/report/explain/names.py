@@ -15,13 +15,15 @@ from exactbayes.model.families import OWN
 from exactbayes.model.families.family_catalogue import SHARE_OF_REST
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
-from exactbayes.report.explain.model_notation import constant, cpd_formula, density, few, is_short, written
+from exactbayes.report.explain.abridging import (
+    MOST_CASES,
+    MOST_LINES,
+    few,
+)
+from exactbayes.report.explain.model_notation import constant, cpd_formula, density, is_short, written
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import PRIME, Letter, Math, Words, first_of, separated
 from exactbayes.report.steps import Equation
-
-_MOST_IN_A_SENTENCE = 8
-_MOST_CASES = 4
 
 
 class Names:
@@ -79,7 +81,7 @@ class Names:
 
     def sentence(self, variables: Sequence[Variable]) -> list[Any]:
         """`A, B and C`, as the parts of a paragraph."""
-        shown = variables if len(variables) <= _MOST_IN_A_SENTENCE else variables[: _MOST_IN_A_SENTENCE - 2]
+        shown = variables if len(variables) <= MOST_LINES else variables[: MOST_LINES - 2]
         items: list[Math | str] = [*map(self, shown)]
         if len(shown) < len(variables):
             items.append(f"{len(variables) - len(shown):,} more")
@@ -101,7 +103,7 @@ class Names:
             if cpd.states and type(cpd.weight) is Const:
                 return Equation(left, n.over(1, cpd.states.size), remark="uniform")
             return Equation(left, "∝", weight) if weight else None
-        right = cpd_formula(cpd, self._leaf) if len(variable.own_parts) <= _MOST_IN_A_SENTENCE else None
+        right = cpd_formula(cpd, self._leaf) if len(variable.own_parts) <= MOST_LINES else None
         right = right or self._by_parent(variable)
         is_settled = isinstance(cpd, Deterministic) and all(
             isinstance(part.cpd, Deterministic) for part in variable.own_parts
@@ -123,7 +125,7 @@ class Names:
         if not isinstance(cpd, Switch) or len(parents := targets(cpd.selector)) != 1:
             return None
         [parent] = parents
-        if parent.states is None or parent.states.size > _MOST_CASES:
+        if parent.states is None or parent.states.size > MOST_CASES:
             return None
         rows = [(evaluate(cpd.selector, {parent: value}), value) for value in parent.states.values]
         cpds = [
@@ -133,5 +135,5 @@ class Names:
         return n.cases(*zip(cpds, tests, strict=True)) if all(cpds) else None
 
     def _leaf(self, variable: Any) -> Math:
-        is_part = variable.hidden and variable not in self._asked and len(variable.own_parts) <= _MOST_IN_A_SENTENCE
+        is_part = variable.hidden and variable not in self._asked and len(variable.own_parts) <= MOST_LINES
         return (is_part and cpd_formula(variable.cpd, self._leaf)) or self(variable)

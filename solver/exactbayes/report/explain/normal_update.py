@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, divide, product, total
 from exactbayes.inference.derivation.bayes_updates import CompletedSquare
-from exactbayes.inference.derivation.factor_graph import FactorGroup
-from exactbayes.inference.derivation.linear_models import Design, Matrix, NormalSample, design_of, line_of, quadratic_of
+from exactbayes.inference.derivation.linear_models import Design, Line, Matrix, NormalSample
 from exactbayes.model.variable import Variable
+from exactbayes.report.explain.abridging import (
+    MOST_CASES,
+    elided,
+    some_terms,
+)
 from exactbayes.report.explain.graph_notation import GraphNotation
-from exactbayes.report.explain.number_format import NumberFormat, elided
+from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math, Row, Sign
 from exactbayes.report.steps import Equation, Part, Prose, Step
@@ -20,33 +23,16 @@ _MOST_SLOPES_IN_A_RESIDUAL = 3
 
 
 def square_step(
-    graph: GraphNotation, variables: Sequence[Variable], square: CompletedSquare, data: Sequence[FactorGroup]
+    graph: GraphNotation, variables: Sequence[Variable], square: CompletedSquare, design: Design | None
 ) -> Step:
-    formatter = NumberFormat(graph.formatter().digits, in_decimals=True)
-    if len(variables) == 1:
-        return _square(graph, variables[0], square, formatter)
-    return _matrices(graph, variables, square, design_of(graph.record, variables, data), formatter)
+    return _square(graph, variables[0], square) if len(variables) == 1 else _matrices(graph, variables, square, design)
 
 
-def as_squares(
-    graph: GraphNotation, variables: Sequence[Variable], kernel: Kernel, data: Sequence[FactorGroup]
-) -> Math | None:
-    """A Normal kernel of several variables, with its exponent as a regression's sum of squares."""
-    formatter = NumberFormat(graph.formatter().digits, in_decimals=True)
-    found = quadratic_of(kernel, variables)
-    if found is None or not all(each.is_real for each in variables):
-        return None
-    design = design_of(graph.record, variables, data) if len(variables) > 1 else None
-    return _residuals(graph, variables, design, formatter) if design else None
-
-
-def prediction(graph: GraphNotation, inputs: Sequence[Variable], square: CompletedSquare, variable: Variable) -> Step:
+def prediction(graph: GraphNotation, inputs: Sequence[Variable], square: CompletedSquare, line: Line | None) -> Step:
     """The marginal of one of the inputs, or the distribution of a linear function of them, with any Normal noise."""
-    formatter, name = NumberFormat(graph.formatter().digits, in_decimals=True), graph.names(variable)
-    if variable in inputs:
+    [variable] = graph.wanted
+    if line is None:
         return _marginal(graph, inputs.index(variable), square, variable)
-    line = line_of(graph.record, variable, inputs)
-    assert line
     offset, slopes, noise = line
     places = [place for place, slope in enumerate(slopes) if slope != 0]
     means = [[slopes[i], square.mean[i]] for i in places]
@@ -63,7 +49,7 @@ def prediction(graph: GraphNotation, inputs: Sequence[Variable], square: Complet
     parts: list[Part] = [
         *filter(None, [graph.names.cpd(variable)]),
         Prose(
-            name,
+            graph.names(variable),
             " is linear in ",
             *graph.names.sentence(inputs),
             ", so it is Normal too. Its mean is the same function of the posterior mean. Its variance is what the ",
@@ -71,12 +57,11 @@ def prediction(graph: GraphNotation, inputs: Sequence[Variable], square: Complet
         ),
     ]
     for word, terms in (("mean", means), ("variance", spreads)):
-        formatter = formatter.fresh()
+        formatter = graph.in_decimals()
         numbers = n.plus(
             *(n.times(*(formatter(each) for each in (term[1:] if term[:-1] == [1] else term))) for term in terms)
         )
-        value = total(list(map(product, terms)))
-        answer = graph.number(value)
+        answer = graph.number(total(list(map(product, terms))))
         parts += formatter.reckoning(graph.names.word(word), numbers=numbers, answer=answer)
     return Step(f"The distribution of {variable.name}", parts)
 
@@ -95,12 +80,11 @@ def _parameter(graph: GraphNotation, word: str, formula: Math, value: Scalar) ->
     return Equation(graph.names.word(word), formula, graph.number(value))
 
 
-def _square(graph: GraphNotation, variable: Variable, square: CompletedSquare, formatter: NumberFormat) -> Step:
+def _square(graph: GraphNotation, variable: Variable, square: CompletedSquare) -> Step:
     before, seen, [mean], [[variance]] = square
     x = graph.names(variable)
     a, b = map(graph.names.unused, "AB")
     precisions, shifts = (before.precision[0][0], seen.precision[0][0]), (before.shift[0], seen.shift[0])
-    precision, shift = total(precisions), total(shifts)
     opened = n.minus(n.times(a, n.power(x, 2)), n.times(2, b, x))
     closed = n.times(n.over(a, 2), n.power(n.minus(x, n.over(b, a)), 2))
     parts: list[Part] = [
@@ -114,10 +98,10 @@ def _square(graph: GraphNotation, variable: Variable, square: CompletedSquare, f
         ),
         Prose("The prior and the data each give one part of the precision ", a, ", and one part of ", b, ":"),
     ]
-    for letter, terms, value in ((a, precisions, precision), (b, shifts, shift)):
-        formatter = formatter.fresh()
+    for letter, terms in ((a, precisions), (b, shifts)):
+        formatter = graph.in_decimals()
         numbers = n.plus(*map(formatter, terms))
-        parts += formatter.reckoning(letter, numbers=numbers, answer=graph.number(value))
+        parts += formatter.reckoning(letter, numbers=numbers, answer=graph.number(total(terms)))
     parts += [
         Prose("This is the shape of a Normal density, with"),
         _parameter(graph, "mean", n.over(b, a), mean),
@@ -127,20 +111,16 @@ def _square(graph: GraphNotation, variable: Variable, square: CompletedSquare, f
 
 
 def _matrices(
-    graph: GraphNotation,
-    variables: Sequence[Variable],
-    square: CompletedSquare,
-    design: Design | None,
-    formatter: NumberFormat,
+    graph: GraphNotation, variables: Sequence[Variable], square: CompletedSquare, design: Design | None
 ) -> Step:
-    before, seen = square.before, square.seen
+    before, seen, formatter = square.before, square.seen, graph.in_decimals()
     w, shift, mean, precision, spread = map(graph.names.unused, "whmΛΣ")
     centred = n.minus(w, mean)
     half = n.over(1, 2)
     size = range(len(variables))
 
     def equation(*sides: Any, matrices: Sequence[Matrix]) -> Equation:
-        own = formatter.fresh()
+        own = graph.in_decimals()
         *terms, last = (rounded_matrix(each, own) for each in matrices)
         return Equation(*sides, *([own.sign, n.plus(*terms)] if terms else []), own.sign, last)
 
@@ -216,18 +196,17 @@ def transposed(value: Math) -> Math:
     return n.power(value, "T")
 
 
-def _residuals(
-    graph: GraphNotation, variables: Sequence[Variable], design: Design, formatter: NumberFormat
-) -> Math | None:
+def as_residuals(graph: GraphNotation, design: Design) -> Math | None:
     """The likelihood of a regression, as the sum of its squared residuals."""
-    rows, responses, noise = design
+    variables, rows, responses, noise = design
+    formatter = graph.in_decimals()
 
     def square(row: int) -> Math:
         slopes = zip(rows[row], variables, strict=True)
         fitted = [_multiple(formatter(-slope), graph.names(x)) for slope, x in slopes if slope != 0]
         return n.power(n.plus(formatter(responses[row]), *fitted), 2)
 
-    squares = [n.ELLIPSIS if row is None else square(row) for row in elided(range(len(rows)), 4)]
+    squares = some_terms(range(len(rows)), square, MOST_CASES)
     shape = n.call("exp", n.negated(n.over(n.plus(*squares), n.times(2, formatter(noise)))))
     is_wide = sum(slope != 0 for slope in rows[0]) > _MOST_SLOPES_IN_A_RESIDUAL
     return None if formatter.has_rounded or is_wide else shape

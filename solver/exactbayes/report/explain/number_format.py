@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from math import inf
-from typing import Any, TypeVar
+from typing import Any
 
 from flint import arb
 
@@ -17,14 +17,12 @@ from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Digits, Letter, Math, Words, parts_of
 from exactbayes.report.steps import Equation, Part, Prose, forms_of
 
-Item = TypeVar("Item")
-
 _MOST_WRITTEN_BITS = 64
 _LONGEST_FRACTION = 11
 _LONGEST_DECIMAL = 12
 _LONGEST_CONSTANT = 16
-_LONGEST_FORMULA = 150
-_MOST_TERMS = 60
+LONGEST_FORMULA = 150
+_LARGEST_FORMULA_SIZE = 60
 _SAMPLED_INPUTS = 200
 _MOST_ADDED_EXACTLY = 2_000
 _MOST_DIGITS = 10
@@ -105,13 +103,15 @@ class NumberFormat:
         if numbers is None or not self.has_rounded or answer.decimal is None:
             return [Equation(*sides, *([self.sign, numbers] if numbers else []), answer)]
         rough = Equation(*sides, "≈", numbers, "≈", n.figures(answer.decimal))
-        is_readable = answer.is_exact and formula_size(answer.scalar) <= _MOST_TERMS and length(n.maths(answer)) <= 60
+        is_readable = (
+            answer.is_exact and formula_size(answer.scalar) <= _LARGEST_FORMULA_SIZE and length(n.maths(answer)) <= 60
+        )
         return [rough, *([Prose("With nothing rounded along the way, this is ", answer, ".")] if is_readable else [])]
 
 
-def formula(value: Cell, longest: int = _LONGEST_FORMULA) -> Math | None:
+def formula(value: Cell, longest: int = LONGEST_FORMULA) -> Math | None:
     """A scalar or kernel as mathematics, or None if it is too long to read."""
-    if formula_size(value) > _MOST_TERMS:
+    if formula_size(value) > _LARGEST_FORMULA_SIZE:
         return None
     written = n.maths(value)
     return written if length(written) <= longest else None
@@ -130,11 +130,6 @@ def quick_total(values: Sequence[Scalar]) -> Scalar:
     if is_long and any(each.denominator != fractions[0].denominator for each in fractions):
         return Approximate(lambda _: sum(map(arb, fractions), arb(0)))
     return total(possible)
-
-
-def elided(items: Sequence[Item], most: int) -> list[Item | None]:
-    """Some items, with None in place of the middle ones if there are more than `most`."""
-    return list(items) if len(items) <= most else [*items[: most - 2], None, items[-1]]
 
 
 def _as_decimal(value: Scalar) -> Math | None:

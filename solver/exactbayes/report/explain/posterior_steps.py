@@ -14,6 +14,10 @@ from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number
 from exactbayes.queries.results import DensityResult, FamilyResult, IntervalResult
 from exactbayes.queries.subjects import Subject
+from exactbayes.report.explain.abridging import (
+    MOST_ROWS,
+    with_gaps,
+)
 from exactbayes.report.explain.conjugate_update import recognition
 from exactbayes.report.explain.derivation_steps import PosteriorSteps
 from exactbayes.report.explain.explained_query import ExplainedQuery, how_found
@@ -21,13 +25,12 @@ from exactbayes.report.explain.gate_steps import gate_step
 from exactbayes.report.explain.integral_steps import between, ends, integrand
 from exactbayes.report.explain.names import Names
 from exactbayes.report.explain.number_format import quick_total
-from exactbayes.report.explain.posterior_table import PosteriorTable, with_gaps
+from exactbayes.report.explain.posterior_table import PosteriorTable
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
 
 _SOLVED = "the equation was solved numerically"
-_MOST_LISTED_VALUES = 10
 
 
 def whole_posterior(explained: ExplainedQuery, *_: object) -> list[Step]:
@@ -163,7 +166,7 @@ def _cumulative(posterior: PosteriorTable, variable: Variable, found: Sequence[S
     order = sorted(posterior.possible, key=lambda row: as_rational(values[row]))
     hits = [place for place, row in enumerate(order) if values[row] in found]
     near = sorted({at for place in hits for at in (place - 1, place, place + 1) if 0 <= at < len(order)})
-    places = range(len(order)) if len(order) <= _MOST_LISTED_VALUES else near
+    places = range(len(order)) if len(order) <= MOST_ROWS else near
     stretches = (
         quick_total([posterior.weights[row] for row in order[start + 1 : stop + 1]])
         for start, stop in zip([-1, *places], places, strict=False)

@@ -1,6 +1,6 @@
 """The table in which the weights of some finite variables are normalised."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest
@@ -14,15 +14,19 @@ from exactbayes.language.formula.values import Value
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 from exactbayes.queries.plot_values import floats
+from exactbayes.report.explain.abridging import (
+    MOST_TERMS,
+    ROWS_IN_FULL,
+    some_terms,
+    with_gaps,
+)
 from exactbayes.report.explain.graph_notation import GraphNotation
-from exactbayes.report.explain.number_format import NumberFormat, elided, quick_total
+from exactbayes.report.explain.number_format import NumberFormat, quick_total
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Bar, Part, Prose, Table
 
-ROWS_IN_FULL = 16
 _ROWS_KEPT = 7
-_TERMS_SHOWN = 6
 _TERMS_KEPT = 3
 
 
@@ -124,8 +128,8 @@ class PosteriorTable:
 
     def series(self, rows: Sequence[int], term: Callable[[int], Math]) -> Math:
         """A sum with a term for each of some rows. Of a long one, only those of the most probable rows are written."""
-        if len(rows) <= _TERMS_SHOWN or not (sizes := self.sizes):
-            return series(rows, term)
+        if len(rows) <= MOST_TERMS or not (sizes := self.sizes):
+            return n.plus(*some_terms(rows, term, MOST_TERMS if len(rows) <= MOST_TERMS else _TERMS_KEPT + 1))
         places = sorted(nlargest(_TERMS_KEPT, range(len(rows)), key=lambda place: sizes[rows[place]]))
         terms = with_gaps(((place, [term(rows[place])]) for place in places), len(rows))
         return n.plus(*(each[0] if each else n.ELLIPSIS for each in terms))
@@ -134,24 +138,6 @@ class PosteriorTable:
         return not all(self.formatter.exact(each.at(row)) for each in self.columns for row in self.possible)
 
 
-def series(rows: Sequence[int], term: Callable[[int], Math]) -> Math:
-    """A sum with a term for each row, without its middle if it is long."""
-    kept = elided(rows, _TERMS_SHOWN if len(rows) <= _TERMS_SHOWN else _TERMS_KEPT + 1)
-    return n.plus(*(n.ELLIPSIS if row is None else term(row) for row in kept))
-
-
 def states_at(variables: Sequence[Variable], row: int) -> list[str]:
     places = np.unravel_index(row, [each.finite.size for each in variables])
     return [each.finite.label(each.finite.values[int(at)]) for each, at in zip(variables, places, strict=True)]
-
-
-def with_gaps(rows: Iterable[tuple[int, list[Any]]], count: int) -> list[list[Any] | None]:
-    """The rows of a table from rows with their rising places among `count`."""
-    lines: list[list[Any] | None] = []
-    following = 0
-    for place, row in rows:
-        if place > following:
-            lines.append(None)
-        lines.append(row)
-        following = place + 1
-    return [*lines, None] if following < count else lines

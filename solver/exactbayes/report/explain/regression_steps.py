@@ -1,48 +1,42 @@
 """The matrices of a regression whose noise has an unknown variance."""
 
-from collections.abc import Sequence
-
-from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import divide
-from exactbayes.inference.derivation.linear_models import Matrix, UnknownNoiseDesign, dot, scaled_square
-from exactbayes.model.variable import Variable
+from exactbayes.inference.derivation.bayes_updates import DensityUpdate
+from exactbayes.inference.derivation.linear_models import Design, Matrix
 from exactbayes.report.explain import kernel_notation
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.normal_update import design_matrices, rounded_matrix, transposed
-from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Equation, Part, Prose, Step
 
 
-def likelihood(graph: GraphNotation, label: Math, regression: UnknownNoiseDesign) -> list[Part]:
+def likelihood(graph: GraphNotation, label: Math, design: Design) -> list[Part]:
     """The likelihood, by the sum of the squared residuals."""
-    rows, responses, noise = regression.design
+    products, cross_products, sum_of_squares = design.sums_of_products()
     w, x, y = map(graph.names.unused, "wXy")
-    columns, residuals = list(zip(*rows, strict=True)), n.bracketed(n.minus(y, n.times(x, w)))
+    residuals = n.bracketed(n.minus(y, n.times(x, w)))
     squares = n.times(transposed(residuals), residuals)
     gram, moments, length = (n.times(transposed(a), b) for a, b in ((x, x), (x, y), (y, y)))
     opened = n.plus(length, n.negated(n.times(2, transposed(w), moments)), n.times(transposed(w), gram, w))
-    scale = n.power(noise, divide(-len(rows), 2))
+    scale = n.power(design.noise, divide(-len(design.rows), 2))
     return [
-        Prose("Gather the coefficients in ", n.related(w, "=", [*map(graph.names, regression.coefficients)]), "."),
-        *design_matrices(graph, regression.design, n.maths(noise), _formatter(graph)),
-        Equation(label, "∝", n.times(scale, _falling(squares, regression))),
+        Prose("Gather the coefficients in ", n.related(w, "=", [*map(graph.names, design.coefficients)]), "."),
+        *design_matrices(graph, design, n.maths(design.noise), graph.in_decimals()),
+        Equation(label, "∝", n.times(scale, _falling(squares, design))),
         Prose("The sum of squares is ", opened, ", so the data matter only through"),
-        _matrix_equation(graph, gram, [[dot(a, b) for b in columns] for a in columns]),
-        _matrix_equation(graph, moments, [[dot(each, responses)] for each in columns]),
-        Equation(length, graph.number(dot(responses, responses))),
+        _matrix_equation(graph, gram, products),
+        _matrix_equation(graph, moments, [[each] for each in cross_products]),
+        Equation(length, graph.number(sum_of_squares)),
     ]
 
 
-def square_step(
-    graph: GraphNotation, variables: Sequence[Variable], regression: UnknownNoiseDesign, kernel: Kernel
-) -> Step | None:
+def square_step(graph: GraphNotation, update: DensityUpdate) -> Step | None:
     """The joint posterior with its square completed, where the prior is conjugate."""
-    square = scaled_square(kernel, regression)
-    if square is None or (rest := kernel_notation.shape(square.rest, graph.names)) is None:
+    square, design = update.scaled_square, update.likelihood.design
+    if square is None or design is None or (rest := kernel_notation.shape(square.rest, graph.names)) is None:
         return None
-    w, mean, precision, residual = map(graph.names.unused, "wmΛc")
+    w, x, mean, precision, residual = map(graph.names.unused, "wXmΛc")
     centred = n.bracketed(n.minus(w, mean))
     exponent = n.plus(n.times(transposed(centred), precision, centred), residual)
     parts: list[Part] = [
@@ -52,10 +46,10 @@ def square_step(
             ", whose matrix ",
             precision,
             " is that of the prior plus ",
-            n.times(transposed(graph.names.unused("X")), graph.names.unused("X")),
+            n.times(transposed(x), x),
             ":",
         ),
-        Equation(graph.chance(variables, graph.seen), "∝", n.times(rest, _falling(exponent, regression))),
+        Equation(graph.chance(update.variables, graph.seen), "∝", n.times(rest, _falling(exponent, design))),
         _matrix_equation(graph, precision, square.precision),
         _matrix_equation(graph, mean, [[each] for each in square.mean]),
         Equation(residual, graph.number(square.residual)),
@@ -63,15 +57,11 @@ def square_step(
     return Step("Complete the square, with matrices", parts)
 
 
-def _falling(squares: Math, regression: UnknownNoiseDesign) -> Math:
-    return n.call("exp", n.negated(n.over(squares, 2 * regression.design.noise)))
-
-
-def _formatter(graph: GraphNotation) -> NumberFormat:
-    return NumberFormat(graph.formatter().digits, in_decimals=True)
+def _falling(squares: Math, design: Design) -> Math:
+    return n.call("exp", n.negated(n.over(squares, 2 * design.noise)))
 
 
 def _matrix_equation(graph: GraphNotation, name: Math, rows: Matrix) -> Equation:
-    formatter = _formatter(graph)
+    formatter = graph.in_decimals()
     matrix = rounded_matrix(rows, formatter)
     return Equation(name, formatter.sign, matrix)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from exactbayes.algebra.scalars import Scalar, as_scalar, total
+from exactbayes.inference.derivation.linear_models import Vector
 from exactbayes.inference.derivation.recursions import (
     Correction,
     FiniteLink,
@@ -11,22 +12,25 @@ from exactbayes.inference.derivation.recursions import (
     KalmanRun,
     KalmanStep,
     Link,
-    Vector,
     ViterbiRun,
     ViterbiStep,
 )
 from exactbayes.inference.kalman import Gaussian
 from exactbayes.language.formula.values import value_text
 from exactbayes.model.variable import Variable
-from exactbayes.report.explain.model_notation import few
-from exactbayes.report.explain.number_format import NumberFormat, elided
+from exactbayes.report.explain.abridging import (
+    MOST_ROWS,
+    MOST_WORKED_STEPS,
+    elided,
+    few,
+    some_rows,
+)
+from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Binding, Math, Row, Words
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
+from exactbayes.runtime import Settings
 
-_DIGITS = 6
-_WORKED_STEPS = 6
-_MOST_ROWS = 12
 _MOST_WRITTEN_TERMS = 3
 
 _MEAN, _VARIANCE, _GAIN = n.name("m"), n.name("v"), n.name("K")
@@ -36,9 +40,9 @@ def forward_backward_steps(run: ForwardBackward) -> list[Step]:
     numbers, steps = _suiting(step.model for step in run.steps), run.steps[: run.asked + 1]
     found = [
         _finite_step(step, steps[place - 1] if place else None, numbers.fresh())
-        for place, step in enumerate(steps[:_WORKED_STEPS])
+        for place, step in enumerate(steps[:MOST_WORKED_STEPS])
     ]
-    if later := steps[_WORKED_STEPS:]:
+    if later := steps[MOST_WORKED_STEPS:]:
         rows = [(step.model.link.state, step.updated) for step in later]
         how = Prose("Each later step is predicted and updated in the same way, which gives:")
         found.append(Step("Go on along the chain", [how, *_by_state(rows, numbers.fresh())]))
@@ -93,14 +97,14 @@ def _backward_steps(run: ForwardBackward, numbers: NumberFormat) -> list[Step]:
 
 def kalman_steps(run: KalmanRun) -> list[Step]:
     inputs = (number for step in run.steps for number in (*step.motion, *step.link.seen.values()))
-    numbers, steps = NumberFormat.suiting(inputs, _DIGITS), run.steps[: run.asked + 1]
+    numbers, steps = NumberFormat.suiting(inputs, Settings.digits), run.steps[: run.asked + 1]
     if len(run.smoothed) > 1:
         steps = run.steps
     found = [
         _kalman_step(step, steps[place - 1] if place else None, numbers)
-        for place, step in enumerate(steps[:_WORKED_STEPS])
+        for place, step in enumerate(steps[:MOST_WORKED_STEPS])
     ]
-    if later := steps[_WORKED_STEPS:]:
+    if later := steps[MOST_WORKED_STEPS:]:
         how = Prose("Each later step is predicted and updated in the same way, which gives:")
         rows = [(step.link.state, step.updated) for step in later]
         found.append(Step("Go on along the chain", [how, *_table(["mean", "variance"], rows, numbers.fresh())]))
@@ -173,16 +177,16 @@ def viterbi_steps(run: ViterbiRun) -> list[Step]:
         Equation(n.call(now, j), n.times(best, n.chance("readings", given=[j]))),
     ]  # fmt: skip
     found = [Step("Viterbi's algorithm", idea)]
-    for place, step in enumerate(run.steps[:_WORKED_STEPS]):
+    for place, step in enumerate(run.steps[:MOST_WORKED_STEPS]):
         found.append(_viterbi_step(step, run.steps[place - 1], score, numbers.fresh()))
-    if later := run.steps[_WORKED_STEPS:]:
+    if later := run.steps[MOST_WORKED_STEPS:]:
         rows = [(step.model.link.state, step.scores) for step in later]
         how = Prose("Each later step is found in the same way, which gives these values of ", score, ":")
         found.append(Step("Go on along the chain", [how, *_by_state(rows, numbers.fresh())]))
     states = [step.model.link.state for step in run.steps]
     path = [[n.name(state.name), state.finite.labels[place]] for state, place in zip(states, run.path, strict=True)]
     how = Prose("Take the last state with the greatest ", score, ", and follow the back-pointers to the start.")
-    return [*found, Step("Trace back", [how, Table(["step", "state"], elided(path[::-1], _MOST_ROWS))])]
+    return [*found, Step("Trace back", [how, Table(["step", "state"], elided(path[::-1], MOST_ROWS))])]
 
 
 def _viterbi_step(step: ViterbiStep, before: ViterbiStep, score: Math, numbers: NumberFormat) -> Step:
@@ -214,7 +218,7 @@ def _at(letter: Math, offset: int = 0, kind: str = "") -> Math:
 
 def _suiting(models: Iterable[FiniteLink]) -> NumberFormat:
     cells = (cell for model in models for row in (*model.transition, model.likelihood) for cell in row)
-    return NumberFormat.suiting(cells, _DIGITS)
+    return NumberFormat.suiting(cells, Settings.digits)
 
 
 def _title(link: Link, *, is_first: bool) -> str:
@@ -238,7 +242,7 @@ def _by_state(rows: Sequence[tuple[Variable, Vector]], numbers: NumberFormat) ->
 
 
 def _table(header: Sequence[str], rows: Sequence[tuple[Variable, Vector]], numbers: NumberFormat) -> list[Part]:
-    lines = [row and [n.name(row[0].name), *numbers.column(row[1])] for row in elided(rows, _MOST_ROWS)]
+    lines = some_rows(rows, lambda row: [n.name(row[0].name), *numbers.column(row[1])])
     return [Table(["step", *header], lines, keys=1), *numbers.remark()]
 
 

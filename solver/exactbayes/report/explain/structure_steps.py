@@ -7,14 +7,17 @@ from exactbayes.language.formula.tree import Target
 from exactbayes.model.variable import Variable
 from exactbayes.queries.results import NamesResult, TableResult, TruthResult
 from exactbayes.queries.separation_reasons import why_connected, why_separated
-from exactbayes.queries.structure import Situation, free_numbers
+from exactbayes.queries.structure import FreeNumbers, Situation
+from exactbayes.report.explain.abridging import (
+    MOST_LINES,
+    ROWS_IN_FULL,
+    some_rows,
+    some_terms,
+)
 from exactbayes.report.explain.explained_query import ExplainedQuery
 from exactbayes.report.explain.names import Names
-from exactbayes.report.explain.number_format import elided
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
-
-_VARIABLES_SHOWN = 14
 
 _JUNCTIONS = [
     ("→", "→", "chain", "if it is given"),
@@ -31,11 +34,9 @@ def d_separated(explained: ExplainedQuery, starts: Sequence[Variable], ends: Seq
 
 def separator(explained: ExplainedQuery, starts: Sequence[Variable], ends: Sequence[Variable]) -> list[Step]:
     assert isinstance(explained.result, NamesResult)
-    situation, found = Situation(explained.conditioned, {*starts, *ends}), explained.result.value
-    graph, given = (
-        situation.graph,
-        [*situation.given, *(explained.conditioned.model.variables[name] for name in found or ())],
-    )
+    situation, found = explained.last(Situation), explained.result.value
+    graph = situation.graph
+    given = [*situation.given, *(explained.conditioned.model.variables[name] for name in found or ())]
     if found is None:
         path = graph.open_path(starts, set(ends), given)
         reasons = [
@@ -55,7 +56,7 @@ def separator(explained: ExplainedQuery, starts: Sequence[Variable], ends: Seque
 
 def markov_blanket(explained: ExplainedQuery, variables: Sequence[Variable]) -> list[Step]:
     assert isinstance(explained.result, NamesResult)
-    graph, members = Situation(explained.conditioned, set(variables)).graph, set(explained.result.value or ())
+    graph, members = explained.last(Situation).graph, set(explained.result.value or ())
     children = [child for each in variables for child in graph.children[each]]
     groups = {
         "parents": [parent for each in variables for parent in graph.parents[each]],
@@ -74,13 +75,14 @@ def markov_blanket(explained: ExplainedQuery, variables: Sequence[Variable]) -> 
 
 def parameters(explained: ExplainedQuery) -> list[Step]:
     assert isinstance(explained.result, TableResult)
-    counts, totals = free_numbers(list(explained.conditioned.model.variables.values())), explained.result.rows
+    counts, totals = explained.last(FreeNumbers).counts, explained.result.rows
     has_gates = totals["compact",].scalar != totals["tables",].scalar
     forms = 2 if has_gates else 1
-    rows = [
-        None if each is None else [each.name, each.finite.size, len(each.named_parents), *counts[each][:forms]]
-        for each in elided(list(counts), _VARIABLES_SHOWN)
-    ]
+    rows = some_rows(
+        list(counts),
+        lambda each: [each.name, each.finite.size, len(each.named_parents), *counts[each][:forms]],
+        ROWS_IN_FULL,
+    )
     header = ["variable", "values", "parents", "full table", "compact"][: 3 + forms]
     total = ["total", "", "", totals["tables",], totals["compact",]][: 3 + forms]
     how = Prose(
@@ -88,7 +90,7 @@ def parameters(explained: ExplainedQuery) -> list[Step]:
         "fewer than the variable has values.",
         " A gate needs only the numbers of each cause." if has_gates else "",
     )
-    sizes = [each.finite.size if each else n.ELLIPSIS for each in elided(list(counts), 8)]
+    sizes = some_terms([each.finite.size for each in counts], n.maths, MOST_LINES)
     is_plain = len(counts) == len(explained.conditioned.model.variables) and not explained.conditioned.model.texts
     joint: list[Part] = [
         Prose("The joint table has a cell for each combination of all the values, and its cells sum to 1."),

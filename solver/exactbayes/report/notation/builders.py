@@ -203,6 +203,11 @@ def power(base: Any, exponent: Any) -> Math:
     return m.Scripted(m.Fenced(base) if loose else base, above=maths(exponent))
 
 
+def repeated(factor: Math, count: Any) -> Math:
+    """A power, with no exponent of 1."""
+    return factor if count == 1 else power(factor, count)
+
+
 def subscript(base: Any, index: Any) -> Math:
     base = maths(base)
     if isinstance(base, m.Scripted) and base.below is not None:
