@@ -59,7 +59,8 @@ class Cases(Iterator[Case]):
     """The `Case` of each row, made as it is wanted."""
 
     def __init__(self, run: "CaseRun") -> None:
-        self._run, self._solved = run, iter(run)
+        self._run = run
+        self._solved = iter(run)
 
     def __next__(self) -> Case:
         solved = next(self._solved)
@@ -153,7 +154,8 @@ class Problem:
 
         if not isinstance(n, Integral) or n < 1 or not (seed is None or (isinstance(seed, Integral) and seed >= 0)):
             raise InputError("the number of draws must be a whole number above 0, and the seed one of 0 or more")
-        pandas, instance = optional_library("pandas"), self.statement.base
+        pandas = optional_library("pandas")
+        instance = self.statement.base
         if instance.model.has_symbols:
             raise InputError("a model with symbols cannot be drawn from", cure="give them values with `constants=`")
         conditioned = self.statement.conditioned(instance, observe, Settings(timeout=timeout))
@@ -210,7 +212,8 @@ def load(
     With `allow`, even an empty one, the spec can name only files in or below its own folder and those.
     """
     if isinstance(source, Mapping):
-        root, folder = from_python(source, "spec"), Folder(Path(), _paths(allow), encoding)
+        root = from_python(source, "spec")
+        folder = Folder(Path(), _paths(allow), encoding)
         return Problem(bounded(LOADING, timeout, Statement, root, folder, None, _overrides(constants)))
     if not isinstance(source, str | os.PathLike):
         from exactbayes.workflows.exchange.network_objects import read_object

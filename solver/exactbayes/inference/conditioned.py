@@ -248,7 +248,8 @@ class Conditioned:
         factors = lowering.reduced(keep, *extra)
         if not lowering.symbols:
             return factors
-        kept, linked = set(keep), set[Factor]()
+        kept = set(keep)
+        linked: set[Factor] = set()
         for component in connected_components(factors, _mentions):
             if any(not kept.isdisjoint(_mentions(factor)) for factor in component):
                 linked.update(component)
@@ -276,11 +277,18 @@ def require_proper(found: Marginal, total_at: int | None = None) -> Marginal:
     """The weights, if their total is finite and not 0. It is the cell at `total_at`, or else the sum of them all."""
     for place, name in found.divergent.items():
         if total_at in (None, place):
-            cause = f"the posterior of `{name}` is improper: its total is infinite"
-            raise NoAnswerError(cause, cure="use a proper prior, or observe enough to outweigh its tails")
+            raise improper(name)
     if all(cell == 0 for cell in (found.cells if total_at is None else [found.cells[total_at]])):
         raise ImpossibleError
     return found
+
+
+def improper(name: str) -> NoAnswerError:
+    """The error for a variable whose total is infinite."""
+    return NoAnswerError(
+        f"the posterior of `{name}` is improper: its total is infinite",
+        cure=f"give `{name}` a proper prior, or observe data that pin it down",
+    )
 
 
 def means_from(sums: Marginal) -> list[Scalar]:
@@ -295,7 +303,8 @@ def means_from(sums: Marginal) -> list[Scalar]:
 
 def _as_likelihood(rule: JeffreyEvidence, before: Sequence[Scalar]) -> Weighting:
     """Jeffrey's rule as the ratio of each new probability to the old. `before` holds the old, up to a constant."""
-    whole, ratios = total(before), {}
+    whole = total(before)
+    ratios = {}
     for value, chance, weight in zip(rule.variable.finite.values, rule.chances, before, strict=True):
         if chance != 0:
             if weight == 0:

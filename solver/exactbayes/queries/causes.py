@@ -19,7 +19,8 @@ def adjustment_sets(
     conditioned: Conditioned, causes: Sequence[Variable], effects: Sequence[Variable]
 ) -> NameSetsResult:
     situation = between(conditioned, causes, effects)
-    graph, given = _projected(conditioned, situation, [*causes, *effects]), [node.name for node in situation.given]
+    graph = _projected(conditioned, situation, [*causes, *effects])
+    given = [node.name for node in situation.given]
     found = list(islice(graph.adjustment_sets(_names(causes), _names(effects), given), limits.NAME_SETS + 1))
     if len(found) > limits.NAME_SETS:
         cure = "list under `hidden` the variables that you would not adjust for"
@@ -36,7 +37,8 @@ def identifiable(conditioned: Conditioned, effects: Sequence[Variable]) -> Truth
     if not causes:
         raise InputError("`identifiable` asks about an intervention", cure="write `identifiable(Y | do(X))`")
     situation = between(conditioned.instead([e for e in conditioned.evidence if not is_cut(e)]), causes, effects)
-    graph, given = _projected(conditioned, situation, [*causes, *effects]), [node.name for node in situation.given]
+    graph = _projected(conditioned, situation, [*causes, *effects])
+    given = [node.name for node in situation.given]
     try:
         return TruthResult(True, estimand=identify(graph, _names(effects), _names(causes), given))
     except HedgeError as hedge:
@@ -45,11 +47,13 @@ def identifiable(conditioned: Conditioned, effects: Sequence[Variable]) -> Truth
 
 
 def independencies(conditioned: Conditioned) -> IndependenciesResult:
-    graph, measured = Situation(conditioned, ()).graph, conditioned.model.measured
+    graph = Situation(conditioned, ()).graph
+    measured = conditioned.model.measured
     if comb(len(measured), 2) > limits.NAME_SETS:
         cure = "ask for the `separator` of the pairs that matter"
         raise LimitError(f"there are more than {limits.NAME_SETS:,} pairs of variables", cure=cure)
-    found, allowed = [], set(measured)
+    found = []
+    allowed = set(measured)
     for one, other in combinations(measured, 2):
         if (separator := graph.separator([one], [other], (), allowed)) is not None:
             found.append([one.name, other.name, *sorted_names(conditioned, separator)])

@@ -1,4 +1,4 @@
-"""The conditions of an answer with symbols. Wherever they hold, its formula has a value and that value is right."""
+"""The assumptions of an answer with symbols. Wherever they hold, its formula has a value and that value is right."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

@@ -92,7 +92,8 @@ def _is_point_mass(leaf: Leaf, values: Mapping[Variable, Const]) -> bool:
 
 
 def _undetermined(variable: Variable, world: PossibleWorld) -> NoAnswerError:
-    name, causes = variable.name, listing(f"`{each.name}`" for each in world.action)
+    name = variable.name
+    causes = listing(f"`{each.name}`" for each in world.action)
     if variable.is_decision:
         cause = f"the model does not say what would have been chosen at `{name}`, a decision that depends on {causes}"
         return NoAnswerError(cause, world.span, f"set `{name}` inside the `had` too")

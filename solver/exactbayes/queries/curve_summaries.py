@@ -16,8 +16,7 @@ from exactbayes.queries.subjects import Subject
 
 _LEVELS = {"2.5%": fmpq(1, 40), "25%": fmpq(1, 4), "50%": fmpq(1, 2), "75%": fmpq(3, 4), "97.5%": fmpq(39, 40)}
 _MARGIN = 0.4
-_HEIGHT_DIGITS = 3
-_PLACE_DIGITS = 3
+_TABLE_DIGITS = 3
 
 
 def curve(conditioned: Conditioned, subject: Subject, found: Distribution, is_count: bool) -> CurveResult:
@@ -26,10 +25,10 @@ def curve(conditioned: Conditioned, subject: Subject, found: Distribution, is_co
     mean, sd = (_moment(conditioned.unrecorded(), subject, query) for query in (moments.mean, moments.sd))
     low, *_, high = (float(enclose(each.scalar, 16)) for each in quantiles.values())
     margin = _MARGIN * (high - low) or 1
-    decimals = 0 if is_count else _PLACE_DIGITS - int(np.floor(np.log10(margin)))
+    decimals = 0 if is_count else _TABLE_DIGITS - int(np.floor(np.log10(margin)))
     places = np.unique(np.linspace(low - margin, high + margin, found.curve_points).round(decimals)).tolist()
     try:
-        heights = [float(f"{height:.{_HEIGHT_DIGITS}g}") for height in found.heights(places)]
+        heights = [float(f"{height:.{_TABLE_DIGITS}g}") for height in found.heights(places)]
     except LimitError:
         conditioned.recorder.note(f"The density of {subject.name} is out of reach, so it has no table.")
         places, heights = [], []

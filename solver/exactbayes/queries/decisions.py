@@ -110,7 +110,8 @@ def value_of_control(conditioned: Conditioned, variable: Variable, goal: Goal) -
     if not variable.states:
         cure = f"compare `E({goal.subject.name} | do({name} = ...))` for some values"
         raise LimitError(f"the value of control is found only for a finite variable, and `{name}` is not", cure=cure)
-    uncontrolled, values = _finite_value(solved(conditioned, (), goal).strategy), []
+    uncontrolled = _finite_value(solved(conditioned, (), goal).strategy)
+    values = []
     for action in actions_of([variable]):
         # Evidence on its effects may rule a value out.
         with suppress(ImpossibleError):

@@ -78,7 +78,9 @@ class LinearInSum(NamedTuple):
         if len(sides) > 1 or MIXED in sides:
             cause = f"`{self.subject.name}` has no mean: terms that are not all of one sign can recur for ever"
             raise NoAnswerError(cause, cure="discount them, as in `0.9^t * ...`, or ask for the `limit` of one term")
-        return 1 if 1 in sides else -len(sides)
+        if not sides:
+            return 0
+        return 1 if 1 in sides else -1
 
     def _side_of_terms(self) -> int:
         """The sign of a sum that is finite in every run, and whose mean an unknown real parent makes infinite."""

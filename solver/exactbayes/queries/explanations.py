@@ -31,7 +31,8 @@ Explanation = tuple[Sequence[Value], Scalar]
 
 
 def top(conditioned: Conditioned, count: Subject, subjects: Sequence[Subject]) -> RankedResult:
-    conditioned, most = conditioned.unrecorded(), _count(count)
+    conditioned = conditioned.unrecorded()
+    most = _count(count)
     parts = named_or_unobserved(conditioned, subjects)
     if not parts:
         raise NoAnswerError("every variable is observed, so there is nothing to explain")

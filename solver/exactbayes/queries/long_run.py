@@ -38,7 +38,9 @@ def read_limit(reader: Reader, call: syntax.Invocation, names: Namespace) -> lis
     if (period := names.endless.chain.period) > _MOST_REMAINDERS:
         raise LimitError(f"the chain has a period of {period:,}, which is past the limit", reader.place(call))
     question, index = call.arguments[0], call.arguments[1].name
-    time, outer, questions = StepIndex(index), reader.bound, []
+    time = StepIndex(index)
+    outer = reader.bound
+    questions = []
     for remainder in range(period):
         reader.bound = {**outer, index: Const(RationalFunction.of(time) + remainder)}
         questions.append(reader.expression(question))

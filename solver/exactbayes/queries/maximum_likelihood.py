@@ -46,7 +46,8 @@ class Estimated(NamedTuple):
 
 
 def mle(conditioned: Conditioned, subjects: Sequence[Subject]) -> StatesResult:
-    parts, roots = flattened(subjects), _Roots(conditioned)
+    parts = flattened(subjects)
+    roots = _Roots(conditioned)
     if formulas := roots.formulas(parts):
         variables = roots.with_nuisances(targets(tuple(formulas.values())))
     else:

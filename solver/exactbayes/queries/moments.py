@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from exactbayes.queries.endless_sums import LinearInSum
 
 _ROUGH_BITS = 4
+"""Enough to show that a mean is finite, and about where it lies."""
 
 
 class Correlated(NamedTuple):

@@ -37,7 +37,8 @@ class Curved(NamedTuple):
 
 
 def normal_approximation(conditioned: Conditioned, subjects: Sequence[Subject]) -> FamilyResult:
-    name, parts = names_text(subjects), flattened(subjects)
+    name = names_text(subjects)
+    parts = flattened(subjects)
     variables = distinct_variables(conditioned, subjects)
     for part, variable in zip(parts, variables, strict=True):
         if not variable.is_real:
@@ -144,7 +145,8 @@ def _second_derivative(base: Scalar, exponent: Scalar, x: Symbol, y: Symbol, poi
         inner: Scalar = call.arguments[0]
         slope, bend = digamma(at(inner)), zeta(2, at(inner))
     else:
-        inner, slope = base, divide(1, at(base))
+        inner = base
+        slope = divide(1, at(base))
         bend = -slope * slope
     bent = at(exponent, x, y)
     return total(

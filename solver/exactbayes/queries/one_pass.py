@@ -1,4 +1,8 @@
-"""One pass for a list: the queries that are each about one element of a series, and the posteriors that they share."""
+"""The posteriors of all the elements of a series from one pass, for the queries that each ask about one element.
+
+The pass is forward-backward for finite states, and the Kalman filter or smoother for Normals. The shares of a Dirichlet
+come from its one joint density.
+"""
 
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
@@ -27,7 +31,8 @@ def share_passes(conditioned: Conditioned, queries: Iterable[Query]) -> None:
         if element and all(map(_is_plain, query.given)):
             groups.setdefault((inner is query, *map(_identity, query.given)), {})[query] = element
     for group in groups.values():
-        first, found = next(iter(group)), {}
+        first = next(iter(group))
+        found = {}
         # Whatever stands in the way, each query will meet it by itself.
         with suppress(ExactBayesError):
             under = conditioned.unrecorded().given(first.given)
@@ -71,7 +76,8 @@ def _dirichlet_shares(conditioned: Conditioned, shares: Sequence[Variable]) -> d
         return {}
     from exactbayes.inference.symbolic import recognise
 
-    lowering, symbols = conditioned.lower(shares), [each.symbol for each in shares if each.symbol]
+    lowering = conditioned.lower(shares)
+    symbols = [each.symbol for each in shares if each.symbol]
     if any(each in lowering.fixed for each in shares):
         return {}
     factors = conditioned.about(lowering, symbols)

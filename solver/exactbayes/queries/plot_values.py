@@ -154,7 +154,8 @@ def along_a_series(
 
 def mean_and_interval(posterior: StandIn) -> tuple[float, float, float] | None:
     """The mean of a Normal or of a finite number, and the ends of its 95% interval."""
-    variable, tail = posterior.variable, float(_LEVELS[0])
+    variable = posterior.variable
+    tail = float(_LEVELS[0])
     if variable.states is None:
         mean, variance = map(as_float, posterior.parameters)
         reach = NormalDist().inv_cdf(1 - tail) * variance**0.5

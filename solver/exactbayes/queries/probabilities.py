@@ -29,7 +29,8 @@ class MarginalLikelihood(NamedTuple):
 
 
 def probability(conditioned: Conditioned, events: Sequence[Subject]) -> Scalar:
-    words, event = names_text(events), holds(op.AND, *(each.expr for each in events))
+    words = names_text(events)
+    event = holds(op.AND, *(each.expr for each in events))
     if conditioned.model.names.endless:
         from exactbayes.queries.endless_sums import with_sums_capped
 

@@ -22,7 +22,7 @@ def read_arguments(reader: Reader, call: Invocation, kind: QueryKind) -> list[An
     """One value for each thing that the kind takes."""
     goal = [_goal(reader, call, kind)] if Takes.LOSS in kind.takes else []
     positional = [takes for takes in kind.takes if takes is not Takes.LOSS]
-    if len(call.arguments) < len(positional) - any(takes in _OPTIONAL for takes in positional):
+    if len(call.arguments) < len([takes for takes in positional if takes not in _OPTIONAL]):
         raise reader.error(call, f"`{kind.name}` has too few arguments", f"write `{kind.usage}`")
     if len(call.arguments) > len(positional) and not any(takes in _READ_EACH for takes in positional):
         raise reader.error(call, f"`{kind.name}` has too many arguments", f"write `{kind.usage}`")
@@ -114,7 +114,8 @@ def _equation(reader: Reader, node: Syntax) -> Expr:
 
 
 def _symbol(reader: Reader, node: Syntax) -> Symbol:
-    found, name = reader.expression(node), reader.spelling(node)
+    found = reader.expression(node)
+    name = reader.spelling(node)
     if type(found) is Const and isinstance(found.value, RationalFunction) and isinstance(found.value.atom, Symbol):
         return found.value.atom
     what = f"the constant {value_text(found.value)}" if type(found) is Const else "not a symbol"

@@ -78,7 +78,8 @@ class _QueryReader(Resolver):
             return self._had(node)
         if node.name not in KINDS:
             return super().call(node)
-        kind, outer_worlds = KINDS[node.name], self._worlds
+        kind = KINDS[node.name]
+        outer_worlds = self._worlds
         self._worlds = []
         if Takes.LATE_QUERY in kind.takes:
             with self._reading(about_variables=False):
@@ -134,7 +135,8 @@ class _QueryReader(Resolver):
 
     @contextmanager
     def _reading(self, *, about_variables: bool) -> Iterator[None]:
-        outer, self._variables_have_values = self._variables_have_values, about_variables
+        outer = self._variables_have_values
+        self._variables_have_values = about_variables
         yield
         self._variables_have_values = outer
 
@@ -253,7 +255,8 @@ def default_questions(conditioned: Conditioned) -> list[Question]:
 
         if decisions := open_decisions(conditioned):
             return [_best_policy(conditioned.model, decisions)]
-    model, questions = conditioned.model, dict[str, Question]()
+    model = conditioned.model
+    questions: dict[str, Question] = {}
     for variable in unobserved(conditioned):
         name = model.lists.get(variable) if variable.symbol else None
         if name is None:

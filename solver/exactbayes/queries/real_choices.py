@@ -59,7 +59,8 @@ class RealReading(NamedTuple):
 def best_real_action(conditioned: Conditioned, decision: Variable, subject: Subject, sign: int) -> RealAction:
     """The actions with the greatest mean of `sign` times the subject."""
     symbol, formula, needs = _mean_in_action(conditioned, decision, subject)
-    name, cure = decision.name, "give it a list of actions, such as `0..1 by 0.01`"
+    name = decision.name
+    cure = "give it a list of actions, such as `0..1 by 0.01`"
     if infinite_sign(formula) or symbol not in symbols_of(formula):
         raise NoAnswerError(f"every value of `{name}` is as good as any other")
     if not all(is_nonnegative(each.positive) for each in needs):
@@ -126,7 +127,8 @@ def mean_over_readings(
     """The mean, over some variables that are not finite, of a value that is found after seeing them."""
     symbols, formula, needs = _in_symbols(conditioned, Observation, readings, value)
     conditioned.recorder.add(RealReading(readings, formula))
-    conditioned, names = conditioned.unrecorded(), listing(f"`{each.name}`" for each in readings)
+    conditioned = conditioned.unrecorded()
+    names = listing(f"`{each.name}`" for each in readings)
 
     def of_readings(scalar: Scalar) -> Expr:
         at = Operation("value", lambda *values: substitute(scalar, dict(zip(symbols, values, strict=True))))

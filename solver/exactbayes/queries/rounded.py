@@ -23,7 +23,9 @@ class RoundedNumber(Number):
     has_float = True
 
     def __init__(self, value: float, digits: int) -> None:
-        self._float, self.digits, self.decimal = value, digits, float_text(value, digits)
+        self._float = value
+        self.digits = digits
+        self.decimal = float_text(value, digits)
 
     @cached_property
     def scalar(self) -> Scalar:  # type: ignore[override]
@@ -66,7 +68,8 @@ def rounded_posteriors(conditioned: Conditioned, questions: Sequence[Question]) 
         return None
     from exactbayes.inference.compiled_network import network_for
 
-    digits, variables = conditioned.settings.digits, [variable for _, variable in asked]
+    digits = conditioned.settings.digits
+    variables = [variable for _, variable in asked]
     network = network_for(conditioned, variables)
     posteriors = network.posteriors(variables, conditioned) if network and network.proves(digits) else None
     if posteriors is None:

@@ -33,7 +33,8 @@ def why_separated(
     graph: DAG[Target], starts: Sequence[Target], ends: Sequence[Target], given: Collection[Target]
 ) -> list[str]:
     """Each path with the node that blocks it, or only the blocking nodes when there are many paths."""
-    opened, core = graph.ancestors(given), graph.between({*starts, *ends})
+    opened = graph.ancestors(given)
+    core = graph.between({*starts, *ends})
     paths = core.few_paths(starts, set(ends), _PATHS_SHOWN)
     if paths is not None:
         apart = f"No path joins {_names(starts)} to {_names(ends)}."

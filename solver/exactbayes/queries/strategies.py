@@ -131,7 +131,8 @@ def _lowered(
     conditioned: Conditioned, information: Information, goal: Goal, known: Mapping[Variable, Value]
 ) -> Potentials | None:
     """The factors of a finite model, or None if the problem needs means. So does a textbook, for a few actions."""
-    decisions, subject = information.decisions, goal.subject
+    decisions = information.decisions
+    subject = goal.subject
     if queries_in(subject.expr) or conditioned.model.frequencies or not all(each.states for each in decisions):
         return None
     is_short = not information.chance_seen and prod(each.finite.size for each in decisions) <= _MOST_LISTED_ACTIONS

@@ -66,7 +66,8 @@ def sensitivity(conditioned: Conditioned, question: Expr) -> RankedResult:
     gradient = ratio_gradient(varied, others, lowering.observed, MOMENT, inner.settings)
     if gradient is None:
         raise ImpossibleError
-    slopes, partials = {}, dict(zip(varied, gradient.partials, strict=True))
+    slopes = {}
+    partials = dict(zip(varied, gradient.partials, strict=True))
     for variable, factors in own.items():
         rows = _gate_rows if _is_wide_gate(variable) else _table_rows
         for row in rows(variable, factors, [partials[factor] for factor in factors]):

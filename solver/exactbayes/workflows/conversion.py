@@ -53,7 +53,8 @@ def network_of(model: Model, name: str) -> tuple[Network, list[str]]:
         raise InputError("a network file cannot hold a cycle, an endless chain or a joint density")
     if latent := min(model.latent, key=lambda each: each.order, default=None):
         raise InputError(f"`{latent.name}` is hidden, and a network file needs a table for every node", latent.span)
-    nodes, changes = [], dict[str, list[str]]()
+    nodes = []
+    changes: dict[str, list[str]] = {}
     candidates = _utility_candidates(model)
     for variable in model.variables.values():
         cpd, made = _exported_cpd(variable)
@@ -88,7 +89,8 @@ def _utilities(variable: Variable, table: Cpt) -> Utilities | None:
 
 
 def _exported_cpd(variable: Variable) -> tuple[Cpt | NoisyMaxGate | Choice, list[str]]:
-    cpd, name = variable.cpd, variable.name
+    cpd = variable.cpd
+    name = variable.name
     if variable.states is None:
         raise InputError(f"`{name}` is not finite, and a network file holds only tables", variable.span)
     if variable.is_decision:

@@ -96,7 +96,8 @@ class Statement:
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         """A statement is pickled as what it was made from, with its files."""
-        (root, overrides, ask), files = self.origin, self.attachments
+        (root, overrides, ask) = self.origin
+        files = self.attachments
         return type(self), (root, files.folder, files.network, overrides, ask, files.copies())
 
     def settings(self) -> Iterator[dict[Text, Text]]:
@@ -110,7 +111,9 @@ class Statement:
         """The same model, fitted to other rows. It has no queries, which might name a state that those rows lack."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
-        other.attachments, other._ask, other._read = self.attachments.learning_from(data), None, {}
+        other.attachments = self.attachments.learning_from(data)
+        other._ask = None
+        other._read = {}
         other.base = other._instance(self._first_setting, Mistakes())
         return other
 

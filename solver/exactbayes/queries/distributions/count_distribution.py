@@ -24,7 +24,8 @@ class CountDistribution(Distribution):
     curve_points = 21
 
     def __init__(self, conditioned: Conditioned, count: Variable, mean: Scalar, square: Scalar) -> None:
-        self._conditioned, self._count = conditioned.unrecorded(), count
+        self._conditioned = conditioned.unrecorded()
+        self._count = count
         self.may_have_formula = isinstance(mean, RATIONAL)
         """Whether the chain is so small and plain that elimination is likely to find its probabilities as a formula."""
         self._mean = _rough(mean)
@@ -74,7 +75,8 @@ class CountDistribution(Distribution):
         if mass == 0:
             return self.quantile(0), self.quantile(0)
         low, high = (int(as_rational(end)) for end in self.interval(mass))
-        best, width = (low, high), high - low
+        best = (low, high)
+        width = high - low
         first = max(int(as_rational(self.quantile(mass))) - width, 0)
         while reaches(self._mass(first, None), mass) and width >= 0:
             while width >= 0 and reaches(self._mass(first, first + width + 1), mass):

@@ -32,7 +32,8 @@ class FiniteDistribution(Distribution):
 
     def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
         values, _ = self._sorted
-        holds, order = self._holding(mass), self._order
+        holds = self._holding(mass)
+        order = self._order
         last = self._first_to_hold(mass)
         best = values[0], values[last]
         for first in range(1, len(values)):

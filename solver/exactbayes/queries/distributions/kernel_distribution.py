@@ -23,6 +23,7 @@ from exactbayes.algebra.scalars import SCALAR, Scalar, divide, enclose, symbols_
 from exactbayes.algebra.signs import UnresolvedError, sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ImpossibleError, LimitError, NoAnswerError, UndecidedError
+from exactbayes.inference.conditioned import improper
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic import Recognised, recognise
 from exactbayes.inference.symbolic.finite_mixtures import MixturePart, mixture_parts
@@ -45,7 +46,7 @@ from exactbayes.queries.distributions.density_formula import (
 from exactbayes.queries.distributions.distribution import Distribution, reaches
 from exactbayes.queries.distributions.finite_distribution import FiniteDistribution
 from exactbayes.queries.distributions.measure import MarginalCurve, Measure
-from exactbayes.queries.distributions.summands import improper, kernels_of, summands_of
+from exactbayes.queries.distributions.summands import kernels_of, summands_of
 from exactbayes.runtime import Settings
 
 _MOST_RECOGNISED_TERMS = 200
@@ -272,12 +273,13 @@ class KernelDistribution(Distribution):
         return self._formula_curve.support() if self._formula_curve else limits_of(self.symbol)
 
     def _end(self, side: Scalar) -> Scalar:
-        if self._explicit is None or (end := self._support[side == 1]) is None:
+        if self._explicit is None or (end := self._support[1 if side == 1 else 0]) is None:
             raise self._no_end(side, is_infinite=self._explicit is not None)
         return end
 
     def _count_quantile(self, q: Scalar) -> int:
-        curve, bits = self._curve, SEARCH_BITS + 24
+        curve = self._curve
+        bits = SEARCH_BITS + 24
 
         def is_reached(n: int) -> bool:
             gap = curve.cdf(n, bits) - enclose(q, bits)
@@ -299,7 +301,8 @@ class KernelDistribution(Distribution):
             raise LimitError(
                 f"the shortest interval would have to be sought among more than {limits.ANSWER_ROWS:,} values"
             )
-        curve, values = self._formula_curve or self._curve, range(first, last + 1)
+        curve = self._formula_curve or self._curve
+        values = range(first, last + 1)
         weights = [curve.number(partial(curve.height, arb(n))) for n in values]
         return FiniteDistribution(values, weights).hdi(divide(mass * self._measure.of(1), total(weights)))
 
@@ -330,7 +333,8 @@ class KernelDistribution(Distribution):
 
     def _family_quantile(self, found: Recognised, q: Scalar) -> Scalar | None:
         """By the family's own formula or, where only its place and scale are symbols, from its standard member."""
-        family, parameters = FAMILIES[found.family], found.parameters
+        family = FAMILIES[found.family]
+        parameters = found.parameters
         if (place := family.quantile(q, parameters)) is not None or not self._has_symbols:
             return place
         scalars = {name: value for name, value in parameters.items() if isinstance(value, SCALAR)}

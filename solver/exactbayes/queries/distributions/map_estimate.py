@@ -21,6 +21,7 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, enclose, is_random, substitute, symbols_of
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError, NoAnswerError
+from exactbayes.inference.conditioned import improper
 from exactbayes.inference.discrete.max_product import maximisers
 from exactbayes.inference.factors.factor import Axis, Factor, sizes_of
 from exactbayes.inference.symbolic import eliminate, marginalise
@@ -38,7 +39,7 @@ from exactbayes.numerics.optimise.maximum import MaximisationMethod, NoMaximum, 
 from exactbayes.numerics.optimise.reparametrisation import has_unimodal_marginal
 from exactbayes.numerics.optimise.ties import highest, on_its_axes
 from exactbayes.queries.distributions.measure import MarginalCurve, Measure
-from exactbayes.queries.distributions.summands import Summand, improper, kernels_of, summands_of
+from exactbayes.queries.distributions.summands import Summand, kernels_of, summands_of
 from exactbayes.runtime import Settings
 
 _MOMENT_BITS = 20
@@ -139,7 +140,8 @@ def _best_of(branches: list[_Branch], keep: Sequence[Axis | Symbol], symbols: li
     points = []
     for index, point in optimum.points:
         defined = {x: substitute(value, point) for x, value in summands[index].defined.items()}
-        values, states = {**point, **defined}, branches[index].states
+        values = {**point, **defined}
+        states = branches[index].states
         points.append(tuple(simplify(values[x]) if isinstance(x, Symbol) else states[x] for x in keep))
     if len(points) > 1 and not any(symbols_of(value) for point in points for value in point):
         points = sorted(

@@ -16,13 +16,13 @@ from exactbayes.algebra.rationals import Rational, whole_as_int
 from exactbayes.algebra.scalars import Scalar, call_of, divide, enclose, is_random, symbols_of
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError
+from exactbayes.inference.conditioned import improper
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic import Marginal, marginalise
 from exactbayes.numerics import integral
 from exactbayes.numerics.curves import Bracket, Curve
 from exactbayes.numerics.pieces import limits_of
 from exactbayes.numerics.quadrature.adaptive import size_in_bits
-from exactbayes.queries.distributions.summands import improper
 from exactbayes.runtime import Settings
 
 _FIRST_DIGITS = 3
@@ -134,7 +134,8 @@ class MarginalCurve(Curve):
         return self._ball(self._measure.of(1), bits, counted=False)
 
     def height(self, x: arb, bits: int) -> arb:
-        own, place = RationalFunction.of(self.symbol), x.mid().fmpq()
+        own = RationalFunction.of(self.symbol)
+        place = x.mid().fmpq()
         self.estimated = self.estimated or not self.symbol.whole
         if not self._measure.has_delta:
             return self._ball(self._measure.at(whole_as_int(place)), bits)
@@ -152,8 +153,12 @@ class MarginalCurve(Curve):
 
     def bracket(self, level: arb, bits: int) -> Bracket:
         low, high = limits_of(self.symbol)
-        lows = [*([] if low is None else [low - self.symbol.whole]), *(x for x, p in self._seen.items() if p < level)]
-        highs = [*([] if high is None else [high]), *(x for x, p in self._seen.items() if p > level)]
+        lows: list[Rational] = [x for x, chance in self._seen.items() if chance < level]
+        highs: list[Rational] = [x for x, chance in self._seen.items() if chance > level]
+        if low is not None:
+            lows.append(low - 1 if self.symbol.whole else low)
+        if high is not None:
+            highs.append(high)
         return max(lows, default=None), min(highs, default=None)
 
     def _ball(self, weight: Scalar, bits: int, counted: bool = True) -> arb:

@@ -68,12 +68,14 @@ class MixtureDistribution(QuantileFunction):
         in_full: Callable[[], QuantileFunction],
     ) -> None:
         self._formula, self._x, self._slots, self._parts = formula, x, slots, parts
-        self._in_full, self._heavy = cache(in_full), cache(self._heavy_parts)
+        self._in_full = cache(in_full)
+        self._heavy = cache(self._heavy_parts)
 
     def _heavy_parts(self, bits: int) -> tuple[list[tuple[arb, dict[Symbol, arb]]], arb]:
         """The share and the slots of each part that can matter, and a ball for all that the others can add."""
         weights = [enclose(weight, bits) for weight, _ in self._parts]
-        whole, least = pairwise_sum(weights), arb(2) ** -bits / len(weights)
+        whole = pairwise_sum(weights)
+        least = arb(2) ** -bits / len(weights)
         shares = [(weight / whole, row) for weight, (_, row) in zip(weights, self._parts, strict=True)]
         light = sum((share for share, _ in shares if share < least), arb(0))
         return [(share, point_at(self._slots, row)) for share, row in shares if not share < least], light.union(0)

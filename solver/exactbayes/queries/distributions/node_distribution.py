@@ -25,7 +25,8 @@ class NodeDistribution(Distribution):
     """The marginal of a real variable. Its quantiles and its density come from the same nodes as its mean."""
 
     def __init__(self, variable: Variable, posterior: NodePosterior) -> None:
-        self.name, self._posterior = variable.name, posterior
+        self.name = variable.name
+        self._posterior = posterior
         self._quantity = in_unknowns(posterior, ref(variable))
         self._line = OnTheLine.of(posterior, self._quantity)
         self._first = posterior.series(self._line.formula, 0)
@@ -56,7 +57,8 @@ class NodeDistribution(Distribution):
         return float(series.density(self._line.forward(x))) * self._line.slope(x)
 
     def _quantile(self, level: float, stage: int) -> Estimate:
-        series, backward = self._posterior.series(self._line.formula, stage), self._line.backward
+        series = self._posterior.series(self._line.formula, stage)
+        backward = self._line.backward
         place, error = series.quantile(level)
         value = backward(place)
         gap = max(backward(place + error) - value, value - backward(place - error)) if error < np.inf else np.inf
@@ -64,7 +66,8 @@ class NodeDistribution(Distribution):
 
     def _hdi_end(self, mass: float, side: int, stage: int) -> Estimate:
         """An end of the interval whose ends are equally dense. Errors of the density move it, and are allowed for."""
-        series, line = self._posterior.series(self._line.formula, stage), self._line
+        series = self._posterior.series(self._line.formula, stage)
+        line = self._line
 
         def imbalance(level: float) -> tuple[float, float]:
             places = [series.place_of(each) for each in (level, level + mass)]

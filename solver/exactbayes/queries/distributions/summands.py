@@ -10,7 +10,7 @@ from exactbayes.algebra.piecewise import absolute, at_most
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, call_of, derivative, substitute, symbols_of
 from exactbayes.algebra.signs import sign
-from exactbayes.errors import NoAnswerError
+from exactbayes.inference.conditioned import improper
 from exactbayes.inference.factors.factor import Factor, multiply, sum_out
 from exactbayes.inference.symbolic.markers import marker_of, order_of
 
@@ -25,14 +25,6 @@ class Summand(NamedTuple):
     defined: dict[Symbol, Scalar]
     factors: list[Kernel]
     assumptions: tuple[Assumption, ...]
-
-
-def improper(name: str) -> NoAnswerError:
-    """The error for a variable whose total is infinite."""
-    return NoAnswerError(
-        f"the posterior of `{name}` is improper: its total is infinite",
-        cure=f"give `{name}` a proper prior, or observe data that pin it down",
-    )
 
 
 def cancels(factors: Sequence[Factor], symbol: Symbol) -> bool:

@@ -18,8 +18,7 @@ from exactbayes.runtime import Settings
 from exactbayes.timeouts import PRINTING, bounded
 from exactbayes.workflows.cases.case_run import CaseRun, SolvedCase
 from exactbayes.workflows.cases.case_solver import CaseSolver, Outcome, Unanswered, detached
-
-_CELLS_REMEMBERED = 10_000
+from exactbayes.workflows.cases.case_table import REMEMBERED_CELLS
 
 
 class CaseNotes:
@@ -59,7 +58,8 @@ class CaseNotes:
 def write_csv(run: CaseRun, cases: Iterable[SolvedCase], stream: TextIO) -> None:
     """The input's columns, any swept constants, and a column for each answer or for each state of a table."""
     columns = _answer_columns(run)
-    writer, protected = csv.writer(stream, lineterminator="\n"), lru_cache(_CELLS_REMEMBERED)(csv_cell)
+    writer = csv.writer(stream, lineterminator="\n")
+    protected = lru_cache(REMEMBERED_CELLS)(csv_cell)
     headings = [heading for each in columns for heading in each.values()]
     writer.writerow(map(csv_cell, [*run.table.data.columns, *run.statement.sweep, *headings]))
     for case in cases:
@@ -132,7 +132,8 @@ def require_few(run: CaseRun) -> None:
 
 def report(run: CaseRun, cases: Iterable[SolvedCase], notes: CaseNotes) -> Report:
     """All the answers, laid out like a sweep over the rows."""
-    columns, entries = run.table.data.columns, []
+    columns = run.table.data.columns
+    entries = []
     counter = "case" if "case" not in (*columns, *run.statement.sweep) else "case number"
     for case in cases:
         setting = {counter: str(case.number)} | dict(zip(columns, case.row.cells, strict=True)) | case.setting

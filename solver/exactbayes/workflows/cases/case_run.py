@@ -14,7 +14,7 @@ from exactbayes.report.entries import Entry
 from exactbayes.runtime import IN_FLIGHT, SOLVING, Settings
 from exactbayes.timeouts import LOADING, bounded
 from exactbayes.workflows.cases.case_solver import CaseRequest, CaseSolver, Outcome, Unanswered, Values
-from exactbayes.workflows.cases.case_table import CaseTable, RowSource
+from exactbayes.workflows.cases.case_table import BLOCK_ROWS, CaseTable, RowSource
 from exactbayes.workflows.cases.vectorised_cases import result_of
 from exactbayes.workflows.parallel.distribute import results
 from exactbayes.workflows.statement import Statement
@@ -23,7 +23,6 @@ from exactbayes.workflows.sweep import naming_setting, setting_texts, with_worki
 _BLOCK_NUMBERS = 2**17
 """Cells and answers in one block of rows. It bounds the memory, however long the file."""
 
-_VECTORISED_BLOCK_ROWS = 4096
 _ONE_BY_ONE_BLOCK_ROWS = 256
 
 _Block = tuple[int, list[Values]]
@@ -42,7 +41,8 @@ class SolvedCase(NamedTuple):
 
     def entries(self) -> list[Entry | Unanswered]:
         """The outcomes as entries, which work out their steps and pictures when they are wanted."""
-        solver, found = self.solver, list[Entry | Unanswered]()
+        solver = self.solver
+        found: list[Entry | Unanswered] = []
         template = cache(partial(solver.template, 0, self.values))
         for place, outcome in enumerate(self.outcomes):
             if isinstance(outcome, list):
@@ -86,7 +86,8 @@ class CaseRun:
 
         for outcomes in results(partial(_job, self._request), pieces(), self.statement, self.settings):
             place, first, rows, columns = waiting.popleft()
-            setting, solver = setting_texts(self._every[place]), self._solver(place)
+            setting = setting_texts(self._every[place])
+            solver = self._solver(place)
             for number, (row, values, found) in enumerate(zip(rows, zip(*columns), outcomes, strict=True), first):  # noqa: B905
                 yield SolvedCase(number, row, values, setting, found, solver)
 
@@ -95,7 +96,7 @@ class CaseRun:
         solver = self._solver(0)
         with SOLVING:
             is_vectorised = all(solver.vectorised)
-        rows = _VECTORISED_BLOCK_ROWS if is_vectorised else min(_ONE_BY_ONE_BLOCK_ROWS, ceil(len(self) / IN_FLIGHT))
+        rows = BLOCK_ROWS if is_vectorised else min(_ONE_BY_ONE_BLOCK_ROWS, ceil(len(self) / IN_FLIGHT))
         return max(min(rows, _BLOCK_NUMBERS // (solver.width + len(self.table.data.columns))), 1)
 
 
@@ -112,7 +113,8 @@ def _solvers(request: CaseRequest, statement: Statement, settings: Settings) -> 
 
 
 def _job(request: CaseRequest, statement: Statement, settings: Settings) -> Callable[[_Block], list[Sequence[Outcome]]]:
-    every, solver = list(statement.settings()), _solvers(request, statement, settings)
+    every = list(statement.settings())
+    solver = _solvers(request, statement, settings)
 
     def answer(piece: _Block) -> list[Sequence[Outcome]]:
         place, columns = piece

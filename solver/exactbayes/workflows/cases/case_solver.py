@@ -20,11 +20,10 @@ from exactbayes.report.answering import entries_for, entry_for
 from exactbayes.report.entries import Entry
 from exactbayes.runtime import Settings
 from exactbayes.timeouts import Task, TimeLimitError, bounded
-from exactbayes.workflows.cases.case_table import cell_evidence, column_variable
+from exactbayes.workflows.cases.case_table import REMEMBERED_CELLS, cell_evidence, column_variable
 from exactbayes.workflows.cases.vectorised_cases import VectorisedQuery, layout_of
 from exactbayes.workflows.statement import Setting, Statement
 
-_NUMBERS_REMEMBERED = 2**16
 _WEIGHING = Task("finding whether a case is possible", "try a model with fewer variables or states")
 _LOWERING = Task("making the tables for the cases", "try a model with fewer variables or states")
 
@@ -67,21 +66,22 @@ class CaseSolver:
     """
 
     def __init__(self, request: CaseRequest, statement: Statement, settings: Settings, setting: Setting) -> None:
-        self._keys, self.settings = request.keys, settings
+        self._keys = request.keys
+        self.settings = settings
         self._instance = statement.instance(setting)
         self._model = model = self._instance.model
         if missing := [key for key in request.keys if not column_variable(model, key) and key not in model.texts]:
             raise InputError(f"`{missing[0]}` has a column, but is not a variable")
         evidence, self._factory = statement.evidence(model, request.observe)
         self._evidence = self._without_columns(evidence)
-        self._cell = lru_cache(_NUMBERS_REMEMBERED)(lambda key, value: cell_evidence(model, key, value))
+        self._cell = lru_cache(REMEMBERED_CELLS)(lambda key, value: cell_evidence(model, key, value))
         self.conditioned = self._under(("",) * len(request.keys))
         asked = [Question(text, read_query(text, model, self._factory)) for text in request.ask]
         self.questions = asked or self._instance.questions or self._default_questions(request)
         self.layouts = [layout_of(self.conditioned, each.formula) for each in self.questions]
         self.templates = [self.template(place) for place in range(len(self.questions))]
         self.width = sum(len(layout.states) if layout else 1 for layout in self.layouts)
-        self._remembered = lru_cache(max(_NUMBERS_REMEMBERED // self.width, 1))(self._outcomes)
+        self._remembered = lru_cache(max(REMEMBERED_CELLS // self.width, 1))(self._outcomes)
 
     def _without_columns(self, evidence: Mapping[str, list[Evidence]]) -> dict[str, list[Evidence]]:
         model = self._model
@@ -148,7 +148,8 @@ class CaseSolver:
         ]
 
     def _positions(self, key: str, column: Values) -> list[int]:
-        variable, places = self._model.variables[key], {"": _UNOBSERVED}
+        variable = self._model.variables[key]
+        places = {"": _UNOBSERVED}
         for value in dict.fromkeys(filter(None, column)):
             match self._cell(key, value):
                 case [Observation() as only] if type(only) is Observation and only.variable is variable:
@@ -164,7 +165,8 @@ class CaseSolver:
         return [next(missing) if outcome is None else outcome for outcome in outcomes]
 
     def _outcomes(self, places: tuple[int, ...], values: Values) -> Sequence[Outcome]:
-        conditioned, questions = self._under(values), [self.questions[place] for place in places]
+        conditioned = self._under(values)
+        questions = [self.questions[place] for place in places]
         entries = entries_for(conditioned, questions, keep_going=True)
         has_gap = any(isinstance(entry.error, NoAnswerError) for entry in entries)
         if has_gap and not bounded(_WEIGHING, self.settings.timeout, conditioned.is_possible):

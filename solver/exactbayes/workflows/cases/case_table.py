@@ -27,8 +27,12 @@ _MISSPELLING_SIMILARITY = 0.75
 
 _STEP = re.compile(r"(?P<name>.+)\[(?P<time>-?[0-9]{1,18})\]")
 _USUAL_LABELS = ("id", "case", "row", "index", "name", "label", "note", "notes", "comment", "date", "time")
-_CELLS_REMEMBERED = 50_000
-_ROWS_CHECKED_TOGETHER = 4096
+
+REMEMBERED_CELLS = 2**16
+"""The size of each cache of a run of cases, in cells or numbers. It bounds the memory, however long the file."""
+
+BLOCK_ROWS = 4096
+"""The most rows that are checked, or answered, together."""
 
 
 class RowSource(Protocol):
@@ -92,7 +96,8 @@ def cell_evidence(model: Model, key: str, value: str) -> list[Evidence]:
 
 def column_variable(model: Model, key: str) -> Variable | None:
     """The variable that a column names, which may be a numbered step of an endless chain."""
-    chain, step = model.names.endless, _STEP.fullmatch(key)
+    chain = model.names.endless
+    step = _STEP.fullmatch(key)
     if chain and step and step["name"] in chain and int(step["time"]) >= chain.first:
         found: list[Variable] = targets(chain.step(step["name"], int(step["time"])))
         return found[0]
@@ -112,14 +117,15 @@ class CaseTable:
         self.keys = tuple(self._keys.values())
         self.carried = [name for at, name in enumerate(data.columns) if at not in self._keys and not _is_label(name)]
         self.gaps: set[str] = set()
-        self._value = lru_cache(_CELLS_REMEMBERED)(self._read)
-        self.size = sum(len(rows) for rows, _ in self.blocks(_ROWS_CHECKED_TOGETHER))
+        self._value = lru_cache(REMEMBERED_CELLS)(self._read)
+        self.size = sum(len(rows) for rows, _ in self.blocks(BLOCK_ROWS))
 
     def blocks(self, size: int) -> Iterator[tuple[list[Record], list[tuple[str, ...]]]]:
         """Some rows at a time, each time with the column of values of each key. An unobserved value is empty."""
         remaining = self.data.rows()
         while rows := list(islice(remaining, size)):
-            columns, mistakes = list(zip(*(row.cells for row in rows), strict=True)), Mistakes()
+            columns = list(zip(*(row.cells for row in rows), strict=True))
+            mistakes = Mistakes()
             values = [self._values(place, columns[place], rows, mistakes) for place in self._keys]
             mistakes.raise_any()
             yield rows, values

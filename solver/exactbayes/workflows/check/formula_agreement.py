@@ -84,7 +84,8 @@ class FormulaComparer:
         from sympy import Symbol as Letter
 
         known = self._known(parameters)
-        bindings, conditions = Bindings(self.model.names), self._conditions(known)
+        bindings = Bindings(self.model.names)
+        conditions = self._conditions(known)
         letters = answer.formula.xreplace({key: Letter("") for key in known}).free_symbols - {Letter("")}
         names = sorted(each.name for each in letters) or [answer.variable]
         for name in names:
@@ -109,7 +110,8 @@ class FormulaComparer:
         compared = False
         for bindings in _samples(start, statistics) if statistics else [start]:
             try:
-                right, needed = bindings.at(answer), [bindings.at(each) for each in conditions]
+                right = bindings.at(answer)
+                needed = [bindings.at(each) for each in conditions]
                 if 0 in needed:
                     continue
                 written = expected(bindings)
@@ -174,7 +176,8 @@ def _samples(start: Bindings, statistics: Sequence[Statistic]) -> Iterator[Bindi
         bindings = replace(start, values=dict.fromkeys(_sizes(statistics), size))
         draws = {}
         for statistic in statistics:
-            slot, count = statistic.slot, whole_part(as_rational(bindings.at(statistic.size)))
+            slot = statistic.slot
+            count = whole_part(as_rational(bindings.at(statistic.size)))
             draws[slot] = [_draw(slot, random, count <= _MOST_OPEN_DRAWS) for _ in range(count)]
         if all(draws.values()):
             yield bindings.with_draws(draws, statistics)
@@ -193,7 +196,8 @@ def _sizes(statistics: Sequence[Statistic]) -> list[Symbol]:
 
 def _bends_in_size(expected: Formula, answer: Scalar, start: Bindings, statistics: Sequence[Statistic]) -> bool:
     """Whether either formula has a kink in the number of draws, past the numbers that are all tried."""
-    sizes, random = _sizes(statistics), Random(0)
+    sizes = _sizes(statistics)
+    random = Random(0)
     draws = {each.slot: [_draw(each.slot, random, True) for _ in range(_MOST_OPEN_DRAWS)] for each in statistics}
     lengths = {size.name: _MOST_OPEN_DRAWS for size in sizes}
     try:

@@ -65,7 +65,8 @@ class Classification:
     def __init__(
         self, statement: Statement, rows: Path | Embedded | DataFile, settings: Settings, label: str | None = None
     ) -> None:
-        model, learn = statement.base.model, statement.spec.learn
+        model = statement.base.model
+        learn = statement.spec.learn
         self._data = rows if isinstance(rows, DataFile) else open_rows(rows, learn, statement.attachments.encoding)
         counts = statement.attachments.counts
         self._weighing = counts if label else None
@@ -102,7 +103,8 @@ class Classification:
 
     def _float_prior(self) -> log_products.Logs | None:
         """The prior, if the model is naive Bayes over these columns and floats can hold all its parts."""
-        label, evidence = self._label, self._conditioned.evidence
+        label = self._label
+        evidence = self._conditioned.evidence
         filled = [variable for each in self._features for variable in each.variables]
         informed = ancestors([label, *(variable for each in evidence for variable in each.variables)])
         if (
@@ -125,9 +127,11 @@ class Classification:
             yield from map(Prediction, batch.rows, predicted, probabilities)
 
     def _predict(self, batch: RowBatch) -> tuple[list[str | None], list[str | None]]:
-        columns, digits = [each.values(batch) for each in self._features], self._conditioned.settings.digits
+        columns = [each.values(batch) for each in self._features]
+        digits = self._conditioned.settings.digits
         predicted: list[str | None] = [None] * len(batch.rows)
-        probabilities, unproved = predicted.copy(), list(range(len(batch.rows)))
+        probabilities = predicted.copy()
+        unproved = list(range(len(batch.rows)))
         if self._prior is not None:
             with np.errstate(all="ignore"):
                 terms = (each.logs(values) for each, values in zip(self._features, columns, strict=True))

@@ -57,7 +57,8 @@ def read_features(data: DataFile, model: Model, missing: frozenset[str], bins: M
 
 def class_of(statement: Statement, features: Sequence[Feature]) -> Variable:
     """The class of `learn`, the short form's unknown, or else the variable that the spec leaves no doubt about."""
-    spec, variables = statement.spec, statement.base.model.variables
+    spec = statement.spec
+    variables = statement.base.model.variables
     if spec.learn and spec.learn.naive_bayes:
         candidates = [variables[spec.learn.naive_bayes]]
     elif any(getattr(spec, key) is not None for key in SHORT_FORM_KEYS):

@@ -70,7 +70,9 @@ class _Part(DataFile):
         self._folds, self._fold, self._is_held_out = folds, fold, is_held_out
 
     def rows(self) -> Iterator[Record]:
-        plan, sizes, dealt = self._counts.plan, Counter[str](), Counter[str]()
+        plan = self._counts.plan
+        sizes: Counter[str] = Counter()
+        dealt: Counter[str] = Counter()
         for row, times in self._weighted_rows():
             sizes[row.cells[self._label]] += times
         before = 0

@@ -126,7 +126,8 @@ class Quantity(Feature):
         [variable] = self.variables
         if any(parent is not label for parent in variable.parents):
             return False
-        branches, rows = list(leaves(variable.cpd)), []
+        branches = list(leaves(variable.cpd))
+        rows = []
         for value in label.finite.values:
             cpd = next((cpd for guard, cpd in branches if evaluate(guard, {label: value}) == 1), None)
             if not isinstance(cpd, Parametric) or cpd.family is not FAMILIES["Normal"]:

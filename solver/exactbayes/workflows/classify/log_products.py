@@ -62,7 +62,8 @@ def of_normals(numbers: NDArray[Any], means: NDArray[Any], variances: NDArray[An
     """The densities of numbers under each class's Normal, up to a common factor. All are rounded to nearest."""
     means, variances = means[:, None], variances[:, None]
     distance, reach = np.abs(numbers - means), np.abs(numbers) + np.abs(means)
-    spread, squares = np.log(variances) / 2, distance * distance / (2 * variances)
+    spread = np.log(variances) / 2
+    squares = distance * distance / (2 * variances)
     # The distance is off by a rounding of `reach`, which may be far larger than the distance itself.
     size = 1 + np.abs(spread) + squares + (distance + reach * ROUNDING) * reach / variances
     return np.stack([-spread - squares, size, np.ones(size.shape), np.zeros(size.shape)])
@@ -84,11 +85,13 @@ def whole_product(factors: Logs) -> Logs:
 
 def verdicts(joint: Logs, digits: int) -> Verdicts:
     """The best class for each row, proved where it beats all others and its probability is right to `digits`."""
-    rows, possible = np.arange(joint.shape[-1]), joint[ZEROS] == 0
+    rows = np.arange(joint.shape[-1])
+    possible = joint[ZEROS] == 0
     logs = np.where(possible, joint[LOG], -np.inf)
     errors = np.where(possible, (joint[TERMS] + _ROUNDINGS_OF_A_TERM) * joint[SIZE] * ROUNDING, 0)
     best = logs.argmax(axis=0)
-    lead, doubt = logs - logs[best, rows], errors + errors[best, rows]
+    lead = logs - logs[best, rows]
+    doubt = errors + errors[best, rows]
     lead[best, rows] = -np.inf
     most, least = np.exp(lead + doubt), np.exp(lead - doubt)
     low, high = 1 / (1 + most.sum(axis=0)), 1 / (1 + least.sum(axis=0))

@@ -46,7 +46,8 @@ def _pgmpy_tables(network: Any) -> Iterator[_Table]:
             raise InputError(f"`{node}` has no table of probabilities", cure="give it a `TabularCPD`, or fit the model")
     for node in network.nodes():
         cpd = cpds[node]
-        cells, parents = np.moveaxis(np.asarray(cpd.values, dtype=float), 0, -1), cpd.variables[1:]
+        cells = np.moveaxis(np.asarray(cpd.values, dtype=float), 0, -1)
+        parents = cpd.variables[1:]
         for axis, parent in enumerate(parents):
             # Each table has its own order for the states of a parent.
             theirs, own = cpd.state_names[parent], cpds[parent].state_names[parent] if parent in cpds else []
@@ -58,7 +59,8 @@ def _pgmpy_tables(network: Any) -> Iterator[_Table]:
 
 def _pyagrum_tables(network: Any) -> Iterator[_Table]:
     for node in sorted(network.nodes()):
-        variable, table = network.variable(node), network.cpt(node)
+        variable = network.variable(node)
+        table = network.cpt(node)
         # The array has its axes in the reverse of the order of the names.
         yield variable.name(), variable.labels(), table.names[:0:-1], table.toarray()
 
@@ -72,14 +74,16 @@ def to_pgmpy(model: Model) -> Any:
     network.add_nodes_from(states)
     for name, labels, parents, cells in tables:
         network.add_edges_from((parent, name) for parent in parents)
-        values, names = cells.reshape(-1, len(labels)).T, {each: states[each] for each in (name, *parents)}
+        values = cells.reshape(-1, len(labels)).T
+        names = {each: states[each] for each in (name, *parents)}
         network.add_cpds(tabular(name, len(labels), values, list(parents), list(cells.shape[:-1]), names))
     return network
 
 
 def to_pyagrum(model: Model) -> Any:
     """A `BayesNet`, with the nearest float to each probability."""
-    tables, library = list(_tables(model)), optional_library("pyagrum")
+    tables = list(_tables(model))
+    library = optional_library("pyagrum")
     network = library.BayesNet()
     for name, labels, _, _ in tables:
         network.add(library.LabelizedVariable(name, name, list(labels)))

@@ -229,7 +229,8 @@ class _Sampler:
         rows: Column,
     ) -> Column:
         """Inverse transform sampling, which serves any distribution. Draws with the same known values share one."""
-        numeric, column = [each for each in known if each.symbol], np.zeros(len(rows))
+        numeric = [each for each in known if each.symbol]
+        column = np.zeros(len(rows))
         for places, point in _alike([self.columns[each][rows] for each in numeric], len(rows)):
             values = {each: fmpq(*value.as_integer_ratio()) for each, value in zip(numeric, point, strict=True)}
             given = _given(conditioned, kind, states | values)
@@ -259,7 +260,8 @@ def _alike(columns: Sequence[Column], count: int) -> Iterator[tuple[Column, list
 
 def _quantiles(marginal: Distribution, levels: Column) -> Column:
     """Levels between two with the same quantile have it too, which spares most of the work for a count."""
-    order, found = np.argsort(levels), np.zeros(len(levels))
+    order = np.argsort(levels)
+    found = np.zeros(len(levels))
 
     @cache
     def at(rank: int) -> float:
