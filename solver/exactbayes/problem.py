@@ -84,9 +84,8 @@ class Problem:
 
     def __init__(self, statement: Statement) -> None:
         self.statement = statement
-        spec = statement.spec
-        self.title = spec.title and str(spec.title)
-        self.description = spec.description and str(spec.description).strip()
+        self.title = statement.title
+        self.description = statement.description
 
     @property
     def variables(self) -> dict[str, list[str] | None]:

@@ -211,13 +211,16 @@ class Conditioned:
         """Find the weights of many finite variables in one pass, where an engine can."""
         with self.naming_conflicts():
             try:
-                cells = iter(self._marginal(SeparateWeights(variables)).cells)
+                separate = self._marginal(SeparateWeights(variables))
             except LimitError:
                 return  # One at a time, each needs only its own ancestors.
+            cells = iter(separate.cells)
             found = {variable: list(islice(cells, variable.finite.size)) for variable in variables}
             if any(all(cell == 0 for cell in weights) for weights in found.values()):
                 raise ImpossibleError
-        self.marginals.update(found)
+        # Later runs read these, and would not learn of an assumption.
+        if not separate.assumptions:
+            self.marginals.update(found)
 
     def _marginal(self, request: Request) -> Marginal:
         """The answer of a special engine, or else that of variable elimination."""

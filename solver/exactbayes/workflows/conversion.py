@@ -32,7 +32,7 @@ def converted(statement: Statement, file_name: str, timeout: float | None) -> tu
     notes = list(statement.base.model.notes)
     if (estimation := statement.base.model.estimation) and estimation.spread > SETTLED:
         notes.append(f"other tables fit the data as well, and differ from these by up to {estimation.spread:.2g}")
-    title = str(statement.spec.title or (filed.name if filed else "unknown"))
+    title = statement.title or (filed.name if filed else "unknown")
     network, tabulated = bounded(_TABULATING, timeout, network_of, statement.base.model, title)
     text, changes = write_network(network, file_name)
     return text, [*notes, *tabulated, *changes, *_left_behind(statement)]

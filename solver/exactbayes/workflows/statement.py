@@ -79,6 +79,8 @@ class Statement:
         self._validated = validate(root, mistakes)
         self._span = Span(root.span.source)
         self.spec = spec = self._validated.spec
+        self.title = spec.title and str(spec.title)
+        self.description = spec.description and str(spec.description).strip()
         self.attachments = Attachments(spec, folder, network, copies, workers)
         self._overrides = overrides
         self._read: dict[str, Question] = {}

@@ -120,7 +120,7 @@ def write_json(
                     absent = {"query": template.query, "kind": "none", "value": None, "reason": entry.reason}
                     yield absent | ({"settings": case.setting} if case.setting else {}) | place
 
-    stream.writelines(json_format.document(*_title_and_description(run), answers(), notes))
+    stream.writelines(json_format.document(run.statement.title, run.statement.description, answers(), notes))
 
 
 def require_few(run: CaseRun) -> None:
@@ -142,9 +142,6 @@ def report(run: CaseRun, cases: Iterable[SolvedCase], notes: CaseNotes) -> Repor
                 entry = replace(detached(template), result=results.NamesResult([entry.mark]))
             entries.append(replace(entry, settings=setting))
     all_notes = tuple(notes)
-    return Report(tuple(replace(entry, notes=all_notes) for entry in entries), *_title_and_description(run))
-
-
-def _title_and_description(run: CaseRun) -> tuple[str | None, str | None]:
-    spec = run.statement.spec
-    return spec.title and str(spec.title), spec.description and str(spec.description).strip()
+    return Report(
+        tuple(replace(entry, notes=all_notes) for entry in entries), run.statement.title, run.statement.description
+    )
