@@ -123,7 +123,7 @@ def test_quick_and_searched_plans_agree_on_a_large_network(seed, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(contraction, "_QUICK_FACTORS", 0)
         expected = [contract(factors, observed, [axis], EXACT) for axis in free]
-    monkeypatch.delattr(contraction, "_by_searched_plan")
+    monkeypatch.delattr(sum_product, "searched_sums")
     assert contract(factors, observed, free[:1], EXACT) == expected[0]
     for found, cells in zip(marginals(factors, observed, free, NUMERIC), expected, strict=True):
         assert_encloses(found, cells)
