@@ -91,7 +91,7 @@ def solve(conditioned: Conditioned, formula: Expr) -> Solution:
             with suppress(LimitError):
                 return solve(conditioned.with_settings(arithmetic="exact"), formula)
         if isinstance(error, FormulaTooLongError):
-            raise error.naming(_open_symbols(conditioned.model)) from None
+            raise error.naming(open_symbols(conditioned.model)) from None
         raise
     assumptions, notes = run.recorder.caveats
     if assumptions:
@@ -187,7 +187,8 @@ def _share_passes(conditioned: Conditioned, queries: Sequence[Query]) -> None:
         share_passes(conditioned, queries)
 
 
-def _open_symbols(model: Model) -> list[str]:
+def open_symbols(model: Model) -> list[str]:
+    """The names of the symbols that were given no value."""
     constants = (each.value for each in map(model.names.built, model.names.keys()) if type(each) is Const)
     return sorted({each.name for value in constants if isinstance(value, RationalFunction) for each in value.symbols})
 

@@ -5,19 +5,16 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 from exactbayes.algebra.atoms import Assumption
-from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.errors import ExactBayesError, ImpossibleError, listing
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.records import Recorder, Textbook
 from exactbayes.language.formula.located_text import Text
-from exactbayes.language.formula.tree import Const, Expr
+from exactbayes.language.formula.tree import Expr
 from exactbayes.model.evidence import Draws, Evidence
-from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable
-from exactbayes.queries.evaluation import Solution, lone_variable, share_work, solve, solve_by_the_book
+from exactbayes.queries.evaluation import Solution, lone_variable, open_symbols, share_work, solve, solve_by_the_book
 from exactbayes.queries.query import Question
 from exactbayes.queries.results import NoResult, Result
 from exactbayes.report.entries import Entry
@@ -31,7 +28,6 @@ if TYPE_CHECKING:
 
 _MOST_LISTED_FACTS = 8
 _SHARING = "working out the posteriors that the queries share"
-_HAS_SYMBOLS = WeakKeyDictionary[Namespace, bool]()
 
 
 def entries_for(conditioned: Conditioned, questions: Sequence[Question], *, keep_going: bool = False) -> list[Entry]:
@@ -39,7 +35,9 @@ def entries_for(conditioned: Conditioned, questions: Sequence[Question], *, keep
 
     The first error is raised or, under `keep_going`, each becomes the result of its question.
     """
-    model, working, made = conditioned.model, Working(conditioned), []
+    model = conditioned.model
+    working = Working(conditioned)
+    made = []
     timeout, cure = conditioned.settings.timeout, _quicker(conditioned)
     given = tuple([fact for key, found in conditioned.findings.items() for fact in _facts(key, found)])
     draws = [each for each in conditioned.evidence if type(each) is Draws]
@@ -56,11 +54,8 @@ def entries_for(conditioned: Conditioned, questions: Sequence[Question], *, keep
         try:
             if impossible and lone_variable(question):
                 raise impossible
-            result, assumptions, remarks, is_estimated = (
-                Solution(rounded[place])
-                if rounded
-                else bounded(Task(f"working out `{text}`", cure), timeout, solver, question)
-            )
+            task = Task(f"working out `{text}`", cure)
+            solution = Solution(rounded[place]) if rounded else bounded(task, timeout, solver, question)
         except ExactBayesError as error:
             error.at(question.text.span if isinstance(question.text, Text) else None)
             if not keep_going:
@@ -68,22 +63,13 @@ def entries_for(conditioned: Conditioned, questions: Sequence[Question], *, keep
             # A copy has no traceback, which would keep the factors of the failed work alive.
             made.append(Entry(text, NoResult(copy(error)), question.label, given, notes=notes))
             continue
-        explaining = Task(f"writing the steps of `{text}`", "leave out the steps, or show those of a smaller problem")
-        made.append(
-            Entry(
-                text,
-                result,
-                question.label,
-                given,
-                {},
-                _relations(assumptions) if assumptions else (),
-                (*notes, *remarks),
-                partial(_em_steps, text, result)
-                if is_estimated
-                else partial(bounded, explaining, timeout, working.steps, question.formula, result, question.order),
-                partial(bounded, DRAWING, timeout, working.picture, question.formula, result),
-            )
-        )
+        result, assumptions, remarks, is_estimated = solution
+        task = Task(f"writing the steps of `{text}`", "leave out the steps, or show those of a smaller problem")
+        steps = partial(bounded, task, timeout, working.steps, question.formula, result, question.order)
+        explain = partial(_em_steps, text, result) if is_estimated else steps
+        depict = partial(bounded, DRAWING, timeout, working.picture, question.formula, result)
+        conditions = _relations(assumptions) if assumptions else ()
+        made.append(Entry(text, result, question.label, given, {}, conditions, (*notes, *remarks), explain, depict))
     return made
 
 
@@ -168,22 +154,15 @@ def _prepare(conditioned: Conditioned, questions: Sequence[Question], cure: str)
 
 def _quicker(conditioned: Conditioned) -> str:
     """What would make a query quicker, among the things that apply to it."""
-    settings, ways = conditioned.settings, []
-    if _has_symbols(conditioned.model.names):
+    settings = conditioned.settings
+    ways = []
+    if conditioned.model.has_symbols and open_symbols(conditioned.model):
         ways.append("numbers in place of symbols")
     elif settings.arithmetic != "numeric":
         ways.append("`--numeric`")
     if settings.digits > Settings.digits:
         ways.append("fewer `--digits`")
     return f"try {', or '.join([*ways, 'a model with fewer variables, states or observations'])}"
-
-
-def _has_symbols(names: Namespace) -> bool:
-    if names not in _HAS_SYMBOLS:
-        built = map(names.built, names.keys())
-        values = [each.value for each in built if type(each) is Const]
-        _HAS_SYMBOLS[names] = any(isinstance(value, RationalFunction) and value.symbols for value in values)
-    return _HAS_SYMBOLS[names]
 
 
 def _relations(assumptions: Sequence[Assumption]) -> tuple[Any, ...]:

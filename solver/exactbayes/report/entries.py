@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from exactbayes.report.pictures import Picture
     from exactbayes.report.steps import Step
 
+LONGEST_TABLE = 40
+"""The most rows of an answer that are shown, unless it is wanted whole."""
+
 
 @dataclass(frozen=True)
 class Entry:

@@ -19,11 +19,9 @@ from exactbayes.algebra.rationals import parse_number
 from exactbayes.algebra.scalars import as_rational
 from exactbayes.queries.number import Number
 from exactbayes.queries.results import DecisionTable, DensityResult, Result
+from exactbayes.report.entries import LONGEST_TABLE
 from exactbayes.report.notation.builders import either, figures, maths, name, related, worded
 from exactbayes.report.notation.maths import Characters, Math, Written
-
-POLICY_ROWS = 40
-"""The rows of a decision's table that are shown, unless it is wanted whole."""
 
 
 class Code(Characters):
@@ -110,6 +108,18 @@ class Step:
         return hash((self.title, *self.parts))
 
 
+def with_gaps(rows: Iterable[tuple[int, list[Any]]], count: int) -> list[list[Any] | None]:
+    """The rows of a table from rows with their rising places among `count`."""
+    lines: list[list[Any] | None] = []
+    following = 0
+    for place, row in rows:
+        if place > following:
+            lines.append(None)
+        lines.append(row)
+        following = place + 1
+    return [*lines, None] if following < count else lines
+
+
 def forms_of(number: Number) -> list[tuple[str, Math]]:
     """The exact form and the decimal, as far as they exist, each with the sign that leads to it: = or ≈."""
     forms = [("=" if number.is_exact else "≈", maths(number))] if number.is_exact or number.is_symbolic else []
@@ -152,7 +162,9 @@ def policy_part(table: DecisionTable, whole: bool = False) -> Part:
 
     if not table.given:
         return Prose(f"{table.decision}: ", cell(table.rows[()]))
-    rows = [[*states, cell(actions)] for states, actions in islice(table.rows.items(), None if whole else POLICY_ROWS)]
+    rows = [
+        [*states, cell(actions)] for states, actions in islice(table.rows.items(), None if whole else LONGEST_TABLE)
+    ]
     return Table([*table.given, f"best {table.decision}"], [*rows, None] if len(rows) < len(table.rows) else rows)
 
 

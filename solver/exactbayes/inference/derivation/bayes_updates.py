@@ -242,7 +242,8 @@ def _density_update(
 
 def _component_updates(graph: FactorGraph, symbol: Symbol, prior: Kernel, likelihood: Kernel) -> list[ComponentUpdate]:
     settings = graph.conditioned.settings
-    before, after = mixture_parts(prior, symbol, settings), []
+    before = mixture_parts(prior, symbol, settings)
+    after = []
     for part in before:
         kernel = part.kernel * likelihood
         if (family := recognise(kernel, [symbol])) is None or (size := total_of(kernel, symbol, settings)) is None:

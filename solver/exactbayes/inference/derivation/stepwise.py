@@ -95,7 +95,8 @@ class Elimination:
             return False
         try:
             # Each factor goes in whole, so that its constant enters the same bucket as the rest of it.
-            wholes, order = [each.whole for each in self.left], [each.variable for each in self.turns] or None
+            wholes = [each.whole for each in self.left]
+            order = [each.variable for each in self.turns] or None
             bucket_elimination(wholes, wanted, record, order=order, most_products=_MOST_PRODUCTS)
         except LimitError:
             return False
@@ -141,7 +142,8 @@ def _turns(factors: Sequence[FactorGroup], order: Sequence[Variable], variables:
     for factor in factors:
         for node in factor.nodes:
             neighbours.setdefault(node, set()).update(factor.nodes)
-    turns, left = [], dict.fromkeys(variables)
+    turns = []
+    left = dict.fromkeys(variables)
     given = (each for each in order if each in left)
     while left:
         variable = next(given, None) or min(left, key=lambda each: cell_count(neighbours[each]))

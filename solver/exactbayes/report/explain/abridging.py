@@ -1,6 +1,6 @@
 """How much of a long list, sum or table a step shows. The middle is left out, and a mark stands in its place."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from exactbayes.report.notation import builders as n
@@ -49,15 +49,3 @@ def some_rows(items: Sequence[Item], row: Callable[[Item], Cells], most: int = M
 def few(items: Sequence[Math], most: int = MOST_TERMS) -> Math:
     """`a, b, …, z`."""
     return n.listed(some_terms(items, n.maths, most))
-
-
-def with_gaps(rows: Iterable[tuple[int, list[Any]]], count: int) -> list[list[Any] | None]:
-    """The rows of a table from rows with their rising places among `count`."""
-    lines: list[list[Any] | None] = []
-    following = 0
-    for place, row in rows:
-        if place > following:
-            lines.append(None)
-        lines.append(row)
-        following = place + 1
-    return [*lines, None] if following < count else lines

@@ -3,25 +3,30 @@
 from collections.abc import Sequence
 
 from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.scalars import total
+from exactbayes.algebra.simplify import simplify
 from exactbayes.inference.derivation.bayes_updates import DensityUpdate, KernelLikelihood
 from exactbayes.inference.derivation.factor_graph import FactorGroup
 from exactbayes.inference.derivation.linear_models import Design
 from exactbayes.inference.derivation.normalisers import Normaliser
+from exactbayes.inference.symbolic.finite_mixtures import MixturePart
 from exactbayes.model.variable import Variable
+from exactbayes.queries.densities import family_result
 from exactbayes.queries.number import Number
 from exactbayes.queries.results import DensityResult, FamilyResult, Nested, Result
-from exactbayes.report.explain import kernel_notation, normal_update, regression_steps
+from exactbayes.report.explain import kernel_notation, normal_update
 from exactbayes.report.explain.abridging import (
     MOST_LINES,
+    MOST_WORKED_EXAMPLES,
     some_terms,
 )
-from exactbayes.report.explain.factorisation import product, the_cpds, the_data, why_a_product
+from exactbayes.report.explain.factorisation import product, summed_over, the_cpds, the_data, why_a_product
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import stated
 from exactbayes.report.explain.number_format import NumberFormat, length
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Binding, Math, binding_of
-from exactbayes.report.steps import Equation, Part, Prose, Step, with_support
+from exactbayes.report.steps import Equation, Part, Prose, Step, Table, with_support
 
 _LONGEST_DRAW = 24
 _LONGEST_PRODUCT = 100
@@ -53,17 +58,14 @@ def density_steps(
     is_flat = before == n.maths(1)
     if len(variables) == 1 and before and seen and not is_flat and _can_be_multiplied([before, seen], _LONGEST_PRODUCT):
         sides += ["∝", n.crossed(before, seen)]
-    in_matrices = regression_steps.square_step(graph, update)
+    in_matrices = normal_update.scaled_square_step(graph, update)
     if not square and not in_matrices and (after := kernel_notation.shape(update.kernel, graph.names)):
         sides += ["∝", after]
     how = Prose("By Bayes' theorem, the posterior is proportional to the prior times the likelihood.")
     steps.append(Step("Prior times likelihood", [how, Equation(graph.chance(variables, graph.seen), *sides)]))
     if square is None:
-        return [
-            *steps,
-            *filter(None, [in_matrices]),
-            *recognition(graph, variables, distribution, graph.seen, normaliser),
-        ]
+        steps += [in_matrices] if in_matrices else []
+        return [*steps, *recognition(graph, variables, distribution, graph.seen, normaliser)]
     last = normal_update.square_step(graph, variables, square, likelihood.design)
     if isinstance(distribution, FamilyResult) and len(variables) == 1:
         last = Step(last.title, [*last.parts, _membership(subjects, graph.seen, distribution)])
@@ -95,7 +97,7 @@ def likelihood_step(
         [*the_data(graph), *the_cpds(graph, data), *why_a_product(graph, variables, data)],
     )
     if design and design.has_unknown_noise:
-        return Step("The likelihood", [*parts, *regression_steps.likelihood(graph, label, design)])
+        return Step("The likelihood", [*parts, *normal_update.regression_likelihood(graph, label, design)])
     shape = _shape(graph, variables, likelihood.kernel, design)
     if likelihood.sample:
         parts += normal_update.sample_summary(graph, likelihood.sample)
@@ -134,7 +136,7 @@ def recognition(
     if isinstance(distribution, DensityResult) and distribution.mixture:
         how = Prose("Each term has the shape of a named family. Its weight is its own total, over that of them all.")
         weights, laws = zip(*distribution.mixture, strict=True)
-        return [Step("Recognise the mixture", [how, mixture_membership(subjects, given, weights, laws)])]
+        return [Step("Recognise the mixture", [how, _mixture_membership(subjects, given, weights, laws)])]
     if isinstance(distribution, DensityResult):
         total = "a sum" if all(not each.is_real for each in variables) else "an integral"
         found = "has a closed form" if distribution.is_exact else "was worked out numerically"
@@ -161,16 +163,16 @@ def _total(graph: GraphNotation, variable: Variable, density: DensityResult, nor
     return [Equation(whole, graph.number(normaliser.total))]
 
 
-def mixture_membership(
+def _mixture_membership(
     subjects: Math, given: Sequence[Math], weights: Sequence[Number], laws: Sequence[FamilyResult]
 ) -> Equation:
     """Weights that are long are rounded."""
     formatter = NumberFormat(weights[0].digits)
-    right = n.call("Mixture", formatter.column([each.scalar for each in weights]), list(map(family_formula, laws)))
+    right = n.call("Mixture", formatter.column([each.scalar for each in weights]), list(map(_family_formula, laws)))
     return Equation(n.conditioned(subjects, given), "∼", right, remark="rounded" if formatter.has_rounded else "")
 
 
-def family_formula(distribution: FamilyResult) -> Math:
+def _family_formula(distribution: FamilyResult) -> Math:
     def written(part: Nested) -> Math:
         if isinstance(part, Number):
             return n.maths(part)
@@ -182,7 +184,7 @@ def family_formula(distribution: FamilyResult) -> Math:
 
 
 def _membership(subjects: Math, given: Sequence[Math], distribution: FamilyResult) -> Equation:
-    return Equation(n.conditioned(subjects, given), "∼", family_formula(distribution))
+    return Equation(n.conditioned(subjects, given), "∼", _family_formula(distribution))
 
 
 def _up_to_a_constant(graph: GraphNotation, label: Math, shape: Math | None, factors: Sequence[FactorGroup]) -> Part:
@@ -190,3 +192,73 @@ def _up_to_a_constant(graph: GraphNotation, label: Math, shape: Math | None, fac
     if shape or len(factors) > 1:
         return Equation(label, "∝", shape or product(graph, factors))
     return Prose("The formula of ", label, " is too long to show.")
+
+
+def component_steps(graph: GraphNotation, update: DensityUpdate) -> list[Step]:
+    """Of a mixture of conjugate priors, each component is updated alone, and then the weights are."""
+    weights = [each.weight for each in update.components]
+    laws = [_family_formula(_law(graph, each.before)) for each in update.components]
+    formatter = graph.formatter(weights)
+    rows = [[str(k), *cells] for k, cells in enumerate(zip(laws, formatter.column(weights), strict=True), 1)]
+    prior = [
+        *the_cpds(graph, [each for each in update.factors if not each.is_data]),
+        Prose(f"The prior is a mixture of {len(rows)} components:"),
+        Table(["component", "law", "weight"], rows, keys=1),
+        *formatter.remark(),
+    ]
+    return [
+        Step("The prior", prior),
+        likelihood_step(graph, update.variables, update.factors, update.likelihood),
+        _each_component(graph, update),
+        _new_weights(graph, update),
+    ]
+
+
+def _law(graph: GraphNotation, part: MixturePart) -> FamilyResult:
+    return family_result(graph.conditioned, "", part.family, None)
+
+
+def _each_component(graph: GraphNotation, update: DensityUpdate) -> Step:
+    parts: list[Part] = [Prose("Multiply each component by the likelihood, as if it were the whole prior.")]
+    seen = kernel_notation.shape(update.likelihood.kernel, graph.names)
+    for number, (before, after, *_) in enumerate(update.components[:MOST_WORKED_EXAMPLES], 1):
+        old, new = (kernel_notation.shape(each.kernel, graph.names) for each in (before, after))
+        if old and seen and new:
+            label = graph.chance(update.variables, [*graph.seen, n.maths(f"component {number}")])
+            parts.append(Equation(label, "∝", n.crossed(old, seen), "∝", new))
+    rows = [
+        [str(number), *(_family_formula(_law(graph, part)) for part in (each.before, each.after))]
+        for number, each in enumerate(update.components, 1)
+    ]
+    parts += [
+        Prose("Each product has the shape of a family:"),
+        Table(["component", "prior", "posterior"], rows, keys=1),
+    ]
+    return Step("Update each component", parts)
+
+
+def _new_weights(graph: GraphNotation, update: DensityUpdate) -> Step:
+    _, _, weights, fits, new = zip(*update.components, strict=True)
+    variables, formatter = update.variables, graph.formatter(weights)
+    subject, component = graph.names.listed(variables), graph.names.word("component")
+    products = [simplify(weight * fit) for weight, fit in zip(weights, fits, strict=True)]
+    *shown_products, whole = formatter.column([*products, simplify(total(products))])
+    columns = [formatter.column(weights), formatter.column(fits), shown_products, formatter.column(new)]
+    rows = [[str(number), *cells] for number, cells in enumerate(zip(*columns, strict=True), 1)]
+    joint = n.times(graph.chance(variables, [component]), graph.likelihood([subject], update.factors))
+    is_to_scale = all(graph.record.is_to_scale(each) for each in update.factors if each.is_data)
+    laws = [_law(graph, each.after) for each in update.components]
+    parts: list[Part] = [
+        Prose("The components are hypotheses too. The marginal likelihood of each says how well it foresaw the data:"),
+        Equation(graph.likelihood([component], update.factors), summed_over(graph, variables, joint)),
+        Prose(
+            "" if is_to_scale and not graph.record.apart else "Here it is given up to a factor that they all share. ",
+            "Multiply each weight by it, and divide by the total.",
+        ),
+        Table(
+            ["component", "weight", "marginal likelihood", "product", "new weight"], rows, ["total", 1, "", whole, 1], 1
+        ),
+        *formatter.remark(),
+        _mixture_membership(subject, graph.seen, list(map(graph.number, new)), laws),
+    ]
+    return Step("Update the weights", parts)

@@ -46,7 +46,8 @@ def best(explained: ExplainedQuery, decisions: Sequence[Variable], goal: Goal) -
 def value_of_information(
     explained: ExplainedQuery, news: Sequence[Variable], decisions: Sequence[Variable], goal: Goal
 ) -> list[Step]:
-    writer, (without, *informed) = _StrategySteps(explained, goal), explained.every(Solved)
+    writer = _StrategySteps(explained, goal)
+    without, *informed = explained.every(Solved)
     steps, names = writer.of(without), listing(dict.fromkeys(each.name for each in news))
     parts: list[Part] = [Prose(f"Now let {names} be seen before {_names(decisions)}, and choose again.")]
     for reading in explained.every(RealReading):
@@ -59,7 +60,9 @@ def value_of_information(
 
 
 def value_of_control(explained: ExplainedQuery, variable: Variable, goal: Goal) -> list[Step]:
-    writer, without, tried = _StrategySteps(explained, goal), explained.last(Solved), explained.every(Controlled)
+    writer = _StrategySteps(explained, goal)
+    without = explained.last(Solved)
+    tried = explained.every(Controlled)
     reached = greatest_of([each.value for each in tried])[1] or [False] * len(tried)
     how = Prose(f"Set {variable.name} to each value in turn, and make every decision again.")
     table = writer.comparison(variable.name, [each.state for each in tried], [each.value for each in tried], reached)
@@ -140,7 +143,8 @@ class _StrategySteps:
 
     def _factor(self, factor: Factor, chance: Factor, heading: str, sign: int, formatter: NumberFormat) -> list[Part]:
         """The rows of a factor that the `chance` allows."""
-        cells, scope = factor.cells().ravel(), [each for each in factor.scope if isinstance(each, Variable)]
+        cells = factor.cells().ravel()
+        scope = [each for each in factor.scope if isinstance(each, Variable)]
         if not scope:
             return [Equation(heading, formatter(sign * cells[0]))]
         wider = [*scope, *(each for each in chance.scope if isinstance(each, Variable) and each not in scope)]
@@ -158,7 +162,8 @@ class _StrategySteps:
             table = self.comparison(name, [labels[at] for at in kept], list(values[kept]), list(function.best[kept]))
             how = Prose(f"Take the action with the {self._extreme} {self._noun}, in the terms that mention {name}.")
             return Step(f"Compare the actions of {name}", [how, *table])
-        formatter, shown = self._explained.formatter(), labels if len(labels) <= MOST_WORKED_ACTIONS else []
+        formatter = self._explained.formatter()
+        shown = labels if len(labels) <= MOST_WORKED_ACTIONS else []
         cells, allowed, marks = (each.reshape(-1, len(labels)) for each in (values, possible, function.best))
 
         def row(at: int) -> list[Math | str]:

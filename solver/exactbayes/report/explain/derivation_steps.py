@@ -17,11 +17,10 @@ from exactbayes.report.explain.abridging import (
     MOST_WORKED_EXAMPLES,
 )
 from exactbayes.report.explain.bayes_table import bayes_steps, bayes_table
-from exactbayes.report.explain.conjugate_update import density_steps, recognition
+from exactbayes.report.explain.conjugate_update import component_steps, density_steps, recognition
 from exactbayes.report.explain.elimination_steps import elimination_steps
 from exactbayes.report.explain.gate_steps import gate_step
 from exactbayes.report.explain.graph_notation import GraphNotation
-from exactbayes.report.explain.mixture_update import component_steps
 from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.explain.pool_steps import pool_step
 from exactbayes.report.explain.posterior_table import Column, PosteriorTable

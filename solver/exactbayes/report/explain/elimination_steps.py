@@ -17,7 +17,6 @@ from exactbayes.report.explain.abridging import (
     MOST_LINES,
     MOST_WORKED_STEPS,
     some_rows,
-    with_gaps,
 )
 from exactbayes.report.explain.factorisation import MASS_BEATS_DENSITY, product, summed_over
 from exactbayes.report.explain.graph_notation import GraphNotation
@@ -26,7 +25,7 @@ from exactbayes.report.explain.number_format import NumberFormat, length
 from exactbayes.report.explain.posterior_table import states_at
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math, Row
-from exactbayes.report.steps import Equation, Part, Prose, Step, Table
+from exactbayes.report.steps import Equation, Part, Prose, Step, Table, with_gaps
 
 _MOST_STEPS_IN_A_GIVEN_ORDER = 12
 _MOST_NUMBERS_IN_A_CELL = 9
@@ -180,7 +179,8 @@ def _terms(
     if size * len(bucket) > _MOST_NUMBERS_IN_A_CELL:
         return []
     spread = [_spread(each.folded, [*axes, variable]) for each in bucket]
-    own, sums = formatter.fresh(), []
+    own = formatter.fresh()
+    sums = []
     for row in rows:
         products = [[_plain(cells[row * size + state]) for cells in spread] for state in range(size)]
         sums.append(n.plus(*(n.times(*map(own, each)) for each in products if size == 2 or 0 not in each)))

@@ -8,8 +8,8 @@ from typing import Any
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.scalars import Scalar, product, symbols_of
 from exactbayes.algebra.scalars import derivative as differentiate
+from exactbayes.algebra.scalars import product, symbols_of
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.arms.arm_record import Combined
 from exactbayes.inference.derivation.recursions import ForwardBackward, KalmanRun, ViterbiRun
@@ -31,7 +31,6 @@ from exactbayes.queries.textbook_policy import Averaged, Derivation, Posterior, 
 from exactbayes.report.explain import (
     arm_steps,
     causal_steps,
-    count_steps,
     coupled_steps,
     decision_steps,
     diagnosis_steps,
@@ -49,6 +48,7 @@ from exactbayes.report.explain.abridging import (
 )
 from exactbayes.report.explain.derivation_steps import DerivationSteps, PosteriorSteps
 from exactbayes.report.explain.explained_query import ExplainedQuery, NotRecordedError
+from exactbayes.report.explain.kernel_notation import as_fraction
 from exactbayes.report.explain.model_notation import is_short, written
 from exactbayes.report.explain.number_format import formula
 from exactbayes.report.notation import builders as n
@@ -130,7 +130,9 @@ def _result_of(part: Answered) -> Result:
 
 
 def _arithmetic(explained: ExplainedQuery, record: Evaluated) -> list[Step]:
-    question, values, queries = record.formula, record.values, list(record.values)
+    question = record.formula
+    values = record.values
+    queries = list(record.values)
     steps = []
     for part in record.parts:
         result = _result_of(part)
@@ -176,7 +178,8 @@ def derivative(explained: ExplainedQuery, question: Expr, symbol: Symbol) -> lis
     sides = [n.derivative(n.bracketed(formula(value) or n.ELLIPSIS), name)]
     how = Prose("Differentiate the formula with respect to ", name, ".")
     if isinstance(value, RationalFunction) and symbol in symbols_of(value.denominator):
-        above, below = _as_fraction(value)
+        constant, factors = value.factors()
+        above, below = as_fraction([(int(constant.numerator), 1), (int(constant.denominator), -1), *factors])
         u, v, du, dv = (
             formula(each, 30) for each in (above, below, differentiate(above, symbol), differentiate(below, symbol))
         )
@@ -211,20 +214,13 @@ def _ranking(last_step: Callable[[RankedResult], Step], explained: ExplainedQuer
     return [*_inner_question(explained)[0], last_step(explained.result)]
 
 
-def _as_fraction(value: RationalFunction) -> tuple[Scalar, Scalar]:
-    """A numerator and a denominator with whole coefficients."""
-    constant, factors = value.factors()
-    above, below = (product([each ** abs(power) for each, power in factors if side * power > 0]) for side in (1, -1))
-    return above * int(constant.numerator), below * int(constant.denominator)
-
-
 RECORD_FORMATTERS: dict[type, Callable[[Any], list[Step]]] = {
     WeighedHypotheses: method_steps.weighed_hypotheses,
     Combined: arm_steps.combined,
     Identified: causal_steps.identified,
     FixedPointFound: coupled_steps.fixed_point_steps,
     ChainSolved: coupled_steps.chain_steps,
-    CountsSummedOut: count_steps.counts_summed_out,
+    CountsSummedOut: method_steps.counts_summed_out,
     ForwardBackward: series_steps.forward_backward_steps,
     KalmanRun: series_steps.kalman_steps,
     JointDensity: prior_steps.joint_density_steps,

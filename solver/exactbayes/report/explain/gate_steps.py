@@ -26,7 +26,9 @@ from exactbayes.report.steps import Equation, Part, Prose, Step, Table
 def gate_step(variable: Variable, gate: Gate, fixed: Mapping[Variable, Value], names: Names, digits: int) -> Step:
     """The rule of a gate, its numbers, and its table for the causes that are not `fixed`, if that is short."""
     constants = (each.value for cause in gate.causes for each in cause.at_most if type(each) is Const)
-    formatter, name, is_or = NumberFormat.suiting(constants, digits), names(variable), variable.type == TRUTH
+    formatter = NumberFormat.suiting(constants, digits)
+    name = names(variable)
+    is_or = variable.type == TRUTH
     cause, level, failure = map(names.unused, "ckq")
     if is_or:
         rule = Prose(
@@ -36,7 +38,8 @@ def gate_step(variable: Variable, gate: Gate, fixed: Mapping[Variable, Value], n
             failure,
             ", independently of the others. So it is absent only if they all fail:",
         )
-        left, each = n.chance(names.having(variable, False), given=["causes"]), n.subscript(failure, cause)
+        left = n.chance(names.having(variable, False), given=["causes"])
+        each = n.subscript(failure, cause)
         headings: list[Any] = [n.worded("failure ", failure)]
     else:
         rule = Prose(
@@ -70,7 +73,8 @@ def _table(variable: Variable, gate: Gate, grid: StateGrid, names: Names, format
         return list(grid.filled(grid.evaluate(expr)).flat)
 
     causes = [(cells(each.event), list(map(cells, each.at_most))) for each in gate.causes]
-    is_or, rows = variable.type == TRUTH, []
+    is_or = variable.type == TRUTH
+    rows = []
     for row in range(prod(grid.shape)):
         below: Scalar = 0
         for place, level in enumerate(gate.levels[: 1 if is_or else None]):

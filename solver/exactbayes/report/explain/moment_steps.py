@@ -100,7 +100,9 @@ def sd(explained: ExplainedQuery, subject: Subject) -> list[Step]:
     else:
         means = Means(explained)
         first, second = means.values
-        graph, spread, formatter = means.graph, second - first * first, means.derived.formatter.fresh()
+        graph = means.graph
+        spread = second - first * first
+        formatter = means.derived.formatter.fresh()
     name, before = _name(graph, subject), explained.about(spread)
     sides = n.call("sd", name, given=graph.given), n.square_root(n.call("Var", name, given=graph.given))
     numbers = None if infinite_sign(spread) else n.square_root(formatter(before.number.scalar))

@@ -1,12 +1,12 @@
-"""The steps of a Normal update: completing the square, in one variable or as matrix algebra."""
+"""The steps of a Normal update or a regression: completing the square, in one variable or as matrix algebra."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from exactbayes.algebra.scalars import Scalar, divide, product, total
-from exactbayes.inference.derivation.bayes_updates import CompletedSquare
-from exactbayes.inference.derivation.linear_models import Design, Line, Matrix, NormalSample
+from exactbayes.inference.derivation.bayes_updates import CompletedSquare, DensityUpdate
+from exactbayes.inference.derivation.linear_models import Design, Line, Matrix, NormalSample, Vector
 from exactbayes.model.variable import Variable
+from exactbayes.report.explain import kernel_notation
 from exactbayes.report.explain.abridging import (
     MOST_CASES,
     elided,
@@ -113,52 +113,42 @@ def _square(graph: GraphNotation, variable: Variable, square: CompletedSquare) -
 def _matrices(
     graph: GraphNotation, variables: Sequence[Variable], square: CompletedSquare, design: Design | None
 ) -> Step:
-    before, seen, formatter = square.before, square.seen, graph.in_decimals()
+    before, seen = square.before, square.seen
     w, shift, mean, precision, spread = map(graph.names.unused, "whmΛΣ")
     centred = n.minus(w, mean)
     half = n.over(1, 2)
-    size = range(len(variables))
-
-    def equation(*sides: Any, matrices: Sequence[Matrix]) -> Equation:
-        own = graph.in_decimals()
-        *terms, last = (rounded_matrix(each, own) for each in matrices)
-        return Equation(*sides, *([own.sign, n.plus(*terms)] if terms else []), own.sign, last)
-
     parts: list[Part] = [
         Prose("The exponents add up to a quadratic in ", n.related(w, "=", [*map(graph.names, variables)]), ":"),
         Equation(
             graph.chance([*variables], graph.seen),
             "∝",
-            n.call("exp", n.minus(n.times(transposed(shift), w), n.times(half, transposed(w), precision, w))),
+            n.call("exp", n.minus(n.times(_transposed(shift), w), n.times(half, _transposed(w), precision, w))),
             "∝",
-            n.call("exp", n.negated(n.times(half, transposed(centred), precision, centred))),
+            n.call("exp", n.negated(n.times(half, _transposed(centred), precision, centred))),
         ),
     ]
     own = [n.subscript(precision, 0), n.subscript(shift, 0)]
     theirs = [n.subscript(precision, "data"), n.subscript(shift, "data")]
     if design:
+        formatter = graph.in_decimals()
         x, y, sd = map(graph.names.unused, "Xyσ")
         variance = n.power(sd, 2)
-        theirs = [n.over(n.times(transposed(x), each), variance) for each in (x, y)]
+        theirs = [n.over(n.times(_transposed(x), each), variance) for each in (x, y)]
         noisy = n.related(variance, "=" if formatter.exact(design.noise) else "≈", formatter(design.noise))
-        parts += design_matrices(graph, design, noisy, formatter)
-    summed = [[before.precision[i][j] + seen.precision[i][j] for j in size] for i in size]
-    columns = [
-        [[each] for each in vector]
-        for vector in (before.shift, seen.shift, [before.shift[i] + seen.shift[i] for i in size])
-    ]
+        parts += _design_matrices(graph, design, noisy, formatter)
+    precisions, shifts = [before.precision, seen.precision], [_column(before.shift), _column(seen.shift)]
     parts += [
         Prose("The prior and the data each give one part of the precision matrix ", precision, " and of ", shift, ":"),
-        equation(precision, n.plus(own[0], theirs[0]), matrices=[before.precision, seen.precision, summed]),
-        equation(shift, n.plus(own[1], theirs[1]), matrices=columns),
+        _matrix_equation(graph, precision, n.plus(own[0], theirs[0]), terms=precisions, value=_sum(*precisions)),
+        _matrix_equation(graph, shift, n.plus(own[1], theirs[1]), terms=shifts, value=_sum(*shifts)),
         Prose("So the posterior is a multivariate Normal, with this covariance and mean:"),
-        equation(spread, n.power(precision, -1), matrices=[square.covariance]),
-        equation(mean, n.times(spread, shift), matrices=[[[each] for each in square.mean]]),
+        _matrix_equation(graph, spread, n.power(precision, -1), value=square.covariance),
+        _matrix_equation(graph, mean, n.times(spread, shift), value=_column(square.mean)),
     ]
     return Step("Complete the square, with matrices", parts)
 
 
-def design_matrices(graph: GraphNotation, design: Design, noise: Math, formatter: NumberFormat) -> list[Part]:
+def _design_matrices(graph: GraphNotation, design: Design, noise: Math, formatter: NumberFormat) -> list[Part]:
     w, x, y = map(graph.names.unused, "wXy")
     shown = elided(range(len(design.rows)), _DESIGN_ROWS_SHOWN)
     matrices = [
@@ -187,12 +177,7 @@ def sample_summary(graph: GraphNotation, sample: NormalSample) -> list[Part]:
     ]
 
 
-def rounded_matrix(rows: Matrix, formatter: NumberFormat) -> Math:
-    cells = iter(formatter.decimals([cell for row in rows for cell in row]))
-    return n.matrix([next(cells) for _ in row] for row in rows)
-
-
-def transposed(value: Math) -> Math:
+def _transposed(value: Math) -> Math:
     return n.power(value, "T")
 
 
@@ -217,3 +202,73 @@ def _multiple(number: Math, x: Math) -> Math:
     if isinstance(number, Row) and number.items[0] == Sign("-") and len(number.items) == 2:
         return n.negated(_multiple(number.items[1], x))
     return x if number == n.maths(1) else n.times(number, x)
+
+
+def regression_likelihood(graph: GraphNotation, label: Math, design: Design) -> list[Part]:
+    """The likelihood of a regression with unknown noise, by the sum of the squared residuals."""
+    products, cross_products, sum_of_squares = design.sums_of_products()
+    w, x, y = map(graph.names.unused, "wXy")
+    residuals = n.bracketed(n.minus(y, n.times(x, w)))
+    squares = n.times(_transposed(residuals), residuals)
+    gram, moments, length = (n.times(_transposed(a), b) for a, b in ((x, x), (x, y), (y, y)))
+    opened = n.plus(length, n.negated(n.times(2, _transposed(w), moments)), n.times(_transposed(w), gram, w))
+    scale = n.power(design.noise, divide(-len(design.rows), 2))
+    return [
+        Prose("Gather the coefficients in ", n.related(w, "=", [*map(graph.names, design.coefficients)]), "."),
+        *_design_matrices(graph, design, n.maths(design.noise), graph.in_decimals()),
+        Equation(label, "∝", n.times(scale, _falling(squares, design))),
+        Prose("The sum of squares is ", opened, ", so the data matter only through"),
+        _matrix_equation(graph, gram, value=products),
+        _matrix_equation(graph, moments, value=_column(cross_products)),
+        Equation(length, graph.number(sum_of_squares)),
+    ]
+
+
+def scaled_square_step(graph: GraphNotation, update: DensityUpdate) -> Step | None:
+    """The joint posterior with its square completed, where the prior is conjugate."""
+    square, design = update.scaled_square, update.likelihood.design
+    if square is None or design is None or (rest := kernel_notation.shape(square.rest, graph.names)) is None:
+        return None
+    w, x, mean, precision, residual = map(graph.names.unused, "wXmΛc")
+    centred = n.bracketed(n.minus(w, mean))
+    exponent = n.plus(n.times(_transposed(centred), precision, centred), residual)
+    parts: list[Part] = [
+        Prose(
+            "The exponents add up to a quadratic in ",
+            w,
+            ", whose matrix ",
+            precision,
+            " is that of the prior plus ",
+            n.times(_transposed(x), x),
+            ":",
+        ),
+        Equation(graph.chance(update.variables, graph.seen), "∝", n.times(rest, _falling(exponent, design))),
+        _matrix_equation(graph, precision, value=square.precision),
+        _matrix_equation(graph, mean, value=_column(square.mean)),
+        Equation(residual, graph.number(square.residual)),
+    ]
+    return Step("Complete the square, with matrices", parts)
+
+
+def _falling(squares: Math, design: Design) -> Math:
+    return n.call("exp", n.negated(n.over(squares, 2 * design.noise)))
+
+
+def _matrix_equation(graph: GraphNotation, *sides: Math, terms: Sequence[Matrix] = (), value: Matrix) -> Equation:
+    """Equal `sides`, then any sum of `terms`, and then their `value`."""
+    formatter = graph.in_decimals()
+
+    def written(rows: Matrix) -> Math:
+        cells = iter(formatter.decimals([cell for row in rows for cell in row]))
+        return n.matrix([next(cells) for _ in row] for row in rows)
+
+    *added, last = map(written, [*terms, value])
+    return Equation(*sides, *([formatter.sign, n.plus(*added)] if added else []), formatter.sign, last)
+
+
+def _column(vector: Vector) -> Matrix:
+    return [[each] for each in vector]
+
+
+def _sum(left: Matrix, right: Matrix) -> Matrix:
+    return [[a + b for a, b in zip(*rows, strict=True)] for rows in zip(left, right, strict=True)]

@@ -16,7 +16,6 @@ from exactbayes.queries.results import DensityResult, FamilyResult, IntervalResu
 from exactbayes.queries.subjects import Subject
 from exactbayes.report.explain.abridging import (
     MOST_ROWS,
-    with_gaps,
 )
 from exactbayes.report.explain.conjugate_update import recognition
 from exactbayes.report.explain.derivation_steps import PosteriorSteps
@@ -28,7 +27,7 @@ from exactbayes.report.explain.number_format import quick_total
 from exactbayes.report.explain.posterior_table import PosteriorTable
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
-from exactbayes.report.steps import Equation, Part, Prose, Step, Table
+from exactbayes.report.steps import Equation, Part, Prose, Step, Table, with_gaps
 
 _SOLVED = "the equation was solved numerically"
 
@@ -41,7 +40,8 @@ def whole_posterior(explained: ExplainedQuery, *_: object) -> list[Step]:
 
 
 def cpt(explained: ExplainedQuery, variable: Variable) -> list[Step]:
-    names, digits = Names(explained.conditioned.model, variable.own_parts), explained.conditioned.settings.digits
+    names = Names(explained.conditioned.model, variable.own_parts)
+    digits = explained.conditioned.settings.digits
     if isinstance(variable.cpd, Gate):
         return [gate_step(variable, variable.cpd, {}, names, digits)]
     parents, cpd = variable.named_parents, names.cpd(variable)
@@ -97,7 +97,9 @@ def hdi(explained: ExplainedQuery, subject: Subject, mass: Subject) -> list[Step
 
 def entropy(explained: ExplainedQuery, subjects: Sequence[Subject]) -> list[Step]:
     derived = explained.posterior()
-    graph, variables, formatter = derived.graph, derived.graph.asked, derived.formatter.fresh()
+    graph = derived.graph
+    variables = derived.graph.asked
+    formatter = derived.formatter.fresh()
     subject, chance = graph.names.listed(variables), graph.chance(variables, graph.given)
 
     def term(value: Math) -> Math:

@@ -18,13 +18,12 @@ from exactbayes.report.explain.abridging import (
     MOST_TERMS,
     ROWS_IN_FULL,
     some_terms,
-    with_gaps,
 )
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.number_format import NumberFormat, quick_total
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
-from exactbayes.report.steps import Bar, Part, Prose, Table
+from exactbayes.report.steps import Bar, Part, Prose, Table, with_gaps
 
 _ROWS_KEPT = 7
 _TERMS_KEPT = 3

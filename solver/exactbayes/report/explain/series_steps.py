@@ -79,7 +79,9 @@ def _finite_step(step: FiniteStep, before: FiniteStep | None, numbers: NumberFor
 
 def _backward_steps(run: ForwardBackward, numbers: NumberFormat) -> list[Step]:
     states = [step.model.link.state for step in run.steps[run.asked :]]
-    name, labels, last = n.name(states[0].name), states[0].finite.labels, numbers.fresh()
+    name = n.name(states[0].name)
+    labels = states[0].finite.labels
+    last = numbers.fresh()
     i, j = n.name("i"), n.name("j")
     term = n.times(n.chance(j, given=[i]), n.chance("next readings", given=[j]), n.call(_at(n.name("b"), 1), j))
     message = n.call(_at(n.name("b")), i)
@@ -112,7 +114,9 @@ def kalman_steps(run: KalmanRun) -> list[Step]:
 
 
 def _kalman_step(step: KalmanStep, before: KalmanStep | None, numbers: NumberFormat) -> Step:
-    name, (slope, shift, noise), line = n.name(step.link.state.name), step.motion, numbers.fresh()
+    name = n.name(step.link.state.name)
+    slope, shift, noise = step.motion
+    line = numbers.fresh()
     if before is None:
         parts: list[Part] = [Prose("The prior of ", name, " has this mean and variance:")]
         parts += [Equation(_MEAN, line(step.predicted.mean)), Equation(_VARIANCE, line(step.predicted.variance))]
@@ -168,7 +172,10 @@ def _smoothing_step(run: KalmanRun, numbers: NumberFormat) -> Step:
 
 
 def viterbi_steps(run: ViterbiRun) -> list[Step]:
-    numbers, score, i, j = _suiting(step.model for step in run.steps), n.name("delta"), n.name("i"), n.name("j")
+    numbers = _suiting(step.model for step in run.steps)
+    score = n.name("delta")
+    i = n.name("i")
+    j = n.name("j")
     now, then = _at(score), _at(score, -1)
     best = n.call(n.subscript("max", i), n.times(n.call(then, i), n.chance(j, given=[i])))
     idea: list[Part] = [
@@ -191,7 +198,9 @@ def viterbi_steps(run: ViterbiRun) -> list[Step]:
 
 def _viterbi_step(step: ViterbiStep, before: ViterbiStep, score: Math, numbers: NumberFormat) -> Step:
     link, transition, likelihood = step.model
-    name, labels, scores = n.name(link.state.name), link.state.finite.labels, numbers.column(step.scores)
+    name = n.name(link.state.name)
+    labels = link.state.finite.labels
+    scores = numbers.column(step.scores)
     seen = [" The likelihood is that of ", _readings(link), "."] if link.seen else []
     if step.pointers is None:
         summed = " Earlier steps are not asked about, and are summed out." if len(transition) > 1 else ""

@@ -94,28 +94,28 @@ def _panel(picture: Picture) -> _Panel:
                 partial(_tornado, picture, labels), _TORNADO_WIDTH, max(1, 0.25 * len(labels)), left, below=0.8
             )
         case Curves():
-            right = 0.7 + max(text_width("posterior"), text_width(clipped(picture.interval_label, _LABEL_ROOM)))
-            return _Panel(partial(_curves, picture), _WIDTH - 0.85 - right, _CURVE_HEIGHT, right=right)
+            return _beside_a_legend(partial(_curves, picture), ["posterior", picture.interval_label])
         case Forest():
             labels = [clipped(item, _LABEL_ROOM) for item in picture.items] if len(picture.items) <= _MOST_BARS else []
             left = max(0.85, 0.35 + max(map(text_width, labels), default=0))
             height = max(1, 0.25 * len(labels)) if labels else 2 * _CURVE_HEIGHT
             return _Panel(partial(_forest, picture, labels), _WIDTH - left - 1.6, height, left, 1.6)
         case Overlay():
-            right = 0.7 + max(text_width(clipped(each.variable, _LABEL_ROOM)) for each in picture.curves)
-            height = max(_CURVE_HEIGHT, _KEY_HEIGHT * len(picture.curves))
-            return _Panel(partial(_overlay, picture), _WIDTH - 0.85 - right, height, right=right)
+            return _beside_a_legend(partial(_overlay, picture), [each.variable for each in picture.curves])
         case Series():
-            right = 0.7 + max(text_width(clipped(label, _LABEL_ROOM)) for label in ["95% interval", *picture.lines])
-            return _Panel(partial(_series, picture), _WIDTH - 0.85 - right, _CURVE_HEIGHT, right=right)
+            return _beside_a_legend(partial(_series, picture), ["95% interval", *picture.lines])
         case Trends():
-            right = 0.7 + max(text_width(clipped(label, _LABEL_ROOM)) for label in picture.lines)
-            return _Panel(partial(_trends, picture), _WIDTH - 0.85 - right, _CURVE_HEIGHT, right=right)
+            return _beside_a_legend(partial(_trends, picture), list(picture.lines))
         case Diagram():
             drawing = Drawing(picture)
             margin = max(0.1, (_WIDTH - drawing.width) / 2)
             return _Panel(drawing.draw, drawing.width, drawing.height, margin, margin, 0.1)
     assert_never(picture)
+
+
+def _beside_a_legend(draw: Callable[[Axes], None], keys: Sequence[str]) -> _Panel:
+    right = 0.7 + max(text_width(clipped(key, _LABEL_ROOM)) for key in keys)
+    return _Panel(draw, _WIDTH - 0.85 - right, max(_CURVE_HEIGHT, _KEY_HEIGHT * len(keys)), right=right)
 
 
 def _bars(picture: Bars, rows: list[int], labels: list[str], axes: Axes) -> None:

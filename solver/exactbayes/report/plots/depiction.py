@@ -111,7 +111,8 @@ def graph_of(conditioned: Conditioned, chances: dict[Variable, dict[str, float]]
     if len(variables) > limits.DRAWN_NODES:
         return None
     seen = {each.variable: each for each in conditioned.evidence if isinstance(each, Observation)}
-    nodes, utilities = [], conditioned.model.utilities
+    nodes = []
+    utilities = conditioned.model.utilities
     for variable in variables:
         fact = seen.get(variable)
         parents = [] if type(fact) is Intervention else [each.name for each in variable.named_parents]

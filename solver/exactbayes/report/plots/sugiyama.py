@@ -59,11 +59,16 @@ def place(parents: Mapping[str, Sequence[str]], widths: Mapping[str, float], gap
 
 def bands(placement: Placement, heights: Mapping[str, float], gap: float, top: float = 0) -> list[Band]:
     """The band of each layer, which is as tall as its tallest node."""
-    tallest = [0.0] * (1 + max(vertex.layer for vertex in placement.vertices.values()))
-    for name, vertex in placement.vertices.items():
-        tallest[vertex.layer] = max(tallest[vertex.layer], heights[name])
-    tops = accumulate((height + gap for height in tallest), initial=top)
-    return [(start, start + height) for start, height in zip(tops, tallest, strict=False)]
+    return tracks([(vertex.layer, heights[name]) for name, vertex in placement.vertices.items()], gap, top)
+
+
+def tracks(nodes: Sequence[tuple[int, float]], gap: float, first: float = 0) -> list[Band]:
+    """Where each row or column starts and ends, from the place and the size of each node."""
+    sizes = [0.0] * (1 + max(place for place, _ in nodes))
+    for place, size in nodes:
+        sizes[place] = max(sizes[place], size)
+    starts = accumulate((size + gap for size in sizes), initial=first)
+    return [(start, start + size) for start, size in zip(starts, sizes, strict=False)]
 
 
 def spline(route: Sequence[Vertex], layers: Sequence[Band], parent_height: float, head: float) -> list[Point]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import accumulate
+from statistics import fmean
 
 from exactbayes.model.time_steps import element_named
-from exactbayes.report.plots.sugiyama import Point
+from exactbayes.report.plots.sugiyama import Point, tracks
 
 Size = tuple[float, float]
 
@@ -40,14 +40,8 @@ def grid_of(parents: Mapping[str, Sequence[str]]) -> dict[str, tuple[int, int]] 
 
 def centres(grid: Mapping[str, tuple[int, int]], sizes: Mapping[str, Size], gap: float) -> dict[str, Point]:
     """The middle of each node. A column is as wide as its widest node, and a row as tall as its tallest."""
-    middles = []
-    for axis in (0, 1):
-        extents = [0.0] * (1 + max(place[axis] for place in grid.values()))
-        for name, place in grid.items():
-            extents[place[axis]] = max(extents[place[axis]], sizes[name][axis])
-        starts = accumulate((extent + gap for extent in extents), initial=0.0)
-        middles.append([start + extent / 2 for start, extent in zip(starts, extents, strict=False)])
-    return {name: (middles[0][column], middles[1][row]) for name, (column, row) in grid.items()}
+    columns, rows = (tracks([(grid[name][axis], sizes[name][axis]) for name in grid], gap) for axis in (0, 1))
+    return {name: (fmean(columns[column]), fmean(rows[row])) for name, (column, row) in grid.items()}
 
 
 def on_the_edge(centre: Point, size: Size, toward: Point) -> Point:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from exactbayes.errors import listing
 from exactbayes.queries import results
-from exactbayes.report.entries import Entry, Report, by_query
+from exactbayes.report.entries import LONGEST_TABLE, Entry, Report, by_query
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.line_breaking import LINE_WIDTH, shortened, typeset_width
 from exactbayes.report.notation.maths import (
@@ -25,7 +25,7 @@ from exactbayes.report.notation.maths import (
 from exactbayes.report.notation.unicode_text import EIGHTHS, linear, one_line, width_of
 from exactbayes.report.steps import Bar, Code, Equation, Inline, Part, Prose, Step, Table, both_forms
 from exactbayes.report.writers import WriterOptions, result_parts
-from exactbayes.report.writers.result_kinds import ROWS_IN_FULL, numbers_in
+from exactbayes.report.writers.result_kinds import numbers_in
 
 Role: TypeAlias = Literal["title", "preface", "answer", "step", "note"]
 
@@ -200,7 +200,7 @@ class _PageBuilder:
     def add_sweep(self, entries: Sequence[Entry]) -> None:
         """One table with a row for each setting. Long tables, and the working, follow setting by setting."""
         settings: list[tuple[str, ...] | None] = list(dict.fromkeys(map(_setting, entries)))
-        if len(settings) > ROWS_IN_FULL and not self.options.whole:
+        if len(settings) > LONGEST_TABLE and not self.options.whole:
             settings[result_parts.ROWS_KEPT // 2 : -result_parts.ROWS_KEPT // 2] = [None]
             self._is_cut = True
         wanted = set(settings)
@@ -208,9 +208,8 @@ class _PageBuilder:
         columns: list[tuple[Inline, dict[tuple[str, ...], Math]]] = []
         apart = []
         for series in by_query(kept):
-            if any(
-                isinstance(e.result, results.TableResult) and len(e.result.rows) > _MOST_STATE_COLUMNS for e in series
-            ):
+            tables = [entry.result for entry in series if isinstance(entry.result, results.TableResult)]
+            if any(len(table.rows) > _MOST_STATE_COLUMNS for table in tables):
                 apart += series
             else:
                 columns += _columns(series).items()
@@ -223,8 +222,8 @@ class _PageBuilder:
             self.add("answer", [table, *remarks, *_assumptions(kept)], entries=entries)
         for entry in apart:
             self.add_entry(entry)
-        for entry in kept:
-            if self.options.steps and entry.steps and not any(entry is other for other in apart):
+        for entry in kept if self.options.steps else ():
+            if entry.steps and not any(entry is other for other in apart):
                 self.add_entry(entry)
 
     def _shortened(self, math: Math) -> Math:
@@ -254,10 +253,10 @@ class _PageBuilder:
             yield from (piece for group in groups for piece in self._fitted(_selected(part, group)))
         else:
             for row in body_rows(part):
-                cells = [(heading, cell) for heading, cell in zip(part.header, row or (), strict=False) if cell != ""]
-                words = [
-                    word for heading, cell in cells for word in ("; ", heading, " = " if heading != "" else "", cell)
-                ]
+                words: list[Inline] = []
+                for heading, cell in zip(part.header, row or (), strict=False):
+                    if cell != "":
+                        words += ["; ", heading, " = " if heading != "" else "", cell]
                 yield Prose(*words[1:] or ["…"])
 
 

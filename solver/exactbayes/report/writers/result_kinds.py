@@ -10,9 +10,7 @@ from typing import Any, assert_never
 from exactbayes.errors import InputError, listing
 from exactbayes.queries import results
 from exactbayes.queries.number import Number
-
-ROWS_IN_FULL = 40
-"""The longest table that is shown whole."""
+from exactbayes.report.entries import LONGEST_TABLE
 
 
 def records(result: results.Result) -> Iterator[tuple[str, Number | str]]:
@@ -88,7 +86,7 @@ def numbers_in(result: results.Result) -> Iterator[Number]:
     if isinstance(result, results.DensityResult):
         return iter(())
     numbers = (value for _, value in records(result) if isinstance(value, Number))
-    return islice(numbers, ROWS_IN_FULL) if isinstance(result, results.TableResult) else numbers
+    return islice(numbers, LONGEST_TABLE) if isinstance(result, results.TableResult) else numbers
 
 
 def formula_text(formula: Any) -> str:

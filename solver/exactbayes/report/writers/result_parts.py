@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, assert_never
 
 from exactbayes.queries import results
 from exactbayes.queries.number import Number
+from exactbayes.report.entries import LONGEST_TABLE
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.line_breaking import LINE_WIDTH, shortened
 from exactbayes.report.notation.maths import Math, separated
 from exactbayes.report.notation.unicode_text import linear
 from exactbayes.report.steps import (
-    POLICY_ROWS,
     Bar,
     Code,
     Equation,
@@ -22,9 +22,10 @@ from exactbayes.report.steps import (
     assigned,
     forms_of,
     policy_part,
+    with_gaps,
     with_support,
 )
-from exactbayes.report.writers.result_kinds import ROWS_IN_FULL, case_text, numbers_in
+from exactbayes.report.writers.result_kinds import case_text, numbers_in
 
 ROWS_KEPT = 20
 """The rows that are shown of a table that is too long."""
@@ -52,36 +53,33 @@ def shown(query: str, result: results.Result, whole: bool) -> Shown:
             return Shown([*choice.parts, _worth(expected)], choice.is_cut)
         case results.PolicyResult(tables, expected):
             kept = tables if whole else tables[:_MOST_DECISION_TABLES]
-            each = [Shown([policy_part(table, whole)], len(table.rows) > POLICY_ROWS and not whole) for table in kept]
-            parts = [Prose(asked), *(part for table in each for part in table.parts)]
+            parts = [Prose(asked), *(policy_part(table, whole) for table in kept)]
+            is_cut = not whole and any(len(table.rows) > LONGEST_TABLE for table in kept)
             if left := len(tables) - len(kept):
                 parts.append(Prose(f"… and the tables of {left:,} more."))
-            return Shown([*parts, _worth(expected)], bool(left) or any(table.is_cut for table in each))
+            return Shown([*parts, _worth(expected)], bool(left) or is_cut)
         case results.NumberResult(number) if not whole and _is_long_fraction(number):
             (_, fraction), (sign, decimal) = forms_of(number)
             return Shown([Equation(asked, sign, decimal), Prose("exactly ", fraction)])
         case results.NumberResult(number):
             return Shown([Equation(asked, number, remark=remark)])
-        case results.RankedResult():
-            table = _ranking(result, whole)
-            return Shown([Prose(asked), *table.parts], table.is_cut)
         case results.TableResult():
-            table = tabulated(result, whole)
+            table = _ranking(result, whole) if isinstance(result, results.RankedResult) else _tabulated(result, whole)
             return Shown([Prose(asked), *table.parts], table.is_cut)
         case results.DensityResult(mixture=mixture) if mixture:
-            return Shown([Prose(asked), *_mixture(result), *([density(result)] if whole else [])])
+            return Shown([Prose(asked), *_mixture(result), *([_density(result)] if whole else [])])
         case results.DensityResult():
-            return Shown([Prose(asked), density(result)])
+            return Shown([Prose(asked), _density(result)])
         case results.CurveResult():
             return Shown([Prose(asked, " has no formula"), *_curve(result, remark, whole)])
         case results.FamilyResult():
             family = _family(result, remark, whole)
             # The family says it all, so its density is given only while it is easy to read.
             found = result.density
-            lines = [density(found)] if found and (whole or len(linear(n.maths(found.formula))) <= LINE_WIDTH) else []
+            lines = [_density(found)] if found and (whole or len(linear(n.maths(found.formula))) <= LINE_WIDTH) else []
             return Shown([Prose(asked), *family.parts, *lines], family.is_cut)
         case results.StatesResult(ties) if len(ties) > 1:
-            is_cut = len(ties) > ROWS_IN_FULL and not whole
+            is_cut = len(ties) > LONGEST_TABLE and not whole
             rows = [list(tie.values()) for tie in (ties[:ROWS_KEPT] if is_cut else ties)]
             heading = Prose(asked, f" has {len(ties):,} ties", f" ({remark}):" if remark else ":")
             return Shown([heading, Table(list(ties[0]), [*rows, None] if is_cut else rows)], is_cut)
@@ -90,7 +88,7 @@ def shown(query: str, result: results.Result, whole: bool) -> Shown:
 
             return Shown([Prose(asked, ": ", summary(result)), Equation(*sides_of(estimand))])
         case results.IndependenciesResult(statements) if statements:
-            listed = statements if whole else statements[:ROWS_IN_FULL]
+            listed = statements if whole else statements[:LONGEST_TABLE]
             rows = [[f"{one} ⊥ {other}", ", ".join(given) or "nothing"] for one, other, *given in listed]
             is_cut = len(listed) < len(statements)
             return Shown([Prose(asked), Table(["independent", "given"], [*rows, None] if is_cut else rows)], is_cut)
@@ -151,7 +149,7 @@ def _rule(table: results.DecisionTable, states: tuple[str, ...]) -> Math:
     return n.worded(*ties, *([f" if {case_text(table, states)}"] if states else []))
 
 
-def density(result: results.DensityResult) -> Equation:
+def _density(result: results.DensityResult) -> Equation:
     variable = n.name(result.variable)
     taken = {result.variable, *(each.name for each in result.formula.free_symbols)}
     left = n.call(n.name(next((each for each in "pfg" if each not in taken), "density")), variable)
@@ -160,13 +158,15 @@ def density(result: results.DensityResult) -> Equation:
 
 def _mixture(result: results.DensityResult) -> list[Part]:
     """A mixture on one line, or else as a table of its components."""
-    variable, exact, rounded = n.name(result.variable), summary(result), summary(result, decimals=True)
+    variable = n.name(result.variable)
+    exact = summary(result)
+    rounded = summary(result, decimals=True)
     remark = remark_on(number for weight, law in result.mixture for number in (weight, *numbers_in(law)))
     if len(linear(exact)) <= LINE_WIDTH:
         is_rounded = any(forms_of(weight)[-1][0] == "≈" for weight, _ in result.mixture)
         return [Equation(variable, "∼", exact, *(["≈", rounded] if is_rounded else []), remark=remark)]
     rows: dict[tuple[str, ...], Number] = {(linear(summary(law)),): weight for weight, law in result.mixture}
-    table = tabulated(results.TableResult(("component",), rows, "weight"), whole=True)
+    table = _tabulated(results.TableResult(("component",), rows, "weight"), whole=True)
     return [Prose(variable, f" is a mixture of {len(rows)} laws:"), *table.parts]
 
 
@@ -185,14 +185,14 @@ def _curve(curve: results.CurveResult, remark: str, whole: bool) -> list[Part]:
     return parts
 
 
-def tabulated(table: results.TableResult, whole: bool, *, in_decimals: bool = False) -> Shown:
+def _tabulated(table: results.TableResult, whole: bool, *, in_decimals: bool = False) -> Shown:
     """A table with exact values, decimals and bars. Of a long distribution it keeps the most probable rows."""
     rows = list(table.rows.items())
     has_bars = table.heading == "probability" and not any(number.is_symbolic for _, number in rows)
     sizes = [float(number) for _, number in rows] if has_bars else []
     kept: Sequence[int] = range(len(rows))
     remarks = []
-    if len(rows) > ROWS_IN_FULL and not whole:
+    if len(rows) > LONGEST_TABLE and not whole:
         kept, words = _rows_that_matter(len(rows), sizes)
         remarks.append(words)
     numbers = [rows[position][1] for position in kept]
@@ -201,11 +201,9 @@ def tabulated(table: results.TableResult, whole: bool, *, in_decimals: bool = Fa
         len(forms_of(number)) > 1 or not number.is_exact for number in numbers if not number.is_symbolic
     )
     tallest = max(sizes, default=0)
-    lines: list[list[object] | None] = []
-    for previous, position in zip([-1, *kept], kept, strict=False):
+
+    def cells(position: int) -> list[object]:
         states, number = rows[position]
-        if position > previous + 1:
-            lines.append(None)
         line: list[object] = [*states]
         if has_exact:
             line.append(number if number.is_exact or number.is_symbolic else "")
@@ -214,9 +212,9 @@ def tabulated(table: results.TableResult, whole: bool, *, in_decimals: bool = Fa
             line.append(n.figures(decimal) if decimal.startswith("0e") else decimal)
         if tallest:
             line.append(Bar(sizes[position] / tallest))
-        lines.append(line)
-    if rows and kept[-1] < len(rows) - 1:
-        lines.append(None)
+        return line
+
+    lines = with_gaps(((position, cells(position)) for position in kept), len(rows))
     headings = [table.heading, "decimal"] if has_exact and has_decimals else [table.heading]
     if tallest:
         headings.append("")
@@ -238,7 +236,7 @@ def _ranking(table: results.RankedResult, whole: bool) -> Shown:
         above.append(Prose("The most probable is ", ", ".join(f"{name} = {state}" for name, state in states), "."))
         rows = zip(["none", *table.differences()], table.rows.values(), strict=True)
         table = results.RankedResult(("changes",), {(changes,): number for changes, number in rows})
-    body = tabulated(table, whole, in_decimals=in_decimals)
+    body = _tabulated(table, whole, in_decimals=in_decimals)
     below = [Equation(n.maths("with every finding"), baseline)] if baseline else []
     return Shown([*above, *body.parts, *below], body.is_cut or (in_decimals and all(each.is_exact for each in numbers)))
 
@@ -276,7 +274,7 @@ def _family(family: results.FamilyResult, remark: str, whole: bool) -> Shown:
             continue
         if isinstance(value[0], Number):
             rows: dict[tuple[str, ...], Number] = {(str(i),): number for i, number in enumerate(_leaves(value), 1)}
-            more = tabulated(results.TableResult(("element",), rows, key), whole)
+            more = _tabulated(results.TableResult(("element",), rows, key), whole)
         else:
             more = _matrix(key, [list(_leaves(row)) for row in value], whole)
         parts += more.parts
