@@ -7,7 +7,7 @@ from math import log as float_log
 from flint import arb, fmpq, fmpz
 
 from exactbayes.algebra.approximate import Approximate, has_value
-from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, PROBABILITY, Function, Range, from_scipy
+from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, PROBABILITY, Call, Function, Range, from_scipy
 from exactbayes.algebra.piecewise import absolute, applied, at_most, equal
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import (
@@ -35,16 +35,16 @@ from exactbayes.algebra.signs import is_nonnegative, is_positive, possible_signs
 from exactbayes.errors import LimitError
 
 EXPANDED_POWER = 200
-"""A sum is multiplied out up to this power, and a gamma function is shifted by up to this many steps."""
+"""A power is written out up to this exponent, be it as a polynomial, a rising factorial or partial fractions."""
 
 _SMALL_PRIME_BITS = 10
 _MOST_PRIMALITY_TEST_BITS = 1024
 _MOST_POWER_OF_A_ROOT = 1_000
 _MOST_DIGAMMA_STEPS = 10_000
 _MOST_SHIFTS_TO_POSITIVE = 12
-# Below these, a result is far from the limit on digits. Past the last, it is far over it and floats would overflow.
+# Below this, a power is far from the limit on digits.
 _MOST_UNCHECKED_BITS = 100_000
-_MOST_UNCHECKED_CHOICES = 10_000
+# Past this, a result is far over that limit, and floats would overflow.
 _LARGEST_EXPONENT = 10**15
 
 
@@ -159,10 +159,9 @@ def sqrt(value: Scalar) -> Scalar:
 def exp(value: Scalar) -> Scalar:
     if isinstance(value, RationalFunction) and value.bottom.is_one():
         for coefficient, atoms in value.terms():
-            if len(atoms) == 1 and atoms[0][1] == 1 and (logarithm := call_of(RationalFunction.of(atoms[0][0]), "log")):
-                return power(logarithm.arguments[0], coefficient) * exp(
-                    value - coefficient * RationalFunction.of(logarithm)
-                )
+            match atoms:
+                case [(Call() as call, 1)] if call.function is _LOG:
+                    return power(call.arguments[0], coefficient) * exp(value - coefficient * RationalFunction.of(call))
     return 1 if value == 0 else applied(_EXP, value)
 
 
@@ -228,18 +227,21 @@ def choose(n: Scalar, k: Scalar) -> Scalar:
     """The binomial coefficient, which is 0 for a whole k outside 0..n."""
     if isinstance(k, RATIONAL) and k.denominator == 1:
         if isinstance(n, RATIONAL) and n.denominator == 1 and n >= 0:
-            n, k = int(n), min(int(k), int(n - k))
-            if k > _MOST_UNCHECKED_CHOICES or (k > 0 and n >= 2**63):
-                require_digits(min(k, _LARGEST_EXPONENT) * (log10(n) - log10(k) + 0.44))
-            if k < 0:
-                return 0
-            if n < 2**63:
-                return int(fmpz.bin_uiui(n, k))
-            return int(fmpz(n - k + 1).rising(k) // fmpz.fac_ui(fmpz(k)))
+            return _whole_choose(int(n), min(int(k), int(n - k)))
         if k <= EXPANDED_POWER:
             return 0 if k < 0 else divide(rising(n - k + 1, int(k)), gamma(k + 1))
     inside = at_most(0, k) * at_most(k, n) if is_whole(n) and is_whole(k) else 1
     return inside * divide(gamma(n + 1), gamma(k + 1) * gamma(n - k + 1)) if inside else 0
+
+
+def _whole_choose(n: int, k: int) -> int:
+    if k <= 0:
+        return int(k == 0)
+    # It is at most (e n / k)^k.
+    require_digits(min(k, _LARGEST_EXPONENT) * (log10(n) - log10(k) + 0.44))
+    if n < 2**63:
+        return int(fmpz.bin_uiui(n, k))
+    return int(fmpz(n - k + 1).rising(k) // fmpz.fac_ui(fmpz(k)))
 
 
 def digamma(value: Scalar) -> Scalar:

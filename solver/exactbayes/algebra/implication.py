@@ -12,24 +12,23 @@ from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, calls_in, divide, is_whole, line_in, substitute, symbols_of
 from exactbayes.algebra.signs import ABOVE, AT_LEAST, Signs, is_positive, possible_signs, sign
 
-# The proof branches at each assumption and at each count.
-_MOST_SLACKS = 3
-_MOST_SPLIT_COUNTS = 3
-_MOST_TERMS = 200
+# The proof branches at each assumption, and again at each count.
+_MOST_BRANCHINGS = 3
+_MOST_PROVED_TERMS = 200
 
 
-def signs_given(value: Scalar, known: Sequence[Assumption], slacks: int = _MOST_SLACKS) -> Signs:
+def signs_given(value: Scalar, known: Sequence[Assumption], slacks: int = _MOST_BRANCHINGS) -> Signs:
     """The signs that a scalar may have where all that is `known` holds."""
     signs = possible_signs(value)
-    if len(signs) == 1 or not isinstance(value, RationalFunction) or len(value.top) > _MOST_TERMS:
+    if len(signs) == 1 or not isinstance(value, RationalFunction) or len(value.top) > _MOST_PROVED_TERMS:
         return signs
     known = [each for each in known if each.positive.symbols & value.symbols]
-    signs &= _signs_by_cases(value, _MOST_SPLIT_COUNTS)
+    signs &= _signs_by_cases(value, _MOST_BRANCHINGS)
     for each in known:
         for side in (1, -1):
             if -1 not in (rest := possible_signs(side * value - each.positive)):
                 signs &= {side} if each.strict or 0 not in rest else {0, side}
-    for place, each in enumerate(known[:_MOST_SLACKS] if slacks else ()):
+    for place, each in enumerate(known[:_MOST_BRANCHINGS] if slacks else ()):
         for change in _with_slack(each):
             if len(signs) <= 1:
                 return signs

@@ -119,18 +119,22 @@ def _signs_of_like_terms(polynomial: RationalFunction) -> Signs | None:
 
 def _signs_of_linear(polynomial: RationalFunction) -> Signs:
     """Its least and greatest values are at the ends of the ranges, and are reached only if all those are closed."""
-    lows: list[Rational | None] = []
-    highs: list[Rational | None] = []
-    for coefficient, powers in polynomial.terms():
-        ends = powers[0][0].range[:2] if powers else (1, 1)
-        low, high = (None if end is None else coefficient * end for end in (ends if coefficient > 0 else ends[::-1]))
-        lows.append(low)
-        highs.append(high)
-    signs = BELOW if None in lows else possible_signs(pairwise_sum(list(filter(None, lows))))
-    signs |= ABOVE if None in highs else possible_signs(pairwise_sum(list(filter(None, highs))))
+    signs = _signs_at_corner(polynomial, -1) | _signs_at_corner(polynomial, 1)
     if {-1, 1} <= signs:
         return ANY_SIGN
     return signs if signs == AT or all(atom.range.closed for atom in polynomial.atoms) else signs - AT
+
+
+def _signs_at_corner(linear: RationalFunction, direction: int) -> Signs:
+    """The sign of the greatest value of a linear polynomial, or in the direction -1 that of the least."""
+    value: Rational = 0
+    for coefficient, powers in linear.terms():
+        low, high, _ = powers[0][0].range if powers else Range(1, 1)
+        end = high if coefficient * direction > 0 else low
+        if end is None:
+            return frozenset([direction])
+        value += coefficient * end
+    return possible_signs(value)
 
 
 def _signs_by_one_atom(polynomial: RationalFunction) -> Signs:

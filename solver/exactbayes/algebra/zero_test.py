@@ -15,7 +15,7 @@ from exactbayes.algebra.scalars import Scalar, as_rational, calls_in, collect, e
 
 _BITS = 128
 _MOST_RADICALS = 8
-_MOST_DEGREE = 2_000
+_MOST_POWER_OF_AN_EXPONENTIAL = 2_000
 
 
 def is_proved_zero(constant: Scalar) -> bool:
@@ -77,7 +77,7 @@ def _add_up_to_one(call: Call, other: Call) -> bool:
 def _with_one_exponential(value: Scalar) -> Scalar:
     exponents = {call: x for call in calls_in(value, "exp") if isinstance(x := call.arguments[0], RATIONAL)}
     steps = lcm(*(int(x.denominator) for x in exponents.values()))
-    if len(exponents) < 2 or any(abs(int(x * steps)) > _MOST_DEGREE for x in exponents.values()):
+    if len(exponents) < 2 or any(abs(int(x * steps)) > _MOST_POWER_OF_AN_EXPONENTIAL for x in exponents.values()):
         return value
     unit = next(iter(exponents)).function.build(fmpq(1, steps))
     return substitute_outside_calls(value, {call: unit ** int(x * steps) for call, x in exponents.items()})

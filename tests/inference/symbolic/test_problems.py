@@ -199,3 +199,11 @@ def test_the_median_of_a_sum_of_linked_counts():
     weights = stats.poisson.pmf(x, 3) * stats.binom.pmf(y, x, 0.5) * stats.binom.pmf(1, y, 0.6)
     below = np.bincount((x + y).ravel(), weights.ravel()).cumsum()
     assert value(text, "median(x + y)") == np.searchsorted(below, below[-1] / 2)
+
+
+def test_the_table_of_a_marginal_is_zero_outside_its_range():
+    curve = problem("variables: {n: Poisson(3), k: 'Binomial(n, 1/3)'}").ask("posterior(k | n >= 3)").result
+    n = np.arange(3, 60)
+    expected = [stats.poisson.pmf(n, 3) @ stats.binom.pmf(k, n, 1 / 3) / stats.poisson.sf(2, 3) for k in curve.points]
+    assert min(curve.points) < 0
+    assert curve.heights == pytest.approx(expected, rel=1e-2)

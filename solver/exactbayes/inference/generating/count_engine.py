@@ -61,7 +61,8 @@ def weighted_sums(
     conditioned: Conditioned, formulas: Sequence[Expr], keep: tuple[Variable, ...] = ()
 ) -> list[Scalar] | None:
     """The weighted sum of each formula at each joint state of `keep`, or None where elimination should be tried."""
-    evidence, settings = tuple(conditioned.lowered_evidence), conditioned.settings
+    evidence = tuple(conditioned.lowered_evidence)
+    settings = conditioned.settings
     if conditioned.model.has_symbols or conditioned.model.is_coupled or (read := _read(evidence)) is None:
         return None
     seen, cut = read.findings

@@ -241,9 +241,12 @@ def _parameters(variable: Variable) -> list[Variable]:
         formulas.append(guard)
         if type(leaf) is Deterministic:
             added += _summands(leaf.value)
+        elif type(leaf) is Parametric and leaf.family.name == "Binomial":
+            trials, chance = leaf.arguments
+            added += _summands(trials)
+            formulas.append(chance)
         elif type(leaf) is Parametric:
-            added += _summands(leaf.arguments[0]) if leaf.family.name == "Binomial" else ()
-            formulas += leaf.arguments[1:] if leaf.family.name == "Binomial" else leaf.arguments
+            formulas += leaf.arguments
     return targets((*formulas, *(each for each in added if type(each) is not Ref)))
 
 

@@ -104,19 +104,17 @@ class CountSums:
         return Sum(size.work, _record("chain", stages), cache(cells))
 
     def _with_a_cutoff(self, stages: Stages, factors: Sequence[CountFactor], keep: Sequence[Variable]) -> Sum | None:
-        if (
-            len(set(stages.slots.values())) > _MOST_SLOTS_WITH_A_CUTOFF
-            or len(stages.slots) > _MOST_COUNTS_WITH_A_CUTOFF
-        ):
+        slots = set(stages.slots.values())
+        if len(slots) > _MOST_SLOTS_WITH_A_CUTOFF or len(stages.slots) > _MOST_COUNTS_WITH_A_CUTOFF:
             return None
         record = _record("truncated chain", stages)
+        # What is left out must be small beside the chance of the data.
+        bits_of_the_data = _BITS_PER_OBSERVATION * record.observations
 
         @cache
         def planned(bits: int) -> tuple[Cutoff, float]:
             with ctx.workprec(_FEWEST_BITS):
-                cutoff = cutoff_for(
-                    stages, factors, bits - 2 * GUARD_BITS + _BITS_PER_OBSERVATION * record.observations
-                )
+                cutoff = cutoff_for(stages, factors, bits - 2 * GUARD_BITS + bits_of_the_data)
             return cutoff, pass_size(stages, factors, keep, MOST_WORK, cutoff.length).work
 
         def balls() -> dict[Places, arb]:

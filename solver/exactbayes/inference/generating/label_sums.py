@@ -132,6 +132,7 @@ class LabelSums:
         return one + other
 
     def times(self, message: fmpq_mpoly, _: CountFactor, /) -> fmpq_mpoly:
+        """The factors of a question wait for `means`."""
         return message
 
     def observed(self, message: fmpq_mpoly, law: CountLaw, value: int) -> fmpq_mpoly:

@@ -6,7 +6,7 @@ The methods are Euler's Beta integral (DLMF 5.12), its incomplete form (DLMF 8.1
 import sys
 from typing import NamedTuple
 
-from exactbayes.algebra.elementary import choose, gamma, log
+from exactbayes.algebra.elementary import EXPANDED_POWER, choose, gamma, log
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import ZERO, Kernel
 from exactbayes.algebra.rational_function import RationalFunction
@@ -29,8 +29,6 @@ from exactbayes.inference.symbolic.polynomials import (
     truncated_product,
     weighted,
 )
-
-_MOST_POLES = 200
 
 
 class BetaKernel(NamedTuple):
@@ -159,7 +157,7 @@ def _poles(integrand: Integrand) -> dict[LinearPower, int]:
     """The order of each pole, if the singular lines are all poles and few enough for partial fractions."""
     lines = integrand.singular_lines
     orders = {line: -line.exponent for line in lines if isinstance(line.exponent, int) and line.exponent < 0}
-    return orders if len(orders) == len(lines) and sum(orders.values()) <= _MOST_POLES else {}
+    return orders if len(orders) == len(lines) and sum(orders.values()) <= EXPANDED_POWER else {}
 
 
 def _principal_part(integrand: Integrand, pole: LinearPower, orders: dict[LinearPower, int]) -> PowerSeries:

@@ -8,6 +8,7 @@ Where none is found nothing is claimed, and quadrature must prove the integral f
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise, product
+from math import ceil
 from typing import NamedTuple
 
 from flint import arb, ctx, fmpq
@@ -28,11 +29,11 @@ from exactbayes.numerics.evaluators.expansions import CONSTANT, UnboundedError, 
 from exactbayes.numerics.evaluators.program import Program
 
 # Distances are 2 to these powers. A proof may need to start far out, but its constants are tighter nearer in.
-_SAMPLED, _STARTS = (32, 64), (64, 16, 256, 0)
+_SAMPLED = (32, 64)
+_STARTS = (64, 16, 256, 0)
 _BITS = 256
 _TUBE = arb(1, 2.0**-100)
 _MOST_RESTING_POINTS = 3
-_MOST_SCREENED_LOGISTICS = 40
 # Speeds with no simple ratio keep a path off any line that a formula singles out.
 _SPEEDS = (fmpq(1031, 1024), fmpq(1409, 512), fmpq(383, 1024))
 
@@ -72,14 +73,12 @@ def divergent_variable(factors: Sequence[Kernel], variables: Sequence[Symbol]) -
     """A variable over which the size of the product of the factors is proved to have no finite integral, if any."""
     with ctx.workprec(_BITS):
         for kernels, candidates in [(factors, _all_paths(factors, variables)), *_along_poles(factors, variables)]:
-            fewer = _with_fewer_logistics(kernels)
-            sampled = Program(fewer)
+            program = Program(kernels)
             for paths in candidates:
                 moving = [x for x, path in paths.items() if path.speed]
-                if moving and _falls_slowly(sampled, paths):
-                    program = sampled if fewer is kernels else Program(kernels)
-                    if any(_is_proved_infinite(program, paths, doublings) for doublings in _STARTS):
-                        return moving[0]
+                is_suspect = moving and _falls_slowly(program, paths)
+                if is_suspect and any(_is_proved_infinite(program, paths, doublings) for doublings in _STARTS):
+                    return moving[0]
     return None
 
 
@@ -109,20 +108,6 @@ def _is_proved_infinite(program: Program, paths: Paths, doublings: int) -> bool:
     with suppress(UnboundedError):
         return Asymptotics(tubes, {})(program.root).times(volume).has_infinite_integral()
     return False
-
-
-def _with_fewer_logistics(factors: Sequence[Kernel]) -> Sequence[Kernel]:
-    """What falls quickly without some factors below 1 does so with them, and a few of them mostly suffice."""
-    terms = [next(iter(each.terms)) for each in factors if len(each.terms) == 1]
-    logistics = [pair for term in terms for pair in term.powers if _is_logistic(*pair)]
-    if len(logistics) <= _MOST_SCREENED_LOGISTICS:
-        return factors
-    spared = set(logistics) - set(logistics[:: -(-len(logistics) // _MOST_SCREENED_LOGISTICS)])
-    return [each.without(spared) if len(each.terms) == 1 else each for each in factors]
-
-
-def _is_logistic(base: Scalar, exponent: Scalar) -> bool:
-    return isinstance(exponent, int) and exponent > 0 and any(call_of(each, "logistic") for each in (base, 1 - base))
 
 
 def _all_paths(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> Iterator[Paths]:
@@ -191,7 +176,7 @@ def _paths(factors: Sequence[Kernel], x: Symbol, speed: Rational) -> list[Path]:
     cuts = sorted({edge for edge in (*edges, low, high) if edge is not None and is_inside(edge)}) or [0]
     padded = [*([cuts[0] - 2] if low is None else []), *cuts, *([cuts[-1] + 2] if high is None else [])]
     rests = [left + divide(right - left, 1 + speed) for left, right in pairwise(padded)] or cuts
-    rests = rests[:: -(-len(rests) // _MOST_RESTING_POINTS)]
+    rests = rests[:: ceil(len(rests) / _MOST_RESTING_POINTS)]
     paths = [Path(-floor(-rest) if x.whole else rest, 0) for rest in rests]
     paths += [Path(None, side * speed) for side, end in ((-1, low), (1, high)) if end is None]
     if not x.whole:

@@ -154,7 +154,8 @@ def _in_share_and_sum(
     """The factors of x and of a variable whose ratio to it matters, and the same in their share and sum."""
     if (y := ratio_partner(x, [each.factor for each in old], keep)) is None:
         return None
-    old, new = list(dict.fromkeys([*old, *graph.around(y)])), share_and_sum(x, y)
+    old = list(dict.fromkeys([*old, *graph.around(y)]))
+    new = share_and_sum(x, y)
     factors = [each.factor for each in old]
     if prod(sizes_of(factors).values()) > limits.KERNEL_CELLS:
         return None

@@ -13,7 +13,7 @@ from exactbayes.inference.symbolic import marginalise
 from exactbayes.inference.symbolic.recognition import Recognised, recognise
 from exactbayes.runtime import Settings
 
-MOST_COMPONENTS = 10
+_MOST_COMPONENTS = 10
 _SORTING_BITS = 53
 
 
@@ -27,7 +27,7 @@ class MixturePart(NamedTuple):
 
 def mixture_parts(kernel: Kernel, symbol: Symbol, settings: Settings) -> list[MixturePart]:
     """The components, if each term is of a family and none is subtracted. Otherwise there are none."""
-    if not 1 < len(kernel.terms) <= 2 * MOST_COMPONENTS:
+    if not 1 < len(kernel.terms) <= 2 * _MOST_COMPONENTS:
         return []
     families: list[Recognised] = []
     kernels: dict[int, Kernel] = {}
@@ -38,7 +38,7 @@ def mixture_parts(kernel: Kernel, symbol: Symbol, settings: Settings) -> list[Mi
             families.append(family)
         place = families.index(family)
         kernels[place] = Kernel.sum([kernels.get(place), (term, coefficient)])
-    if not 1 < len(families) <= MOST_COMPONENTS:
+    if not 1 < len(families) <= _MOST_COMPONENTS:
         return []
     parts = []
     for family, own in zip(families, kernels.values(), strict=True):

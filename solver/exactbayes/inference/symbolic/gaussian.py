@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_poly
 
-from exactbayes.algebra.elementary import PI, gamma, sqrt
+from exactbayes.algebra.elementary import EXPANDED_POWER, PI, gamma, sqrt
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import ZERO, Kernel, exponential, where
 from exactbayes.algebra.rational_function import RationalFunction
@@ -22,7 +22,6 @@ from exactbayes.inference.symbolic.markers import assuming, provided
 from exactbayes.inference.symbolic.polynomials import Coefficients, as_kernel, difference, evaluated, expanded, weighted
 
 _HALF = fmpq(1, 2)
-_MOST_ELEMENTARY_DF = 200
 _MOST_QUADRATICS = 6
 
 
@@ -163,7 +162,7 @@ class StudentKernel(NamedTuple):
     def _tail(self, u: Scalar) -> Kernel:
         """The integral from u to infinity, with no polynomial."""
         spread, df = self.spread, self.df
-        if not (isinstance(df, int) and 0 < df <= _MOST_ELEMENTARY_DF):
+        if not (isinstance(df, int) and 0 < df <= EXPANDED_POWER):
             beyond = Kernel.of(beta_cdf(df * _HALF, _HALF, divide(spread, spread + u * u)) * _HALF)
             return self._mass() * (where(u, AT_LEAST) * beyond + where(u, BELOW) * (1 - beyond))
         if df % 2:

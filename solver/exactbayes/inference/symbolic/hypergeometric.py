@@ -89,7 +89,8 @@ class HypergeometricTerm:
 
     def falling_from(self, start: Scalar) -> list[Scalar]:
         """The polynomial in the falling powers of `x - start`."""
-        if all(is_polynomial(base) and base.atoms == (self.x,) for base, _ in self.polynomial):
+        is_of_numbers = all(is_polynomial(base) and base.atoms == (self.x,) for base, _ in self.polynomial)
+        if is_of_numbers and isinstance(start, RationalFunction):
             return differences(expanded(self.polynomial, self.x), start)
         return in_falling_powers(expanded(self.polynomial, self.x, start))
 

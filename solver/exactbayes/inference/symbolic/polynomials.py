@@ -8,7 +8,6 @@ from flint import fmpq_poly
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction, polynomials, reduced
-from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, divide, powers_of, product, substitute
 
 Coefficients = Sequence[Scalar]
@@ -53,15 +52,17 @@ def in_falling_powers(coefficients: Coefficients) -> list[Scalar]:
     return rest
 
 
-def differences(coefficients: Coefficients, start: Scalar) -> list[Scalar]:
-    """The same for a polynomial of numbers that is taken at `start + k`, by Newton's forward differences."""
-    x, rest, found = Symbol("x"), fmpq_poly(list(coefficients)), []
+def differences(coefficients: Coefficients, start: RationalFunction) -> list[Scalar]:
+    """The same for a polynomial of numbers that is taken at `start + k`, by Newton's forward differences.
+
+    The formula `start` enters only at the end, which spares a quadratic number of products of formulas.
+    """
+    x = Symbol("x")
+    rest = fmpq_poly(list(coefficients))
+    found = []
     for j in range(len(coefficients)):
-        if isinstance(start, RATIONAL):
-            found.append(rest(start))
-        else:
-            terms = {(n,): c for n, c in enumerate(rest.numer().coeffs())}
-            found.append(substitute(reduced((x,), polynomials(1).from_dict(terms) / rest.denom()), {x: start}))
+        terms = {(n,): c for n, c in enumerate(rest.numer().coeffs())}
+        found.append(substitute(reduced((x,), polynomials(1).from_dict(terms) / rest.denom()), {x: start}))
         rest = (rest(fmpq_poly([1, 1])) - rest) / (j + 1)
     return found
 

@@ -88,15 +88,14 @@ def _may_cancel(terms: list[tuple[Term, Scalar]]) -> bool:
     """Whether terms that diverge alone might have a finite sum, since they may differ in sign."""
     if len(terms) < 2:
         return False
-    signs = {
-        (sign(c), frozenset(base for base, n in term.powers if not is_nonnegative(base) and not _is_even(n)))
-        for term, c in terms
-    }
-    return len(signs) > 1 or next(iter(signs))[0] is None
+    signs = {sign(coefficient) for _, coefficient in terms}
+    return len(signs) > 1 or None in signs or len({_signed_bases(term) for term, _ in terms}) > 1
 
 
-def _is_even(exponent: Scalar) -> bool:
-    return isinstance(exponent, int) and exponent % 2 == 0
+def _signed_bases(term: Term) -> frozenset[Scalar]:
+    """The bases whose powers may be negative."""
+    not_even = (base for base, n in term.powers if not isinstance(n, int) or n % 2)
+    return frozenset(base for base in not_even if not is_nonnegative(base))
 
 
 def _term(term: Term, attempt: Attempt) -> Kernel:
@@ -116,7 +115,7 @@ def _term(term: Term, attempt: Attempt) -> Kernel:
 def _integrated(term: Term, attempt: Attempt) -> Kernel:
     x = attempt.variable
     cases = cases_within(term.bounds, x)
-    if not any(True for case in cases for _ in spans(case, x)):
+    if not any(span for case in cases for span in spans(case, x)):
         return ZERO
     integrand = Integrand.read(term.powers, x)
     if integrand.gammas:

@@ -94,9 +94,8 @@ def _split(series: HypergeometricTerm, start: Scalar, kernel: CountKernel, cut: 
     if len(coefficients) > MOST_SPECIAL_TERMS:
         raise NoClosedFormError
     # The special functions need positive parameters, so the cut is moved past a few terms.
-    moved = next(
-        (n for n in range(len(coefficients) + 1) if is_positive(cut + n - start - len(coefficients) + 1)), None
-    )
+    least = cut - start - (len(coefficients) - 1)
+    moved = next((n for n in range(len(coefficients) + 1) if is_positive(least + n)), None)
     if moved is None or (moved and kernel.last is not None):
         raise NoClosedFormError
     shares = [

@@ -72,7 +72,9 @@ def _is_marked(factor: Factor) -> bool:
 
 def _without_shared_parts(factors: list[Factor]) -> tuple[list[Factor], Kernel, list[Kernel]]:
     """The factors less their assumptions and what all their cells share; that shared term; and the conditions."""
-    rests, powers, conditions = list(factors), list[Power](), list[Kernel]()
+    rests = list(factors)
+    powers: list[Power] = []
+    conditions = []
     for place, factor in enumerate(factors):
         if not holds_kernels(factor):
             continue

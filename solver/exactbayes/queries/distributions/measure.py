@@ -14,6 +14,7 @@ from exactbayes.algebra.piecewise import at_most, less
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import Rational, whole_as_int
 from exactbayes.algebra.scalars import Scalar, call_of, divide, enclose, is_random, symbols_of
+from exactbayes.algebra.signs import is_positive
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import improper
@@ -73,6 +74,10 @@ class Measure:
 
     def at(self, value: Scalar) -> Scalar:
         """The density or mass at one value of the variable, if no delta holds it."""
+        low, high, _ = self.symbol.range
+        if (low is not None and is_positive(low - value)) or (high is not None and is_positive(value - high)):
+            # The factors leave the range unsaid, and outside it they may have any value or none.
+            return 0
         if self._high_degree_pair is not None:
             others = [other for other in self._high_degree_pair.variables if other != self.symbol]
             return integral([self._high_degree_pair.substitute({self.symbol: value})], others)
