@@ -24,6 +24,7 @@ from exactbayes.inference.derivation.bayes_updates import (
     kernel_likelihood,
     updates_of,
 )
+from exactbayes.inference.derivation.density_shapes import Normaliser, without_constants
 from exactbayes.inference.derivation.factor_graph import (
     FactorGraph,
     FactorGroup,
@@ -35,7 +36,6 @@ from exactbayes.inference.derivation.factor_graph import (
     symbols_in,
 )
 from exactbayes.inference.derivation.linear_models import Line, line_of
-from exactbayes.inference.derivation.normalisers import Normaliser, without_constants
 from exactbayes.inference.derivation.stepwise import Elimination
 from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
 from exactbayes.inference.factors.factor import Factor

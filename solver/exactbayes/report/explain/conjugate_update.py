@@ -6,9 +6,9 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import total
 from exactbayes.algebra.simplify import simplify
 from exactbayes.inference.derivation.bayes_updates import DensityUpdate, KernelLikelihood
+from exactbayes.inference.derivation.density_shapes import Normaliser
 from exactbayes.inference.derivation.factor_graph import FactorGroup
 from exactbayes.inference.derivation.linear_models import Design
-from exactbayes.inference.derivation.normalisers import Normaliser
 from exactbayes.inference.symbolic.finite_mixtures import MixturePart
 from exactbayes.model.variable import Variable
 from exactbayes.queries.densities import family_result

@@ -9,7 +9,7 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, divide, is_random, powers_of, product, symbols_of
 from exactbayes.algebra.signs import sign
-from exactbayes.inference.derivation.normalisers import without_constants
+from exactbayes.inference.derivation.density_shapes import without_constants
 from exactbayes.report.explain.model_notation import constant
 from exactbayes.report.explain.names import Names
 from exactbayes.report.explain.number_format import LONGEST_FORMULA, formula, length

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from exactbayes.algebra.approximate import is_exact
-from exactbayes.algebra.atoms import Symbol
-from exactbayes.algebra.elementary import E
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import Scalar, as_scalar, derivative, divide, is_random, substitute, total
+from exactbayes.algebra.scalars import as_scalar, is_random
+from exactbayes.inference.derivation.density_shapes import level_slope
 from exactbayes.inference.derivation.factor_graph import FactorGraph
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.optimise.maximum import MaximisationMethod
@@ -168,42 +166,18 @@ def _slopes(
     graph: GraphNotation, variables: Sequence[Variable], kernel: Kernel, peak: Sequence[Number], label: Math
 ) -> list[Part]:
     """The equations that say that the logarithm is level, if the maximum is at such a place."""
-    if (
-        len(kernel.terms) != 1
-        or len(peak) != len(variables)
-        or len(peak) > MOST_CASES
-        or not _is_inside(variables, peak)
-    ):
+    if len(peak) != len(variables) or len(peak) > MOST_CASES or not _is_inside(variables, peak):
         return []
-    [term] = kernel.terms
     place = {each.symbol: at.scalar for each, at in zip(variables, peak, strict=True) if each.symbol}
     lines: list[Part] = []
     for variable in variables:
-        x = variable.symbol
-        assert x
-        if any(x in form.symbols for form, _ in term.bounds) or any(
-            base != E and derivative(power, x) != 0 for base, power in term.powers
-        ):
-            return []
-        terms: list[Scalar] = [
-            derivative(power, x) if base == E else power * divide(derivative(base, x), base)
-            for base, power in term.powers
-        ]
-        terms = [each for each in terms if each != 0]
-        if all(is_exact(each.scalar) for each in peak) and len(terms) <= 8 and not _is_level(total(terms), place):
+        assert variable.symbol
+        if (terms := level_slope(kernel, variable.symbol, place)) is None:
             return []
         written = [formula(each, 60) for each in terms] if len(terms) <= MOST_CASES else [None]
         slope = n.derivative(n.worded("ln ", label), graph.names(variable))
         lines.append(Equation(slope, *([n.plus(*written)] if all(written) else []), 0))
     return [Prose("At the top, the slope of the logarithm is 0:"), *lines]
-
-
-def _is_level(slope: Scalar, place: dict[Symbol, Scalar]) -> bool:
-    try:
-        return bool(substitute(slope, place) == 0)
-    except ZeroDivisionError:
-        # A slope with a pole at the peak is not level there.
-        return False
 
 
 def _conclusion(explained: ExplainedQuery, opening: str) -> list[Part]:

@@ -1,4 +1,4 @@
-"""Pictures drawn with Matplotlib.
+"""The pictures of answers, drawn with Matplotlib.
 
 `depiction` and `series_pictures` choose the picture of an answer, whose numbers come from `queries.plot_values`.
 `figures` gathers the pictures of a report and saves them. `charts` draws bars and curves, and `diagrams` draws a

@@ -1,12 +1,15 @@
-"""The shape of a density, which is its kernel without the constant factors, and the total that normalises it."""
+"""The shape of a density, which is its kernel without the constant factors: its total, and its slope at a peak."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from exactbayes.algebra.approximate import is_exact
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.elementary import E
 from exactbayes.algebra.kernel import Kernel, Term
-from exactbayes.algebra.scalars import Scalar, collect, divide, is_random
+from exactbayes.algebra.scalars import Scalar, collect, derivative, divide, is_random, substitute, total
+
+_MOST_CHECKED_TERMS = 8
 
 
 class Normaliser(NamedTuple):
@@ -27,6 +30,28 @@ def without_constants(kernel: Kernel) -> Kernel:
         if is_random(base) or is_random(exponent)
     )
     return Kernel({Term(powers, tuple(bound for bound in term.bounds if is_random(bound[0]))): 1})
+
+
+def level_slope(kernel: Kernel, x: Symbol, peak: Mapping[Symbol, Scalar]) -> list[Scalar] | None:
+    """The terms of the derivative of a kernel's logarithm, unless the peak may be a corner, where it is not 0."""
+    if len(kernel.terms) != 1:
+        return None
+    [term] = kernel.terms
+    if any(x in form.symbols for form, _ in term.bounds):
+        return None
+    if any(base != E and derivative(power, x) != 0 for base, power in term.powers):
+        return None
+    slopes = [
+        derivative(power, x) if base == E else power * divide(derivative(base, x), base) for base, power in term.powers
+    ]
+    slopes = [each for each in slopes if each != 0]
+    if not all(map(is_exact, peak.values())) or len(slopes) > _MOST_CHECKED_TERMS:
+        return slopes
+    try:
+        return slopes if substitute(total(slopes), peak) == 0 else None
+    except ZeroDivisionError:
+        # A slope with a pole at the peak is not level there.
+        return None
 
 
 def _without_offset(exponent: Scalar, variables: Sequence[Symbol]) -> Scalar:
