@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
+from exactbayes.algebra.graphs import reached_from
 from exactbayes.errors import listing
 from exactbayes.language.formula.tree import Target
 from exactbayes.model.dag import DAG, Role
@@ -19,7 +20,7 @@ def why_connected(graph: DAG[Target], path: Sequence[Target], given: Collection[
     roles = _roles(graph, path)
     colliders = [node for node, role in roles.items() if role == "collider"]
     for node in colliders[:_PATHS_SHOWN]:
-        below = _given_descendant(graph, node, given)
+        below = next(each for each in reached_from([node], graph.children.__getitem__) if each in given)
         opener = "it" if below is node else f"its descendant {below.name}"
         reasons.append(f"The collider {node.name} lets it through, since {opener} is given.")
     if len(colliders) > _PATHS_SHOWN:
@@ -61,17 +62,6 @@ def _blocked(graph: DAG[Target], path: Sequence[Target], given: Collection[Targe
 
 def _roles(graph: DAG[Target], path: Sequence[Target]) -> dict[Target, Role]:
     return {path[at]: graph.role(*path[at - 1 : at + 2]) for at in range(1, len(path) - 1)}
-
-
-def _given_descendant(graph: DAG[Target], node: Target, given: Collection[Target]) -> Target:
-    queue, seen = [node], {node}
-    for each in queue:
-        if each in given:
-            break
-        fresh = [child for child in graph.children[each] if child not in seen]
-        seen.update(fresh)
-        queue += fresh
-    return each
 
 
 def _drawn(graph: DAG[Target], path: Sequence[Target], focus: int = 1) -> str:
