@@ -15,8 +15,12 @@ APART = 1e-5
 
 def polished(height, starts):
     """The local maxima that SciPy reaches from some starts, with their heights."""
-    options = {"xatol": 1e-9, "fatol": 1e-14, "maxfev": 4000}
-    runs = (optimize.minimize(lambda x: -height(x), start, method="Nelder-Mead", options=options) for start in starts)
+    runs = []
+    for start in map(np.array, starts):
+        # The default simplex is 5% of the start, which far from 0 reaches over to another peak.
+        simplex = [start, *(start + np.eye(len(start)) / 100)]
+        options = {"xatol": 1e-9, "fatol": 1e-14, "maxfev": 4000, "initial_simplex": simplex}
+        runs.append(optimize.minimize(lambda x: -height(x), start, method="Nelder-Mead", options=options))
     return [(-run.fun, tuple(run.x)) for run in runs]
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from exactbayes.algebra.elementary import PI, exp, gamma, logistic, power, sqrt
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.piecewise import absolute
+from exactbayes.algebra.scalars import enclose
 from exactbayes.algebra.special import beta_cdf
 from exactbayes.errors import LimitError
 from exactbayes.numerics import integral
@@ -98,6 +99,17 @@ def test_an_empty_region_is_exactly_zero():
 def test_what_does_not_settle_is_refused(factors):
     with pytest.raises(LimitError, match="does not settle"):
         total_of(factors).ball(20)
+
+
+@pytest.mark.parametrize("shape", [fmpq(1, 30), fmpq(1, 100), fmpq(1, 1000)])
+def test_mass_beyond_the_reach_of_floats_is_not_dropped(shape):
+    for factors, truth in (([(s, shape - 1), exp(-s)], gamma(shape)), ([(1 + s, -shape - 1)], 1 / shape)):
+        try:
+            ball = total_of([exp(-x * x), *factors]).ball(20)
+        except LimitError:
+            assert shape < fmpq(1, 30)
+        else:
+            assert ball.overlaps(enclose(truth * sqrt(PI), 60))
 
 
 def test_too_many_variables_are_named():

@@ -4,6 +4,7 @@ In one dimension the balls are proved. In more they are estimated, and no tighte
 
 - `evaluators` compile a product of kernels, and evaluate it at a point, over an interval, in a tail or on arrays.
 - `pieces` cuts the range of one variable where a formula changes, and `components` separates independent variables.
+- `free_coordinates` maps all real numbers into a range.
 - `concavity` proves that a product has one peak.
 - `roots` and `newton` are the searches that the rest share, and `budgets` bounds the work.
 - `quadrature` integrates and sums. Its entry is `integral`.

@@ -4,7 +4,7 @@ The Hessian is made definite by taking the sizes of its eigenvalues (Nocedal and
 3). This is a heuristic: it may miss a peak that no start lies near.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +43,16 @@ class LocalMaximum(NamedTuple):
     def distances(self, points: Array) -> Array:
         """The squared distance of each row, in steps of the basis."""
         return np.asarray((((points - self.point) @ np.linalg.pinv(self.basis, rcond=0).T) ** 2).sum(axis=1))
+
+    def triangular(self, is_location: Sequence[bool]) -> "LocalMaximum":
+        """The same peak with a basis in which no step along a location moves a spread.
+
+        Far out, a location ranges over many times its width at the peak, and would drag the spread along.
+        """
+        order = np.argsort(is_location, kind="stable")
+        basis = np.empty_like(self.basis)
+        basis[order] = np.linalg.qr(self.basis[order].T)[1].T
+        return self._replace(basis=basis)
 
 
 class Constraints(NamedTuple):

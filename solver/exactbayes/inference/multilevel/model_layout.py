@@ -13,7 +13,6 @@ from exactbayes.inference.lowering.array_formulas import (
     as_float,
     in_logs,
     is_smooth,
-    log_logistic,
 )
 from exactbayes.inference.multilevel.centring import NORMAL_BY_SD, centred, scales_of
 from exactbayes.inference.multilevel.groups import GROUP_LAWS, Groups
@@ -27,7 +26,7 @@ from exactbayes.model.families import OWN
 from exactbayes.model.families.family import as_kernel
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.numerics.evaluators.vectorised import Array
-from exactbayes.numerics.quadrature.cell_decomposition import float_ends
+from exactbayes.numerics.free_coordinates import Image, float_ends, from_free
 
 _FEWEST_GROUPS = 3
 
@@ -35,7 +34,7 @@ _FEWEST_GROUPS = 3
 class Layout:
     """The `shared` unknowns are coefficients or hyperparameters, and each of the `members` is the effect of a group.
 
-    A point is a row of free coordinates: the logarithm of an unknown with one end, and the log odds of one with two.
+    A point is a row of their free coordinates.
     """
 
     def __init__(self, evidence: Sequence[Evidence]) -> None:
@@ -114,7 +113,7 @@ class Layout:
         """The shared unknowns at each point, and the logarithm of each one's derivative."""
         values, log_slopes = points.copy(order="K"), np.zeros_like(points)
         for axis, variable in enumerate(self.shared):
-            values[:, axis], log_slopes[:, axis] = unfreed(variable, points[:, axis])
+            values[:, axis], log_slopes[:, axis], _ = unfreed(variable, points[:, axis])
         return values, log_slopes
 
     def log_prior(self, variable: Variable, values: Array) -> Array:
@@ -176,16 +175,10 @@ def linked(variable: Variable, effect: Expr) -> Expr:
     return apply(link, effect) if link else effect
 
 
-def unfreed(variable: Variable, free: Array) -> tuple[Array, Array | float]:
-    """The values of a variable at its free coordinates, and the logarithm of the derivative."""
+def unfreed(variable: Variable, free: Array) -> Image:
+    """The values of a variable at its free coordinates."""
     assert variable.symbol
-    low, high = float_ends(*variable.symbol.range[:2])
-    if np.isfinite(high - low):
-        up, down = log_logistic(free), log_logistic(-free)
-        return low + (high - low) * np.exp(up), np.log(high - low) + up + down
-    if np.isfinite(low) or np.isfinite(high):
-        return (low + np.exp(free) if np.isfinite(low) else high - np.exp(free)), free
-    return free, 0.0
+    return from_free(free, *float_ends(*variable.symbol.range[:2]))
 
 
 def _is_group(variable: Variable) -> bool:

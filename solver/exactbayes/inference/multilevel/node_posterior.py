@@ -252,7 +252,7 @@ class _Columns(dict[Any, Array]):
         self._layout, self._points = layout, points
 
     def __missing__(self, variable: Variable) -> Array:
-        self[variable] = unfreed(variable, self._points[:, self._layout.shared.index(variable)])[0]
+        self[variable] = unfreed(variable, self._points[:, self._layout.shared.index(variable)]).values
         return self[variable]
 
 

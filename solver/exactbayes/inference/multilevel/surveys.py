@@ -76,13 +76,7 @@ def fitted_peak(layout: Layout, start: Array, basis: Array) -> LocalMaximum:
         raise UnsettledError
     if layout.groups:
         layout.groups.settle_at(layout.values(peak.point[None])[0][0])
-    # With the bounded unknowns first, no step along a location moves a spread.
-    order = np.argsort(
-        [each.symbol is not None and each.symbol.range[0] is None for each in layout.shared], kind="stable"
-    )
-    triangular = np.empty_like(peak.basis)
-    triangular[order] = np.linalg.qr(peak.basis[order].T)[1].T
-    return peak._replace(basis=triangular)
+    return peak.triangular([each.symbol is not None and each.symbol.range.low is None for each in layout.shared])
 
 
 def ascended(height: Height, point: Array, basis: Array) -> LocalMaximum:

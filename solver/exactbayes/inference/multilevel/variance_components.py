@@ -15,7 +15,7 @@ from exactbayes.inference.multilevel.stacks import Stack, is_affine
 from exactbayes.inference.multilevel.surveys import Survey, fitted_peak, unknowns_in
 from exactbayes.language.formula.tree import Expr, targets
 from exactbayes.numerics.evaluators.vectorised import Array
-from exactbayes.numerics.quadrature.cell_decomposition import float_ends
+from exactbayes.numerics.free_coordinates import float_ends, to_free
 from exactbayes.numerics.quadrature.node_rules import DEPTH, UnsettledError
 
 _PLACES = 1 << 16
@@ -122,17 +122,10 @@ class VarianceComponents:
         seeds, basis = np.empty((len(order), 3)), np.zeros(3)
         for spread, places, width in zip(self._spreads, (boxes + sizes // 2)[order].T, widths, strict=True):
             seeds[:, spread.axis], basis[spread.axis] = spread.free[places], width
-        seeds[:, self._axis] = self._freed(means[order], np.exp(log_widths[order]))
+        seeds[:, self._axis] = to_free(means[order], *self._ends, np.exp(log_widths[order]))
         step = np.exp(log_widths[order[0]])
-        basis[self._axis] = np.ptp(self._freed(means[order[0]] + np.array([-step, step]), step / 2)) / 2
+        basis[self._axis] = np.ptp(to_free(means[order[0]] + np.array([-step, step]), *self._ends, step / 2)) / 2
         return Survey(fitted_peak(self._layout, seeds[0], np.diag(basis)), seeds, "bounded")
-
-    def _freed(self, means: Array, margins: Array) -> Array:
-        """The free coordinates of some values of the mean, which are kept off the ends of its range."""
-        low, high = self._ends
-        margins = np.minimum(margins, (high - low) / 4)
-        gaps = [np.log(np.maximum(gap, margins)) for gap in (means - low, high - means) if np.isfinite(gap).all()]
-        return gaps[0] - gaps[1] if len(gaps) == 2 else gaps[0] if gaps else means
 
     def _likelihood(self, places: Any) -> tuple[Array, Array, Array, Array]:
         """Half the log determinant, half the least quadratic form, the mean that gives it, and the log of its width."""

@@ -1,6 +1,6 @@
 """The compiler from a product of kernels to a graph of nodes, with common subexpressions shared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from flint import fmpq_poly
 
@@ -11,15 +11,7 @@ from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.piecewise import TESTS
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
-from exactbayes.algebra.scalars import (
-    Scalar,
-    atom_of,
-    base_and_exponent,
-    constant_term,
-    settled,
-    substitute,
-    symbols_of,
-)
+from exactbayes.algebra.scalars import Scalar, atom_of, base_and_exponent, constant_term, settled, symbols_of
 from exactbayes.algebra.signs import Signs
 from exactbayes.errors import LimitError
 from exactbayes.numerics.evaluators import nodes
@@ -40,13 +32,9 @@ def merged(factors: Sequence[Kernel]) -> list[Kernel]:
 
 
 class Program:
-    """A product of kernels, compiled to the node `root`. Equal parts share a node.
+    """A product of kernels, compiled to the node `root`. Equal parts share a node."""
 
-    Polynomials are expanded about `centre`, so that floats do not cancel near a narrow peak far from 0.
-    """
-
-    def __init__(self, factors: Sequence[Kernel], centre: Mapping[Symbol, Rational] | None = None) -> None:
-        self._centre = centre or {}
+    def __init__(self, factors: Sequence[Kernel]) -> None:
         self._nodes: dict[Scalar, Node] = {}
         self._differentiating: set[Call] = set()
         self.switches: dict[Node, Scalar] = {}
@@ -123,19 +111,12 @@ class Program:
             self.size += len(value.top)
             exact = fmpq_poly([value.top[(n,)] for n in range(int(value.top.total_degree()) + 1)])
             return nodes.Polynomial(self.scalar(RationalFunction.of(value.atoms[0])), LongPolynomial(exact))
-        leaves = {atom: RationalFunction.of(atom) for atom in value.atoms}
-        expanded: Scalar = value
-        if value.top.total_degree() > 1 and len(value.top) > 1 and self._centre:
-            moved = {symbol: shift for symbol, shift in self._centre.items() if symbol in leaves}
-            expanded = substitute(value, leaves | {symbol: leaves[symbol] + moved[symbol] for symbol in moved})
-            leaves |= {symbol: leaves[symbol] - moved[symbol] for symbol in moved}
-        assert isinstance(expanded, RationalFunction)
         terms = [
-            (coefficient, self._product([(self.scalar(leaves[atom]), n) for atom, n in atoms]))
-            for coefficient, atoms in expanded.terms()
+            (coefficient, self._product([(self.scalar(RationalFunction.of(atom)), n) for atom, n in atoms]))
+            for coefficient, atoms in value.terms()
             if atoms
         ]
-        return self._sum(constant_term(expanded), terms)
+        return self._sum(constant_term(value), terms)
 
     def _atom(self, atom: Atom) -> Node:
         if isinstance(atom, Symbol):

@@ -21,11 +21,14 @@ _Monomial = tuple[int, ...]
 
 
 class SquaredProgram(Program):
-    """A program in which each exponent and each quadratic has its squares completed."""
+    """A program that completes the squares of each exponent and quadratic, and of a quartic if that shortens it."""
 
     def _formula(self, value: RationalFunction) -> Node:
-        is_quadratic = value.bottom.is_one() and value.top.total_degree() == 2 and len(value.top) > 2
-        return self._squared(value) if is_quadratic else super()._formula(value)
+        degree = value.top.total_degree() if value.bottom.is_one() and len(value.top) > 2 else None
+        is_quartic = degree == 4 and len(value.atoms) > 1 and len(value.top) <= _MOST_TERMS
+        if degree == 2 or (is_quartic and len(list(_squares(value.top, value.atoms))) < len(value.top)):
+            return self._squared(value)
+        return super()._formula(value)
 
     def _exponent(self, value: Scalar) -> Node:
         if isinstance(value, RationalFunction) and value.symbols and len(value.top) <= _MOST_TERMS:

@@ -15,11 +15,14 @@ from exactbayes.algebra.atoms import Symbol, from_scipy
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import Signs
 from exactbayes.numerics.evaluators import nodes
+from exactbayes.numerics.evaluators.enclosures import BallEvaluator
 from exactbayes.numerics.evaluators.nodes import Decided, Evaluator, Node, working_bits
 
 Array = NDArray[np.float64]
 
 FLOAT_BITS = 53
+EPSILON = 2.0 ** (1 - FLOAT_BITS)
+"""The gap between 1 and the next float."""
 _MOST_PLAIN_LOG = 200
 _LEAST_PLAIN_SIZE = 1e-250
 _MOST_PLAIN_DEGREE = 6
@@ -169,6 +172,16 @@ def logs_and_signs(
             values = FloatEvaluator(columns, decided)(node)
             logs[rows], signs[rows] = values.log, values.sign
     return np.where(np.isnan(signs), np.nan, logs), signs
+
+
+def ball_at(node: Node, variables: Sequence[Symbol], point: Array) -> arb:
+    """A node at one point of floats, in balls."""
+    return BallEvaluator(dict(zip(variables, map(arb, point.tolist()), strict=True)), {})(node)
+
+
+def log_error(node: Node, variables: Sequence[Symbol], point: Array, log: float) -> float:
+    """How far a logarithm that floats gave for a node is from the true one."""
+    return abs(float(abs(ball_at(node, variables, point)).log() - float(log)))
 
 
 def batches(size: int, variables: Sequence[Symbol], points: Array) -> Iterator[tuple[slice, dict[Symbol, Array]]]:

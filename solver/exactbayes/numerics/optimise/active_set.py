@@ -17,8 +17,8 @@ from exactbayes.algebra.scalars import Scalar, collect, enclose, symbols_of
 from exactbayes.numerics.evaluators.nodes import Decided, Node
 from exactbayes.numerics.evaluators.program import Program
 from exactbayes.numerics.evaluators.vectorised import FLOAT_BITS, Array, logs_and_signs
+from exactbayes.numerics.free_coordinates import float_ends, from_free
 from exactbayes.numerics.newton import Constraints, LocalMaximum, newton_ascent, noise, scattered
-from exactbayes.numerics.quadrature.cell_decomposition import float_ends, stretched
 
 _PATH_FRACTIONS = np.linspace(0, 0.99, 12)
 _MOST_EXIT_ORDERS = 12
@@ -67,7 +67,7 @@ class ActiveSet:
     def scattered(self) -> Array:
         """Points on many scales within the ranges."""
         with np.errstate(all="ignore"):
-            return stretched(scattered(len(self.variables)), self._low, self._high)[0]
+            return from_free(scattered(len(self.variables)), self._low, self._high).values
 
     def ascents(self, starts: Array) -> Iterator[ConstrainedMaximum]:
         """An ascent from each start, highest first, unless a straight path rises from it to an earlier end."""

@@ -20,9 +20,9 @@ from exactbayes.numerics.evaluators.expansions import START, UnboundedError
 from exactbayes.numerics.evaluators.intervals import Intervals
 from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.free_coordinates import float_ends
 from exactbayes.numerics.optimise.coordinates import RADIUS, CoordinateProgram
 from exactbayes.numerics.pieces import limits_of
-from exactbayes.numerics.quadrature.cell_decomposition import float_ends
 
 _BOX_OPERATIONS = 40_000_000
 _OPERATIONS_PER_BOX = 60

@@ -16,15 +16,13 @@ from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Call, Symbol
 from exactbayes.algebra.equations import zeros
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.rationals import Rational
 from exactbayes.algebra.scalars import Scalar, settled, symbols_of
 from exactbayes.numerics.evaluators.program import Program
 from exactbayes.numerics.evaluators.vectorised import Array, FloatEvaluator
+from exactbayes.numerics.free_coordinates import float_ends, from_free, to_free
 
 _MOST_CELLS = 160
 _MOST_CUTS = 30
-_ROUNDING = float(np.finfo(float).eps)
-_MOST_EXPONENT = 600
 _PARTIAL_FUNCTIONS = ("root", "log", "power", "abs", "normal_quantile")
 
 
@@ -101,7 +99,7 @@ def image(program: Program, decomposition: CellDecomposition, cell: tuple[int, .
     with np.errstate(all="ignore"):
         for place, (symbol, column) in enumerate(zip(decomposition.variables, free.T, strict=True)):
             low, high = _ends(program, symbol, decomposition.cuts[place], cell[place], points)
-            points[symbol], log_width, moved = stretched(column, low, high)
+            points[symbol], log_width, moved = from_free(column, low, high)
             log_volume, blur = log_volume + log_width, np.maximum(blur, moved)
     return CellPoints(np.column_stack(list(points.values())), np.where(np.isnan(log_volume), -np.inf, log_volume), blur)
 
@@ -115,12 +113,8 @@ def preimage(
     with np.errstate(all="ignore"):
         for place, (symbol, x, width) in enumerate(zip(decomposition.variables, places.T, widths.T, strict=True)):
             low, high = _ends(program, symbol, decomposition.cuts[place], cell[place], points)
-            margin = np.minimum(width, high - low) / 4
-            x = np.clip(x, low + margin, high - margin)
-            above, below = (np.where(gap < np.inf, np.log(gap), 0.0) for gap in (x - low, high - x))
-            free = np.where(np.isfinite(low), above - below, np.where(np.isfinite(high), below, x))
-            columns.append(np.nan_to_num(free, posinf=_MOST_EXPONENT, neginf=-_MOST_EXPONENT))
-            points[symbol] = stretched(columns[-1], low, high)[0]
+            columns.append(to_free(x, low, high, width / 4))
+            points[symbol] = from_free(columns[-1], low, high).values
     return np.column_stack(columns)
 
 
@@ -135,28 +129,3 @@ def _ends(
     places = np.array(np.broadcast_arrays(*(evaluator(program.scalar(cut)).plain for cut in cuts)))
     ends = [low, *np.sort(np.clip(np.where(np.isnan(places), low, places), low, high), axis=0), high]
     return ends[stretch], ends[stretch + 1]
-
-
-def float_ends(low: Rational | None, high: Rational | None) -> tuple[float, float]:
-    """The ends of a range, with infinities where it has no bound."""
-    return -np.inf if low is None else float(low), np.inf if high is None else float(high)
-
-
-def stretched(free: Array, low: Array | float, high: Array | float) -> tuple[Array, Array, Array]:
-    """Map all real numbers between two ends: the images, the logarithm of the derivative, and the blur."""
-    has_low, has_high = np.isfinite(low), np.isfinite(high)
-    closed, tame = has_low & has_high, np.clip(free, -_MOST_EXPONENT, _MOST_EXPONENT)
-    from_low = np.where(closed, free < 0, has_low)
-    end = np.where(from_low, low, high)
-    if np.any(closed):
-        share = 1 / (1 + np.exp(np.abs(tame)))
-        gap = np.where(closed, (high - low) * share, np.exp(tame))
-        log_width = np.where(closed, np.log(gap) + np.log1p(-share), tame)
-    else:
-        gap, log_width = np.exp(tame), tame
-    least = 4 * _ROUNDING * np.abs(end)
-    inside = end + np.where(from_low, 1, -1) * np.maximum(gap, least)
-    bounded = has_low | has_high
-    log_width = np.where(bounded, np.where(tame == free, log_width, -np.inf), 0.0)
-    blur = np.where(bounded & (gap > 0), np.minimum(least / gap, 1), 0.0)
-    return np.where(bounded, inside, free), np.where(low < high, log_width, -np.inf), blur

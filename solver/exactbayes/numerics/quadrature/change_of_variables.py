@@ -1,21 +1,20 @@
 """The integrand of one cell after a change of variables onto all of space, and its peaks."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
-from flint import arb, fmpq
 
 from exactbayes.algebra.atoms import EVERYWHERE
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.numerics.evaluators.boxes import box_bounds
-from exactbayes.numerics.evaluators.enclosures import BallEvaluator
+from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.program import Program
-from exactbayes.numerics.evaluators.vectorised import Array, logs_and_signs
+from exactbayes.numerics.evaluators.vectorised import EPSILON, Array, log_error, logs_and_signs
 from exactbayes.numerics.newton import LocalMaximum, newton_ascent, noise, scattered
-from exactbayes.numerics.quadrature.cell_decomposition import CellDecomposition, image, preimage
+from exactbayes.numerics.quadrature.cell_decomposition import CellDecomposition, CellPoints, image, preimage
 
 _MOST_ASCENTS = 60
 _MOST_PEAKS = 40
@@ -23,7 +22,6 @@ _PATH = np.array([0, 0.003, 0.02, 0.08, 0.25, 0.5, 0.75, 1])
 _DEEP_VALLEY = 1.0
 _PROBES = 40
 _NEGLIGIBLE_LOG = 42
-_FAR_IN_WIDTHS = 30
 _CUT_COST = 2
 _OVERHEAD = 50
 """Operations per point besides the formula."""
@@ -32,67 +30,90 @@ _OVERHEAD = 50
 class CellIntegrand:
     """The formula times the Jacobian of the map onto a cell."""
 
-    def __init__(
-        self, program: Program, decomposition: CellDecomposition, cell: tuple[int, ...], is_guided: bool = True
-    ) -> None:
-        self.program, self.decomposition, self._cell, self._is_guided = program, decomposition, cell, is_guided
+    def __init__(self, program: Program, decomposition: CellDecomposition, cell: tuple[int, ...]) -> None:
+        self.program, self.decomposition, self._cell = program, decomposition, cell
         self.cost = program.size + _OVERHEAD + _CUT_COST * sum(map(len, decomposition.cuts))
-        self._guide = program.product(without_weights(program.factors)) if is_guided else program.root
+        self._guide = program.product(without_weights(program.factors))
 
     def values(self, free: Array) -> tuple[Array, Array, Array]:
         """The logarithm of the size, the sign and the blur at each row. What floats cannot evaluate is bounded."""
-        points, log_volume, blur = image(self.program, self.decomposition, self._cell, free)
-        root, variables = self.program.root, self.decomposition.variables
-        logs, signs = logs_and_signs(root, self.cost, variables, points, {})
+        points, log_volume, blur = self._image(free)
+        logs, signs = self._evaluated(self.program.root, points)
         unknown = np.isnan(logs)
         if len(rows := np.flatnonzero(unknown & (log_volume > -np.inf))):
-            logs[rows] = box_bounds(root, variables, points[rows], points[rows]).log.high
+            bounds = box_bounds(self.program.root, self.decomposition.variables, points[rows], points[rows])
+            logs[rows] = bounds.log.high
         return _plus_volume(logs, log_volume), np.where(unknown, 0.0, signs), np.where(unknown, 1.0, blur)
 
-    def height(self, free: Array) -> Array:
-        """What a search climbs. It keeps away from places with no value."""
-        points, log_volume, _ = image(self.program, self.decomposition, self._cell, free)
-        logs, _ = logs_and_signs(self._guide, self.cost, self.decomposition.variables, points, {})
+    def height(self, free: Array, node: Node | None = None) -> Array:
+        """What a search climbs: by default the integrand `without_weights`. It keeps away from places with no value."""
+        points, log_volume, _ = self._image(free)
+        logs, _ = self._evaluated(node or self._guide, points)
         return _plus_volume(np.where(np.isnan(logs), -np.inf, logs), log_volume)
 
     def is_empty(self) -> bool:
         """Whether the bounds rule the cell out. In a complete decomposition each holds in all of a cell or none."""
         if not self.decomposition.complete:
             return False
-        variables = self.decomposition.variables
-        points, log_volume, _ = image(self.program, self.decomposition, self._cell, scattered(len(variables))[:_PROBES])
+        points, log_volume, _ = self._image(self._probes())
         support = [Kernel.sum((Term((), term.bounds), 1) for term in factor.terms) for factor in self.program.factors]
-        logs, _ = logs_and_signs(self.program.product(support), self.cost, variables, points, {})
+        logs, _ = self._evaluated(self.program.product(support), points)
         return bool(np.all((logs == -np.inf) | (log_volume == -np.inf)))
 
-    def only_peak(self) -> "Peak | None":
+    def only_peak(self) -> LocalMaximum | None:
         """The peak of an integrand that is known to have one, if it is found."""
-        samples = scattered(len(self.decomposition.variables))[:_PROBES]
+        samples = self._probes()
         peak = self._climbed(samples[self.height(samples).argmax()], np.eye(samples.shape[1]))
-        return peak if peak.top.is_strict else None
+        return peak if peak.is_strict else None
 
-    def peaks(self, places: Array, widths: Array) -> "list[Peak] | None":
+    def peaks(self, places: Array, widths: Array) -> list[LocalMaximum] | None:
         """The peaks that lie uphill of the middles of some boxes, or None if they are too many."""
-        starts = preimage(self.program, self.decomposition, self._cell, places, widths)
-        ahead, behind = (
+        behind, starts, ahead = (
             preimage(self.program, self.decomposition, self._cell, places + side * widths / 2, widths)
-            for side in (1, -1)
+            for side in (-1, 0, 1)
         )
         steps = np.abs(ahead - behind)
         starts, steps = self._summits(starts, np.where(steps > 0, steps, 1.0))
-        found: list[Peak] = []
+        found: list[LocalMaximum] = []
         while len(starts):
             if len(found) == _MOST_ASCENTS:
                 return None
             found.append(self._climbed(starts[0], np.diag(steps[0])))
-            elsewhere = self._dips(starts, found[-1].top.point[None]) > 0
+            elsewhere = self._dips(starts, found[-1].point[None]) > 0
             elsewhere[0] = False
             starts, steps = starts[elsewhere], steps[elsewhere]
-        peaks: list[Peak] = []
-        for peak in sorted(found, key=lambda peak: (-peak.top.height, not peak.top.is_strict)):
-            if not peaks or self._is_new(peak.top, [each.top for each in peaks]):
+        peaks: list[LocalMaximum] = []
+        for peak in sorted(found, key=lambda peak: (-peak.height, not peak.is_strict)):
+            if not peaks or self._is_new(peak, peaks):
                 peaks.append(peak)
         return peaks if len(peaks) <= _MOST_PEAKS else None
+
+    def rounding(self, peak: LocalMaximum) -> float:
+        """The relative error of the floats near a peak, measured against balls."""
+        free = peak.point + self._probes()[:4].clip(-1, 1) @ peak.basis.T
+        points = self._image(free).points
+        logs, _ = self._evaluated(self._guide, points)
+        errors = [
+            log_error(self._guide, self.decomposition.variables, point, log)
+            for point, log in zip(points, logs, strict=True)
+            if np.isfinite(log)
+        ]
+        # The places are rounded too.
+        with np.errstate(invalid="ignore"):
+            nudged = self._evaluated(self._guide, np.nextafter(points, np.inf))[0] - logs
+            shifted = self.height(np.nextafter(free, np.inf)) - self.height(free)
+        moves = np.abs([*nudged, *shifted])
+        worst = max(errors, default=0.0) + moves[np.isfinite(moves)].max(initial=0.0)
+        return float(worst + EPSILON * (abs(peak.height) + 8))
+
+    def _image(self, free: Array) -> CellPoints:
+        return image(self.program, self.decomposition, self._cell, free)
+
+    def _evaluated(self, node: Node, points: Array) -> tuple[Array, Array]:
+        return logs_and_signs(node, self.cost, self.decomposition.variables, points, {})
+
+    def _probes(self) -> Array:
+        return scattered(len(self.decomposition.variables))[:_PROBES]
 
     def _summits(self, starts: Array, steps: Array) -> tuple[Array, Array]:
         """The starts, highest first, but for those whose way to the highest or to the nearest higher one only rises."""
@@ -124,76 +145,15 @@ class CellIntegrand:
         dips = self._dips(np.tile(top.point, (len(others), 1)), np.array([p.point for p in others]))
         return bool(dips.min() > _DEEP_VALLEY) and top.height > others[0].height - _NEGLIGIBLE_LOG
 
-    def _climbed(self, start: Array, basis: Array) -> "Peak":
-        cell, top = self._centred(newton_ascent(self.height, start, basis))
-        if self._is_guided and not top.is_strict and without_weights(self.program.factors) != self.program.factors:
-            # The factors that were left out of the guide may be the ones that make it die away.
-            return CellIntegrand(self.program, self.decomposition, self._cell, False)._climbed(start, basis)
-        return Peak(cell, self._triangular(top))
-
-    def _triangular(self, peak: LocalMaximum) -> LocalMaximum:
-        """The same peak with a basis in which no step along a location moves a spread.
-
-        Far out, a location ranges over many times its width at the peak, and would drag the spread along.
-        """
+    def _climbed(self, start: Array, basis: Array) -> LocalMaximum:
+        peak = newton_ascent(self.height, start, basis)
+        if not peak.is_strict:
+            peak = newton_ascent(self.height, peak.point, np.eye(len(start)))
+        if not peak.is_strict and without_weights(self.program.factors) != self.program.factors:
+            # The weights may be the factors that make it die away.
+            peak = newton_ascent(partial(self.height, node=self.program.root), start, basis)
         variables = zip(self.decomposition.variables, self.decomposition.cuts, strict=True)
-        order = np.argsort([symbol.range == EVERYWHERE and not cuts for symbol, cuts in variables], kind="stable")
-        basis = np.empty_like(peak.basis)
-        basis[order] = np.linalg.qr(peak.basis[order].T)[1].T
-        return peak._replace(basis=basis)
-
-    def rounding(self, peak: LocalMaximum) -> float:
-        """The relative error of the floats near a peak, measured against balls."""
-        free = peak.point + scattered(len(peak.point))[:4].clip(-1, 1) @ peak.basis.T
-        points, variables = (
-            image(self.program, self.decomposition, self._cell, free).points,
-            self.decomposition.variables,
-        )
-        logs, _ = logs_and_signs(self._guide, self.cost, variables, points, {})
-        errors = [
-            abs(
-                float(
-                    abs(BallEvaluator(dict(zip(variables, map(arb, point), strict=True)), {})(self._guide)).log() - log
-                )
-            )
-            for point, log in zip(points.tolist(), logs.tolist(), strict=True)
-            if np.isfinite(log)
-        ]
-        # The places are rounded too.
-        nudged = (logs_and_signs(self._guide, self.cost, variables, np.nextafter(points, np.inf), {})[0], logs)
-        shifted = self.height(np.nextafter(free, np.inf)), self.height(free)
-        moves = [
-            np.abs(after[known] - before[known])
-            for after, before in (nudged, shifted)
-            for known in [np.isfinite(after + before)]
-        ]
-        worst = max(errors, default=0.0) + np.concatenate(moves).max(initial=0.0)
-        return float(worst + np.finfo(float).eps * (abs(peak.height) + 8))
-
-    def _centred(self, top: LocalMaximum) -> tuple["CellIntegrand", LocalMaximum]:
-        """Expand the polynomials about a peak that is narrow for its distance from 0, and find it again."""
-        cell = self
-        for _ in range(3):
-            around = top.point + np.concatenate([0 * top.basis[:1], top.basis.T])
-            middle, *others = image(self.program, self.decomposition, self._cell, around).points
-            far = np.isfinite(middle) & (np.abs(middle) > _FAR_IN_WIDTHS * np.abs(others - middle).max(axis=0))
-            if not far.any() and top.is_strict:
-                break
-            places = zip(self.decomposition.variables, middle.tolist(), far | (not top.is_strict), strict=True)
-            centre = {symbol: fmpq(*x.as_integer_ratio()) for symbol, x, moved in places if moved and np.isfinite(x)}
-            cell = CellIntegrand(Program(self.program.factors, centre), self.decomposition, self._cell, self._is_guided)
-            was_strict = top.is_strict
-            top = newton_ascent(cell.height, top.point, top.basis if was_strict else np.eye(len(middle)))
-            if was_strict:
-                break
-        return cell, top
-
-
-class Peak(NamedTuple):
-    """A local maximum, with the integrand in the form that is accurate near it."""
-
-    cell: CellIntegrand
-    top: LocalMaximum
+        return peak.triangular([symbol.range == EVERYWHERE and not cuts for symbol, cuts in variables])
 
 
 def without_weights(factors: Sequence[Kernel]) -> list[Kernel]:

@@ -21,8 +21,8 @@ from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.program import merged
 from exactbayes.numerics.evaluators.squares import SquaredProgram
 from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.free_coordinates import float_ends
 from exactbayes.numerics.pieces import limits_of
-from exactbayes.numerics.quadrature.cell_decomposition import float_ends
 
 _FURTHEST = 1e100
 _FURTHEST_LOG = 230.0

@@ -23,9 +23,12 @@ from exactbayes.numerics.budgets import FLOAT_OPERATIONS
 from exactbayes.numerics.concavity import is_log_concave
 from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.program import Program, merged
+from exactbayes.numerics.evaluators.squares import SquaredProgram
 from exactbayes.numerics.evaluators.vectorised import Array
-from exactbayes.numerics.quadrature.cell_decomposition import decompose, float_ends, stretched
-from exactbayes.numerics.quadrature.change_of_variables import CellIntegrand, Peak, without_weights
+from exactbayes.numerics.free_coordinates import float_ends, from_free
+from exactbayes.numerics.newton import LocalMaximum
+from exactbayes.numerics.quadrature.cell_decomposition import decompose
+from exactbayes.numerics.quadrature.change_of_variables import CellIntegrand, without_weights
 from exactbayes.numerics.quadrature.covering import Boxes, Covering, up_to
 from exactbayes.numerics.quadrature.trapezoid import TrapezoidGrid
 
@@ -41,20 +44,20 @@ class Cubature:
         self._grids: list[TrapezoidGrid] = []
         self._left_out = arb(0)
         for component in _components(factors):
-            program = Program(component)
+            program = SquaredProgram(component)
             decomposition = decompose(list(program.switches.values()), variables)
             if any(map(_has_steps, component)):
                 decomposition = decomposition._replace(complete=False)
             cells = [CellIntegrand(program, decomposition, cell) for cell in decomposition.cells()]
             cells = [cell for cell in cells if not cell.is_empty()]
-            for peaks in self._peaks(program, cells) if cells else []:
-                self._grids += [TrapezoidGrid(cell, top, [peak.top for peak in peaks]) for cell, top in peaks]
+            for cell, peaks in zip(cells, self._peaks(program, cells) if cells else [], strict=False):
+                self._grids += [TrapezoidGrid(cell, peak, peaks) for peak in peaks]
 
     def is_empty(self) -> bool:
         """Whether the integrand is proved to be zero everywhere."""
         return not self._grids and self._left_out.is_zero()
 
-    def _peaks(self, program: Program, cells: list[CellIntegrand]) -> list[list[Peak]]:
+    def _peaks(self, program: Program, cells: list[CellIntegrand]) -> list[list[LocalMaximum]]:
         """All the peaks of each cell. What they do not account for is added to the mass that is left out."""
         variables, _, is_complete = cells[0].decomposition
         if is_complete and _has_one_peak(program):
@@ -70,7 +73,7 @@ class Cubature:
         found = [cell.peaks(places, widths) for cell in cells] if len(places) else []
         if None in found or not any(found):
             self._left_out = NAN
-        return [peaks for peaks in found if peaks]
+        return [peaks or [] for peaks in found]
 
     def ball(self, bits: int) -> arb:
         """The integral, with a radius that the differences between ever finer grids support."""
@@ -119,7 +122,7 @@ def _middles(boxes: Boxes, variables: Sequence[Symbol]) -> tuple[Array, Array]:
     with np.errstate(all="ignore"):
         for axis, symbol in enumerate(variables):
             low, high = lows[:, axis], highs[:, axis]
-            places[:, axis], log_slope, _ = stretched((low + high) / 2, *float_ends(*symbol.range[:2]))
+            places[:, axis], log_slope, _ = from_free((low + high) / 2, *float_ends(*symbol.range[:2]))
             widths[:, axis] = np.exp(log_slope) * (
                 high - low if symbol.range[:2] == (None, None) else np.minimum(high - low, 2)
             )

@@ -1,7 +1,6 @@
 """Sums over several counts: the terms in the boxes of a covering, with a bound on all the others."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from flint import arb
@@ -9,9 +8,9 @@ from flint import arb
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.numerics.budgets import BALL_OPERATIONS, FLOAT_OPERATIONS
-from exactbayes.numerics.evaluators.enclosures import NAN, BallEvaluator
+from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.program import Program
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.vectorised import Array, ball_at, log_error
 from exactbayes.numerics.evaluators.whole_numbers import logs_at_counts
 from exactbayes.numerics.quadrature.covering import Boxes, Covering, log_of_sum, up_to
 
@@ -30,8 +29,7 @@ def lattice_sum(factors: Sequence[Kernel], counts: Sequence[Symbol]) -> arb:
     logs, signs, doubtful = logs_at_counts(program.root, program.size, counts, points)
     if np.count_nonzero(doubtful) * program.size > BALL_OPERATIONS:
         return NAN
-    exactly = partial(_term, program, counts)
-    ball = sum(map(exactly, points[doubtful]), arb(0)) + up_to(log_rest)
+    ball = sum((ball_at(program.root, counts, point) for point in points[doubtful]), up_to(log_rest))
     rows = np.flatnonzero(~doubtful & (logs > -np.inf))
     if not len(rows):
         return ball if log_rest == -np.inf or not ball.contains(0) else NAN
@@ -42,13 +40,9 @@ def lattice_sum(factors: Sequence[Kernel], counts: Sequence[Symbol]) -> arb:
     reach = np.abs(points) + 2
     rounding = _ROUNDING * (abs(top) + np.average((reach * np.log(reach)).sum(axis=1), weights=sizes))
     probes = np.unique(np.searchsorted(sizes.cumsum(), sizes.sum() * (np.arange(_PROBES) + 0.5) / _PROBES))
-    rounding += 2 * np.max([abs(float(abs(exactly(points[row])).log() - logs[row])) for row in probes])
+    rounding += 2 * np.max([log_error(program.root, counts, points[row], logs[row]) for row in probes])
     is_known = rounding + np.exp(min(log_rest - top, 700)) / sizes.sum() < _MOST_RELATIVE_ERROR
     return ball + arb((signs * sizes).sum(), sizes.sum() * rounding) * arb(top).exp() if is_known else NAN
-
-
-def _term(program: Program, counts: Sequence[Symbol], point: Array) -> arb:
-    return BallEvaluator(dict(zip(counts, map(arb, point.tolist()), strict=True)), {})(program.root)
 
 
 def _points(boxes: Boxes, most: int) -> tuple[Array, float]:
