@@ -70,17 +70,22 @@ def noise(height: float) -> float:
     return 1e-13 * max(abs(height), 10)
 
 
-def newton_ascent(height: Height, point: Array, basis: Array, constraints: Constraints | None = None) -> LocalMaximum:
-    """Go uphill within the span of `basis`, until a peak or a constraint is reached or nothing is gained."""
+def newton_ascent(
+    height: Height, point: Array, basis: Array, constraints: Constraints | None = None, tolerance: float = 0.0
+) -> LocalMaximum:
+    """Go uphill within the span of `basis`, until a peak or a constraint is reached or nothing is gained.
+
+    Heights that are dear and rough come with a `tolerance`: the difference between two that does not matter.
+    """
     constraints = constraints or Constraints(np.zeros((0, len(point))), np.zeros(0))
     here, idle = float(height(point[None])[0]), 0
     with np.errstate(all="ignore"):
         for _ in range(_MOST_STEPS if basis.size else 0):
             rooms = np.abs(constraints.levels(point)) / np.abs(constraints.normals @ basis).max(axis=1)
-            spacing = max(1e-3, 1e-6 * abs(here) ** 0.5)
+            spacing = max(1e-3, 3 * tolerance**0.5, 1e-6 * abs(here) ** 0.5)
             if len(rooms) and rooms.min() < 1e-3 * spacing:
                 return LocalMaximum(point, basis, here, False, int(rooms.argmin()))
-            slope, curvature = differences(height, point, basis, min(spacing, rooms.min(initial=np.inf) / 3))
+            slope, curvature = _differences(height, point, basis, min(spacing, rooms.min(initial=np.inf) / 3))
             if not np.all(np.isfinite(curvature)):
                 basis, idle = basis / 30, idle + 1
             else:
@@ -89,10 +94,16 @@ def newton_ascent(height: Height, point: Array, basis: Array, constraints: Const
                 basis, slope = basis @ change, slope @ change
                 is_strict = bool(bends[0] > 0.5 and bends[-1] < 2)
                 steps = [basis @ slope, *([basis[:, 0], -basis[:, 0]] if bends[0] < 0 else [])]
-                if is_strict and slope @ slope < 100 * noise(here):
-                    return LocalMaximum(point + steps[0], basis, here, True)
+                if is_strict and slope @ slope < max(100 * noise(here), 5 * tolerance):
+                    return LocalMaximum(point + steps[0], basis, here + slope @ slope / 2, True)
+                if is_strict and not len(rooms):
+                    there = float(height((point + steps[0])[None])[0])
+                    # A step that gains about what its parabola promises needs no search.
+                    if 0.8 < 2 * (there - here) / (slope @ slope) < 1.2:
+                        point, here = point + steps[0], there
+                        continue
                 best, there, blocking = _line_search(height, point, steps, constraints)
-                idle = 0 if there > here + noise(here) else idle + 1
+                idle = 0 if there > here + max(noise(here), tolerance) else idle + 1
                 if there > here:
                     point, here = best, there
                     if blocking is not None or here == np.inf:
@@ -112,7 +123,7 @@ def scattered(dimensions: int) -> Array:
     return np.asarray(random.standard_normal((_SAMPLED_POINTS, dimensions)) * scales + shifts)
 
 
-def differences(height: Height, point: Array, basis: Array, spacing: float) -> tuple[Array, Array]:
+def _differences(height: Height, point: Array, basis: Array, spacing: float) -> tuple[Array, Array]:
     """The gradient and the Hessian, in steps of the basis."""
     size = basis.shape[1]
     steps = basis.T * spacing
@@ -138,6 +149,6 @@ def _line_search(
         places.append(point + np.concatenate([crossings[ahead] * (1 - 1e-9), _STRIDES])[:, None] * step)
         owners += [*map(int, ahead), *[None] * len(_STRIDES)]
     tried = np.concatenate(places)
-    heights = height(tried)
+    heights = np.fmax(height(tried), -np.inf)
     best = int(heights.argmax())
     return tried[best], float(heights[best]), owners[best]

@@ -15,13 +15,12 @@ from exactbayes.language.formula.tree import Expr, targets
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.concavity import is_log_concave
 from exactbayes.numerics.evaluators.vectorised import Array
-from exactbayes.numerics.newton import Height, LocalMaximum, differences
+from exactbayes.numerics.newton import Height, LocalMaximum, newton_ascent
 from exactbayes.numerics.quadrature.covering import Covering, log_of_sum
 from exactbayes.numerics.quadrature.node_rules import DEPTH, UnsettledError
 
 _TRIED_STARTS = 20
-_MOST_IDLE_STEPS = 5
-_MOST_NEWTON_STEPS = 60
+_HEIGHT_TOLERANCE = 0.01
 
 
 class Survey(NamedTuple):
@@ -80,31 +79,7 @@ def fitted_peak(layout: Layout, start: Array, basis: Array) -> LocalMaximum:
 
 
 def ascended(height: Height, point: Array, basis: Array) -> LocalMaximum:
-    """The peak within the span of `basis`, to a small part of its width, by damped Newton steps.
-
-    Each height is dear here, so there is no wide line search.
-    """
-    here, idle = float(height(point[None])[0]), 0
-    for _ in range(_MOST_NEWTON_STEPS):
-        if not basis.size:
-            return LocalMaximum(point, basis, here, True)
-        slope, curvature = differences(height, point, basis, max(0.3, 1e-6 * abs(here) ** 0.5))
-        if not np.isfinite(curvature).all():
-            basis = basis / 10
-            continue
-        bends, axes = np.linalg.eigh(-curvature)
-        change = axes / np.sqrt(np.clip(np.abs(bends), 1e-3, 1e6))
-        basis, slope = basis @ change, slope @ change
-        is_strict = bool(bends[0] > 0.1 and bends[-1] < 10)
-        if idle >= _MOST_IDLE_STEPS:
-            return LocalMaximum(point, basis, here, is_strict)
-        if is_strict and slope @ slope < max(0.05, 1e-10 * abs(here)):
-            return LocalMaximum(point + basis @ slope, basis, here + slope @ slope / 2, True)
-        idle += 1
-        for stride in 3.0 ** -np.arange(12):
-            there = float(height((point + stride * basis @ slope)[None])[0])
-            if there > here:
-                idle = 0 if there > here + 0.01 else idle
-                point, here = point + stride * basis @ slope, there
-                break
-    raise UnsettledError
+    """The peak within the span of `basis`, to a small part of its width."""
+    found = newton_ascent(height, point, basis, tolerance=_HEIGHT_TOLERANCE)
+    if not found.is_strict: open("/tmp/w/numbers_tmp/nonstrict","a").write(f"{found}\n")
+    return found
