@@ -151,6 +151,9 @@ def test_the_value_of_a_real_reading():
         ("r*exp(-r) = 1/4", [0.35740296, 2.15329236]),
         ("r*exp(-r) = 1", []),
         ("sqrt(r) = r/2", [4]),
+        ("(1 - exp(-r))/r = 1/3", [2.82143937]),
+        ("r*log(r) = -1/4", [0.11610128, 0.69949058]),
+        ("1/(r - 1) = exp(r)", [1.27846454]),
     ],
 )
 def test_thresholds_that_are_not_rational(equation, roots):

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactbayes.algebra.rationals import Rational
-from exactbayes.numerics.evaluators.vectorised import EPSILON, Array
+from exactbayes.numerics.evaluators.floats import EPSILON, Array
 
 _FURTHEST = 600
 """Beyond this coordinate, the distance from an end is no float."""
@@ -24,11 +23,6 @@ class Image(NamedTuple):
     values: Array
     log_slopes: Array
     blur: Array
-
-
-def float_ends(low: Rational | None, high: Rational | None) -> tuple[float, float]:
-    """The ends of a range, with infinities where it has no bound."""
-    return -np.inf if low is None else float(low), np.inf if high is None else float(high)
 
 
 def from_free(free: Array, low: Array | float, high: Array | float) -> Image:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array
 
 Height = Callable[[Array], Array]
 """The logarithm of a function at each row of an array."""

@@ -202,7 +202,7 @@ def pieces_of(program: Program, symbol: Symbol) -> list[Piece]:
     for start, stop in pairwise([low, *inside, high]):
         stop = stop - 1 if symbol.whole and stop is not None else stop
         with ctx.workprec(_DECIDING_BITS):
-            here = BallEvaluator({symbol: Constant(_inner_point(start, stop, symbol)).ball()}, {})
+            here = BallEvaluator({symbol: Constant(inner_point(start, stop, symbol)).ball()}, {})
             signs = {test: here.signs(test, program.switches[test]) for test in solved}
         decided = {test: next(iter(each)) for test, each in signs.items() if len(each) == 1}
         if not vanishes(program.root, decided):
@@ -210,7 +210,8 @@ def pieces_of(program: Program, symbol: Symbol) -> list[Piece]:
     return pieces
 
 
-def _inner_point(low: Scalar | None, high: Scalar | None, symbol: Symbol) -> Scalar:
+def inner_point(low: Scalar | None, high: Scalar | None, symbol: Symbol) -> Scalar:
+    """A value of a variable between two ends, of which None is no bound."""
     if low is None or high is None:
         return low + 1 if low is not None else (high or 0) - 1
     return low if symbol.whole else divide(low + high, 2)

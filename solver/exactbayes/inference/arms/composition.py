@@ -16,9 +16,9 @@ from exactbayes.inference.arms.read_once import NotReadOnceError, are_disjoint, 
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, Ref, apply, rational, targets
 from exactbayes.model.variable import Variable
+from exactbayes.numerics.evaluators.floats import logistic
 from exactbayes.numerics.random_variables import convolutions
 from exactbayes.numerics.random_variables.convolutions import Monotone, Powers, RandomVariable
-from exactbayes.numerics.random_variables.log_odds import logistic
 
 
 class Censored(NamedTuple):
@@ -86,17 +86,17 @@ class Composer:
             case op.NEGATE:
                 return self._affine(self.censored(random[0]), Const(-1), ZERO)
             case op.ADD:
-                whole = self._folded(convolutions.Sum, random, "sum")
+                whole = self._folded(convolutions.SumDistribution, random, "sum")
                 return self._affine(whole, Const(1), apply(op.ADD, *constants))
             case op.MULTIPLY:
-                whole = self._folded(convolutions.Product, random, "product")
+                whole = self._folded(convolutions.ProductDistribution, random, "product")
                 return self._affine(whole, apply(op.MULTIPLY, *constants), ZERO)
             case op.DIVIDE if type(operands[1]) is Const:
                 return self._affine(self.censored(random[0]), apply(op.DIVIDE, Const(1), operands[1]), ZERO)
             case op.DIVIDE if constants:
                 return self._affine(self._power(random[0], -1), operands[0], ZERO)
             case op.DIVIDE:
-                return self._folded(convolutions.Quotient, random, "ratio")
+                return self._folded(convolutions.RatioDistribution, random, "ratio")
             case op.POWER if type(operands[1]) is Const:
                 return self._power(random[0], _number(operands[1]))
             case op.SQRT:

@@ -3,30 +3,37 @@
 The moments of each are short ratios of rising factorials, though the integrals that define them are very long.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from exactbayes.algebra.elementary import power, rising
-from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, divide, product, total
+from exactbayes.algebra.scalars import SCALAR, Scalar, collect, divide, is_random, product, total
+from exactbayes.errors import LimitError
 from exactbayes.inference.arms.independence import Arm, as_float
 from exactbayes.inference.arms.read_once import NotReadOnceError
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref
+from exactbayes.language.formula.tree import Apply, Expr, walk
+from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 
 _MOST_TERMS = 2_000
-_HIGHEST_POWER = 20
-
-_Term = tuple[Scalar, dict[Variable, int]]
-"""A coefficient, and the exponent of each arm."""
+_ARITHMETIC = (op.ADD, op.NEGATE, op.MULTIPLY, op.DIVIDE, op.POWER)
 
 
 def exact_mean(formula: Expr, arms: Mapping[Variable, Arm]) -> Scalar | None:
     """None if the formula is no such polynomial, or the mean of some term is infinite."""
-    try:
-        return total([c * product([_moment(arms[x], k) for x, k in powers.items()]) for c, powers in _terms(formula)])
-    except NotReadOnceError:
+    if any(type(part) is Apply and part.operation not in _ARITHMETIC for part in walk(formula)):
         return None
+    with suppress(NotReadOnceError, LimitError):
+        value = StateGrid(arms).evaluate(formula)
+        terms = collect(value, [each.symbol for each in arms if each.symbol]) if isinstance(value, SCALAR) else None
+        if terms is not None and len(terms) <= _MOST_TERMS and not any(map(is_random, terms.values())):
+            return total([coefficient * _joint_moment(arms.values(), powers) for powers, coefficient in terms.items()])
+    return None
+
+
+def _joint_moment(arms: Iterable[Arm], powers: Sequence[int]) -> Scalar:
+    return product([_moment(arm, k) for arm, k in zip(arms, powers, strict=True) if k])
 
 
 def _moment(arm: Arm, k: int) -> Scalar:
@@ -36,36 +43,3 @@ def _moment(arm: Arm, k: int) -> Scalar:
         case "Gamma", {"shape": shape, "rate": rate} if as_float(shape + k) > 0:
             return rising(shape, k) * power(rate, -k)
     raise NotReadOnceError
-
-
-def _terms(formula: Expr) -> list[_Term]:
-    match formula:
-        case Const(value) if isinstance(value, RATIONAL):
-            return [(value + 0, {})]
-        case Ref(variable):
-            return [(1, {variable: 1})]
-        case Apply(op.ADD, operands):
-            return [term for operand in operands for term in _terms(operand)]
-        case Apply(op.NEGATE, [operand]):
-            return [(-c, powers) for c, powers in _terms(operand)]
-        case Apply(op.MULTIPLY, operands):
-            return _multiplied([_terms(operand) for operand in operands])
-        case Apply(op.POWER, [base, Const(int(k))]) if 0 < k <= _HIGHEST_POWER:
-            return _multiplied([_terms(base)] * k)
-        case Apply(op.DIVIDE, [above, below]) if len(divisor := _terms(below)) == 1 and divisor[0][0] != 0:
-            [(c, powers)] = divisor
-            return _multiplied([_terms(above), [(divide(1, c), {x: -k for x, k in powers.items()})]])
-    raise NotReadOnceError
-
-
-def _multiplied(factors: list[list[_Term]]) -> list[_Term]:
-    terms: list[_Term] = [(1, {})]
-    for factor in factors:
-        if len(terms) * len(factor) > _MOST_TERMS:
-            raise NotReadOnceError
-        terms = [
-            (c * d, {x: left.get(x, 0) + right.get(x, 0) for x in left | right})
-            for c, left in terms
-            for d, right in factor
-        ]
-    return terms

@@ -6,6 +6,7 @@ rational functions.
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import reduce
 from itertools import combinations
 from math import prod
 
@@ -15,9 +16,19 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
-from exactbayes.algebra.scalars import Scalar, as_rational, derivative, divide, product, substitute, symbols_of
+from exactbayes.algebra.scalars import (
+    Scalar,
+    as_rational,
+    as_scalar,
+    derivative,
+    divide,
+    product,
+    substitute,
+    symbols_of,
+)
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ONE, Apply, Const, Expr, apply, rational, targets, walk
+from exactbayes.language.formula.values import Value
 
 _MOST_PARTS = 8
 _MOST_SHIFTS = 6
@@ -58,13 +69,10 @@ def _as_function(formula: Expr, whole: Collection[Expr], symbols: dict[Expr, Sym
     if type(formula) is Apply and formula not in whole:
         operation, operands = formula.operation, formula.operands
         if operation in (op.ADD, op.MULTIPLY, op.NEGATE, op.DIVIDE):
-            values = [_as_function(each, whole, symbols) for each in operands]
+            values: list[Value] = [_as_function(each, whole, symbols) for each in operands]
             if operation is op.DIVIDE and values[1] == 0:
                 raise NotReadOnceError
-            found = operation.function(*values[:2])
-            for value in values[2:]:
-                found = operation.function(found, value)
-            return found  # type: ignore[return-value]
+            return as_scalar(reduce(operation.function, values) if len(values) > 1 else operation.function(*values))
         if operation is op.POWER and (exponent := rational(operands[1])) in range(1, _HIGHEST_POWER + 1):
             return product([_as_function(operands[0], whole, symbols)] * int(exponent or 0))
     if formula not in symbols:
@@ -134,7 +142,8 @@ def _separated(function: Scalar, parts: dict[Symbol, Expr]) -> Expr:
         return apply(op.MULTIPLY, Const(constant), apply(op.POWER, _decomposed(factors[0][0], parts), Const(exponent)))
     groups = list(connected_components(factors, lambda factor: symbols_of(factor[0])))
     if len(groups) > 1:
-        above, below = [Const(constant)], list[Expr]()  # type: list[Expr], list[Expr]
+        above: list[Expr] = [Const(constant)]
+        below: list[Expr] = []
         for group in groups:
             side = -1 if all(exponent < 0 for _, exponent in group) else 1
             found = _decomposed(product([base ** (side * exponent) for base, exponent in group]), parts)

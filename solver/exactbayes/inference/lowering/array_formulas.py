@@ -7,25 +7,18 @@ from typing import Any
 import numpy as np
 
 from exactbayes.algebra.approximate import has_value
-from exactbayes.algebra.atoms import from_scipy
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import SCALAR, enclose
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, operations_in
 from exactbayes.language.formula.values import Value
-from exactbayes.numerics.evaluators.vectorised import FLOAT_BITS
+from exactbayes.numerics.evaluators.floats import FLOAT_BITS, log_gamma, log_logistic, logistic
 
 LOGISTIC = op.NUMERIC_FUNCTIONS["logistic"][0]
-
-log_gamma = from_scipy("gammaln")
 
 
 class UnsuitedError(ValueError):
     """A model or a formula is not of a kind that is summed over nodes."""
-
-
-def log_logistic(x: Any) -> Any:
-    return np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x)))
 
 
 _SMOOTH: dict[str, Callable[..., Any]] = {
@@ -37,7 +30,7 @@ _SMOOTH: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
     "log": np.log,
     "sqrt": np.sqrt,
-    "logistic": lambda x: 1 / (1 + np.exp(-x)),
+    "logistic": logistic,
 }
 _IN_LOGS: dict[str, Callable[..., Any]] = {
     "exp": lambda x: x,

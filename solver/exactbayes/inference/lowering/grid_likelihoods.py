@@ -10,11 +10,12 @@ from flint import arb, ctx
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.inference.factors.factor import Factor
-from exactbayes.inference.lowering.array_formulas import LOGISTIC, UnsuitedError, as_float, log_gamma, log_logistic
+from exactbayes.inference.lowering.array_formulas import LOGISTIC, UnsuitedError, as_float
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, Target, rational
 from exactbayes.language.formula.values import Value
 from exactbayes.model.variable import Variable
+from exactbayes.numerics.evaluators.floats import log_gamma, log_logistic
 from exactbayes.numerics.evaluators.intervals import Intervals, added
 
 _VALUES_AT_ONCE = 2**14

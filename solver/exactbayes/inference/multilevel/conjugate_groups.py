@@ -6,16 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from exactbayes.algebra.atoms import from_scipy
 from exactbayes.inference.lowering.array_formulas import LOGISTIC, in_floats, in_logs
 from exactbayes.inference.multilevel.stacks import Stack
 from exactbayes.language.formula.tree import Ref, Target, apply, ref, targets
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array, log_beta
 
 Likelihood = Callable[[Array, Array], Array]
 """The logarithm of the likelihood of each group, from the two parameters of its prior."""
-
-_log_beta = from_scipy("betaln")
 
 
 def beta_binomial(priors: Stack, data: Sequence[Stack]) -> Likelihood | None:
@@ -52,7 +49,7 @@ def _beta_binomial(size: int, data: Sequence[Stack]) -> Likelihood:
     wins, totals = _by_group(size, data, _seen), _by_group(size, data, trials)
     # At an effect of 0, each trial has the probability 1/2.
     constants = _by_group(size, data, lambda each: in_logs(each.density, _constants(each))) + totals * np.log(2)
-    return lambda a, b: _log_beta(a + wins, b + (totals - wins)) - _log_beta(a, b) + constants
+    return lambda a, b: log_beta(a + wins, b + (totals - wins)) - log_beta(a, b) + constants
 
 
 class _Cells:

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactbayes.algebra.atoms import from_scipy
-from exactbayes.inference.lowering.array_formulas import LOGISTIC, in_floats, in_logs, log_gamma
+from exactbayes.inference.lowering.array_formulas import LOGISTIC, in_floats, in_logs
 from exactbayes.inference.multilevel.conjugate_groups import NormalData, beta_binomial
 from exactbayes.inference.multilevel.stacks import Stack
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr
 from exactbayes.model.families import FAMILIES, Family
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array, log_gamma
 
 NODES_AT_UNIT_STEP = 26
 _DEPTH = 22.0

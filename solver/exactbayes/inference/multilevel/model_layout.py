@@ -16,7 +16,7 @@ from exactbayes.inference.lowering.array_formulas import (
 )
 from exactbayes.inference.multilevel.centring import NORMAL_BY_SD, centred, scales_of
 from exactbayes.inference.multilevel.groups import GROUP_LAWS, Groups
-from exactbayes.inference.multilevel.stacks import EFFECT, Row, stacked
+from exactbayes.inference.multilevel.stacks import EFFECT, StackRow, stacked
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, apply, ref, replace, targets, walk
 from exactbayes.model.cpds import Deterministic, Parametric, Weighted
@@ -25,8 +25,8 @@ from exactbayes.model.evidence import Draws, Evidence, Observation, Summary
 from exactbayes.model.families import OWN
 from exactbayes.model.families.family import as_kernel
 from exactbayes.model.variable import Variable, ancestors
-from exactbayes.numerics.evaluators.vectorised import Array
-from exactbayes.numerics.free_coordinates import Image, float_ends, from_free
+from exactbayes.numerics.evaluators.floats import Array, float_ends
+from exactbayes.numerics.free_coordinates import Image, from_free
 
 _FEWEST_GROUPS = 3
 
@@ -116,6 +116,11 @@ class Layout:
             values[:, axis], log_slopes[:, axis], _ = unfreed(variable, points[:, axis])
         return values, log_slopes
 
+    def settle_at(self, point: Array) -> None:
+        """Start the later integrals over the groups from those at one typical point."""
+        if self.groups:
+            self.groups.settle_at(self.values(point[None])[0][0])
+
     def log_prior(self, variable: Variable, values: Array) -> Array:
         if variable in self.priors:
             return self.priors[variable].log_density(values)
@@ -142,19 +147,21 @@ class Layout:
                 total[alive] += self.groups.log_likelihood(values[alive], step)
         return total
 
-    def _row(self, variable: Variable, value: Expr, repeats: float = 1.0) -> Row:
+    def _row(self, variable: Variable, value: Expr, repeats: float = 1.0) -> StackRow:
         """A draw of a variable. Its group is -1 if it has none."""
         if type(cpd := variable.cpd) is not Parametric or cpd.family.lists or variable.faults:
             raise UnsuitedError
         if variable in self._scales:
-            return Row(NORMAL_BY_SD, (ZERO, ref(self._scales[variable]), value), repeats, -1)
+            return StackRow(NORMAL_BY_SD, (ZERO, ref(self._scales[variable]), value), repeats, -1)
         parts = (*self.expanded(cpd.arguments, variable.parents), value)
         own = [each for each in targets(parts) if each in self.members] if self.members else []
         if len(own) > 1:
             raise UnsuitedError
         if not own:
-            return Row(cpd.family, parts, repeats, -1)
-        return Row(cpd.family, replace(parts, {own[0]: linked(own[0], ref(EFFECT))}), repeats, self.members[own[0]])
+            return StackRow(cpd.family, parts, repeats, -1)
+        [member] = own
+        parts = replace(parts, {member: linked(member, ref(EFFECT))})
+        return StackRow(cpd.family, parts, repeats, self.members[member])
 
     def _groups(self) -> Groups:
         priors = stacked([self._row(each, ZERO) for each in self.members], self.shared)

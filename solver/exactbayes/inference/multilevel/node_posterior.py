@@ -21,8 +21,8 @@ from exactbayes.language.formula.tree import Expr, ref, targets
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.families import OWN
 from exactbayes.model.variable import Variable
-from exactbayes.numerics.budgets import SAMPLER
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.budgets import UNSETTLED_CURE
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.quadrature.cosine_series import CosineSeries
 from exactbayes.numerics.quadrature.node_rules import Lattice, NodeRule, Nodes, QuasiMonteCarlo, UnsettledError
 from exactbayes.runtime import Settings
@@ -261,5 +261,4 @@ def _error_of_three_digits(size: float) -> float:
 
 
 def unsettled() -> LimitError:
-    cure = f"if a prior is improper, check that the posterior is proper; otherwise {SAMPLER}"
-    return LimitError("this has no closed form, and its numerical value does not settle", cure=cure)
+    return LimitError("this has no closed form, and its numerical value does not settle", cure=UNSETTLED_CURE)

@@ -11,7 +11,7 @@ from exactbayes.inference.multilevel.node_posterior import LEAST_CHANCE, Estimat
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Const, Expr, apply, subtract, targets
 from exactbayes.model.state_grid import StateGrid
-from exactbayes.numerics.free_coordinates import float_ends
+from exactbayes.numerics.evaluators.floats import float_ends
 
 
 def chance_below(posterior: NodePosterior, left: Expr, right: Expr) -> Scalar:

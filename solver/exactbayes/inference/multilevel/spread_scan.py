@@ -10,14 +10,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats, log_gamma
+from exactbayes.inference.lowering.array_formulas import UnsuitedError
 from exactbayes.inference.multilevel.model_layout import Layout
 from exactbayes.inference.multilevel.stacks import is_affine
-from exactbayes.inference.multilevel.surveys import Survey, ascended, fitted_peak, is_concave, unknowns_in
+from exactbayes.inference.multilevel.surveys import Survey, ascended, fitted_peak, is_concave, spread_table, unknowns_in
 from exactbayes.language.formula.tree import Expr, targets
 from exactbayes.numerics.concavity import is_quasi_concave
+from exactbayes.numerics.evaluators.floats import Array, log_gamma
 from exactbayes.numerics.evaluators.program import merged
-from exactbayes.numerics.evaluators.vectorised import Array
 from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.node_rules import DEPTH, UnsettledError
 
@@ -39,18 +39,10 @@ class SpreadScan(ABC):
     def __init__(self, layout: Layout) -> None:
         assert layout.groups
         self._layout, self._groups = layout, layout.groups
-        priors, parameter = self._groups.priors, self._groups.parameters[self.position]
-        if len(spreads := unknowns_in(priors, parameter, layout.shared)) != 1:
-            raise UnsuitedError
-        [self._spread] = spreads
-        self._axis = layout.shared.index(self._spread)
-        self._require_apart(parameter, self._groups.parameters[1 - self.position])
-        points = np.zeros((len(_SPREADS), len(layout.shared)))
-        points[:, self._axis] = _SPREADS
-        values, log_slopes = layout.values(points)
-        heights = layout.log_prior(self._spread, values) + log_slopes[:, self._axis]
-        self._priors = np.where(heights < np.inf, heights, -np.inf)
-        self._log_spreads = self._log_spread(in_floats(parameter, priors.first_at(values)))
+        table = spread_table(layout, self._groups.priors, self._groups.parameters[self.position], _SPREADS)
+        self._axis, self._spread = table.axis, layout.shared[table.axis]
+        self._require_apart(self._groups.parameters[1 - self.position])
+        self._priors, self._log_spreads = table.priors, self._log_spread(table.parameters)
         self._upward = 1 if self._log_spreads[-1] > self._log_spreads[0] else -1
         if not (self._upward * self._log_spreads[1:] >= self._upward * self._log_spreads[:-1] - 1e-12).all():
             raise UnsuitedError
@@ -70,23 +62,21 @@ class SpreadScan(ABC):
     def _bound_below(self, place: int) -> float:
         """A bound on the logarithm of the likelihood of any smaller spread."""
 
-    def _require_apart(self, parameter: Expr, other: Expr) -> None:
-        """The spread must have a prior with one peak, and bear on nothing but the groups, all alike."""
+    def _require_apart(self, other: Expr) -> None:
+        """The spread must have a prior with one peak, and bear on nothing but its own parameter of the groups' law."""
         layout, spread, priors = self._layout, self._spread, self._groups.priors
         others = [stack for each, stack in layout.priors.items() if each is not spread]
         uses = [(each, each.density) for each in [*others, *layout.likelihoods, *self._groups.likelihoods]]
         is_apart = all(spread not in unknowns_in(*use, layout.shared) for use in [*uses, (priors, other)])
-        columns = [part for slot in targets(parameter) for part in priors.predictors[slot] if part is not None]
-        is_common = all((column == column[0]).all() for column in columns)
         is_unimodal = spread in layout.priors or is_quasi_concave(merged([layout.prior_kernel(spread)]))
-        if spread.parents or not (is_apart and is_common and is_unimodal):
+        if spread.parents or not (is_apart and is_unimodal):
             raise UnsuitedError
 
     def survey(self) -> Survey:
         middle = len(_SPREADS) // 2
         others = np.delete(np.eye(len(self._layout.shared)), self._axis, axis=1)
         self._slice(middle, LocalMaximum(np.zeros(len(others)), others / 100, 0.0, False))
-        self._groups.settle_at(self._layout.values(self._slices[middle].point[None])[0][0])
+        self._layout.settle_at(self._slices[middle].point)
         least, most = self._march(middle, -self._upward), self._march(middle, self._upward)
         while places := [(a, b) for a, b in pairwise(sorted(self._slices)) if self._may_hide_mass(a, b)]:
             for a, b in places:

@@ -16,7 +16,7 @@ from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, Target, re
 from exactbayes.model.families import OWN, Family
 from exactbayes.model.families.family import as_kernel
 from exactbayes.numerics.concavity import is_log_concave
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array
 
 EFFECT = Target("the group's effect")
 """In a row, the value of its own group, on the scale where that may be any real number."""
@@ -27,7 +27,7 @@ _Affine = dict[Target | None, float]
 """The coefficient of each target, and under None the constant."""
 
 
-class Row(NamedTuple):
+class StackRow(NamedTuple):
     """A draw from a family, `repeats` times over. `parts` are its arguments, and then its value."""
 
     family: Family
@@ -51,7 +51,7 @@ class Predictor(NamedTuple):
 class Stack:
     """Rows of one family whose `parts` are the same formulas of their `predictors`."""
 
-    def __init__(self, rows: Sequence[tuple[Row, list[_Affine]]], unknowns: Sequence[Target]) -> None:
+    def __init__(self, rows: Sequence[tuple[StackRow, list[_Affine]]], unknowns: Sequence[Target]) -> None:
         first = rows[0][0]
         self.family, self.size = first.family, len(rows)
         self.counts = np.array([row.repeats for row, _ in rows])
@@ -106,9 +106,9 @@ class Stack:
             return False
 
 
-def stacked(rows: Iterable[Row], unknowns: Sequence[Target]) -> list[Stack]:
+def stacked(rows: Iterable[StackRow], unknowns: Sequence[Target]) -> list[Stack]:
     """One stack for each form among the rows, which keep their order."""
-    alike: dict[Hashable, list[tuple[Row, list[_Affine]]]] = {}
+    alike: dict[Hashable, list[tuple[StackRow, list[_Affine]]]] = {}
     for row in rows:
         forms: list[_Affine] = []
         key = row.family, *[_form(part, forms) for part in row.parts]

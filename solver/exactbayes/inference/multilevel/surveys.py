@@ -7,14 +7,14 @@ import numpy as np
 
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.inference.factors.factor import Factor
-from exactbayes.inference.lowering.array_formulas import UnsuitedError
+from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats
 from exactbayes.inference.multilevel.model_layout import Layout
 from exactbayes.inference.multilevel.node_record import Reason
 from exactbayes.inference.multilevel.stacks import Stack
 from exactbayes.language.formula.tree import Expr, targets
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.concavity import is_log_concave
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.newton import Height, LocalMaximum, newton_ascent
 from exactbayes.numerics.quadrature.covering import Covering, log_of_sum
 from exactbayes.numerics.quadrature.node_rules import DEPTH, UnsettledError
@@ -31,6 +31,16 @@ class Survey(NamedTuple):
     reason: Reason
 
 
+class SpreadTable(NamedTuple):
+    """The `axis` of a spread and, at some `free` coordinates, its `values`, the `parameters` and its log `priors`."""
+
+    axis: int
+    free: Array
+    values: Array
+    parameters: Array
+    priors: Array
+
+
 def is_concave(layout: Layout, but_for: Variable | None = None) -> bool:
     """Whether the priors and the rows outside groups are proved log-concave, `but_for` the prior of one unknown."""
     stacks = [stack for variable, stack in layout.priors.items() if variable is not but_for]
@@ -41,8 +51,7 @@ def is_concave(layout: Layout, but_for: Variable | None = None) -> bool:
 def by_concavity(layout: Layout) -> Survey:
     """A log-concave posterior has one peak."""
     size = len(layout.shared)
-    rough = ascended(layout.height, np.zeros(size), np.eye(size) / 100)
-    return Survey(fitted_peak(layout, rough.point, rough.basis), np.zeros((0, size)), "concave")
+    return Survey(fitted_peak(layout, np.zeros(size), np.eye(size) / 100), np.zeros((0, size)), "concave")
 
 
 def by_covering(layout: Layout, factors: Sequence[Factor]) -> Survey:
@@ -67,19 +76,30 @@ def unknowns_in(stack: Stack, expr: Expr, shared: Sequence[Variable]) -> list[Va
     return [each for axis, each in enumerate(shared) if any(matrix[:, axis].any() for matrix in matrices)]
 
 
+def spread_table(layout: Layout, stack: Stack, parameter: Expr, free: Array) -> SpreadTable:
+    """The one unknown in a parameter that all the rows of a stack share, at some of its free coordinates."""
+    unknowns = unknowns_in(stack, parameter, layout.shared)
+    columns = [part for slot in targets(parameter) for part in stack.predictors[slot] if part is not None]
+    if len(unknowns) != 1 or not all((column == column[0]).all() for column in columns):
+        raise UnsuitedError
+    axis, points = layout.shared.index(unknowns[0]), np.zeros((len(free), len(layout.shared)))
+    points[:, axis] = free
+    values, log_slopes = layout.values(points)
+    priors = layout.log_prior(unknowns[0], values) + log_slopes[:, axis]
+    priors = np.where(priors < np.inf, priors, -np.inf)
+    return SpreadTable(axis, free, values[:, axis], in_floats(parameter, stack.first_at(values)), priors)
+
+
 def fitted_peak(layout: Layout, start: Array, basis: Array) -> LocalMaximum:
     """The peak near a start, with a basis that suits a lattice."""
-    if layout.groups:
-        layout.groups.settle_at(layout.values(start[None])[0][0])
-    if not (peak := ascended(layout.height, start, basis)).is_strict:
-        raise UnsettledError
-    if layout.groups:
-        layout.groups.settle_at(layout.values(peak.point[None])[0][0])
+    layout.settle_at(start)
+    peak = ascended(layout.height, start, basis)
+    layout.settle_at(peak.point)
     return peak.triangular([each.symbol is not None and each.symbol.range.low is None for each in layout.shared])
 
 
 def ascended(height: Height, point: Array, basis: Array) -> LocalMaximum:
     """The peak within the span of `basis`, to a small part of its width."""
-    found = newton_ascent(height, point, basis, tolerance=_HEIGHT_TOLERANCE)
-    if not found.is_strict: open("/tmp/w/numbers_tmp/nonstrict","a").write(f"{found}\n")
-    return found
+    if not (peak := newton_ascent(height, point, basis, tolerance=_HEIGHT_TOLERANCE)).is_strict:
+        raise UnsettledError
+    return peak

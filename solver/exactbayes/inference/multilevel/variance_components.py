@@ -4,7 +4,7 @@ Given the two variances the data are jointly Normal. As either grows, the determ
 quadratic form falls. So two corners bound the likelihood on a box of spreads, and branch and bound finds all the mass.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_float
 from exactbayes.inference.multilevel.groups import usual_parameters
 from exactbayes.inference.multilevel.model_layout import Layout
 from exactbayes.inference.multilevel.stacks import Stack, is_affine
-from exactbayes.inference.multilevel.surveys import Survey, fitted_peak, unknowns_in
+from exactbayes.inference.multilevel.surveys import SpreadTable, Survey, fitted_peak, spread_table
 from exactbayes.language.formula.tree import Expr, targets
-from exactbayes.numerics.evaluators.vectorised import Array
-from exactbayes.numerics.free_coordinates import float_ends, to_free
+from exactbayes.numerics.evaluators.floats import Array, float_ends
+from exactbayes.numerics.free_coordinates import to_free
 from exactbayes.numerics.quadrature.node_rules import DEPTH, UnsettledError
 
 _PLACES = 1 << 16
@@ -23,16 +23,6 @@ _FREE = np.linspace(-128, 128, _PLACES)
 """The free coordinates of a spread at which its prior is taken."""
 _FIRST_BOXES = 16
 _MOST_CELLS = 20_000_000
-
-
-class _Spread(NamedTuple):
-    """The `axis` of a spread, and by rising `variances` its `free` coordinates, `values` and log `priors`."""
-
-    axis: int
-    free: Array
-    values: Array
-    variances: Array
-    priors: Array
 
 
 class VarianceComponents:
@@ -57,32 +47,22 @@ class VarianceComponents:
         # The sufficient statistics, from the likelihood at any one point.
         point = np.zeros((1, 3))
         point[0, within.axis] = within.free[_PLACES // 2]
-        values, variance = layout.values(point)[0], within.variances[_PLACES // 2]
+        values, variance = layout.values(point)[0], within.parameters[_PLACES // 2]
         values[0, self._axis] = 0
         weights, means, tops = (each[0] for each in groups.normal_data.pooled(values, np.arange(groups.size)))
         self._counts = weights * variance
         self._means = means - in_floats(stacks[0].parts[0], stacks[0].at(values)).ravel()
         self._squares = max(0.0, -variance * (2 * tops.sum() + self._counts.sum() * np.log(2 * np.pi * variance)))
 
-    def _spread(self, stack: Stack) -> _Spread:
-        layout, variance = self._layout, usual_parameters(stack.family, stack.parts[:-1])[1]
-        unknowns = unknowns_in(stack, variance, layout.shared)
-        columns = [part for slot in targets(variance) for part in stack.predictors[slot] if part is not None]
-        if len(unknowns) != 1 or not all((column == column[0]).all() for column in columns):
+    def _spread(self, stack: Stack) -> SpreadTable:
+        """The table of a spread, whose parameters are the variances, in rising order."""
+        table = spread_table(self._layout, stack, usual_parameters(stack.family, stack.parts[:-1])[1], _FREE)
+        if table.parameters[-1] <= table.parameters[0]:
+            table = SpreadTable(table.axis, *(column[::-1] for column in table[1:]))
+        is_positive = (np.minimum(table.parameters, table.values) > 0).all()
+        if not is_positive or not (np.diff(np.log(table.parameters)) > -1e-12).all():
             raise UnsuitedError
-        axis, points = layout.shared.index(unknowns[0]), np.zeros((_PLACES, len(layout.shared)))
-        points[:, axis] = _FREE
-        values, log_slopes = layout.values(points)
-        priors = layout.log_prior(unknowns[0], values) + log_slopes[:, axis]
-        variances = in_floats(variance, stack.first_at(values))
-        order = slice(None, None, 1 if variances[-1] > variances[0] else -1)
-        if (
-            not (np.minimum(variances, values[:, axis]) > 0).all()
-            or not (np.diff(np.log(variances[order])) > -1e-12).all()
-        ):
-            raise UnsuitedError
-        priors = np.where(priors < np.inf, priors, -np.inf)
-        return _Spread(axis, _FREE[order], values[order, axis], variances[order], priors[order])
+        return table
 
     def _read_prior_of_mean(self) -> None:
         layout, mean = self._layout, self._layout.shared[self._axis]
@@ -129,7 +109,7 @@ class VarianceComponents:
 
     def _likelihood(self, places: Any) -> tuple[Array, Array, Array, Array]:
         """Half the log determinant, half the least quadratic form, the mean that gives it, and the log of its width."""
-        between, within = (each.variances[column] for each, column in zip(self._spreads, places.T, strict=True))
+        between, within = (each.parameters[column] for each, column in zip(self._spreads, places.T, strict=True))
         totals = between[:, None] + within[:, None] / self._counts
         precisions = (1 / totals).sum(axis=1) + self._precision
         means = ((self._means / totals).sum(axis=1) + self._centre * self._precision) / precisions
@@ -152,7 +132,7 @@ class VarianceComponents:
         for spread, lows, highs, size, place in zip(self._spreads, boxes.T, tops.T, sizes, best, strict=True):
             bounds += spread.priors.reshape(-1, size).max(axis=1)[lows // size]
             growth = 2 * np.log(np.maximum(spread.values[lows], spread.values[highs]) / spread.values[place])
-            bounds += np.maximum(np.maximum(growth, np.log(spread.variances[highs] / spread.variances[place])), 0)
+            bounds += np.maximum(np.maximum(growth, np.log(spread.parameters[highs] / spread.parameters[place])), 0)
         return bounds
 
 

@@ -1,6 +1,10 @@
 """Numerical evaluation of kernels.
 
-`program` compiles kernels into a graph of `nodes`. Each evaluator interprets that graph in one arithmetic: floats at
-many points (`vectorised`), balls at a point (`enclosures`), balls over an interval (`interval_derivatives`),
-`intervals` of floats over many `boxes`, and expansions towards infinity (`asymptotics`).
+`program` compiles kernels into a graph of `nodes`, and `squares` does so with the squares completed. Each evaluator
+interprets that graph in one arithmetic:
+
+- `vectorised`: `floats` at many points, and `whole_numbers` where the points are counts;
+- `enclosures`: balls at a point, and `interval_derivatives` over an interval;
+- `box_evaluator`: `intervals` of floats over many `boxes`;
+- `asymptotics`: `expansions` towards infinity.
 """

@@ -17,7 +17,7 @@ from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import Signs
 from exactbayes.numerics.evaluators import nodes
-from exactbayes.numerics.evaluators.enclosures import UP_TO_ONE, ball_of_range, raised, signs_in, tighter
+from exactbayes.numerics.evaluators.enclosures import NAN, UP_TO_ONE, ball_of_range, raised, signs_in, tighter
 from exactbayes.numerics.evaluators.expansions import (
     CONSTANT,
     LOGARITHM,
@@ -146,6 +146,13 @@ class Tail(NamedTuple):
             p, scale = p + slack, scale * UP_TO_ONE * greatest((-slack, q))
         factor, decay = _power_law(self.exponent)
         return scale * factor, arb(decay - p)
+
+    def integral(self, step: Rational = 0) -> arb:
+        """A ball around the integral from `START` on, or a Riemann sum with that `step`. NaN if it may be infinite."""
+        scale, decay = self.power_law()
+        if not decay > 1:
+            return NAN
+        return scale * arb(START) ** (1 - decay) * (1 / (decay - 1) + UP_TO_ONE * step / START)
 
 
 def _hull_of_power(positive: arb, n: Rational) -> arb:

@@ -10,6 +10,7 @@ from exactbayes.algebra.atoms import Symbol, from_scipy
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import Signs
 from exactbayes.numerics.evaluators import nodes
+from exactbayes.numerics.evaluators.floats import digamma, float_ends, log_gamma, log_logistic, log_rising, logistic
 from exactbayes.numerics.evaluators.intervals import EVERYTHING, ONE, ZERO, Intervals, added
 from exactbayes.numerics.evaluators.nodes import Decided, Evaluator, Node
 from exactbayes.numerics.evaluators.vectorised import constant_in_floats
@@ -28,9 +29,6 @@ _DIRECTIONS = {
     "beta_cdf": (-1, 1, 1),
 }
 """Whether a function rises or falls in each argument."""
-
-_log_gamma = from_scipy("gammaln")
-_digamma = from_scipy("digamma")
 
 
 class Enclosure:
@@ -119,8 +117,8 @@ class BoxEvaluator(Evaluator[Enclosure]):
         x = self(node.argument)
         return Enclosure(
             x.jumps,
-            log=lambda: x.value.image(lambda odds: np.minimum(odds, 0) - np.log1p(np.exp(-abs(odds)))),
-            rate=lambda: _chained(x.slope, x.value.scaled(-1).image(lambda odds: 1 / (1 + np.exp(-odds)))),
+            log=lambda: x.value.image(log_logistic),
+            rate=lambda: _chained(x.slope, x.value.scaled(-1).image(logistic)),
         )
 
     def gamma(self, node: nodes.Gamma) -> Enclosure:
@@ -132,10 +130,10 @@ class BoxEvaluator(Evaluator[Enclosure]):
 
         def gain(z: Any) -> Any:
             # The difference of two digammas cancels for a large argument, where its series does not.
-            return np.where(z > 1e6, np.log1p(steps / (z - 0.5)), _digamma(z + steps) - _digamma(z))
+            return np.where(z > 1e6, np.log1p(steps / (z - 0.5)), digamma(z + steps) - digamma(z))
 
         def log(z: Any) -> Any:
-            return np.where(z < np.inf, _log_gamma(steps) - from_scipy("betaln")(z, steps), z)
+            return np.where(z < np.inf, log_rising(z, steps), z)
 
         def rate() -> Gradient:
             if x.is_logged and steps >= 1 and np.all(x.value.low > 0):
@@ -192,10 +190,7 @@ class BoxEvaluator(Evaluator[Enclosure]):
 
     def special(self, node: nodes.Special) -> Enclosure:
         function, arguments = node.call.function, [self(argument) for argument in node.arguments]
-        low, high, _ = node.call.range
-        value = Intervals(
-            np.float64(-np.inf if low is None else float(low)), np.float64(np.inf if high is None else float(high))
-        )
+        value = Intervals(*map(np.float64, float_ends(*node.call.range[:2])))
         jumps = _any_jumps(arguments)
         rules: dict[str, Callable[[], Any]] = {}
         if directions := _DIRECTIONS.get(function.name):
@@ -353,7 +348,7 @@ def _sum(terms: list[Enclosure]) -> Enclosure:
         mean, so_far = terms[0].rate, terms[0].log
         for term in terms[1:]:
             odds = term.log.plus(so_far.scaled(-1))
-            share = Intervals(1 / (1 + np.exp(-odds.low)), 1 / (1 + np.exp(-odds.high)))
+            share = Intervals(logistic(odds.low), logistic(odds.high))
             mean = {x: _between(mean.get(x, ZERO), term.rate.get(x, ZERO), share) for x in mean | term.rate}
             so_far = Intervals(np.logaddexp(so_far.low, term.log.low), np.logaddexp(so_far.high, term.log.high))
         holds = is_mixture()
@@ -378,13 +373,13 @@ def _log_gammas(x: Intervals) -> Intervals:
     """Of the positive part of `x`, since a bound of the formula rules out the rest."""
     low, high = x.not_negative()
     place, least = _LOWEST_GAMMA
-    first, last = _log_gamma(low), _log_gamma(high)
+    first, last = log_gamma(low), log_gamma(high)
     ends = Intervals(np.where((low < place) & (place < high), least, np.minimum(first, last)), np.maximum(first, last))
     return ends.image(lambda log: log, 1e-14)
 
 
 def _digammas(x: Intervals) -> Intervals:
-    return x.image(lambda z: np.where(z > 0, _digamma(z), -np.inf), _LIBRARY_ERROR)
+    return x.image(lambda z: np.where(z > 0, digamma(z), -np.inf), _LIBRARY_ERROR)
 
 
 def _hazard(z: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactbayes.algebra.atoms import Symbol, from_scipy
+from exactbayes.algebra.atoms import Symbol
 from exactbayes.numerics.evaluators import nodes
 from exactbayes.numerics.evaluators.box_evaluator import (
     BoxEvaluator,
@@ -19,16 +19,13 @@ from exactbayes.numerics.evaluators.box_evaluator import (
     added_gradients,
     log_of_product,
 )
+from exactbayes.numerics.evaluators.floats import Array, digamma, log_gamma
 from exactbayes.numerics.evaluators.intervals import EVERYTHING, ZERO, Intervals, added
 from exactbayes.numerics.evaluators.nodes import Decided, Node
-from exactbayes.numerics.evaluators.vectorised import Array
 
 _MOST_MILD_POWER = 16
 _GAMMA_ROUNDING = 1e-14
 _UNIT = nodes.Constant(1)
-
-_log_gamma = from_scipy("gammaln")
-_digamma = from_scipy("digamma")
 
 
 class BoxBounds(NamedTuple):
@@ -156,11 +153,11 @@ def _line_above(share: _Share, over: Enclosure, at: Enclosure, n: float) -> _Sha
         return share
     low, high = over.value.not_negative()
     if n > 0:
-        place, slope = low, np.where(high > low, (_log_gamma(high) - _log_gamma(low)) / (high - low), 0.0)
+        place, slope = low, np.where(high > low, (log_gamma(high) - log_gamma(low)) / (high - low), 0.0)
     else:
         place = np.maximum(np.maximum(at.value.low, high / 4), 1)
-        slope = _digamma(place)
-    height, slopes = _log_gamma(place), Intervals(slope, slope)
+        slope = digamma(place)
+    height, slopes = log_gamma(place), Intervals(slope, slope)
     slack = _GAMMA_ROUNDING * (high + 2) * np.log(high + 2)
     anchored = added(
         [Intervals(height - slack, height + slack), slopes.times(at.value.plus(Intervals(-place, -place)))]

@@ -25,7 +25,7 @@ LOGARITHM: Order = (0, 1)
 _MOST_TERMS = 4
 
 
-class UnboundedError(ArithmeticError):
+class UnboundedError(Exception):
     """No enclosure of this kind was found. There may be one that starts further out."""
 
 

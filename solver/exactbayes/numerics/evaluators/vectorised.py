@@ -9,28 +9,20 @@ from typing import Any
 
 import numpy as np
 from flint import arb, ctx
-from numpy.typing import NDArray
 
-from exactbayes.algebra.atoms import Symbol, from_scipy
+from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import Signs
 from exactbayes.numerics.evaluators import nodes
 from exactbayes.numerics.evaluators.enclosures import BallEvaluator
+from exactbayes.numerics.evaluators.floats import FLOAT_BITS, Array, log_gamma, log_logistic, log_rising
 from exactbayes.numerics.evaluators.nodes import Decided, Evaluator, Node, working_bits
 
-Array = NDArray[np.float64]
-
-FLOAT_BITS = 53
-EPSILON = 2.0 ** (1 - FLOAT_BITS)
-"""The gap between 1 and the next float."""
 _MOST_PLAIN_LOG = 200
 _LEAST_PLAIN_SIZE = 1e-250
 _MOST_PLAIN_DEGREE = 6
 _MOST_CANCELLATION = 1000
 _MOST_FLOATS_AT_ONCE = 2_000_000
-
-_log_gamma = from_scipy("gammaln")
-_log_beta = from_scipy("betaln")
 
 
 class Plain:
@@ -133,15 +125,13 @@ class FloatEvaluator(Evaluator[Values]):
         return Plain(np.where(argument.sign < 0, np.nan, argument.log))
 
     def logistic(self, node: nodes.Logistic) -> Values:
-        odds = self(node.argument).plain
-        return Logged(np.minimum(odds, 0) - np.log1p(np.exp(-np.abs(odds))))
+        return Logged(log_logistic(self(node.argument).plain))
 
     def gamma(self, node: nodes.Gamma) -> Values:
-        return Logged(_log_gamma(self(node.argument).plain))
+        return Logged(log_gamma(self(node.argument).plain))
 
     def rising(self, node: nodes.Rising) -> Values:
-        steps = float(node.steps)
-        return Logged(_log_gamma(steps) - _log_beta(self(node.argument).plain, steps))
+        return Logged(log_rising(self(node.argument).plain, float(node.steps)))
 
     def special(self, node: nodes.Special) -> Values:
         function, arguments = node.call.function, [self(argument).plain for argument in node.arguments]
@@ -181,7 +171,7 @@ def ball_at(node: Node, variables: Sequence[Symbol], point: Array) -> arb:
 
 def log_error(node: Node, variables: Sequence[Symbol], point: Array, log: float) -> float:
     """How far a logarithm that floats gave for a node is from the true one."""
-    return abs(float(abs(ball_at(node, variables, point)).log() - float(log)))
+    return abs(float(abs(ball_at(node, variables, point)).log() - log))
 
 
 def batches(size: int, variables: Sequence[Symbol], points: Array) -> Iterator[tuple[slice, dict[Symbol, Array]]]:

@@ -10,16 +10,9 @@ import numpy as np
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rationals import RATIONAL, bit_size
 from exactbayes.numerics.evaluators import nodes
+from exactbayes.numerics.evaluators.floats import FLOAT_BITS, Array
 from exactbayes.numerics.evaluators.nodes import Node
-from exactbayes.numerics.evaluators.vectorised import (
-    FLOAT_BITS,
-    Array,
-    FloatEvaluator,
-    Plain,
-    Values,
-    batches,
-    constant_in_floats,
-)
+from exactbayes.numerics.evaluators.vectorised import FloatEvaluator, Plain, Values, batches, constant_in_floats
 
 _MOST_EXACT = 2**52
 _MOST_DEGREE = 8

@@ -14,10 +14,11 @@ import numpy as np
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, collect, enclose, symbols_of
+from exactbayes.numerics.evaluators.floats import FLOAT_BITS, Array, float_ends
 from exactbayes.numerics.evaluators.nodes import Decided, Node
 from exactbayes.numerics.evaluators.program import Program
-from exactbayes.numerics.evaluators.vectorised import FLOAT_BITS, Array, logs_and_signs
-from exactbayes.numerics.free_coordinates import float_ends, from_free
+from exactbayes.numerics.evaluators.vectorised import logs_and_signs
+from exactbayes.numerics.free_coordinates import from_free
 from exactbayes.numerics.newton import Constraints, LocalMaximum, newton_ascent, noise, scattered
 
 _PATH_FRACTIONS = np.linspace(0, 0.99, 12)

@@ -15,7 +15,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import symbols_of, total
 from exactbayes.algebra.signs import is_nonnegative
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.newton import noise
 from exactbayes.numerics.optimise.coordinates import locations_of, rising_starts, scales_of
 from exactbayes.numerics.optimise.maximum import UnprovedError
@@ -43,14 +43,14 @@ def summits(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> Array:
             # The highest bounds are cut to lower them, and the highest values to raise the level.
             ranks = (np.argsort(-each[unsettled], kind="stable") for each in (ceilings, heights))
             chosen = unsettled[np.unique([rank[: space.most_at_once // 4] for rank in ranks])]
-            boxes, tops, reached = _bounded(space, _split(space, waiting.rows(chosen)))
+            boxes, tops, reached = _bounded(space, _split(space, waiting.chosen(chosen)))
             level = max(level, reached.max())
-            waiting = waiting.rows(np.delete(np.arange(waiting.size), chosen)).joined(boxes)
+            waiting = waiting.chosen(np.delete(np.arange(waiting.size), chosen)).joined(boxes)
             ceilings = np.append(np.delete(ceilings, chosen), tops)
             heights = np.append(np.delete(heights, chosen), reached)
             kept = (ceilings >= level) & (ceilings > -np.inf)
-            waiting, ceilings, heights = waiting.rows(kept), ceilings[kept], heights[kept]
-        waiting = waiting.rows(np.argsort(-ceilings, kind="stable"))
+            waiting, ceilings, heights = waiting.chosen(kept), ceilings[kept], heights[kept]
+        waiting = waiting.chosen(np.argsort(-ceilings, kind="stable"))
         points = space.values(space.anchors(waiting.lows, waiting.highs))
     if len(np.unique(points[:, space.whole], axis=0)) > limits.TIES:
         raise UnprovedError(variables, f"more than {limits.TIES:,} values are as high as floats can tell")

@@ -20,10 +20,10 @@ from exactbayes.errors import LimitError, UndecidedError
 from exactbayes.numerics.budgets import names_of
 from exactbayes.numerics.components import independent_groups
 from exactbayes.numerics.concavity import is_quasi_concave
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.evaluators.nodes import working_bits
 from exactbayes.numerics.evaluators.program import Program, merged
 from exactbayes.numerics.evaluators.squares import SquaredProgram
-from exactbayes.numerics.evaluators.vectorised import Array
 from exactbayes.numerics.optimise.active_set import ActiveSet
 from exactbayes.numerics.optimise.box_search import summits
 from exactbayes.numerics.optimise.branch_and_bound import maxima_on_a_line

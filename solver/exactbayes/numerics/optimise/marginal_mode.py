@@ -24,8 +24,8 @@ from exactbayes.algebra.signs import sign
 from exactbayes.numerics.budgets import SEARCH_BITS
 from exactbayes.numerics.curves import Curve
 from exactbayes.numerics.evaluators.boxes import BoxBounds
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.evaluators.nodes import working_bits
-from exactbayes.numerics.evaluators.vectorised import Array
 from exactbayes.numerics.optimise.coordinates import scales_of
 from exactbayes.numerics.optimise.maximum import Maximum, UnprovedError
 from exactbayes.numerics.optimise.subdivision import Boxes, Subdivision, widest_side, with_slopes
@@ -109,9 +109,9 @@ def tallest_spans(factors: Sequence[Kernel], symbol: Symbol, others: Sequence[Sy
             is_cut = np.bincount(panels, gaps * np.where(is_across, 2, -1)) >= 0
             mean_gaps = np.bincount(panels, gaps) / np.bincount(panels)
             is_loose = (gaps >= mean_gaps[panels] / 2) & ~(is_across & is_cut[panels])
-            boxes = boxes.rows(is_open & ~is_loose).joined(space.halved(boxes.rows(is_open & is_loose), is_other))
+            boxes = boxes.chosen(is_open & ~is_loose).joined(space.halved(boxes.chosen(is_open & is_loose), is_other))
             is_wide = np.isin(boxes.lows[:, 0], starts[is_cut])
-            boxes = boxes.rows(~is_wide).joined(space.cut(boxes.rows(is_wide), np.zeros(is_wide.sum(), int)))
+            boxes = boxes.chosen(~is_wide).joined(space.cut(boxes.chosen(is_wide), np.zeros(is_wide.sum(), int)))
     return _joined(sorted((start, stop) for start, stop, ceiling in tops if ceiling >= level), symbol)
 
 

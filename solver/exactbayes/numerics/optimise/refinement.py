@@ -10,8 +10,8 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, substitute, symbols_of
 from exactbayes.numerics.budgets import SEARCH_BITS, Budget
 from exactbayes.numerics.evaluators.enclosures import BallEvaluator
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.evaluators.nodes import working_bits
-from exactbayes.numerics.evaluators.vectorised import Array
 from exactbayes.numerics.optimise.active_set import ActiveSet, ConstrainedMaximum
 from exactbayes.numerics.optimise.maximum import Maximum
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb, fmpq
+from flint import fmpq
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
@@ -17,10 +17,9 @@ from exactbayes.numerics.evaluators.asymptotics import Asymptotics, Tail
 from exactbayes.numerics.evaluators.box_evaluator import BoxEvaluator
 from exactbayes.numerics.evaluators.boxes import BoxBounds, box_bounds, factors_of
 from exactbayes.numerics.evaluators.expansions import START, UnboundedError
+from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.evaluators.intervals import Intervals
 from exactbayes.numerics.evaluators.nodes import Node
-from exactbayes.numerics.evaluators.vectorised import Array
-from exactbayes.numerics.free_coordinates import float_ends
 from exactbayes.numerics.optimise.coordinates import RADIUS, CoordinateProgram
 from exactbayes.numerics.pieces import limits_of
 
@@ -40,8 +39,8 @@ class Boxes(NamedTuple):
     cuts: Array
     slopes: Array
 
-    def rows(self, chosen: Any) -> "Boxes":
-        return Boxes(*(part[chosen] for part in self))
+    def chosen(self, rows: Any) -> "Boxes":
+        return Boxes(*(part[rows] for part in self))
 
     def joined(self, other: "Boxes") -> "Boxes":
         return Boxes(*map(np.concatenate, zip(self, other, strict=True)))
@@ -127,9 +126,8 @@ class Subdivision:
                 # A step in another variable has no slope, and so may stand among these factors.
                 with suppress(UnboundedError, KeyError):
                     tail = Asymptotics({self._variables[axis]: Tail({(1, 0): step}, {})}, {})(self._parts[axis])
-                    scale, power = tail.power_law()
-                    mass = (abs(scale * step) * arb(START) ** (1 - power) / (power - 1)).upper()
-                    if power > 1 and mass.is_finite() and mass > 0:
+                    mass = abs(tail.integral() * step).upper()
+                    if mass.is_finite() and mass > 0:
                         self._tails[axis, low, high] = float(mass.log()) + 1e-9
         return self._tails[axis, low, high]
 
@@ -184,7 +182,7 @@ class Subdivision:
     def halved(self, boxes: Boxes, among: Any = True) -> Boxes:
         """Each box cut across its `widest_side` of the axes `among`, unless it is a point along those."""
         is_open = ((boxes.lows < boxes.highs) & among).any(axis=1)
-        return boxes.rows(~is_open).joined(self.cut(boxes.rows(is_open), widest_side(boxes, among)[is_open]))
+        return boxes.chosen(~is_open).joined(self.cut(boxes.chosen(is_open), widest_side(boxes, among)[is_open]))
 
     def cut(self, boxes: Boxes, axes: Any) -> Boxes:
         """Both halves of each box, across one axis. A side that spans many scales is cut at its middle scale."""

@@ -18,7 +18,7 @@ from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.optimise.branch_and_bound import has_a_pole
 from exactbayes.numerics.optimise.maximum import NoMaximum
 from exactbayes.numerics.optimise.stationary_points import has_jumps, profile_maximum
-from exactbayes.numerics.pieces import limits_of
+from exactbayes.numerics.pieces import inner_point, limits_of
 from exactbayes.numerics.roots import simplest_rational
 
 _TOLERANCES = (1e-9, 1e-4, 1e-2, 1e-1)
@@ -73,16 +73,9 @@ def is_unbounded(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> bool
         own = profile_maximum(term, [x for x in variables if x in term.symbols])
         if own.failure is NoMaximum.UNBOUNDED:
             *_, pole = own.point
-            others = {x: _inside(x) for x in variables if x not in own.point}
+            others = {x: inner_point(*limits_of(x), x) for x in variables if x not in own.point}
             line = others | {x: substitute(at, others) for x, at in own.point.items() if x != pole}
             with suppress(LimitError, UndefinedError, ZeroDivisionError):
                 if has_a_pole(Program([factor.substitute(line) for factor in factors]), pole):
                     return True
     return False
-
-
-def _inside(symbol: Symbol) -> Scalar:
-    low, high = limits_of(symbol)
-    if low is None or high is None:
-        return low + 1 if low is not None else (high or 0) - 1
-    return low if symbol.whole else divide(low + high, 2)

@@ -12,12 +12,12 @@ from itertools import count
 from math import log2
 from typing import NamedTuple
 
-from flint import acb, arb
+from flint import acb, arb, fmpq
 
 from exactbayes.algebra.rationals import pairwise_sum
 from exactbayes.errors import NoAnswerError
 from exactbayes.numerics.budgets import Budget
-from exactbayes.numerics.evaluators.enclosures import NAN, UP_TO_ONE, tighter
+from exactbayes.numerics.evaluators.enclosures import NAN, tighter
 from exactbayes.numerics.evaluators.expansions import START, UnboundedError
 from exactbayes.numerics.pieces import Panel
 from exactbayes.numerics.quadrature.gauss_rules import QuadratureRule, rule_of_degree
@@ -64,11 +64,9 @@ class Quadrature:
 
         def wait(panel: Panel) -> None:
             ball = self.rough(panel)
+            width = size_in_bits(ball.rad() if ball.is_finite() else NAN)
             # Among infinite enclosures the newest goes first, so that a hopeless place is soon reached.
-            heapq.heappush(
-                waiting,
-                (-size_in_bits(ball.rad() if ball.is_finite() else NAN), -next(serial), PanelIntegral(panel, ball)),
-            )
+            heapq.heappush(waiting, (-width, -next(serial), PanelIntegral(panel, ball)))
 
         for panel in panels:
             wait(panel)
@@ -105,10 +103,8 @@ class Quadrature:
             if integrand.has_infinite_integral():
                 raise DivergenceError(piece.symbol.name)
             with suppress(UnboundedError):
-                scale, decay = integrand.power_law()
-                if decay > 1:
-                    first = UP_TO_ONE / abs(panel.finite_end or 1) if piece.symbol.whole else 0
-                    return tighter(ball, scale * arb(START) ** (1 - decay) * (1 / (decay - 1) + first))
+                step = START / abs(fmpq(panel.finite_end or 1)) if piece.symbol.whole else 0
+                return tighter(ball, integrand.integral(step))
         return ball
 
     def fine(self, panel: Panel) -> arb | None:

@@ -17,9 +17,10 @@ from exactbayes.algebra.atoms import Call, Symbol
 from exactbayes.algebra.equations import zeros
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, settled, symbols_of
+from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.evaluators.program import Program
-from exactbayes.numerics.evaluators.vectorised import Array, FloatEvaluator
-from exactbayes.numerics.free_coordinates import float_ends, from_free, to_free
+from exactbayes.numerics.evaluators.vectorised import FloatEvaluator
+from exactbayes.numerics.free_coordinates import from_free, to_free
 
 _MOST_CELLS = 160
 _MOST_CUTS = 30

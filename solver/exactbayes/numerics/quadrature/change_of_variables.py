@@ -10,9 +10,10 @@ from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.numerics.evaluators.boxes import box_bounds
+from exactbayes.numerics.evaluators.floats import EPSILON, Array
 from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.program import Program
-from exactbayes.numerics.evaluators.vectorised import EPSILON, Array, log_error, logs_and_signs
+from exactbayes.numerics.evaluators.vectorised import log_error, logs_and_signs
 from exactbayes.numerics.newton import LocalMaximum, newton_ascent, noise, scattered
 from exactbayes.numerics.quadrature.cell_decomposition import CellDecomposition, CellPoints, image, preimage
 
@@ -95,7 +96,7 @@ class CellIntegrand:
         logs, _ = self._evaluated(self._guide, points)
         errors = [
             log_error(self._guide, self.decomposition.variables, point, log)
-            for point, log in zip(points, logs, strict=True)
+            for point, log in zip(points, logs.tolist(), strict=True)
             if np.isfinite(log)
         ]
         # The places are rounded too.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array
 
 _BINS = 1 << 14
 _MOST_TERMS = 400

@@ -17,11 +17,10 @@ from exactbayes.algebra.scalars import call_of, divide, settled, substitute
 from exactbayes.algebra.signs import is_positive, sign
 from exactbayes.numerics.evaluators import nodes
 from exactbayes.numerics.evaluators.boxes import box_bounds
+from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.program import merged
 from exactbayes.numerics.evaluators.squares import SquaredProgram
-from exactbayes.numerics.evaluators.vectorised import Array
-from exactbayes.numerics.free_coordinates import float_ends
 from exactbayes.numerics.pieces import limits_of
 
 _FURTHEST = 1e100
@@ -43,7 +42,7 @@ _LIGHT = -14.0
 _LIGHT_AT_A_JUMP = -8.0
 
 
-class Boxes(NamedTuple):
+class WeighedBoxes(NamedTuple):
     """Boxes in free coordinates, one in each row, with what their bounds show."""
 
     lows: Array
@@ -57,11 +56,11 @@ class Boxes(NamedTuple):
     """Whether the function is monotone along some axis, so that the box holds no peak."""
     jumps: Any
 
-    def chosen(self, rows: Any) -> "Boxes":
-        return Boxes(*(column[rows] for column in self))
+    def chosen(self, rows: Any) -> "WeighedBoxes":
+        return WeighedBoxes(*(column[rows] for column in self))
 
-    def joined(self, other: "Boxes") -> "Boxes":
-        return Boxes(*map(np.concatenate, zip(self, other, strict=True)))
+    def joined(self, other: "WeighedBoxes") -> "WeighedBoxes":
+        return WeighedBoxes(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 class _FreeProgram(SquaredProgram):
@@ -136,7 +135,7 @@ class Covering:
         with np.errstate(all="ignore"):
             self.kept, self.log_left_out = self._refined(lows[None], highs[None])
 
-    def _refined(self, lows: Array, highs: Array) -> tuple[Boxes, float]:
+    def _refined(self, lows: Array, highs: Array) -> tuple[WeighedBoxes, float]:
         boxes = self._bounded(*self._split(lows, highs, np.full(lows.shape, np.inf), np.zeros(1)))
         left = _MOST_BOX_OPERATIONS // (self._program.size + _BOX_OVERHEAD)
         while True:
@@ -155,7 +154,7 @@ class Covering:
             rest[heaviest] = False
             boxes = boxes.chosen(rest).joined(parts.chosen(parts.log_mass > -np.inf))
 
-    def _judged(self, boxes: Boxes) -> tuple[Any, Any]:
+    def _judged(self, boxes: WeighedBoxes) -> tuple[Any, Any]:
         """Which boxes need no more splitting, and which of all are negligible."""
         done = boxes.bends.sum(axis=1) <= _MOST_BEND
         # A thin region may hold no whole box. This only steers the work, since what is left out is added up.
@@ -169,7 +168,7 @@ class Covering:
             done &= ~boxes.jumps | (share < _LIGHT_AT_A_JUMP)
         return done, ~(share > _NEGLIGIBLE)
 
-    def _bounded(self, lows: Array, highs: Array) -> Boxes:
+    def _bounded(self, lows: Array, highs: Array) -> WeighedBoxes:
         widths = highs - lows
         # Tails fall away from 0, so the mean value form of a wide box is tightest about its inner end.
         anchors = np.where(_is_wide(lows, highs), np.clip(0.0, lows, highs), (lows + highs) / 2)
@@ -181,7 +180,7 @@ class Covering:
         bends = np.where(np.isinf(bends) & (spread <= _MOST_SPREAD), spread, bends)
         slopes = ((bounds.gradient.low > 0) | (bounds.gradient.high < 0)).any(axis=1) & ~bounds.jumps
         most = bounds.log.high if self._whole.all() else bounds.log_mean
-        return Boxes(lows, highs, most + volume, bounds.log.low + volume, bends, slopes, bounds.jumps)
+        return WeighedBoxes(lows, highs, most + volume, bounds.log.low + volume, bends, slopes, bounds.jumps)
 
     def _split(self, lows: Array, highs: Array, bends: Array, excess: Array) -> tuple[Array, Array]:
         """Halve each box along the axis that bends most, and again until there are enough for a batch.

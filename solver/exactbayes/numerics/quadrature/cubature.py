@@ -22,14 +22,14 @@ from exactbayes.algebra.signs import is_positive
 from exactbayes.numerics.budgets import FLOAT_OPERATIONS
 from exactbayes.numerics.concavity import is_log_concave
 from exactbayes.numerics.evaluators.enclosures import NAN
+from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.evaluators.program import Program, merged
 from exactbayes.numerics.evaluators.squares import SquaredProgram
-from exactbayes.numerics.evaluators.vectorised import Array
-from exactbayes.numerics.free_coordinates import float_ends, from_free
+from exactbayes.numerics.free_coordinates import from_free
 from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.cell_decomposition import decompose
 from exactbayes.numerics.quadrature.change_of_variables import CellIntegrand, without_weights
-from exactbayes.numerics.quadrature.covering import Boxes, Covering, up_to
+from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes, up_to
 from exactbayes.numerics.quadrature.trapezoid import TrapezoidGrid
 
 _MOST_COMPONENTS = 32
@@ -112,7 +112,7 @@ def _has_one_peak(program: Program) -> bool:
     return is_polynomial and is_log_concave(core)
 
 
-def _middles(boxes: Boxes, variables: Sequence[Symbol]) -> tuple[Array, Array]:
+def _middles(boxes: WeighedBoxes, variables: Sequence[Symbol]) -> tuple[Array, Array]:
     """A place in each box, and about how wide the box is there, in the variables themselves."""
     # A long box is a tail, whose mass lies at its inner end.
     inner = np.clip(0.0, boxes.lows, boxes.highs)

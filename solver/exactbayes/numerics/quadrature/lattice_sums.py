@@ -9,10 +9,11 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.numerics.budgets import BALL_OPERATIONS, FLOAT_OPERATIONS
 from exactbayes.numerics.evaluators.enclosures import NAN
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.evaluators.program import Program
-from exactbayes.numerics.evaluators.vectorised import Array, ball_at, log_error
+from exactbayes.numerics.evaluators.vectorised import ball_at, log_error
 from exactbayes.numerics.evaluators.whole_numbers import logs_at_counts
-from exactbayes.numerics.quadrature.covering import Boxes, Covering, log_of_sum, up_to
+from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes, log_of_sum, up_to
 
 _MOST_POINTS = 2**22
 _LARGEST_COUNT = 2.0**52
@@ -40,12 +41,12 @@ def lattice_sum(factors: Sequence[Kernel], counts: Sequence[Symbol]) -> arb:
     reach = np.abs(points) + 2
     rounding = _ROUNDING * (abs(top) + np.average((reach * np.log(reach)).sum(axis=1), weights=sizes))
     probes = np.unique(np.searchsorted(sizes.cumsum(), sizes.sum() * (np.arange(_PROBES) + 0.5) / _PROBES))
-    rounding += 2 * np.max([log_error(program.root, counts, points[row], logs[row]) for row in probes])
+    rounding += 2 * np.max([log_error(program.root, counts, points[row], float(logs[row])) for row in probes])
     is_known = rounding + np.exp(min(log_rest - top, 700)) / sizes.sum() < _MOST_RELATIVE_ERROR
     return ball + arb((signs * sizes).sum(), sizes.sum() * rounding) * arb(top).exp() if is_known else NAN
 
 
-def _points(boxes: Boxes, most: int) -> tuple[Array, float]:
+def _points(boxes: WeighedBoxes, most: int) -> tuple[Array, float]:
     """The points of the densest boxes, and the logarithm of a bound on the mass of the boxes that did not fit."""
     sides = boxes.highs - boxes.lows + 1
     sizes = sides.prod(axis=1)

@@ -11,7 +11,7 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, product
 from exactbayes.errors import LimitError
-from exactbayes.numerics.budgets import SAMPLER, names_of
+from exactbayes.numerics.budgets import SAMPLER, UNSETTLED_CURE, names_of
 from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.nodes import working_bits
 from exactbayes.numerics.evaluators.program import merged
@@ -82,7 +82,7 @@ def _number(method: _Enclosure, variables: Sequence[Symbol], operands: Sequence[
         if not ball.is_finite():
             raise LimitError(
                 f"the total over {names_of(variables)} has no closed form, and its numerical value does not settle",
-                cure=f"if a prior is improper, check that the posterior is proper; otherwise {SAMPLER}",
+                cure=UNSETTLED_CURE,
             )
         return ball
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.newton import Height, LocalMaximum
 from exactbayes.numerics.quadrature.proposals import fitted_proposal
 
@@ -34,7 +34,7 @@ _LEAST_EFFECTIVE_SHARE = 0.05
 _COST_PER_CONTROL_POINT = 60
 
 
-class UnsettledError(ArithmeticError):
+class UnsettledError(Exception):
     """A rule could not be laid over a density."""
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactbayes.algebra.atoms import from_scipy
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.newton import Height, LocalMaximum
 
 _TAIL_STRETCH = 10.0

@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb
 
 from exactbayes.numerics.evaluators.enclosures import NAN
-from exactbayes.numerics.evaluators.vectorised import Array
+from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.change_of_variables import CellIntegrand
 

@@ -172,7 +172,9 @@ class Convolution(RandomVariable):
         return np.concatenate(belows), np.concatenate(aboves)
 
 
-class Sum(Convolution):
+class SumDistribution(Convolution):
+    """x + y."""
+
     def __init__(self, x: RandomVariable, y: RandomVariable) -> None:
         is_one_sided = min(x.low, y.low) >= 0 or max(x.high, y.high) <= 0
         negative = max(x.powers.negative, y.powers.negative) if is_one_sided else 0
@@ -186,7 +188,9 @@ class Sum(Convolution):
         return t - x
 
 
-class Product(Convolution):
+class ProductDistribution(Convolution):
+    """x y."""
+
     def __init__(self, x: RandomVariable, y: RandomVariable) -> None:
         ends = [a * b if a and b else 0 for a in (x.low, x.high) for b in (y.low, y.high)]
         super().__init__(ends, _shared_powers([x.powers, y.powers]), [y, x] if y.low < 0 < y.high else [x, y])
@@ -204,7 +208,9 @@ class Product(Convolution):
         return t / x
 
 
-class Quotient(Convolution):
+class RatioDistribution(Convolution):
+    """x / y."""
+
     def __init__(self, x: RandomVariable, y: RandomVariable) -> None:
         inverses = [1 / y.low if y.low else inf, 1 / y.high if y.high else -inf]
         ends = [a * b if a and b else 0 for a in (x.low, x.high) for b in inverses]

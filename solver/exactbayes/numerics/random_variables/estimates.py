@@ -12,8 +12,9 @@ import numpy as np
 from flint import arb
 
 from exactbayes.errors import LimitError
+from exactbayes.numerics.evaluators.floats import EPSILON, logistic
 from exactbayes.numerics.random_variables.convolutions import RandomVariable, errors_of
-from exactbayes.numerics.random_variables.log_odds import ROUNDING, Fineness, Floats, UnresolvedTableError, logistic
+from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, UnresolvedTableError
 
 Reading: TypeAlias = Callable[[Fineness], tuple[float, float]]
 """A number from the tables of one fineness, and the error that they are known to leave in it."""
@@ -67,7 +68,7 @@ def added(terms: Sequence[Reading]) -> Reading:
 def complement(probability: Reading) -> Reading:
     def read(fineness: Fineness) -> tuple[float, float]:
         chance, error = probability(fineness)
-        return 1 - chance, error + ROUNDING
+        return 1 - chance, error + EPSILON
 
     return read
 
@@ -76,7 +77,7 @@ def tail(variable: RandomVariable, place: float, is_upper: bool) -> Reading:
     """The probability on one side of a place."""
 
     def read(fineness: Fineness) -> tuple[float, float]:
-        places = place * (1 + ROUNDING * np.array([0.0, -2, 2]))
+        places = place * (1 + EPSILON * np.array([0.0, -2, 2]))
         chance, *beside = variable.tails(places, fineness)[is_upper]
         return chance, _error_in(chance, variable.operands, fineness) + abs(beside[1] - beside[0])
 
@@ -122,7 +123,7 @@ def quantile(variable: RandomVariable, log_odds: float) -> Reading:
         slack = 2 * _error_in(chance, [variable], fineness) / chance
         place, below, above = variable.table(fineness).quantiles(log_odds + np.array([0, -slack, slack]))
         # A level among the lost tails is known only to lie beyond the table.
-        return place, above - below + 4 * ROUNDING * abs(place) if slack < 1 else _UNBOUNDED
+        return place, above - below + 4 * EPSILON * abs(place) if slack < 1 else _UNBOUNDED
 
     return read
 

@@ -14,12 +14,12 @@ from numpy.polynomial import chebyshev, legendre
 from numpy.typing import NDArray
 
 from exactbayes.errors import LimitError
+from exactbayes.numerics.evaluators.floats import EPSILON, logistic
 
 Floats: TypeAlias = NDArray[Any]
 Tails: TypeAlias = tuple[Floats, Floats]
 """The probabilities below and above some places."""
 
-ROUNDING = 2.0**-52
 _FARTHEST = 1e150
 _MOST_PANELS = 500
 _MOST_HALVINGS = 150
@@ -66,7 +66,7 @@ class LogOddsTable:
         odds = log_odds(knots)
         if len(knots) < len(levels[abs(levels) < _LEVEL_STEP]) or not np.isfinite(odds).all():
             raise UnresolvedTableError
-        self.noise = noise + ROUNDING * float(np.max(_masses(odds) * _sizes(knots[:-1], knots[1:]) / np.diff(knots)))
+        self.noise = noise + EPSILON * float(np.max(_masses(odds) * _sizes(knots[:-1], knots[1:]) / np.diff(knots)))
         self.lost = lost + float(logistic(odds[0]) + logistic(-odds[-1]))
         self.knots, self._series = _fitted(log_odds, knots, fineness, self.noise, self.lost)
         self._slopes = chebyshev.chebder(self._series) * 2 / np.diff(self.knots)
@@ -114,14 +114,10 @@ class LogOddsTable:
         return total
 
 
-def logistic(odds: Floats) -> Floats:
-    chances: Floats = 1 / (1 + np.exp(-odds))
-    return chances
-
-
 def _masses(odds: Floats) -> Floats:
     """The mass between each log odds and the next, from whichever tail is the smaller."""
-    return np.maximum(np.where(odds[..., 1:] < 0, np.diff(logistic(odds)), -np.diff(logistic(-odds))), 0)
+    masses: Floats = np.where(odds[..., 1:] < 0, np.diff(logistic(odds)), -np.diff(logistic(-odds)))
+    return masses.clip(min=0)
 
 
 def _sizes(starts: Floats, stops: Floats) -> Floats:
@@ -149,7 +145,7 @@ def _fitted(
         widths = stops - starts
         odds = log_odds((starts[:, None] + widths[:, None] * (points + 1) / 2).ravel()).reshape(len(starts), -1)
         series = np.clip(odds, -fineness.depth - _LEVEL_STEP, fineness.depth + _LEVEL_STEP) @ transform
-        blur = fineness.margin * ROUNDING * _sizes(starts, stops) / widths
+        blur = fineness.margin * EPSILON * _sizes(starts, stops) / widths
         allowed = tolerance + floor / logistic(-abs(odds).min(axis=1)) + blur * np.ptp(odds, axis=1)
         is_done = (abs(series[:, -2:]).sum(axis=1) <= allowed) | (blur > 1)
         kept_starts, kept_series = np.append(kept_starts, starts[is_done]), np.vstack([kept_series, series[is_done]])

@@ -6,8 +6,9 @@ from math import inf, pi, sqrt
 import numpy as np
 
 from exactbayes.algebra.atoms import from_scipy
+from exactbayes.numerics.evaluators.floats import logistic
 from exactbayes.numerics.random_variables.convolutions import Monotone, Powers, RandomVariable, affine, power
-from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, Tails, logistic
+from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, Tails
 
 _betainc, _betaincc, _gammainc, _gammaincc, _ndtr, _stdtr = map(
     from_scipy, ["betainc", "betaincc", "gammainc", "gammaincc", "ndtr", "stdtr"]
