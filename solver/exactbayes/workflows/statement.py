@@ -208,9 +208,11 @@ def _question(asked: sections.Asked, model: Model) -> Question:
         formula = read_query(text, model, VariableFactory())
     if isinstance(asked, Text):
         return Question(text, formula)
-    from exactbayes.queries.given_order import read_order
+    order = []
+    if asked.order:
+        from exactbayes.queries.given_order import read_order
 
-    order = read_order(asked.order, formula, model) if asked.order else ()
+        order = read_order(asked.order, formula, model)
     return Question(text, formula, asked.label and str(asked.label), asked.expect, order)
 
 
