@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
-from exactbayes.algebra.atoms import Call
 from exactbayes.algebra.graphs import connected_components
-from exactbayes.algebra.kernel import ONE, Cell, Kernel, Term
+from exactbayes.algebra.kernel import ONE, Cell, Kernel
 from exactbayes.algebra.piecewise import equal
 from exactbayes.algebra.scalars import call_of, divide
 from exactbayes.errors import LimitError, NoAnswerError, listing
@@ -140,7 +139,7 @@ def _inverse_prior(conditioned: Conditioned, variables: Sequence[Variable]) -> F
         return factor_over(variables, [weight and divide(1, weight) for weight in before.weights(variables)])
 
     def inverse(prior: Kernel) -> Kernel:
-        if any(divergence_of(term) or _deltas(term) for term in prior.terms):
+        if any(divergence_of(term) or term.deltas for term in prior.terms):
             raise _no_likelihood(variables)
         return prior and prior.without_markers() ** -1
 
@@ -191,11 +190,7 @@ def _indicator(density: Kernel) -> Kernel:
         [term] = density.terms
         return Kernel.term(1, [pair for pair in term.powers if call_of(pair[0], "delta")], term.bounds)
     regions = {
-        prod((Kernel.of(equal(*delta.arguments)) for delta in _deltas(term)), start=Kernel.term(bounds=term.bounds))
+        prod((Kernel.of(equal(*delta.arguments)) for delta in term.deltas), start=Kernel.term(bounds=term.bounds))
         for term in density.terms
     }
     return ONE - prod((ONE - region for region in regions), start=ONE)
-
-
-def _deltas(term: Term) -> list[Call]:
-    return [call for base, _ in term.powers if (call := call_of(base, "delta"))]

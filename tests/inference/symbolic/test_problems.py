@@ -207,3 +207,10 @@ def test_the_table_of_a_marginal_is_zero_outside_its_range():
     expected = [stats.poisson.pmf(n, 3) @ stats.binom.pmf(k, n, 1 / 3) / stats.poisson.sf(2, 3) for k in curve.points]
     assert min(curve.points) < 0
     assert curve.heights == pytest.approx(expected, rel=1e-2)
+
+
+def test_the_table_of_a_density_is_zero_outside_its_range():
+    curve = problem("variables: {a: 'Uniform(1, 2)', b: 'Gamma(a, rate=1)'}").ask("posterior(b)").result
+    expected = [integrate.quad(lambda a, b=b: stats.gamma.pdf(b, a), 1, 2)[0] for b in curve.points]
+    assert min(curve.points) < 0
+    assert curve.heights == pytest.approx(expected, rel=1e-2)

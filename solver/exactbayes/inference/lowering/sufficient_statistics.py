@@ -9,7 +9,7 @@ from typing import Any
 from exactbayes.algebra.atoms import Assumption, Atom, Symbol
 from exactbayes.algebra.bounds import Bound, Interval
 from exactbayes.algebra.elementary import E, UndefinedError, log, power
-from exactbayes.algebra.kernel import Kernel, where
+from exactbayes.algebra.kernel import Kernel, exponential, where
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational, magnitude
 from exactbayes.algebra.scalars import (
@@ -17,6 +17,7 @@ from exactbayes.algebra.scalars import (
     as_rational,
     atom_of,
     calls_in,
+    coefficients_of,
     collect,
     divide,
     is_random,
@@ -127,11 +128,11 @@ class FullSample(Sample):
         if len(kinks) != 1 or len(self.slots) != 1 or len(self._counts) < _FEWEST_SORTED_ROWS:
             return None
         line = powers_of(kinks[0].arguments[0], self.slots[0]) or {}
-        rate = (collect(exponent, kinks) or {}).get((1,), 0)
+        rate = coefficients_of(exponent, kinks[0]).get(1, 0)
         if set(line) != {0, 1} or not isinstance(line[1], RATIONAL) or not is_random(line[0]) or self._varies(rate):
             return None
         centre, slope = divide(-line[0], line[1]), rate * magnitude(line[1])
-        rest = super().pool(kernel * Kernel.term(powers=[(E, -rate * RationalFunction.of(kinks[0]))]))
+        rest = super().pool(kernel * exponential(-rate * RationalFunction.of(kinks[0])))
         rows = sorted(zip(map(as_rational, self._columns[self.slots[0]]), self._counts, strict=True))
         # Over a gap, the sum of the distances is `surplus * centre + offset`.
         surplus, offset = -self.size, total([value * count for value, count in rows])
@@ -139,10 +140,10 @@ class FullSample(Sample):
         above = Kernel.of(1)
         for value, count in rows:
             gap = above * where(value - centre, ABOVE)
-            pieces.append(gap * Kernel.term(powers=[(E, slope * (surplus * centre + offset))]))
+            pieces.append(gap * exponential(slope * (surplus * centre + offset)))
             surplus, offset = surplus + 2 * count, offset - 2 * count * value
             above = where(centre - value, AT_LEAST)
-        return rest * Kernel.sum([*pieces, above * Kernel.term(powers=[(E, slope * (surplus * centre + offset))])])
+        return rest * Kernel.sum([*pieces, above * exponential(slope * (surplus * centre + offset))])
 
     def _rows(self, *values: Scalar) -> list[dict[Symbol, Scalar]]:
         used = [slot for slot in self.slots if any(slot in symbols_of(value) for value in values)]
@@ -207,7 +208,7 @@ class Summarised(Sample):
         return self._missing_sum(value, 1, base)
 
     def _multiplied(self, base: RationalFunction, exponent: Scalar) -> Kernel:
-        return Kernel.term(powers=[(E, self.total(exponent * log(base), E))])
+        return exponential(self.total(exponent * log(base), E))
 
     def _extreme(self, greatest: bool, bound: Bound) -> Scalar | None:
         known = self._summary.greatest if greatest else self._summary.least

@@ -13,13 +13,14 @@ from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.piecewise import at_most, less
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import Rational, whole_as_int
-from exactbayes.algebra.scalars import Scalar, call_of, divide, enclose, is_random, symbols_of
+from exactbayes.algebra.scalars import Scalar, divide, enclose, is_random
 from exactbayes.algebra.signs import is_positive
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import improper
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic import Marginal, marginalise
+from exactbayes.inference.symbolic.kernel_cells import terms_in
 from exactbayes.numerics import integral
 from exactbayes.numerics.curves import Bracket, Curve
 from exactbayes.numerics.pieces import limits_of
@@ -90,10 +91,8 @@ class Measure:
     @cached_property
     def has_delta(self) -> bool:
         """Whether a formula or a point mass defines the variable, or defines another by it."""
-        symbol = self.symbol
-        cells = (cell for factor in self.factors if symbol in factor.variables for cell in factor.cells().flat)
-        bases = (base for cell in cells for term in Kernel.of(cell).terms for base, _ in term.powers)
-        return any(call_of(base, "delta") and symbol in symbols_of(base) for base in bases)
+        terms = (term for factor in self.factors if self.symbol in factor.variables for term in terms_in(factor))
+        return any(self.symbol in delta.symbols for term in terms for delta in term.deltas)
 
     @cached_property
     def _high_degree_pair(self) -> Kernel | None:

@@ -59,7 +59,7 @@ def summands_of(factors: Sequence[Kernel], kept: Collection[Symbol]) -> list[Sum
     expanded = Kernel.product(factor for factor, is_marked in zip(factors, marked, strict=True) if is_marked)
     groups: dict[tuple[int, tuple[Call, ...]], list[tuple[Term, Scalar]]] = {}
     for term, coefficient in expanded.terms.items():
-        deltas = tuple(call for base, _ in term.powers if (call := call_of(base, "delta")))
+        deltas = tuple(term.deltas)
         groups.setdefault((order_of(term), deltas), []).append((term, coefficient))
     summands = [_summand(order, deltas, terms, plain) for (order, deltas), terms in groups.items()]
     return None if None in summands else [summand for summand in summands if summand and all(summand.factors)]
