@@ -9,6 +9,9 @@ import numpy as np
 
 from exactbayes.numerics.evaluators.floats import EPSILON, Array
 
+BLUR_MARGIN = 20
+"""The error of an integral, as a multiple of the mass that is blurred."""
+
 _FURTHEST = 600
 """Beyond this coordinate, the distance from an end is no float."""
 _FADING_LENGTH = 200

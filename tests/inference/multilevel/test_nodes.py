@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+import exactbayes as eb
 from exactbayes.errors import LimitError
 from exactbayes.report.pictures import Forest
 from tests.support import problem
@@ -213,3 +214,13 @@ def test_a_regression_out_of_reach_names_a_sampler(size, prior, cause):
     model = regression(random.integers(1, 9, (200, size)), random.integers(0, 2, 200), "Bernoulli(logistic({}))", prior)
     with pytest.raises(LimitError, match=f"(?s){cause}.*PyMC"):
         model.ask("mean(b[1])")
+
+
+@pytest.mark.parametrize(
+    ("prior", "shapes", "hits"), [("Gamma(shape=0.003, rate=1)", "a, b", 0), ("Beta(1, 0.05)", "a*b, (1 - a)*b", 10)]
+)
+def test_mass_nearer_to_an_end_than_floats_reach_is_not_dropped(prior, shapes, hits):
+    variables = {"a": prior, "b": "Gamma(shape=2, rate=1)", "u[j in 1..14]": f"Beta({shapes})"}
+    variables["y[j in 1..14]"] = "Binomial(10, u[j])"
+    with pytest.raises(LimitError, match="does not settle"):
+        eb.load({"variables": variables, "observe": {"y": [hits] * 14}}).ask("mean(a)")

@@ -23,6 +23,7 @@ from exactbayes.model.families import OWN
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.budgets import UNSETTLED_CURE
 from exactbayes.numerics.evaluators.floats import Array
+from exactbayes.numerics.free_coordinates import BLUR_MARGIN
 from exactbayes.numerics.quadrature.cosine_series import CosineSeries
 from exactbayes.numerics.quadrature.node_rules import Lattice, NodeRule, Nodes, QuasiMonteCarlo, UnsettledError
 from exactbayes.runtime import Settings
@@ -32,6 +33,7 @@ _MOST_OPERATIONS = 7e8
 """The cost of a stage. The second holds for the first three digits, and where more than the usual are asked for."""
 _OPERATIONS_OF_A_CDF = 700
 _FINEST_ERROR = 3e-8
+_MOST_LOST_SHARE = 1e-5
 _MOST_EFFECTS = 2
 _MOST_VALUES = 8_000_000
 _MOST_PREDICTED_COUNTS = 2_000
@@ -60,8 +62,11 @@ class NodePosterior:
             if is_small or layout.groups
             else self.rule_for_steps()
         )
-        self.rule.stage(0)
-        self._rounding = 1e-10 + 1e-14 * abs(survey.peak.height)
+        nodes = self.rule.stage(0)[-1]
+        blurs = [unfreed(each, nodes.points[:, axis]).blur for axis, each in enumerate(layout.shared)]
+        if (lost := BLUR_MARGIN * float(np.abs(nodes.weights) @ np.max(blurs, axis=0))) > _MOST_LOST_SHARE:
+            raise UnsettledError
+        self._rounding = 1e-10 + 1e-14 * abs(survey.peak.height) + lost
         self._latest: dict[tuple[Variable, float], Conditionals] = {}
         self._operations = _USUAL_OPERATIONS
         self.series = lru_cache(maxsize=8)(self._series)

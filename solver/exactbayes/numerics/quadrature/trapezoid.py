@@ -11,6 +11,7 @@ from flint import arb
 
 from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.floats import Array
+from exactbayes.numerics.free_coordinates import BLUR_MARGIN
 from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.change_of_variables import CellIntegrand
 
@@ -216,7 +217,7 @@ class TrapezoidGrid:
             self._ridge = self._ridge.refitted(axes, slices, step)
         profiles = [slices[0][:, 0], *(each.sum(axis=0) for each in slices[1:])]
         faces = sum(float(profile[0] + profile[-1]) for profile in profiles) / step
-        lost = 100 * faces + (blurred if blurred < 1e-12 else 20 * blurred)
+        lost = 100 * faces + (blurred if blurred < 1e-12 else BLUR_MARGIN * blurred)
         return _Sums(value, float(profiles[0].sum()), lost), profiles
 
     def _log_share(self, free: Array) -> Array | float:
