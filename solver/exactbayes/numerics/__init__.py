@@ -7,9 +7,11 @@ In one dimension the balls are proved. In more they are estimated, and no tighte
 - `free_coordinates` maps all real numbers into a range.
 - `concavity` proves that a product has one peak.
 - `roots` and `newton` are the searches that the rest share, and `budgets` bounds the work.
+- `root_isolation` finds every root of a formula.
 - `quadrature` integrates and sums. Its entry is `integral`.
 - `curves` gives the CDF, density and quantiles of one variable.
 - `optimise` finds maxima and highest density intervals.
+- `random_variables` tabulates formulas of independent variables.
 """
 
 from exactbayes.numerics.quadrature.methods import integral

@@ -14,6 +14,12 @@ BALL_OPERATIONS = 6_000_000
 FLOAT_OPERATIONS = 500_000_000
 """For one cubature. Past it fewer digits are given, or none."""
 
+JET_COST = 8
+"""The operations that an enclosure over an interval takes, for each that a value takes."""
+MOST_PEAKS = 48
+"""For one cubature or one search."""
+ROUGH_BITS = 20
+"""The accuracy of a first look, where each value costs an integral."""
 SEARCH_BITS = 52
 """The accuracy at which a search compares heights and places. Its result is refined when more digits are wanted."""
 

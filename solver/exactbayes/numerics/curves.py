@@ -16,7 +16,7 @@ from exactbayes.algebra.piecewise import at_most
 from exactbayes.algebra.rationals import Rational
 from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.algebra.signs import sign
-from exactbayes.numerics.budgets import SEARCH_BITS
+from exactbayes.numerics.budgets import ROUGH_BITS, SEARCH_BITS
 from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.interval_derivatives import Jet
 from exactbayes.numerics.evaluators.nodes import working_bits
@@ -26,7 +26,6 @@ from exactbayes.numerics.quadrature.univariate import Univariate
 from exactbayes.numerics.roots import rising_root
 
 _MOST_TAIL_BITS = 1200
-_FIRST_LOOK_BITS = 20
 
 Bracket = tuple[Rational | None, Rational | None]
 
@@ -92,8 +91,8 @@ class Curve(ABC):
 
         def excess(x: fmpq) -> arb:
             # Far from the quantile a rough value does as well.
-            self._seen[x] = self.cdf(x, _FIRST_LOOK_BITS if self.estimated else finer)
-            if self.estimated and (self._seen[x] - level).rel_accuracy_bits() < _FIRST_LOOK_BITS // 2:
+            self._seen[x] = self.cdf(x, ROUGH_BITS if self.estimated else finer)
+            if self.estimated and (self._seen[x] - level).rel_accuracy_bits() < ROUGH_BITS // 2:
                 self._seen[x] = self.cdf(x, finer)
             return self._seen[x] - level
 

@@ -13,7 +13,7 @@ import numpy as np
 from exactbayes.algebra.atoms import from_scipy
 from exactbayes.inference.lowering.array_formulas import LOGISTIC, in_floats, in_logs
 from exactbayes.inference.multilevel.conjugate_groups import NormalData, beta_binomial
-from exactbayes.inference.multilevel.stacks import Stack
+from exactbayes.inference.multilevel.stacks import FLOATS_AT_ONCE, Stack
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr
 from exactbayes.model.families import FAMILIES, Family
@@ -25,7 +25,6 @@ _FIRST_REACH = 8.5
 _LEAST_FILL = 0.55
 _MOST_ROUNDS = 80
 _HOPELESS = -1e13
-_FLOATS_AT_ONCE = 60_000
 _UPSAMPLING = 4
 _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
 
@@ -186,7 +185,7 @@ class Groups:
     def log_likelihood(self, points: Array, step: float) -> Array:
         """That of the hyperparameters in each row, with every group integrated out."""
         floats = self.normal_data.size if self.normal_data else self.operations / (4 * step)
-        length = max(1, round(_FLOATS_AT_ONCE / floats))
+        length = max(1, round(FLOATS_AT_ONCE / floats))
         blocks = (points[start : start + length] for start in range(0, len(points), length))
         return np.concatenate([self._log_likelihoods(block, step).sum(axis=1) for block in blocks])
 

@@ -96,10 +96,9 @@ def _is_between_ends(variable: Variable) -> bool:
 def _is_light(variable: Variable) -> bool:
     """Whether a prior has all its moments."""
     cpd = variable.cpd
-    is_named = type(cpd) is Parametric and not variable.parents
-    return _is_between_ends(variable) or (
-        is_named and isinstance(cpd, Parametric) and cpd.family.mean_and_variance(cpd.arguments) is not None
-    )
+    if _is_between_ends(variable):
+        return True
+    return type(cpd) is Parametric and not variable.parents and cpd.family.mean_and_variance(cpd.arguments) is not None
 
 
 def _has_normal_effects(posterior: NodePosterior) -> bool:

@@ -22,13 +22,7 @@ from exactbayes.inference.multilevel.node_record import SummedOverNodes
 from exactbayes.inference.multilevel.real_line import chance_below
 from exactbayes.inference.multilevel.spread_scan import GammaScan, NormalScan
 from exactbayes.inference.multilevel.stacks import is_affine
-from exactbayes.inference.multilevel.surveys import (
-    Survey,
-    by_concavity,
-    by_covering,
-    is_concave,
-    unknowns_in,
-)
+from exactbayes.inference.multilevel.surveys import Survey, by_concavity, by_covering, is_concave, unknowns_in
 from exactbayes.inference.multilevel.variance_components import VarianceComponents
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op

@@ -21,7 +21,7 @@ from exactbayes.numerics.evaluators.floats import Array
 EFFECT = Target("the group's effect")
 """In a row, the value of its own group, on the scale where that may be any real number."""
 
-_FLOATS_AT_ONCE = 40_000
+FLOATS_AT_ONCE = 50_000
 
 _Affine = dict[Target | None, float]
 """The coefficient of each target, and under None the constant."""
@@ -83,7 +83,7 @@ class Stack:
 
     def log_density(self, points: Array) -> Array:
         """The sum over the rows at each point, in blocks that stay in the processor's cache."""
-        length = max(1, _FLOATS_AT_ONCE // self.size)
+        length = max(1, FLOATS_AT_ONCE // self.size)
         sums = np.empty(len(points))
         for start in range(0, len(points), length):
             sums[start : start + length] = in_logs(self.density, self.at(points[start : start + length])) @ self.counts

@@ -5,6 +5,6 @@ interprets that graph in one arithmetic:
 
 - `vectorised`: `floats` at many points, and `whole_numbers` where the points are counts;
 - `enclosures`: balls at a point, and `interval_derivatives` over an interval;
-- `box_evaluator`: `intervals` of floats over many `boxes`;
+- `box_evaluator`: `box_enclosures` in `intervals` of floats, over many `boxes`;
 - `asymptotics`: `expansions` towards infinity.
 """

@@ -1,8 +1,8 @@
 """Evaluation in intervals of floats, with forward differentiation of each value and of its logarithm."""
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, reduce
-from typing import Any, cast
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +10,23 @@ from exactbayes.algebra.atoms import Symbol, from_scipy
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import Signs
 from exactbayes.numerics.evaluators import nodes
+from exactbayes.numerics.evaluators.box_enclosures import (
+    TINY,
+    Enclosure,
+    Gradient,
+    added_gradients,
+    any_jumps,
+    chained,
+    multiple_of,
+    product_of,
+    sum_of,
+)
 from exactbayes.numerics.evaluators.floats import digamma, float_ends, log_gamma, log_logistic, log_rising, logistic
 from exactbayes.numerics.evaluators.intervals import EVERYTHING, ONE, ZERO, Intervals, added
-from exactbayes.numerics.evaluators.nodes import Decided, Evaluator, Node
+from exactbayes.numerics.evaluators.nodes import Evaluator, Node
 from exactbayes.numerics.evaluators.vectorised import constant_in_floats
 
-Gradient = dict[Symbol, Intervals]
-"""The partial derivatives that are not zero."""
-
 _LIBRARY_ERROR = 1e-13
-_TINY = 1e-150
 _LOWEST_GAMMA = (1.4616321449683623, -0.1214862905359)
 """The place and the value of the minimum of log(gamma)."""
 _DIRECTIONS = {
@@ -31,47 +38,11 @@ _DIRECTIONS = {
 """Whether a function rises or falls in each argument."""
 
 
-class Enclosure:
-    """Enclosures of a function's `value` and its `slope`, and of the `log` of its size and that one's `rate`.
-
-    Each is found when it is wanted: by the rule that is given for it, or else from the other pair.
-    """
-
-    def __init__(self, jumps: Any = False, **rules: Callable[[], Any]) -> None:
-        self.jumps, self._rules = jumps, rules
-        self.is_logged = "log" in rules
-        """Whether its logarithm survives where its value underflows."""
-        self.is_positive = "value" not in rules
-        """Whether it is positive by its form, as an exponential is."""
-
-    @cached_property
-    def value(self) -> Intervals:
-        return cast(Intervals, self._rules["value"]()) if "value" in self._rules else self.log.exp()
-
-    @cached_property
-    def log(self) -> Intervals:
-        return cast(Intervals, self._rules["log"]()) if "log" in self._rules else self.value.log()
-
-    @cached_property
-    def slope(self) -> Gradient:
-        return cast(Gradient, self._rules["slope"]()) if "slope" in self._rules else _chained(self.rate, self.value)
-
-    @cached_property
-    def rate(self) -> Gradient:
-        if "rate" in self._rules:
-            return cast(Gradient, self._rules["rate"]())
-        inverse = self.value.inverse()
-        if not np.any(is_tiny := (self.value.high < _TINY) & (self.value.low > -_TINY)):
-            return _chained(self.slope, inverse)
-        # The slope may have underflowed.
-        return {x: EVERYTHING.where(is_tiny, rate) for x, rate in _chained(self.slope, inverse).items()}
-
-
 class BoxEvaluator(Evaluator[Enclosure]):
     """The evaluator in intervals of floats. `sides` holds the intervals of each variable, one for each box."""
 
-    def __init__(self, sides: Mapping[Symbol, Intervals], decided: Decided) -> None:
-        super().__init__(decided)
+    def __init__(self, sides: Mapping[Symbol, Intervals]) -> None:
+        super().__init__({})
         self._sides = sides
 
     def constant(self, node: nodes.Constant) -> Enclosure:
@@ -85,8 +56,8 @@ class BoxEvaluator(Evaluator[Enclosure]):
         return Enclosure(value=lambda: self._sides[node.symbol], slope=lambda: {node.symbol: ONE})
 
     def sum(self, node: nodes.Sum) -> Enclosure:
-        terms = [_scaled(self(term), self(coefficient)) for coefficient, term in node.terms]
-        return _sum([*terms, self(node.start)] if node.start.value != 0 else terms)
+        terms = [multiple_of(self(term), self(coefficient)) for coefficient, term in node.terms]
+        return sum_of([*terms, self(node.start)] if node.start.value != 0 else terms)
 
     def product(self, node: nodes.Product) -> Enclosure:
         return product_of([(self(base), float(n)) for base, n in node.powers])
@@ -96,7 +67,7 @@ class BoxEvaluator(Evaluator[Enclosure]):
         return Enclosure(
             x.jumps,
             value=lambda: _horner(coefficients, x.value),
-            slope=lambda: _chained(x.slope, _horner(np.polyder(coefficients), x.value)),
+            slope=lambda: chained(x.slope, _horner(np.polyder(coefficients), x.value)),
         )
 
     def exp(self, node: nodes.Exp) -> Enclosure:
@@ -118,12 +89,12 @@ class BoxEvaluator(Evaluator[Enclosure]):
         return Enclosure(
             x.jumps,
             log=lambda: x.value.image(log_logistic),
-            rate=lambda: _chained(x.slope, x.value.scaled(-1).image(logistic)),
+            rate=lambda: chained(x.slope, x.value.scaled(-1).image(logistic)),
         )
 
     def gamma(self, node: nodes.Gamma) -> Enclosure:
         x = self(node.argument)
-        return Enclosure(x.jumps, log=lambda: _log_gammas(x.value), rate=lambda: _chained(x.slope, _digammas(x.value)))
+        return Enclosure(x.jumps, log=lambda: _log_gammas(x.value), rate=lambda: chained(x.slope, _digammas(x.value)))
 
     def rising(self, node: nodes.Rising) -> Enclosure:
         x, steps = self(node.argument), float(node.steps)
@@ -138,9 +109,9 @@ class BoxEvaluator(Evaluator[Enclosure]):
         def rate() -> Gradient:
             if x.is_logged and steps >= 1 and np.all(x.value.low > 0):
                 # The elasticity rises from 1 to `steps`, so it stays tight on a box of many orders of magnitude.
-                within = Intervals(*(np.clip(end, _TINY, 1 / _TINY) for end in start))
-                return _chained(x.rate, within.image(lambda z: z * gain(z), 1e-7))
-            return _chained(x.slope, start.scaled(-1).image(lambda z: gain(abs(z)), 1e-7))
+                within = Intervals(*(np.clip(end, TINY, 1 / TINY) for end in start))
+                return chained(x.rate, within.image(lambda z: z * gain(z), 1e-7))
+            return chained(x.slope, start.scaled(-1).image(lambda z: gain(abs(z)), 1e-7))
 
         start = x.value.not_negative()
         return Enclosure(x.jumps, log=lambda: start.image(log, 1e-9), rate=rate)
@@ -162,9 +133,9 @@ class BoxEvaluator(Evaluator[Enclosure]):
         def rate() -> Gradient:
             shares = summed(np.fmax(1 / (1 + first.high / gains.low), 0), np.fmin(1 / (1 + first.low / gains.high), 1))
             inverses = summed(1 / terms.high, 1 / terms.low)
-            return added_gradients([_chained(start.slope, inverses), _chained(stride.rate, shares)])
+            return added_gradients([chained(start.slope, inverses), chained(stride.rate, shares)])
 
-        return Enclosure(_any_jumps([start, stride]), log=log, rate=rate)
+        return Enclosure(any_jumps([start, stride]), log=log, rate=rate)
 
     def band(self, node: nodes.Band) -> Enclosure:
         """By the density inside the interval and the moments of a truncated Normal, where nothing cancels."""
@@ -183,7 +154,7 @@ class BoxEvaluator(Evaluator[Enclosure]):
                 Intervals(np.minimum(upper.low, 0) - 0.8, np.maximum(lower.high, 0) + 0.8)
             )
             widening = Intervals(np.maximum(1 - half.high**2 / 3, 0), 1 + centre.value.sizes().high * half.high)
-            found = added_gradients([_chained(centre.slope, mean.scaled(-1)), _chained(width.rate, widening)])
+            found = added_gradients([chained(centre.slope, mean.scaled(-1)), chained(width.rate, widening)])
             return {x: partial.meet(difference.rate.get(x, ZERO)) for x, partial in found.items()}
 
         return Enclosure(difference.jumps, log=log, rate=rate)
@@ -191,8 +162,8 @@ class BoxEvaluator(Evaluator[Enclosure]):
     def special(self, node: nodes.Special) -> Enclosure:
         function, arguments = node.call.function, [self(argument) for argument in node.arguments]
         value = Intervals(*map(np.float64, float_ends(*node.call.range[:2])))
-        jumps = _any_jumps(arguments)
-        rules: dict[str, Callable[[], Any]] = {}
+        jumps = any_jumps(arguments)
+        log: Intervals | None = None
         if directions := _DIRECTIONS.get(function.name):
             corners = [each.value[::direction] for each, direction in zip(arguments, directions, strict=True)]
             ends = Intervals(*zip(*corners, strict=True))
@@ -201,19 +172,25 @@ class BoxEvaluator(Evaluator[Enclosure]):
             found = ends.image(lambda corner: floats(*corner), 0 if node.call.whole else _LIBRARY_ERROR)
             if function.costly:
                 found = Intervals(found.low, found.high + 1e-300)  # It may have underflowed.
-            if function.log_floats:
-                rules["log"] = lambda: found
+            log = found if function.log_floats else None
             value = value.meet(found.exp() if function.log_floats else found)
         if node.call.whole:
             return Enclosure(jumps | (value.low != value.high), value=lambda: value, slope=dict, rate=dict)
 
         def slope() -> Gradient:
             partials = [EVERYTHING if each is None else self(each).value for each in node.slopes]
-            return added_gradients(_chained(x.slope, each) for x, each in zip(arguments, partials, strict=True))
+            return added_gradients(chained(x.slope, each) for x, each in zip(arguments, partials, strict=True))
 
-        if function.name == "normal_cdf":
-            rules["rate"] = lambda: _chained(arguments[0].slope, arguments[0].value.scaled(-1).image(_hazard, 1e-9))
-        return Enclosure(jumps, value=lambda: value, slope=slope, **rules)
+        def normal_rate() -> Gradient:
+            return chained(arguments[0].slope, arguments[0].value.scaled(-1).image(_hazard, 1e-9))
+
+        return Enclosure(
+            jumps,
+            value=lambda: value,
+            slope=slope,
+            log=(lambda: log) if log else None,
+            rate=normal_rate if function.name == "normal_cdf" else None,
+        )
 
     def signs(self, test: Node, form: Scalar) -> Signs:
         return frozenset(sign for sign, possible in self._possible(test).items() if np.any(possible))
@@ -251,118 +228,6 @@ class BoxEvaluator(Evaluator[Enclosure]):
 
 def _is_abs(node: nodes.Cases) -> bool:
     return node.yes is node.test and not isinstance(node.no, nodes.Constant)
-
-
-def _chained(gradient: Gradient, factor: Intervals) -> Gradient:
-    return {x: partial.times(factor) for x, partial in gradient.items()}
-
-
-def added_gradients(gradients: Iterable[Gradient]) -> Gradient:
-    partials: dict[Symbol, list[Intervals]] = {}
-    for gradient in gradients:
-        for x, partial in gradient.items():
-            partials.setdefault(x, []).append(partial)
-    return {x: added(terms) for x, terms in partials.items()}
-
-
-def _any_jumps(parts: Iterable[Enclosure]) -> Any:
-    return reduce(np.logical_or, (part.jumps for part in parts if part.jumps is not False), False)
-
-
-def log_of_product(logs: list[Intervals]) -> Intervals:
-    """The sum of logarithms, in which a factor that is 0 throughout wins over an unbounded one."""
-    total = added(logs)
-    if not np.any(total.high == np.inf):
-        return total
-    is_zero = reduce(np.logical_or, (log.high == -np.inf for log in logs))
-    return Intervals(total.low, np.where(is_zero, -np.inf, total.high))
-
-
-def _scaled(term: Enclosure, constant: Enclosure) -> Enclosure:
-    if constant.is_logged:
-        return product_of([(constant, 1), (term, 1)])
-    factor = float(constant.value.low)
-    rules = {"log": lambda: term.log.plus(constant.log)} if term.is_logged else {}
-    scaled = Enclosure(
-        term.jumps,
-        value=lambda: term.value.scaled(factor),
-        slope=lambda: {x: partial.scaled(factor) for x, partial in term.slope.items()},
-        rate=lambda: term.rate,
-        **rules,
-    )
-    scaled.is_positive = term.is_positive and factor > 0
-    return scaled
-
-
-def product_of(powers: list[tuple[Enclosure, float]]) -> Enclosure:
-    def value() -> Intervals:
-        plain = reduce(Intervals.times, (base.value.power(n) for base, n in powers), ONE)
-        if not any(base.is_logged for base, _ in powers):
-            return plain
-        size = whole.log.exp()
-        return size.where(plain.low >= 0, size.scaled(-1).where(plain.high <= 0, Intervals(-size.high, size.high)))
-
-    def slope() -> Gradient:
-        """Leibniz's rule, which holds where a factor is 0 too."""
-        so_far, gradient = ONE, Gradient()
-        for base, n in powers:
-            factor = base.value.power(n)
-            inner, outer = (base.rate, factor) if base.is_positive else (base.slope, base.value.power(n - 1))
-            gradient = added_gradients([_chained(gradient, factor), _chained(inner, outer.scaled(n).times(so_far))])
-            so_far = so_far.times(factor)
-        return gradient
-
-    rules: dict[str, Callable[[], Any]] = {
-        "log": lambda: log_of_product([base.log.scaled(n) for base, n in powers]),
-        "rate": lambda: added_gradients({x: r.scaled(n) for x, r in base.rate.items()} for base, n in powers),
-    }
-    if not all(base.is_positive for base, _ in powers):
-        rules |= {"value": value, "slope": slope}
-    whole = Enclosure(_any_jumps(base for base, _ in powers), **rules)
-    whole.is_logged = any(base.is_logged for base, _ in powers)
-    return whole
-
-
-def _sum(terms: list[Enclosure]) -> Enclosure:
-    if len(terms) == 1:
-        return terms[0]
-    plain = Enclosure(
-        _any_jumps(terms),
-        value=lambda: added(term.value for term in terms),
-        slope=lambda: added_gradients(term.slope for term in terms),
-    )
-    if not any(term.is_logged for term in terms):
-        return plain
-
-    def is_mixture() -> Any:
-        return reduce(np.logical_and, (term.value.low >= 0 for term in terms))
-
-    def log() -> Intervals:
-        mixed = Intervals(*(reduce(np.logaddexp, (term.log[end] for term in terms)) for end in (0, 1)))
-        if np.all(holds := is_mixture()):
-            return mixed
-        return mixed.where(holds, Intervals(plain.log.low, np.minimum(plain.log.high, mixed.high)))
-
-    def rate() -> Gradient:
-        """The rate of a mixture is the mean of its terms' rates, weighted by their shares."""
-        mean, so_far = terms[0].rate, terms[0].log
-        for term in terms[1:]:
-            odds = term.log.plus(so_far.scaled(-1))
-            share = Intervals(logistic(odds.low), logistic(odds.high))
-            mean = {x: _between(mean.get(x, ZERO), term.rate.get(x, ZERO), share) for x in mean | term.rate}
-            so_far = Intervals(np.logaddexp(so_far.low, term.log.low), np.logaddexp(so_far.high, term.log.high))
-        holds = is_mixture()
-        if all(term.is_positive or not term.rate for term in terms) and np.all(holds):
-            return mean
-        return {x: mean[x].where(holds, EVERYTHING).meet(plain.rate.get(x, ZERO)) for x in mean}
-
-    return Enclosure(plain.jumps, value=lambda: plain.value, slope=lambda: plain.slope, log=log, rate=rate)
-
-
-def _between(first: Intervals, second: Intervals, share: Intervals) -> Intervals:
-    """The weighted means in which the second has some `share`. They are linear in it, so its ends give theirs."""
-    lows, highs = ([a * (1 - w) + b * w for w in share] for a, b in zip(first, second, strict=True))
-    return first.hull(second).meet(Intervals(np.minimum(*lows), np.maximum(*highs)))
 
 
 def _horner(coefficients: Any, x: Intervals) -> Intervals:

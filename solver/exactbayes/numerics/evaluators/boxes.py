@@ -12,16 +12,14 @@ import numpy as np
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.numerics.evaluators import nodes
-from exactbayes.numerics.evaluators.box_evaluator import (
-    BoxEvaluator,
-    Enclosure,
-    Gradient,
-    added_gradients,
-    log_of_product,
-)
+from exactbayes.numerics.evaluators.box_enclosures import Enclosure, Gradient, added_gradients, log_of_product
+from exactbayes.numerics.evaluators.box_evaluator import BoxEvaluator
 from exactbayes.numerics.evaluators.floats import Array, digamma, log_gamma
 from exactbayes.numerics.evaluators.intervals import EVERYTHING, ZERO, Intervals, added
-from exactbayes.numerics.evaluators.nodes import Decided, Node
+from exactbayes.numerics.evaluators.nodes import Node
+
+BOXES_PER_CALL = 384
+"""What one call costs besides its boxes, and so how many are worth bounding together."""
 
 _MOST_MILD_POWER = 16
 _GAMMA_ROUNDING = 1e-14
@@ -58,12 +56,7 @@ class _Share(NamedTuple):
 
 
 def box_bounds(
-    node: Node,
-    variables: Sequence[Symbol],
-    lows: Array,
-    highs: Array,
-    anchors: Array | None = None,
-    decided: Decided | None = None,
+    node: Node, variables: Sequence[Symbol], lows: Array, highs: Array, anchors: Array | None = None
 ) -> BoxBounds:
     """Bounds on the boxes between the rows of `lows` and `highs`, whose ends may be infinite.
 
@@ -84,7 +77,7 @@ def box_bounds(
             anchors = np.where(np.isfinite(middles), middles, np.clip(0.0, lows, highs))
         sides = {x: Intervals(lows[:, at].copy(), highs[:, at].copy()) for at, x in enumerate(variables)}
         points = {x: Intervals(anchors[:, at], anchors[:, at]) for at, x in enumerate(variables)}
-        over, at = BoxEvaluator(sides, decided or {}), BoxEvaluator(points, decided or {})
+        over, at = BoxEvaluator(sides), BoxEvaluator(points)
         factors = list(factors_of(node))
         shares = [_share(over(base), at(base), n, _is_linear(base)) for base, n in factors]
         jumps = reduce(np.logical_or, (over(base).jumps for base, _ in factors), blank > 0)

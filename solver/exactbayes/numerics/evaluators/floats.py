@@ -13,6 +13,8 @@ Array: TypeAlias = NDArray[np.float64]
 FLOAT_BITS = 53
 EPSILON = 2.0 ** (1 - FLOAT_BITS)
 """The gap between 1 and the next float."""
+LARGEST_WHOLE = 2 ** (FLOAT_BITS - 1)
+"""Below this, whole numbers add up exactly."""
 
 log_gamma = from_scipy("gammaln")
 log_beta = from_scipy("betaln")

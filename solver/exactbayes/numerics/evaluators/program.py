@@ -71,6 +71,7 @@ class Program:
         return Constant(value)
 
     def _exponent(self, value: Scalar) -> Node:
+        """The node of the argument of `exp`, which a subclass may write in another form."""
         return self.scalar(value)
 
     def _term(self, term: Term) -> Node:

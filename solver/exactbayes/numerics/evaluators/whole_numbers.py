@@ -10,11 +10,10 @@ import numpy as np
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rationals import RATIONAL, bit_size
 from exactbayes.numerics.evaluators import nodes
-from exactbayes.numerics.evaluators.floats import FLOAT_BITS, Array
+from exactbayes.numerics.evaluators.floats import FLOAT_BITS, LARGEST_WHOLE, Array
 from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.vectorised import FloatEvaluator, Plain, Values, batches, constant_in_floats
 
-_MOST_EXACT = 2**52
 _MOST_DEGREE = 8
 _NEAR_A_JUMP = 1e-10
 
@@ -63,7 +62,7 @@ class _CountEvaluator(FloatEvaluator):
         """Whole numerators and their denominator, if the node is a polynomial whose floats cannot have rounded."""
         if node not in self._multiples:
             found = self._numerators(node)
-            is_exact = found and max(np.max(np.abs(found[0])), found[1]) < _MOST_EXACT
+            is_exact = found and max(np.max(np.abs(found[0])), found[1]) < LARGEST_WHOLE
             self._multiples[node] = found if is_exact else None
         return self._multiples[node]
 
@@ -83,6 +82,6 @@ class _CountEvaluator(FloatEvaluator):
             parts.append(self._multiple(node.start))
             if len(known := [part for part in parts if part]) == len(parts):
                 common = lcm(*(bottom for _, bottom in known))
-                tops = [top * (common // bottom) for top, bottom in known] if common < _MOST_EXACT else [np.inf]
-                return (sum(tops), common) if np.max(sum(map(np.abs, tops))) < _MOST_EXACT else None
+                tops = [top * (common // bottom) for top, bottom in known] if common < LARGEST_WHOLE else [np.inf]
+                return (sum(tops), common) if np.max(sum(map(np.abs, tops))) < LARGEST_WHOLE else None
         return None

@@ -16,7 +16,7 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import Rational, magnitude
 from exactbayes.algebra.scalars import Scalar, enclose
-from exactbayes.numerics.budgets import SEARCH_BITS, Budget
+from exactbayes.numerics.budgets import JET_COST, SEARCH_BITS, Budget
 from exactbayes.numerics.evaluators.nodes import working_bits
 from exactbayes.numerics.evaluators.program import Program
 from exactbayes.numerics.optimise.curvature import Curvature
@@ -24,7 +24,6 @@ from exactbayes.numerics.optimise.maximum import Maximum, NoMaximum, UnprovedErr
 from exactbayes.numerics.pieces import Panel, Piece, parametrised, pieces_of
 from exactbayes.numerics.quadrature.adaptive import size_in_bits
 
-_JET_COST = 10
 _MOST_ENUMERATED_COUNTS = 64
 _FURTHEST_PLACE = 2**256
 
@@ -73,7 +72,7 @@ class _BranchAndBound:
                 if panel.piece.symbol.whole and panel.ends and panel.ends[1] - panel.ends[0] < _MOST_ENUMERATED_COUNTS:
                     survivors += self._tried(panel.piece, *map(int, panel.ends))
                     continue
-                budget.spend(_JET_COST * panel.piece.program.size)
+                budget.spend(JET_COST * panel.piece.program.size)
                 if panel.ends:
                     self.note(panel.piece.at(panel.piece.place(panel.halves()[0].stop or 0)))
                 value, slope, _ = panel.jet()
@@ -96,7 +95,7 @@ class _BranchAndBound:
             elif slope > 0 or slope < 0:
                 panels = _end_counts(panel)
             elif self._curvature and (side := self._curvature.sign_on(panel)):
-                budget.spend(2 * _JET_COST * panel.piece.program.size)
+                budget.spend(2 * JET_COST * panel.piece.program.size)
                 panels = _narrowed_by_curvature(panel, value, side)
             else:
                 panels = panel.halves()

@@ -17,7 +17,7 @@ from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, enclose, substitute
 from exactbayes.errors import LimitError, UndecidedError
-from exactbayes.numerics.budgets import names_of
+from exactbayes.numerics.budgets import MOST_PEAKS, names_of
 from exactbayes.numerics.components import independent_groups
 from exactbayes.numerics.concavity import is_quasi_concave
 from exactbayes.numerics.evaluators.floats import Array
@@ -38,7 +38,6 @@ from exactbayes.numerics.optimise.witnesses import is_unbounded, recession
 
 _MOST_BOX_AXES = 6
 _MOST_CONCAVE_ASCENTS = 3
-_MOST_PEAKS = 48
 _BESIDE = 1e-2
 
 
@@ -229,7 +228,7 @@ def _peaks_above(factors: Sequence[Kernel], variables: Sequence[Symbol], points:
     # No ascent starts from a point just outside the support, so each of those must lie beside a peak.
     strays = points[problem.height(points) == -np.inf]
     for ascent in problem.ascents(points):
-        if len(peaks) == _MOST_PEAKS or (peak := refined(problem, ascent)) is None:
+        if len(peaks) == MOST_PEAKS or (peak := refined(problem, ascent)) is None:
             raise UnprovedError(variables, "its top is not a sharp peak, and may be level")
         peaks.append(peak)
         reach = np.abs(ascent.peak.basis).sum(axis=1) + _BESIDE * (1 + np.abs(ascent.peak.point))

@@ -23,7 +23,7 @@ from exactbayes.numerics.evaluators.nodes import working_bits
 from exactbayes.numerics.pieces import Support
 from exactbayes.numerics.roots import rising_root
 
-_ROUGH_BITS = 40
+_QUANTILE_BITS = 40
 _NARROWEST_STRETCH = fmpq(1, 2**24)
 _WIDEST_UNBOUNDED_STRETCH = fmpq(1, 7)
 _SLACK = arb(1, 2.0**-8)
@@ -55,7 +55,7 @@ class HdiSearch:
 
     def __init__(self, curve: Curve, mass: Scalar, support: Support) -> None:
         self._curve, self._mass, self._support = curve, mass, support
-        self._ends = cache(partial(self._ends_at, bits=_ROUGH_BITS))
+        self._ends = cache(partial(self._ends_at, bits=_QUANTILE_BITS))
         self._width = arb("1e1000000")
 
     def candidates(self) -> HdiCandidates:
@@ -109,7 +109,7 @@ class HdiSearch:
 
     def _hides_nothing(self, start: fmpq, stop: fmpq) -> bool:
         """Whether the mass that each end passes over is what the heights at its two sides account for."""
-        passed = (stop - start) * (1 - enclose(self._mass, _ROUGH_BITS)) * self._curve.total(_ROUGH_BITS)
+        passed = (stop - start) * (1 - enclose(self._mass, _QUANTILE_BITS)) * self._curve.total(_QUANTILE_BITS)
         for near, far in zip(self._ends(start), self._ends(stop), strict=True):
             heights = self._height(near).union(self._height(far))
             if not (heights * _SLACK).overlaps(passed / (far - near)) or not heights > 0:

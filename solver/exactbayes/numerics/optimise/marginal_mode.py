@@ -21,7 +21,7 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import Rational
 from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.algebra.signs import sign
-from exactbayes.numerics.budgets import SEARCH_BITS
+from exactbayes.numerics.budgets import ROUGH_BITS, SEARCH_BITS
 from exactbayes.numerics.curves import Curve
 from exactbayes.numerics.evaluators.boxes import BoxBounds
 from exactbayes.numerics.evaluators.floats import Array
@@ -34,7 +34,6 @@ from exactbayes.numerics.quadrature.adaptive import size_in_bits
 from exactbayes.numerics.roots import rising_root
 
 _MOST_MASSES = 300
-_ROUGH_BITS = 20
 _MARGINS = (0.001, 0.03)
 """How far apart the bounds on the log marginal may be on the stretches left: for one integral, and for more."""
 _SLACK = 0.1
@@ -57,19 +56,22 @@ def most_probable_counts(symbol: Symbol, mass: Callable[[int | None, int | None]
     level: Scalar = 0
     while waiting:
         _, _, low, high, weight = heapq.heappop(waiting)
-        if weight == 0 or enclose(weight, _ROUGH_BITS) < enclose(level, _ROUGH_BITS):
+        if weight == 0 or enclose(weight, ROUGH_BITS) < enclose(level, ROUGH_BITS):
             continue
         if low is not None and low == high:
             if (side := sign(weight - level)) is None:
                 raise UnprovedError([symbol], "two values are too close in mass to tell apart, and no tie is proved")
-            best, level = ([low], weight) if side > 0 else (best if side < 0 else [*best, low], level)
+            if side > 0:
+                best, level = [low], weight
+            elif side == 0:
+                best.append(low)
             continue
         cut = _cut(low, high)
         for start, stop in ((low, cut), (cut + 1, high)):
             if (number := next(serial)) > _MOST_MASSES:
                 raise UnprovedError([symbol], "its mass has no formula, and is spread over too many values")
             part = mass(start, stop)
-            heapq.heappush(waiting, (-float(enclose(part, _ROUGH_BITS)), number, start, stop, part))
+            heapq.heappush(waiting, (-float(enclose(part, ROUGH_BITS)), number, start, stop, part))
     return sorted(best)
 
 
@@ -169,14 +171,11 @@ def peaks_in(curve: Curve, factors: Sequence[Kernel], span: Span) -> list[Maximu
     places = [start + (stop - start) * share for share in shares]
     found = []
     with ctx.workprec(working_bits(SEARCH_BITS)):
-        heights = [height(x, _ROUGH_BITS) for x in places]
+        heights = [height(x, ROUGH_BITS) for x in places]
         for at, here in enumerate(heights):
             before, after = max(at - 1, 0), min(at + 1, _PLACES)
-            if (
-                not here > 0
-                or heights[before].mid() > here.mid()
-                or (at < after and heights[after].mid() >= here.mid())
-            ):
+            is_passed = heights[before].mid() > here.mid() or (at < after and heights[after].mid() >= here.mid())
+            if is_passed or not here > 0:
                 continue
             if not (heights[max(at - 2, 0)] < here or heights[min(at + 2, _PLACES)] < here):
                 raise UnprovedError([symbol], "its density has no formula, and may be level at the top")
@@ -206,7 +205,7 @@ def _located(height: Callable[[fmpq, int], arb], before: fmpq, after: fmpq, bits
         middle = height((before + after) / 2, finer)
         known = min(finer, middle.rel_accuracy_bits())
         # The step suits the width of the peak, of which these ends may span only the top.
-        bend = abs(height(before, _ROUGH_BITS) * height(after, _ROUGH_BITS) / middle**2 - 1).upper()
+        bend = abs(height(before, ROUGH_BITS) * height(after, ROUGH_BITS) / middle**2 - 1).upper()
         wider = max(-int(size_in_bits(bend)) // 2 - 1, 0) if bend > 0 and bend.is_finite() else 0
         step = (after - before) / 2 ** max(known // 3 + 3 - wider, 3)
         first = rising_root(partial(_fall, height, finer, (before, after), step), before, after, bits)

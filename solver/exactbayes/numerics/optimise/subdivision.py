@@ -15,7 +15,7 @@ from exactbayes.algebra.rationals import Rational
 from exactbayes.numerics.evaluators import nodes
 from exactbayes.numerics.evaluators.asymptotics import Asymptotics, Tail
 from exactbayes.numerics.evaluators.box_evaluator import BoxEvaluator
-from exactbayes.numerics.evaluators.boxes import BoxBounds, box_bounds, factors_of
+from exactbayes.numerics.evaluators.boxes import BOXES_PER_CALL, BoxBounds, box_bounds, factors_of
 from exactbayes.numerics.evaluators.expansions import START, UnboundedError
 from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.evaluators.intervals import Intervals
@@ -25,8 +25,6 @@ from exactbayes.numerics.pieces import limits_of
 
 _BOX_OPERATIONS = 40_000_000
 _OPERATIONS_PER_BOX = 60
-_BOXES_PER_CALL = 400
-"""What one evaluation costs besides its boxes."""
 _MOST_CELLS_AT_ONCE = 400_000
 _WIDE_RATIO = 16
 
@@ -137,7 +135,7 @@ class Subdivision:
         sides = {
             x: Intervals(self.domain.lows[:, at], self.domain.highs[:, at]) for at, x in enumerate(self._variables)
         }
-        evaluator = BoxEvaluator(sides, {})
+        evaluator = BoxEvaluator(sides)
         parts: dict[int | None, list[tuple[Node, Rational]]] = defaultdict(list)
         for base, n in factors_of(self._program.root):
             pieces = [base]
@@ -171,13 +169,13 @@ class Subdivision:
 
     def _evaluated(self, node: Node, lows: Array, highs: Array) -> BoxBounds:
         share = 1 if node is self._program.root else len(self._parts)
-        self._left -= (len(lows) + _BOXES_PER_CALL) * (self._program.size + _OPERATIONS_PER_BOX) // share
+        self._left -= (len(lows) + BOXES_PER_CALL) * (self._program.size + _OPERATIONS_PER_BOX) // share
         return box_bounds(node, self._variables, lows, highs, self.anchors(lows, highs))
 
     @property
     def most_at_once(self) -> int:
         """How many boxes are worth bounding together."""
-        return max(_MOST_CELLS_AT_ONCE // (self._program.size + _OPERATIONS_PER_BOX), _BOXES_PER_CALL)
+        return max(_MOST_CELLS_AT_ONCE // (self._program.size + _OPERATIONS_PER_BOX), BOXES_PER_CALL)
 
     def halved(self, boxes: Boxes, among: Any = True) -> Boxes:
         """Each box cut across its `widest_side` of the axes `among`, unless it is a point along those."""

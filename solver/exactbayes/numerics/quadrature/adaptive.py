@@ -16,7 +16,7 @@ from flint import acb, arb, fmpq
 
 from exactbayes.algebra.rationals import pairwise_sum
 from exactbayes.errors import NoAnswerError
-from exactbayes.numerics.budgets import Budget
+from exactbayes.numerics.budgets import JET_COST, Budget
 from exactbayes.numerics.evaluators.enclosures import NAN, tighter
 from exactbayes.numerics.evaluators.expansions import START, UnboundedError
 from exactbayes.numerics.pieces import Panel
@@ -24,7 +24,6 @@ from exactbayes.numerics.quadrature.gauss_rules import QuadratureRule, rule_of_d
 
 _BERNSTEIN_RADII = (2.5, 5, 20, 400)
 _MOST_ADDED_TERMS = 32
-_JET_COST = 8
 _TAIL_COST = 40
 _MARGIN_BITS = 6
 
@@ -89,7 +88,7 @@ class Quadrature:
         """An enclosure from the range of the formula, or from its growth towards an end."""
         piece, ball = panel.piece, NAN
         if panel.ends:
-            self._budget.spend(_JET_COST * piece.program.size)
+            self._budget.spend(JET_COST * piece.program.size)
             middle, radius = panel.extent()
             jet = piece.jet(middle, arb(0, radius.upper()))
             ball = jet.value * (2 * radius + piece.symbol.whole)
@@ -141,7 +140,7 @@ class Quadrature:
         most = min(self._bits * 1.25 + 30, 400 + self._bits / 2)
         best = None
         for rho in _BERNSTEIN_RADII:
-            self._budget.spend(2 * _JET_COST * piece.program.size)
+            self._budget.spend(2 * JET_COST * piece.program.size)
             box = acb(arb(0, radius * (rho + 1 / rho) / 1.999), arb(0, radius * (rho - 1 / rho) / 1.999))
             value = piece.jet(middle, box).value
             size = value.abs_upper() if value.is_finite() else NAN

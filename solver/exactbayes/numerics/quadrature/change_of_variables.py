@@ -9,6 +9,7 @@ from exactbayes.algebra.atoms import EVERYWHERE
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.algebra.signs import is_nonnegative
+from exactbayes.numerics.budgets import MOST_PEAKS
 from exactbayes.numerics.evaluators.boxes import box_bounds
 from exactbayes.numerics.evaluators.floats import EPSILON, Array
 from exactbayes.numerics.evaluators.nodes import Node
@@ -18,7 +19,6 @@ from exactbayes.numerics.newton import LocalMaximum, newton_ascent, noise, scatt
 from exactbayes.numerics.quadrature.cell_decomposition import CellDecomposition, CellPoints, image, preimage
 
 _MOST_ASCENTS = 60
-_MOST_PEAKS = 40
 _PATH = np.array([0, 0.003, 0.02, 0.08, 0.25, 0.5, 0.75, 1])
 _DEEP_VALLEY = 1.0
 _PROBES = 40
@@ -87,7 +87,7 @@ class CellIntegrand:
         for peak in sorted(found, key=lambda peak: (-peak.height, not peak.is_strict)):
             if not peaks or self._is_new(peak, peaks):
                 peaks.append(peak)
-        return peaks if len(peaks) <= _MOST_PEAKS else None
+        return peaks if len(peaks) <= MOST_PEAKS else None
 
     def rounding(self, peak: LocalMaximum) -> float:
         """The relative error of the floats near a peak, measured against balls."""

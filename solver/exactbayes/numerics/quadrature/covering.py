@@ -16,7 +16,7 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import call_of, divide, settled, substitute
 from exactbayes.algebra.signs import is_positive, sign
 from exactbayes.numerics.evaluators import nodes
-from exactbayes.numerics.evaluators.boxes import box_bounds
+from exactbayes.numerics.evaluators.boxes import BOXES_PER_CALL, box_bounds
 from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.program import merged
@@ -29,7 +29,6 @@ _FURTHEST_LOG = 230.0
 
 _MOST_BOX_OPERATIONS = 60_000_000
 _BOX_OVERHEAD = 100
-_LEAST_BATCH = 384
 _MOST_SPLIT = 2048
 _MOST_HALVINGS = 7
 _MOST_BEND = 6.0
@@ -149,7 +148,7 @@ class Covering:
             excess = parents.log_mass - log_of_sum(boxes.least_log_mass)
             excess = np.minimum(excess, np.abs(parents.log_mass) + self._program.size)
             parts = self._bounded(*self._split(parents.lows, parents.highs, parents.bends, excess))
-            left -= len(parts.lows) + _LEAST_BATCH
+            left -= len(parts.lows) + BOXES_PER_CALL
             rest = np.ones(len(done), bool)
             rest[heaviest] = False
             boxes = boxes.chosen(rest).joined(parts.chosen(parts.log_mass > -np.inf))
@@ -203,7 +202,7 @@ class Covering:
             real = second_lows[at] <= high
             lows, highs = np.concatenate([lows, second_lows[real]]), np.concatenate([first_highs, highs[real]])
             bends, enough = np.concatenate([bends, bends[real]]), np.concatenate([enough, enough[real]])
-            if len(lows) >= _LEAST_BATCH:
+            if len(lows) >= BOXES_PER_CALL:
                 break
         return lows, highs
 

@@ -50,30 +50,30 @@ class Cubature:
                 decomposition = decomposition._replace(complete=False)
             cells = [CellIntegrand(program, decomposition, cell) for cell in decomposition.cells()]
             cells = [cell for cell in cells if not cell.is_empty()]
-            for cell, peaks in zip(cells, self._peaks(program, cells) if cells else [], strict=False):
+            for cell, peaks in self._peaks(program, cells).items() if cells else ():
                 self._grids += [TrapezoidGrid(cell, peak, peaks) for peak in peaks]
 
     def is_empty(self) -> bool:
         """Whether the integrand is proved to be zero everywhere."""
         return not self._grids and self._left_out.is_zero()
 
-    def _peaks(self, program: Program, cells: list[CellIntegrand]) -> list[list[LocalMaximum]]:
+    def _peaks(self, program: Program, cells: list[CellIntegrand]) -> dict[CellIntegrand, list[LocalMaximum]]:
         """All the peaks of each cell. What they do not account for is added to the mass that is left out."""
         variables, _, is_complete = cells[0].decomposition
         if is_complete and _has_one_peak(program):
-            only = [cell.only_peak() for cell in cells]
-            if all(only):
-                return [[peak] for peak in only if peak]
+            only = {cell: [peak] for cell in cells if (peak := cell.only_peak())}
+            if len(only) == len(cells):
+                return only
         covering = Covering(program.factors, variables, for_peaks=True, has_uncut_jumps=not is_complete)
         self._left_out += up_to(covering.log_left_out)
         boxes = covering.kept.chosen(~covering.kept.slopes)
         if not len(covering.kept.lows):
-            return []
+            return {}
         places, widths = _middles(boxes, variables)
-        found = [cell.peaks(places, widths) for cell in cells] if len(places) else []
-        if None in found or not any(found):
+        found = {cell: cell.peaks(places, widths) for cell in cells if len(places)}
+        if None in found.values() or not any(found.values()):
             self._left_out = NAN
-        return [peaks or [] for peaks in found]
+        return {cell: peaks for cell, peaks in found.items() if peaks}
 
     def ball(self, bits: int) -> arb:
         """The integral, with a radius that the differences between ever finer grids support."""
@@ -123,9 +123,8 @@ def _middles(boxes: WeighedBoxes, variables: Sequence[Symbol]) -> tuple[Array, A
         for axis, symbol in enumerate(variables):
             low, high = lows[:, axis], highs[:, axis]
             places[:, axis], log_slope, _ = from_free((low + high) / 2, *float_ends(*symbol.range[:2]))
-            widths[:, axis] = np.exp(log_slope) * (
-                high - low if symbol.range[:2] == (None, None) else np.minimum(high - low, 2)
-            )
+            span = high - low if symbol.range[:2] == (None, None) else np.minimum(high - low, 2)
+            widths[:, axis] = np.exp(log_slope) * span
     return places, widths
 
 

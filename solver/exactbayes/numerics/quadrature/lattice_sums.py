@@ -9,17 +9,18 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.numerics.budgets import BALL_OPERATIONS, FLOAT_OPERATIONS
 from exactbayes.numerics.evaluators.enclosures import NAN
-from exactbayes.numerics.evaluators.floats import Array
+from exactbayes.numerics.evaluators.floats import LARGEST_WHOLE, Array
 from exactbayes.numerics.evaluators.program import Program
 from exactbayes.numerics.evaluators.vectorised import ball_at, log_error
 from exactbayes.numerics.evaluators.whole_numbers import logs_at_counts
 from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes, log_of_sum, up_to
 
+MOST_ERROR_OF_A_SUM = 0.01
+"""As a share of the sum. With more, none is given."""
+
 _MOST_POINTS = 2**22
-_LARGEST_COUNT = 2.0**52
 _ROUNDING = 4e-16
 _PROBES = 16
-_MOST_RELATIVE_ERROR = 0.01
 
 
 def lattice_sum(factors: Sequence[Kernel], counts: Sequence[Symbol]) -> arb:
@@ -42,7 +43,7 @@ def lattice_sum(factors: Sequence[Kernel], counts: Sequence[Symbol]) -> arb:
     rounding = _ROUNDING * (abs(top) + np.average((reach * np.log(reach)).sum(axis=1), weights=sizes))
     probes = np.unique(np.searchsorted(sizes.cumsum(), sizes.sum() * (np.arange(_PROBES) + 0.5) / _PROBES))
     rounding += 2 * np.max([log_error(program.root, counts, points[row], float(logs[row])) for row in probes])
-    is_known = rounding + np.exp(min(log_rest - top, 700)) / sizes.sum() < _MOST_RELATIVE_ERROR
+    is_known = rounding + np.exp(min(log_rest - top, 700)) / sizes.sum() < MOST_ERROR_OF_A_SUM
     return ball + arb((signs * sizes).sum(), sizes.sum() * rounding) * arb(top).exp() if is_known else NAN
 
 
@@ -51,7 +52,7 @@ def _points(boxes: WeighedBoxes, most: int) -> tuple[Array, float]:
     sides = boxes.highs - boxes.lows + 1
     sizes = sides.prod(axis=1)
     order = np.argsort(np.log(sizes) - boxes.log_mass, kind="stable")
-    fits = (sizes[order].cumsum() <= most) & (np.maximum(-boxes.lows, boxes.highs).max(axis=1)[order] < _LARGEST_COUNT)
+    fits = (sizes[order].cumsum() <= most) & (np.maximum(-boxes.lows, boxes.highs).max(axis=1)[order] < LARGEST_WHOLE)
     taken = order[fits]
     lengths = sizes[taken].astype(int)
     owners = np.repeat(taken, lengths)

@@ -20,7 +20,6 @@ from exactbayes.numerics.quadrature.nested_sums import NestedSum
 from exactbayes.numerics.quadrature.univariate import Univariate
 
 _LEAST_PROVED_BITS = 12
-_REMEMBERED_CUBATURES = 4
 
 _Enclosure = Callable[[int], tuple[arb, bool]]
 """Gives a ball that aims at so many bits, and whether it is only estimated."""
@@ -51,7 +50,7 @@ def integral(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> Scalar:
     return _number(lambda bits: (cubature.ball(bits), True), variables, [])
 
 
-@lru_cache(maxsize=_REMEMBERED_CUBATURES)
+@lru_cache(maxsize=4)
 def _cubature(factors: tuple[Kernel, ...], variables: tuple[Symbol, ...]) -> Cubature:
     """The queries of one problem share the total that they divide by."""
     with ctx.workprec(working_bits(_LEAST_PROVED_BITS)):

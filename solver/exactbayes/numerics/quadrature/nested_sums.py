@@ -22,13 +22,12 @@ from exactbayes.numerics.evaluators.program import merged
 from exactbayes.numerics.pieces import Panel
 from exactbayes.numerics.quadrature.adaptive import Quadrature, total_of
 from exactbayes.numerics.quadrature.covering import Covering, up_to
-from exactbayes.numerics.quadrature.lattice_sums import lattice_sum
+from exactbayes.numerics.quadrature.lattice_sums import MOST_ERROR_OF_A_SUM, lattice_sum
 from exactbayes.numerics.quadrature.univariate import Univariate
 
 Integral = Callable[[Sequence[Kernel], Sequence[Symbol]], Scalar]
 
 _MOST_TERMS = 1_500
-_MOST_LEFT_OUT = 0.01
 
 
 class NestedSum:
@@ -106,7 +105,7 @@ class NestedSum:
                 size += terms[n].abs_lower()
             taken += 1
         rest = up_to(rests[taken])
-        return sum(terms.values(), rest) if abs(rest) <= size * _MOST_LEFT_OUT else NAN
+        return sum(terms.values(), rest) if abs(rest) <= size * MOST_ERROR_OF_A_SUM else NAN
 
 
 class _Termwise(Quadrature):

@@ -157,9 +157,8 @@ class QuasiMonteCarlo(NodeRule):
 
     def cost(self, number: int) -> float:
         size = self._first_size * _GROWTH**number
-        return (
-            _REPLICATES * size * (self._operations + 8 * len(self._proposal.centre)) if size <= _MOST_POINTS else np.inf
-        )
+        per_point = self._operations + 8 * len(self._proposal.centre)
+        return _REPLICATES * size * per_point if size <= _MOST_POINTS else np.inf
 
     def combined(self, values: Array) -> tuple[Array, Array]:
         return values.mean(axis=0), _STANDARD_ERRORS * values.std(axis=0, ddof=1) / np.sqrt(len(values))

@@ -113,8 +113,10 @@ class TrapezoidGrid:
 
     def ball(self) -> arb:
         value, size, lost = self._levels[-1]
-        if not np.isfinite(size) or len(self._levels) < 3:
-            return NAN if not np.isfinite(size) else self._unit * arb(value, 4 * size + lost)
+        if not np.isfinite(size):
+            return NAN
+        if len(self._levels) < 3:
+            return self._unit * arb(value, 4 * size + lost)
         if self._rounding is None:
             self._rounding = self._cell.rounding(self._peak)
         return self._unit * arb(value, self._error() + lost + 2 * self._rounding * size)
@@ -129,9 +131,8 @@ class TrapezoidGrid:
         return len(self._levels) >= 3 and bool(self._error() <= floor or self._unit * (self._error() + lost) <= goal)
 
     def next_cost(self) -> float:
-        return float(np.prod(self._reach.sum(axis=1) * _STEP_RATIO / self._step + 1)) * (
-            self._cell.cost + _SHARE_COST * (len(self._peaks) - 1)
-        )
+        points = float(np.prod(self._reach.sum(axis=1) * _STEP_RATIO / self._step + 1))
+        return points * (self._cell.cost + _SHARE_COST * (len(self._peaks) - 1))
 
     def improved(self) -> "TrapezoidGrid":
         """This grid made finer, or if it converges badly the better of it and one of another orientation."""
@@ -166,12 +167,11 @@ class TrapezoidGrid:
 
     def _fit(self) -> None:
         """Bend the grid along the ridge and widen it until its faces are negligible, and then trim it."""
+        is_bent = self._orientation is Orientation.BENT
         for bends in count():
             step = max(_FIRST_STEP, float(self._reach.sum(axis=1).prod() / 2e5) ** (1 / len(self._reach)))
-            sums, profiles = self._summed(step, bend=self._orientation is Orientation.BENT and bends < _MOST_BENDS)
-            if not self._widen(profiles, 1e-16 * sums.size) and (
-                bends >= _LEAST_BENDS or self._orientation is not Orientation.BENT
-            ):
+            sums, profiles = self._summed(step, bend=is_bent and bends < _MOST_BENDS)
+            if not self._widen(profiles, 1e-16 * sums.size) and (bends >= _LEAST_BENDS or not is_bent):
                 break
         sums, profiles = self._summed(step)
         for reach, profile, axis in zip(self._reach, profiles, self._axes(step), strict=True):

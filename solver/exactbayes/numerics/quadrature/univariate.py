@@ -45,9 +45,8 @@ class Univariate:
             budget = Budget()
             with ctx.workprec(working_bits(bits)):
                 integrals = Quadrature(bits, budget).integrals([piece.whole for piece in self.pieces])
-                if not self._integrals or size_in_bits(total_of(integrals).rad()) < size_in_bits(
-                    self._before[-1].rad()
-                ):
+                width = size_in_bits(total_of(integrals).rad())
+                if not self._integrals or width < size_in_bits(self._before[-1].rad()):
                     self._keep(integrals)
             self._bits = bits if budget and self._before[-1].is_finite() else inf
         return self._before[-1]
