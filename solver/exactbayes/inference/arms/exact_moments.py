@@ -17,6 +17,7 @@ from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 
 _MOST_TERMS = 2_000
+_HIGHEST_POWER = 200
 _ARITHMETIC = (op.ADD, op.NEGATE, op.MULTIPLY, op.DIVIDE, op.POWER)
 
 
@@ -37,6 +38,8 @@ def _joint_moment(arms: Iterable[Arm], powers: Sequence[int]) -> Scalar:
 
 
 def _moment(arm: Arm, k: int) -> Scalar:
+    if abs(k) > _HIGHEST_POWER:
+        raise NotReadOnceError
     match arm.family, arm.parameters:
         case "Beta", {"a": a, "b": b} if as_float(a + k) > 0:
             return divide(rising(a, k), rising(a + b, k))
