@@ -1,4 +1,5 @@
 from fractions import Fraction
+from statistics import NormalDist
 
 import pytest
 from hypothesis import given
@@ -132,3 +133,9 @@ def test_any_text_gives_an_answer_or_our_own_error(pieces):
     else:
         outcome = 0
     assert outcome in range(4)
+
+
+@pytest.mark.parametrize(("mean", "sd"), [(0.5, 2), (-3, 0.25), (0, 7)])
+def test_a_probit_link_over_a_normal(mean, sd):
+    problem = eb.load({"variables": {"z": f"Normal({mean}, sd={sd})", "y": "Bernoulli(normal_cdf(z))"}})
+    assert float(problem.ask("P(y)").value) == pytest.approx(NormalDist().cdf(mean / (1 + sd**2) ** 0.5))

@@ -40,6 +40,8 @@ FOREIGN_CALLS = {
     "log2": "write `log(x) / log(2)`",
     "log10": "write `log(x) / log(10)`",
     "pow": "write `a^b`",
+    **dict.fromkeys(["Phi", "pnorm", "probit"], "write `normal_cdf(z)`"),
+    **dict.fromkeys(["erf", "erfc"], "write `2 * normal_cdf(x * sqrt(2)) - 1` for erf(x)"),
     "range": _RANGE,
     **dict.fromkeys(["C", "comb", "nCr"], "write `choose(n, k)`"),
     **dict.fromkeys(["Pr", "Prob", "prob"], "under `ask`, a probability is written `P(...)`"),

@@ -257,6 +257,7 @@ NUMERIC_FUNCTIONS: dict[str, tuple[Operation, int]] = {
         (Operation("tan", trigonometry.tan, can_fail=True), 1),
         (Operation("atan", special.atan), 1),
         (Operation("logistic", elementary.logistic), 1),
+        (Operation("normal_cdf", special.normal_cdf), 1),
         (FACTORIAL, 1),
         (GAMMA, 1),
         (CHOOSE, 2),
