@@ -1,5 +1,7 @@
 """A generator of specs for each feature of the product, from a size and a source of random numbers."""
 
+from math import exp
+
 FEATURES = {}
 """By name: the usual size, and the generator."""
 
@@ -53,13 +55,31 @@ def symbols(n, random):
     return _spec(variables, "P(ill)", symbols=unknown, observe={"x": [random.random() < 0.5 for _ in range(n)]})
 
 
-@feature(50)
-def network(n, random):
+def chained_network(n, random):
+    """The laws of true/false variables, each with two parents among the six before it."""
     variables = {"v0": "Bernoulli(0.3)"}
     for i in range(1, n):
         a, b = (random.randrange(max(i - 6, 0), i) for _ in range(2))
         variables[f"v{i}"] = f"Bernoulli({_chance(random)} if v{a} or v{b} else {_chance(random)})"
-    return _spec(variables, "P(v1)", "mode(v1, v2)", "sensitivity(P(v2))", observe={f"v{n - 1}": True})
+    return variables
+
+
+@feature(50)
+def network(n, random):
+    ask = "P(v1)", "mode(v1, v2)", "sensitivity(P(v2))"
+    return _spec(chained_network(n, random), *ask, observe={f"v{n - 1}": True})
+
+
+@feature(50)
+def diagnosis(n, random):
+    seen = {f"v{i}": random.random() < 0.5 for i in random.sample(range(2, n), 8)}
+    return _spec(chained_network(n, random), "mutual_information(v1)", "top(3)", "without_each(P(v1))", observe=seen)
+
+
+@feature(50)
+def graph_structure(n, random):
+    ask = f"d_separated(v1, v{n - 1} | v9)", f"separator(v1, v{n - 1})", "markov_blanket(v9)", "parameters()"
+    return _spec(chained_network(n, random), *ask)
 
 
 @feature(100)
@@ -86,6 +106,25 @@ def identification(n, _):
 def decision(n, random):
     variables = {"demand": f"Binomial({n}, {_chance(random)})", "order": f"Decision(0..{n})"}
     return _spec(variables, "best(order, utility=3*min(order, demand) - order)")
+
+
+@feature(3)
+def decisions_in_sequence(n, random):
+    variables = {
+        "stock[1]": "0",
+        f"buy[t in 1..{n}]": "Decision([0, 1, 2], given=[stock[t]])",
+        f"demand[t in 1..{n}]": f"Binomial(2, {_chance(random)})",
+        f"stock[t in 2..{n + 1}]": "min(max(stock[t - 1] + buy[t - 1] - demand[t - 1], 0), 4)",
+        "profit": f"sum(5*min(stock[t] + buy[t], demand[t]) - 2*buy[t] for t in 1..{n})",
+    }
+    return _spec(variables, "best(buy[1], utility=profit)")
+
+
+@feature(5)
+def cards(n, random):
+    aces = random.randint(3, 6)
+    hand = f"Draw({n}, ace={aces * n}, other={10 * n})"
+    return _spec({"hand": hand}, f"P(sum(hand[i] = ace for i in 1..{n}) >= {n // 3})")
 
 
 @feature(10)
@@ -133,6 +172,31 @@ def ab_test(n, random):
     return _spec(variables, "P(p[1] = max(p))", "interval(p[2]/p[1] - 1, 95%)", observe=seen)
 
 
+@feature(100)
+def two_samples(n, random):
+    variables = {}
+    for name in "ab":
+        variables[f"v{name}"] = "InverseGamma(1, 1)"
+        variables[f"m{name}"] = f"Normal(0, variance=100*v{name})"
+        variables[name] = f"Normal(m{name}, variance=v{name})"
+    seen = {"a": _normals(n, random), "b": _normals(n, random, 0.1)}
+    return _spec(variables, "P(ma > mb)", "interval(ma - mb, 95%)", observe=seen)
+
+
+@feature(50)
+def dirichlet(n, random):
+    variables = {"p": f"Dirichlet([1 for i in 1..{n}])", "x": "Categorical(p)"}
+    return _spec(variables, "mean(p)", "interval(p[2], 95%)", observe={"x": random.choices(range(1, n + 1), k=5 * n)})
+
+
+@feature(30)
+def hierarchy_of_rates(n, random):
+    variables = {"m": "Normal(0, sd=2)", "s": "HalfNormal(sd=1)", f"g[i in 1..{n}]": "Normal(m, sd=s)"}
+    variables[f"k[i in 1..{n}]"] = "Binomial(20, logistic(g[i]))"
+    seen = [_counts(1, random, random.uniform(3, 10))[0] for _ in range(n)]
+    return _spec(variables, "interval(s, 95%)", "mean(g)", observe={"k": seen})
+
+
 @feature(20)
 def hierarchy(n, random):
     variables = {"m": "Normal(0, sd=5)", "s": "HalfNormal(sd=2)", f"g[i in 1..{n}]": "Normal(m, sd=s)"}
@@ -151,9 +215,35 @@ def logistic_regression(n, random):
     return _logistic(n, random, "Normal(0, sd=3)")
 
 
+def _regression(n, random, law, draw):
+    """Eight coefficients, of which the first two matter."""
+    columns = {f"x{j}": _normals(n, random) for j in range(1, 9)}
+    line = " + ".join(f"b[{j}]*x{j}[i]" for j in range(1, 9))
+    variables = {"b[j in 1..8]": "Normal(0, sd=2)", f"y[i in 1..{n}]": law.format(line)}
+    seen = [draw((one - other) / 4) for one, other in zip(columns["x1"], columns["x2"], strict=True)]
+    return _spec(variables, "mean(b)", "interval(b[1], 95%)", constants=columns, observe={"y": seen})
+
+
+@feature(500)
+def linear_regression(n, random):
+    return _regression(n, random, "Normal({}, sd=1)", lambda line: _normals(1, random, line)[0])
+
+
+@feature(500)
+def poisson_regression(n, random):
+    return _regression(n, random, "Poisson(exp({}))", lambda line: _counts(1, random, exp(line))[0])
+
+
 @feature(300)
 def grid(n, random):
     return _logistic(n, random, {"values": "-2..2 by 0.1"})
+
+
+@feature(200)
+def comparison_of_predictions(n, random):
+    variables = {"a": {"values": f"1..{n}"}, "b": {"values": f"1..{n}"}}
+    variables |= {"x": f"Poisson(10*a/{n})", "y": f"Poisson(10*b/{n})"}
+    return _spec(variables, "P(x > y)", observe={"x": _counts(3, random, 3), "y": _counts(3, random, 2)})
 
 
 @feature(100)
@@ -198,6 +288,21 @@ def laplace_likelihood(n, random):
 def quadrature(n, random):
     variables = {"a": "Uniform(-5, 5)", "b": "Uniform(0, 5)", "y": "Cauchy(a, b)"}
     return _spec(variables, "mean(a)", "mode(a, b)", observe={"y": _normals(n, random)})
+
+
+@feature(500)
+def unknown_shape(n, random):
+    variables = {"k": "Gamma(2, rate=1)", "s": "Gamma(2, rate=1/10)", "y": "Weibull(shape=k, scale=s)"}
+    seen = [round(random.weibullvariate(10, 1.5) + 0.01, 2) for _ in range(n)]
+    return _spec(variables, "mean(k)", "interval(s, 95%)", observe={"y": seen})
+
+
+@feature(5)
+def threshold(n, random):
+    variables = {"ill": "Bernoulli(p)", f"x[i in 1..{n}]": f"Bernoulli({_chance(random)} if ill else 1/20)"}
+    seen = {"x": [random.random() < 0.3 for _ in range(n)]}
+    ask = "threshold(p, P(ill) = 1/2)", "derivative(P(ill), p)"
+    return _spec(variables, *ask, symbols={"p": "probability"}, observe=seen)
 
 
 @feature(20)

@@ -112,10 +112,6 @@ def classify(spec, test, times):
     return [lambda: [predicted for _, predicted, _ in load(spec).classify(test)]] * times
 
 
-def whole_spec(text):
-    return [lambda: len(loads(text).solve())]
-
-
 def loading(path, times):
     def read():
         problem = load(path)

@@ -1,6 +1,5 @@
 """The rows of the benchmark. Each gives a line for its goal, or lines for the parts that make it up."""
 
-import json
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
@@ -8,12 +7,12 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from tests.benchmarks import commands, count_models, inputs
+from tests.benchmarks import commands, count_models, inputs, jobs
 from tests.benchmarks.features import FEATURES
 from tests.benchmarks.harness import Run, measure
 
 _WARM_UP = 2
-_FEATURE_SECONDS = 5
+_FEATURE_SECONDS = 15
 _PEER_SECONDS, _OUR_SECONDS = 12, 60
 _QUICK_NETWORKS = ("asia", "alarm", "hepar2", "mildew")
 
@@ -221,7 +220,7 @@ def sms(bench):
     title, times = f"Train on 4,000 {'SMS' if bench.corpus else 'synthetic messages'}, classify 1,574", bench.size(3, 1)
     ours = _process("exactbayes", ["exactbayes", "classify", spec, test], commands.predictions, times)
     peer = _process("scikit-learn", [f"{__package__}.with_sklearn", train, test], commands.predictions, times)
-    yield Line(f"{title}, whole process", ours, (peer,), 2)
+    yield Line(f"{title}, whole process", ours, (peer,), 3.5)
     ours = _ours("ours.classify", spec, test, times + 1, tasks=times, warm_up=1)
     peer = measure("scikit-learn", "with_sklearn.classify", train, test, times + 1, tasks=times, warm_up=1)
     yield Line(f"{title}, without imports", ours, (peer,), 2)
@@ -251,7 +250,7 @@ def cookies(bench):
     spec.write_text(inputs.COOKIES.format(*counts))
     ours = _process("exactbayes", ["exactbayes", "solve", spec], commands.last_number, times)
     peer = _process("a pgmpy script", [f"{__package__}.with_pgmpy", *counts], commands.last_number, times)
-    yield Line("The cookie problem, whole process", ours, (peer,), 6, 1e-5)
+    yield Line("The cookie problem, whole process", ours, (peer,), 7, 1e-5)
 
 
 def arms(bench):
@@ -278,20 +277,24 @@ def growth(bench):
 
 
 def features(bench):
-    """A run through Python starts from the spec's text, with the imports done."""
+    """A run through Python starts from the same files, with the imports done."""
 
-    def as_process(name, spec):
-        path = bench.folder / "feature.yaml"
-        path.write_text(spec)
-        command = ["exactbayes", "solve", path]
-        return measure(name, "commands.module", command, len, 1, tasks=1, seconds=_FEATURE_SECONDS)
+    def as_process(name, arguments, times=1):
+        command = ["exactbayes", *arguments]
+        return measure(name, "commands.module", command, len, times, tasks=times, seconds=_FEATURE_SECONDS)
 
-    cookie = as_process("cookies", inputs.COOKIES.format(30, 10, 20, 20))
-    for name, (usual, generate) in islice(FEATURES.items(), bench.size(None, 3)):
-        specs = [json.dumps(generate(size, bench.random(name))) for size in (usual, 10 * usual)]
-        runs = [as_process(name, spec) for spec in specs]
-        runs += [measure(name, "ours.whole_spec", spec, tasks=1, seconds=_FEATURE_SECONDS) for spec in specs]
-        yield Feature(f"{name}: {usual:,}", runs, cookie)
+    spec = bench.folder / "cookies.yaml"
+    spec.write_text(inputs.COOKIES.format(30, 10, 20, 20))
+    cookie = as_process("cookies", ["solve", spec], 5)
+    for name, (usual, _) in islice((FEATURES | jobs.JOBS).items(), bench.size(None, 3)):
+        commanded, programmed = [], []
+        for size in (usual, 10 * usual):
+            commanded.append(as_process(name, jobs.named(name, size, bench.random(name), bench.folder).arguments))
+            arguments = name, size, bench.random(name), bench.folder
+            programmed.append(
+                measure(name, "jobs.through_python", *arguments, tasks=1, warm_up=1, seconds=_FEATURE_SECONDS)
+            )
+        yield Feature(f"{name}: {usual:,}", commanded + programmed, cookie)
 
 
 _ALL = (
