@@ -196,3 +196,12 @@ def test_the_settings_reach_an_integral_that_is_taken_case_by_case(arithmetic, i
     factors = scoped_factors([factor_of({"case": 2}, cells)])
     [integrals] = integrated_numerically(factors, Settings(arithmetic=arithmetic))
     assert [is_exact(cell) for cell in integrals.cells()] == [is_fraction] * 2
+
+
+@pytest.mark.parametrize(("low", "seen"), [("1", [12, 57, 88, 57]), ("N - 90", [12, 57, 88]), ("20", [20, 57])])
+def test_draws_of_a_level_mass_under_weights_with_no_common_denominator(low, seen):
+    variables = {"N": {"values": "20..2000", "weight": "1/N"}, "x": f"DiscreteUniform({low}, N)"}
+    ranges = {n: range(n - 90 if "N" in low else int(low), n + 1) for n in range(20, 2001)}
+    weights = {n: Fraction(1, n * len(xs) ** len(seen)) for n, xs in ranges.items() if all(x in xs for x in seen)}
+    expected = sum(n * weight for n, weight in weights.items()) / sum(weights.values())
+    assert load({"variables": variables}).ask("mean(N)", {"x": seen}).value == expected

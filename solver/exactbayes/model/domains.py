@@ -1,12 +1,13 @@
 """The domain of a variable, inferred from its CPD, and the parent states at which that CPD is invalid."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from exactbayes.algebra.atoms import Range, Symbol
 from exactbayes.algebra.rationals import RATIONAL, digit_count, require_digits, whole_as_int, whole_part
-from exactbayes.algebra.scalars import SCALAR, as_rational, as_scalar, is_random, is_whole
+from exactbayes.algebra.scalars import SCALAR, as_scalar, is_random, is_whole
 from exactbayes.algebra.signs import range_of
 from exactbayes.errors import InputError
 from exactbayes.language.formula import operations as op
@@ -139,12 +140,14 @@ def _numbers(values: Sequence[Value], labels: dict[Value, str], undefined: Seque
     return States([*rationals, *undefined], NUMBER, labels)
 
 
+def _defined_values(expr: Expr, grid: StateGrid) -> list[Any]:
+    return [value for value in _distinct(expr, grid) if type(value) is not Undefined]
+
+
 def _between(low: Expr | None, high: Expr | None, whole: bool, grid: StateGrid) -> States | Stretch:
-    lows, highs = (
-        [value for value in _distinct(end, grid) if type(value) is not Undefined] if end else [] for end in (low, high)
-    )
-    if whole and lows and highs and all(isinstance(end, RATIONAL) for end in (*lows, *highs)):
-        first, last = whole_part(min(map(as_rational, lows))), whole_part(max(map(as_rational, highs)))
+    lows, highs = (_defined_values(end, grid) if end else [] for end in (low, high))
+    if whole and lows and highs and set(map(type, [*lows, *highs])) <= {bool, *RATIONAL}:
+        first, last = whole_part(min(lows)), whole_part(max(highs))
         return States(Progression.between(first, max(first, last)), NUMBER)
     return Range(hull(lows, closed=False)[0].low, hull(highs, closed=False)[0].high), whole
 

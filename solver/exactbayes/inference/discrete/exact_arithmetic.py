@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mat
 
 from exactbayes.algebra.rationals import Rational, pairwise_sum, whole_as_int
 from exactbayes.algebra.scalars import product
@@ -24,6 +24,11 @@ _USES_OF_A_CONVERSION = 3
 
 _RUNNING_SUM_TERMS = 8
 """Fractions that are added one by one and not in pairs."""
+
+_BLOCK_TERMS = 64
+"""Fractions that FLINT brings to one denominator and adds, as a part of a longer sum."""
+
+_MOST_SHARING_SUMS = 8
 
 
 class IntegerArithmetic(Arithmetic):
@@ -91,6 +96,19 @@ class FractionArithmetic(ScalarSemiring, Arithmetic):
     def add_up(self, cells: Sequence[Rational]) -> Rational:
         return pairwise_sum(cells)
 
+    def matmul(self, left: Dense, right: Dense) -> Dense:
+        """Long sums go by blocks. As the coefficients of a polynomial they share a denominator, and so their gcds."""
+        (depth, rows, inner), columns = left.shape, right.shape[2]
+        if inner < _BLOCK_TERMS or rows * columns > _MOST_SHARING_SUMS:
+            return super().matmul(left, right)
+        blocks = [slice(start, start + _BLOCK_TERMS) for start in range(0, inner, _BLOCK_TERMS)]
+        stack = np.empty((depth, rows * columns), dtype=object)
+        for layer, first, second in zip(stack, left, right, strict=True):
+            parts = [fmpq_poly((_matrix(first[:, block]) * _matrix(second[block])).entries()) for block in blocks]
+            sums: fmpq_poly = pairwise_sum(parts)
+            layer[:] = objects([sums[place] for place in range(rows * columns)])
+        return stack.reshape(depth, rows, columns)
+
     def seconds(self, products: float, cells: float, left_bits: float, right_bits: float) -> float:
         bits = left_bits + right_bits
         longest = self.sum_bits(bits, int(products / cells))
@@ -122,6 +140,11 @@ def quotients(cells: Sequence[Any], denominator: Rational) -> list[Rational]:
     if denominator == 1:
         return [cell if type(cell) is int else whole_as_int(cell) for cell in cells]
     return [whole_as_int(fmpq(cell) / denominator) for cell in cells]
+
+
+def _matrix(cells: Dense) -> fmpz_mat | fmpq_mat:
+    entries = cells.ravel().tolist()
+    return (fmpz_mat if set(map(type, entries)) == {int} else fmpq_mat)(*cells.shape, entries)
 
 
 def _mostly_zeros(left: Operand, right: Operand) -> bool:

@@ -124,6 +124,8 @@ class CellArray:
     def scaled(self) -> Scaled:
         """Only for rational cells."""
         cells = values_of(self.array).tolist()
+        if set(map(type, cells)) == {int}:
+            return Scaled(self.array, 1, log2(max(max(cells), -min(cells), 1)))
         if _has_long_denominators(cells) and (found := self._scaled_in_flint(cells)):
             return found
         denominators = [int(cell.denominator) for cell in cells]

@@ -13,7 +13,7 @@ from exactbayes.algebra.elementary import power
 from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, bit_size
-from exactbayes.algebra.scalars import SCALAR, Scalar, symbols_of
+from exactbayes.algebra.scalars import SCALAR, Scalar, symbols_of, total
 from exactbayes.errors import LimitError
 from exactbayes.inference import symbolic
 from exactbayes.inference.factors.factor import Factor, multiply, sum_out
@@ -24,7 +24,7 @@ from exactbayes.inference.lowering.grid_factors import Fixed, factor_on
 from exactbayes.inference.lowering.plates import Plate, over_a_grid
 from exactbayes.inference.lowering.slots import enclosed_cells
 from exactbayes.inference.lowering.sufficient_statistics import FullSample, PoleError
-from exactbayes.language.formula.tree import targets
+from exactbayes.language.formula.tree import rational, targets
 from exactbayes.language.formula.values import Value
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.evidence import UNSEEN, DrawCounts, Draws, Summary
@@ -41,6 +41,7 @@ _MOST_BITS_IF_NUMERIC = 10**4
 _FEWEST_DRAWS_IN_BALLS = 64
 _FEWEST_POOLED_VALUES = 4
 _MOST_SUMS_MULTIPLIED_OUT = 64
+_MOST_UNCHECKED_POWER = 16
 
 
 def draw_factors(draws: Draws, fixed: Fixed, settings: Settings) -> list[Factor]:
@@ -53,11 +54,26 @@ def draw_factors(draws: Draws, fixed: Fixed, settings: Settings) -> list[Factor]
         seen = tally
     if pooled := _pooled(draws, seen, fixed, settings):
         return [pooled]
-    singles = [(one_draw(draws, values, fixed), count) for values, count in seen]
+    singles = [(one_draw(draws, values, fixed), count) for values, count in _by_extremes(draws, seen)]
     counted = [(factor, count) for factor, count in singles if isinstance(count, int)]
     if len(counted) == len(singles) and _is_too_long(counted, settings):
         return [_in_balls(counted)]
     return [each for factor, count in singles for each in _raised(factor, count)]
+
+
+def _by_extremes(draws: Draws, tally: DrawCounts) -> DrawCounts:
+    """The same likelihood from fewer distinct draws. Of a level mass, the least and the greatest are sufficient."""
+    cpd = draws.elements[0].cpd
+    if len(draws.elements) > 1 or type(cpd) is not Parametric or OWN in targets(cpd.family.density):
+        return tally
+    numbers = [value for (value,), count in tally if type(value) is int and type(count) is int and count > 0]
+    if len(numbers) < max(len(tally), 2) or not set(targets(cpd.arguments)) <= set(draws.variables):
+        return tally
+    size = total([count for _, count in tally])
+    low = rational(cpd.family.bound(cpd.family.ends[0], cpd.arguments)) if cpd.family.ends[0] else None
+    if low is not None and low <= min(numbers):
+        return [((max(numbers),), size)]
+    return [((min(numbers),), 1), ((max(numbers),), size - 1)]
 
 
 def one_draw(draws: Draws, values: Sequence[Value], fixed: Fixed) -> Factor:
@@ -88,6 +104,8 @@ def _raised(factor: Factor, count: Scalar) -> list[Factor]:
     is_sum = factor.variables and any(len(Kernel.of(cell).terms) > 1 for cell in factor.cells().flat)
     if is_sum and isinstance(count, int) and count <= _MOST_SUMS_MULTIPLIED_OUT:
         return [factor] * count
+    if factor.is_rational and isinstance(count, int) and count <= _MOST_UNCHECKED_POWER:
+        return [Factor.of(factor.scope, factor.cells() ** count)]
 
     def raised(cell: Cell) -> Cell:
         if isinstance(cell, RATIONAL) and isinstance(count, RATIONAL):
