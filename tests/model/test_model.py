@@ -1,9 +1,9 @@
 """Models made from tables, and changed by interventions, against sums over every joint state."""
 
+import json
 from fractions import Fraction
 from itertools import product
 from math import prod
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -11,19 +11,17 @@ import pytest
 from flint import fmpq
 
 import exactbayes as eb
-from exactbayes.files import Folder
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.validity import check_laws
 from exactbayes.language.formula.located_text import Text
-from exactbayes.language.networks.network import Cpt, Network, NetworkNode
-from exactbayes.language.spec.yaml_nodes import from_python
+from exactbayes.language.networks.network import Cpt, NetworkNode
 from exactbayes.model.divorcing import VariableFactory
 from exactbayes.model.evidence import Observation
+from exactbayes.model.model import Model
 from exactbayes.queries.query import Question
 from exactbayes.queries.reading import read_query
 from exactbayes.report.answering import entry_for
 from exactbayes.runtime import Settings
-from exactbayes.workflows.statement import Statement
 
 STATES = ("low", "high")
 
@@ -59,11 +57,6 @@ def answer(model, query):
     return entry.result.value
 
 
-def model_from(nodes):
-    empty = from_python({}, "spec")
-    return Statement(empty, Folder(Path()), Network("", tuple(nodes)), {}).base.model
-
-
 def model_of(variables, **sections):
     return eb.load({"variables": variables, **sections}).statement.base.model
 
@@ -73,11 +66,47 @@ def test_a_model_from_tables_and_an_intervention_on_it(seed):
     random = Random(seed)
     nodes = random_nodes(random)
     asked, seen, cut = random.sample("abcde", 3)
-    model, query = model_from(nodes), f"P({asked} = high | {seen} = high)"
+    model, query = Model.from_cpds(nodes), f"P({asked} = high | {seen} = high)"
     after = model.intervene({model.variables[cut]: "high"})
     assert list(model.variables) == [each.name for each in nodes]
     assert answer(after, query) == enumerated(nodes, asked, seen, [cut])
     assert answer(model, query) == enumerated(nodes, asked, seen)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "words"),
+    [
+        ([], "no nodes"),
+        ([node("a", "b", [[1, 1], [1, 1]])], "is not declared"),
+        ([node("a", "", [1, 1]), node("b", "aa", np.ones((2, 2, 2), int))], "has the parent `a` twice"),
+        ([node("a", "", [1, 1, 1])], "has the shape"),
+        ([node("a", "", [0, 0])], "not all 0"),
+        ([node("a", "", [2, -1])], "none negative"),
+        ([node("a", "", [0.5, 0.5])], "whole numbers"),
+        ([node("a", "", [1, 1], ("x", "x"))], "has the state `x` twice"),
+        ([node("a", "", [1, 1])] * 2, "declared twice"),
+        ([node("a", "b", [[1, 1], [1, 1]]), node("b", "a", [[1, 1], [1, 1]])], "form a cycle"),
+    ],
+)
+def test_tables_that_make_no_network_are_refused(nodes, words):
+    with pytest.raises(eb.InputError, match=words):
+        Model.from_cpds(nodes)
+
+
+@pytest.mark.parametrize(
+    ("variable", "seen", "mean"),
+    [
+        ({"y[i in 1..3]": "Bernoulli(p)"}, "out", Fraction(3, 5)),
+        ({"y[i in 1..2]": "Bernoulli(p)"}, "out[1..2]", Fraction(1, 2)),
+        ({"y": "Bernoulli(p)"}, "out", Fraction(3, 5)),
+        ({"y": "Binomial(3, p)"}, "k", Fraction(3, 5)),
+        ({"y": {"out": "p", "in": "1 - p"}}, "out", Fraction(2, 3)),
+    ],
+)
+def test_a_name_in_quotes_is_a_constant_unless_it_is_a_state(variable, seen, mean):
+    variables = {"p": "Beta(1, 1)", **variable}
+    spec = {"constants": {"out": [1, 0, 1], "k": 2}, "variables": variables, "observe": {"y": seen}}
+    assert eb.loads(json.dumps(spec)).ask("mean(p)").value == mean
 
 
 def test_the_two_worlds_share_their_noise():

@@ -15,6 +15,7 @@ from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable
 
 if TYPE_CHECKING:
+    from exactbayes.language.networks.network import NetworkNode
     from exactbayes.model.learning.estimation import Estimation, Provisional
     from exactbayes.model.learning.joint_frequencies import JointFrequencies
 
@@ -67,6 +68,21 @@ class Model:
             if variable in self.latent:
                 cure = "ask about measured variables, or take it out of `hidden`"
                 raise InputError(f"`{variable.name}` is hidden, so no data can bear on it", cure=cure)
+
+    @staticmethod
+    def from_cpds(nodes: Sequence["NetworkNode"]) -> "Model":
+        """A discrete network from the states, parents and table of each variable. They may come in any order."""
+        from exactbayes.language.networks.network_builder import checked_network
+        from exactbayes.model.build.definition_context import Declarations
+        from exactbayes.model.build.network_nodes import declare_nodes
+
+        network = checked_network(nodes)
+        declarations = Declarations(Mistakes())
+        declare_nodes(network, declarations)
+        declarations.define(declarations.declared)
+        declarations.mistakes.raise_any()
+        declarations.names.finish()
+        return Model(declarations.names, *declarations.variables(), utilities=tuple(network.utilities))
 
     def intervene(self, values: Mapping[Variable, Value | None]) -> "Model":
         """The model after `do`: each of these variables is cut from its parents and set to its value.

@@ -163,6 +163,8 @@ class Statement:
 
     def _model(self, setting: Setting, mistakes: Mistakes) -> Model:
         files = self.attachments
+        if not self.origin.root and files.network:
+            return Model.from_cpds(files.network.nodes)
         build = partial(build_model, self._validated, files, {**self._overrides, **setting}, self._span, mistakes)
         model = build()
         if not (model.provisional and files.counts and self.spec.learn):

@@ -210,6 +210,30 @@ class NetworkBuilder:
         return Network(title, tuple(nodes), self._rescaled_rows)
 
 
+def checked_network(nodes: Sequence[NetworkNode]) -> Network:
+    """The network of some nodes that a program has made, under the same checks as a file."""
+    nowhere = Span(Source("the nodes"))
+    builder = NetworkBuilder(nowhere.source)
+    for node in nodes:
+        kind: NodeKind = "utility" if isinstance(node.cpd, Utilities) else "chance"
+        builder.declare(node.name, node.states, node.span or nowhere, kind)
+    for node in nodes:
+        heading = builder.heading(node.name, node.parents, node.span or nowhere)
+        if isinstance(node.cpd, Cpt):
+            _require_weights(heading, node.cpd.weights)
+        builder.define(heading, node.cpd)
+    return builder.finish("")
+
+
+def _require_weights(heading: Heading, weights: NDArray[Any]) -> None:
+    if weights.shape != heading.shape:
+        cause = f"the table of `{heading.name}` has the shape {weights.shape}, and needs {heading.shape}"
+        raise InputError(cause, heading.span)
+    if weights.dtype.kind not in "iO" or weights.min() < 0 or not weights.any(axis=-1).all():
+        cause = f"each row of `{heading.name}` must be whole numbers, none negative and not all 0"
+        raise InputError(cause, heading.span)
+
+
 def row_tolerance(states: int) -> fmpq:
     """How far from 1 the sum of a row may be, for the row to count as rounded."""
     return fmpq(min(states, 10), 2_000)

@@ -76,6 +76,9 @@ class Attachments:
         notes = [note for span in spans if span for note in encoding_notes(span.source)]
         for data in (self._data, self.counts and self.counts.data):
             notes += data.notes if data else []
+        if self.network and (rescaled := self.network.rescaled_rows):
+            rows = "1 row of the network was" if rescaled == 1 else f"{rescaled:,} rows of the network were"
+            notes.append(f"{rows} rounded or given as weights, and rescaled to sum to 1.")
         return notes
 
     @cached_property

@@ -25,7 +25,6 @@ from exactbayes.model.evidence import JeffreyEvidence, TextReader
 from exactbayes.model.model import Model
 
 if TYPE_CHECKING:
-    from exactbayes.language.networks.network import Network
     from exactbayes.model.build.learned import Learner
     from exactbayes.model.learning.estimation import Estimation
 
@@ -99,7 +98,9 @@ class _Builder(Declarations):
         elements = self._elements(written)
         members = [name for key, section in written.items() for name in member_names(key, section)]
         if network := self._attachments.network:
-            self._declare_network(network, {base_name(key) for key in [*written, *members, *self._broken]})
+            from exactbayes.model.build.network_nodes import declare_nodes
+
+            declare_nodes(network, self, {base_name(key) for key in [*written, *members, *self._broken]})
         learned = self._declare_learned(written)
         ranged = {
             base_name(key): (written[key], found[0][1]) for key, found in elements.items() if found and found[0][1]
@@ -128,9 +129,7 @@ class _Builder(Declarations):
         # A constant that only a sweep gives is not built here, so that one which nothing uses is noticed.
         stated = set(map(str, self._spec.constants or ()))
         written = [name for name in self._constants if name in stated or name.partition("[")[0] in stated]
-        for name in [*(self._spec.symbols or ()), *written, *self.declared]:
-            with self.mistakes.gather():
-                self.names[name]
+        self.define([*(self._spec.symbols or ()), *written, *self.declared])
         with self.mistakes.gather():
             if self.names.endless:
                 _ = self.names.endless.chain  # Exploring it finds its mistakes.
@@ -216,17 +215,6 @@ class _Builder(Declarations):
             for element in elements:
                 self.declare(base_name(key), recipe, key.span, element)
                 self.names.laws[self.declared[-1]] = section, element[1]
-
-    def _declare_network(self, network: "Network", replaced: Collection[str]) -> None:
-        from exactbayes.model.build.network_nodes import define_node
-
-        nodes = {node.name: node for node in network.nodes}
-        for name, node in nodes.items():
-            if name not in replaced:
-                self.declare(name, partial(define_node, node, nodes), node.span)
-        if rescaled := network.rescaled_rows:
-            rows = "1 row of the network was" if rescaled == 1 else f"{rescaled:,} rows of the network were"
-            self._notes.append(f"{rows} rounded or given as weights, and rescaled to sum to 1.")
 
     def _declare_learned(self, written: Mapping[Text, AnyLaw]) -> Collection[str]:
         """Declare the variables that `learn` fits, and return their names."""

@@ -1,6 +1,6 @@
 """The variables that a spec declares, and the context in which the CPD of each is read."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -152,6 +152,12 @@ class Declarations:
         self.names.variables.add(name)
         full_name = self.names.declare(name, build, span, indices)
         self.declared.append(full_name)
+
+    def define(self, names: Iterable[str]) -> None:
+        """Build some names, and gather their mistakes."""
+        for name in names:
+            with self.mistakes.gather():
+                self.names[name]
 
     def _node(self, name: Text) -> Variable:
         found = self.names[name]

@@ -1,6 +1,7 @@
 """The nodes of a discrete Bayesian network, each with its states, parents and table, as variables."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +10,9 @@ from exactbayes.errors import InputError, listing
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import TRUE, Const, Expr, Ref, holds, ref, targets
 from exactbayes.language.formula.values import NUMBER, States
-from exactbayes.language.networks.network import Choice, Cpt, NetworkNode, Utilities
+from exactbayes.language.networks.network import Choice, Cpt, Network, NetworkNode, Utilities
 from exactbayes.language.networks.network_builder import table_size
-from exactbayes.model.build.definition_context import DefinitionContext
+from exactbayes.model.build.definition_context import Declarations, DefinitionContext
 from exactbayes.model.cpds import Gate, Tabular, Unspecified, cause, places_of
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable
@@ -19,7 +20,15 @@ from exactbayes.model.variable import Variable
 Nodes = Mapping[str, NetworkNode]
 
 
-def define_node(node: NetworkNode, nodes: Nodes, context: DefinitionContext) -> Expr:
+def declare_nodes(network: Network, declarations: Declarations, replaced: Container[str] = ()) -> None:
+    """Declare the nodes of a network, but for those that a spec has `replaced`."""
+    nodes = {node.name: node for node in network.nodes}
+    for name, node in nodes.items():
+        if name not in replaced:
+            declarations.declare(name, partial(_define_node, node, nodes), node.span)
+
+
+def _define_node(node: NetworkNode, nodes: Nodes, context: DefinitionContext) -> Expr:
     """The variable for a node. A parent that a spec has replaced must have states that the table knows."""
     found = [_parent(node, name, States.spelt(nodes[name].states), context.names) for name in node.parents]
     parents = [parent for parent, _ in found]
