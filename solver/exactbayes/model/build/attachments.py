@@ -1,6 +1,6 @@
 """The network and data files that a spec names. They are read once, however many models a sweep makes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +12,14 @@ from exactbayes.language.data.frames import FrameText
 from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.values import States
 from exactbayes.language.networks import read_network
-from exactbayes.language.spec.sections import Law, Nested, Spec
+from exactbayes.language.spec.sections import Law, Spec
 from exactbayes.model.build.indexed_keys import base_name
 from exactbayes.model.learning.workers import ALONE, Workers
 
 if TYPE_CHECKING:
     from exactbayes.language.data.datafile import DataFile
     from exactbayes.language.networks.network import Network
+    from exactbayes.model.build.data_columns import DataColumn
     from exactbayes.model.learning.counts import Counts
 
 
@@ -129,7 +130,7 @@ class Attachments:
         return other
 
     @cached_property
-    def columns(self) -> dict[str, Callable[[], list[Nested]]]:
+    def columns(self) -> dict[str, "DataColumn"]:
         if self._data is None:
             return {}
         from exactbayes.model.build.data_columns import data_columns

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from exactbayes.model.build.learned import Learner
     from exactbayes.model.learning.estimation import Estimation
 
+FEWEST_ROWS_OF_A_TEMPLATE = 30
 
 _Ranged = tuple[AnyLaw, dict[str, Expr]]
 """The CPD of a key such as `x[t in 1..9]`, and the indices of its first element."""
@@ -210,6 +211,10 @@ class _Builder(Declarations):
         elif len(elements) > 1:
             from exactbayes.model.build.identical_elements import shared_if_identical
 
+            if isinstance(section, Text) and len(elements) >= FEWEST_ROWS_OF_A_TEMPLATE:
+                from exactbayes.model.build.row_templates import from_a_template
+
+                recipe = from_a_template(recipe, section, [bound for _, bound in elements])
             recipe = shared_if_identical(recipe, section, [base_name(key), *elements[0][1]])
         with self.mistakes.gather(key.span):
             for element in elements:

@@ -1,7 +1,8 @@
 """The names of a spec that are not variables: constants, symbols and the columns of a data file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, PROBABILITY, Range, Symbol
 from exactbayes.algebra.rational_function import RationalFunction
@@ -17,6 +18,9 @@ from exactbayes.language.formula.values import NUMBER, STATE, TRUTH, Type, Undef
 from exactbayes.language.spec.sections import SYMBOL_KINDS, Constant, Nested, Observed
 from exactbayes.language.spec.yaml_nodes import Items, is_null
 from exactbayes.model.namespace import Namespace
+
+if TYPE_CHECKING:
+    from exactbayes.model.build.data_columns import DataColumn
 
 _ARITHMETIC = ("number", "+", "-", "*", "/", "//", "^", "(", ")", "..", "by", "end")
 _RANGES = dict(zip(SYMBOL_KINDS, (PROBABILITY, POSITIVE, EVERYWHERE, NONNEGATIVE), strict=True))
@@ -139,11 +143,13 @@ def _item(text: Text, names: Namespace) -> Const:
     return Const(str(text), STATE)
 
 
-def declare_columns(names: Namespace, columns: Mapping[str, Callable[[], list[Nested]]]) -> None:
-    for name, cells in columns.items():
-        names.declare_column(name, partial(_column_list, cells, names))
-        names.lists[name] = cells
+def declare_columns(names: Namespace, columns: Mapping[str, "DataColumn"]) -> None:
+    for name, column in columns.items():
+        names.declare_column(name, partial(_column_list, column, names))
+        names.lists[name] = partial(getattr, column, "texts")
 
 
-def _column_list(cells: Callable[[], list[Nested]], names: Namespace) -> Const:
-    return _list(cells(), names)
+def _column_list(column: "DataColumn", names: Namespace) -> Const:
+    cells = column.numbers()
+    numbers = tuple(cell for cell in cells if cell is not None)
+    return Const(numbers, NUMBER.listed) if len(numbers) == len(cells) else _list(column.texts, names)
