@@ -136,7 +136,7 @@ def _numbers(values: Sequence[Value], labels: dict[Value, str], undefined: Seque
     require_digits(max(map(digit_count, rationals[:1] + rationals[-1:]), default=0))
     are_whole = len(rationals) > 2 and not undefined and set(map(type, rationals)) == {int}
     if are_whole and rationals[-1] - rationals[0] < len(rationals):
-        return States(Progression.between(rationals[0], rationals[-1]), NUMBER)
+        return States.between(rationals[0], rationals[-1])
     return States([*rationals, *undefined], NUMBER, labels)
 
 
@@ -148,7 +148,7 @@ def _between(low: Expr | None, high: Expr | None, whole: bool, grid: StateGrid) 
     lows, highs = (_defined_values(end, grid) if end else [] for end in (low, high))
     if whole and lows and highs and set(map(type, [*lows, *highs])) <= {bool, *RATIONAL}:
         first, last = whole_part(min(lows)), whole_part(max(highs))
-        return States(Progression.between(first, max(first, last)), NUMBER)
+        return States.between(first, max(first, last))
     return Range(hull(lows, closed=False)[0].low, hull(highs, closed=False)[0].high), whole
 
 
@@ -173,7 +173,7 @@ def _union(parts: Sequence[States]) -> States:
     if len(runs) == len(parts) and all(run.step == 1 and is_whole(run.start) for run in runs):
         low, high = min(run[0] for run in runs), max(run[-1] for run in runs)
         if high - low < sum(part.size for part in parts):
-            return States(Progression.between(low, high), NUMBER)
+            return States.between(low, high)
     labels = {value: part.label(value) for part in reversed(parts) for value in part.values}
     values = list(dict.fromkeys(value for part in parts for value in part.values))
     if len({part.type for part in parts}) == 1 and parts[0].type != NUMBER:

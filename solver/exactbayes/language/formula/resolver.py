@@ -192,7 +192,7 @@ class Resolver(Reader):
                 require_digits(digit_count(rational(factors[-1])))
             else:
                 factors.append(operand)
-        return apply(op.MULTIPLY, *factors)
+        return next(filter(is_undefined, factors), None) or apply(op.MULTIPLY, *factors)
 
     def _connective(self, operation: op.Operation, nodes: Sequence[Syntax]) -> Expr:
         """`and` or `or`. A constant side that settles it excuses a side with no value, wherever that stands."""

@@ -127,6 +127,12 @@ class States:
         by_number: dict[Value, str] = {number: name for name in names if (number := state_number(name)) is not None}
         return States(names, STATE) if len(by_number) < len(names) else States(list(by_number), NUMBER, by_number)
 
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def between(first: int, last: int) -> "States":
+        """A run of whole numbers. The steps of a chain get the same object, and so can share their factors."""
+        return States(Progression.between(first, last), NUMBER)
+
     def without_undefined(self) -> "States":
         defined = [value for value in self.values if not isinstance(value, Undefined)]
         return States(defined or [0], self.type, self._labels)
