@@ -8,11 +8,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 
 from exactbayes.algebra.atoms import Symbol
-from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import as_scalar, total
+from exactbayes.algebra.scalars import total
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.factors.factor import multiply
 from exactbayes.inference.series_size import FEWEST_IN_A_SERIES
 from exactbayes.language.formula.tree import Expr, ref, targets
 from exactbayes.model.cpds import Deterministic
@@ -74,19 +72,10 @@ def _dirichlet_shares(conditioned: Conditioned, shares: Sequence[Variable]) -> d
     formula = last_share(conditioned.model, first)
     if len(shares) < FEWEST_IN_A_SERIES or formula is None or first.symbol is None:
         return {}
-    from exactbayes.inference.symbolic import recognise
+    from exactbayes.inference.dirichlet_update import posterior_alphas
 
-    lowering = conditioned.lower(shares)
-    symbols = [each.symbol for each in shares if each.symbol]
-    if any(each in lowering.fixed for each in shares):
+    if not (alphas := posterior_alphas(conditioned, shares)):
         return {}
-    factors = conditioned.about(lowering, symbols)
-    if any(factor.scope or not set(factor.variables) <= set(symbols) for factor in factors):
-        return {}
-    found = recognise(Kernel.of(multiply(factors).cells().item()), symbols)
-    if found is None or not isinstance(parameters := found.parameters.get("alpha"), tuple):
-        return {}
-    alphas = list(map(as_scalar, parameters))
     whole = total(alphas)
     name = f"{conditioned.model.lists[first]}[{len(alphas)}]"
     last = Variable(name, Deterministic(formula), shares, Symbol(name, first.symbol.range, random=True), first.span)

@@ -7,23 +7,25 @@ from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.elementary import sqrt
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import Mistakes
-from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.conditioned import Conditioned, means_from
+from exactbayes.inference.variable_elimination import sums_over_states
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, Ref, ref, targets
+from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, evaluate, ref, targets
+from exactbayes.language.formula.values import STATE
 from exactbayes.model.cpds import CPD, Categorical, Deterministic, Parametric
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.model import Model
 from exactbayes.model.namespace import Namespace
+from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import reported_number
 from exactbayes.queries.query import Query, Takes, Trait
 from exactbayes.queries.results import FamilyResult
 from exactbayes.queries.subjects import Subject
 
-_OF_A_NORMAL: dict[str, Callable[[Scalar, Scalar], Scalar]] = {
+_OF_TWO_MOMENTS: dict[str, Callable[[Scalar, Scalar], Scalar]] = {
     "mean": lambda mean, _: mean,
     "E": lambda mean, _: mean,
-    "median": lambda mean, _: mean,
     "variance": lambda _, variance: variance,
     "sd": lambda _, variance: sqrt(variance),
 }
@@ -47,13 +49,18 @@ class StandIn(NamedTuple):
     def answer(self, conditioned: Conditioned, query: Query) -> Any:
         """The value of a query that is about this variable alone."""
         [subject, *others] = query.subjects
-        if self.family == "Normal" and type(subject.expr) is Ref and not others:
-            if query.kind.name in _OF_A_NORMAL:
-                return _OF_A_NORMAL[query.kind.name](*self.parameters)
+        is_itself = subject.expr == (self.formula or ref(self.variable)) and not others
+        if is_itself and query.kind.name in _OF_TWO_MOMENTS and (moments := self._mean_and_variance()):
+            return _OF_TWO_MOMENTS[query.kind.name](*moments)
+        if is_itself and self.family == "Normal":
+            if query.kind.name == "median":
+                return self.parameters[0]
             if query.kind.name == "posterior" and self.is_approximate and self.parameters[1] != 0:
                 mean, variance = (reported_number(conditioned, each) for each in self.parameters)
                 return FamilyResult(subject.name, "Normal", {"mean": mean, "variance": variance})
         real = self.variable
+        if is_itself and real.states and query.kind.name in ("mean", "E") and real.type != STATE:
+            return means_from(sums_over_states([subject.expr], StateGrid([real]), list(self.parameters)))[0]
         alone = Variable(real.name, self._cpd, (), real.symbol or real.finite, real.span)
         model = Model(Namespace(Mistakes()), {alone.name: alone})
         marginals = {} if self.family else {alone: list(self.parameters)}
@@ -65,6 +72,13 @@ class StandIn(NamedTuple):
             return argument._replace(expr=_swapped(argument.expr, self.formula or ref(real), ref(alone)))
 
         return query.kind.run(apart.unrecorded(), *map(moved, query.arguments))
+
+    def _mean_and_variance(self) -> Sequence[Scalar]:
+        """Empty unless the family has formulas for them."""
+        if self.family in (None, "Normal"):
+            return self.parameters if self.family else ()
+        moments = FAMILIES[self.family].mean_and_variance(list(map(Const, self.parameters)))
+        return [evaluate(each, {}) for each in moments or ()]
 
     @property
     def _cpd(self) -> CPD:

@@ -53,7 +53,7 @@ class Lowering:
         self._settings = settings
         self.fixed: dict[Variable, Value] = {}
         self.by_source: dict[FactorSource, Sequence[Factor]] = {}
-        self._by_template: dict[tuple[Variable, int], Sequence[Factor]] = {}
+        self._by_template: dict[tuple[Variable, Value], Sequence[Factor]] = {}
         intervened = {each.variable for each in evidence if type(each) is Intervention}
         others = self._fix(evidence)
         cut = intervened.union(flat, (each.decision for each in others if type(each) is Policy))
@@ -174,11 +174,12 @@ class Lowering:
         """Variables of one template that are seen in the same state share their factors."""
 
         def of_template(template: Variable) -> Sequence[Factor]:
-            if (key := (template, self.observed[variable])) not in self._by_template:
+            if (key := (template, self.fixed[variable])) not in self._by_template:
                 self._by_template[key] = cpd_factors(template, {template: self.fixed[variable]}, scaled=scaled)
             return self._by_template[key]
 
-        is_shared = variable in self.observed and not any(each in self.fixed for each in variable.parents)
+        is_seen = variable in (self.observed if variable.states else self.fixed)
+        is_shared = is_seen and not any(each in self.fixed for each in variable.parents)
         shared = _from_template(variable, of_template) if is_shared else []
         return shared or cpd_factors(variable, self.fixed, scaled=scaled)
 
@@ -193,13 +194,13 @@ def _is_small(variable: Variable) -> bool:
 @once_per_variable
 def _kept_factors(variable: Variable) -> Sequence[Factor]:
     """The factors of a CPD with nothing fixed, up to a constant."""
-    return _from_template(variable, _kept_factors) or cpd_factors(variable, {}, scaled=False)
+    return (variable.states and _from_template(variable, _kept_factors)) or cpd_factors(variable, {}, scaled=False)
 
 
 @once_per_variable
 def _kept_scaled_factors(variable: Variable) -> Sequence[Factor]:
     """The same at true scale."""
-    return _from_template(variable, _kept_scaled_factors) or cpd_factors(variable, {})
+    return (variable.states and _from_template(variable, _kept_scaled_factors)) or cpd_factors(variable, {})
 
 
 def _from_template(variable: Variable, factors_of: Callable[[Variable], Sequence[Factor]]) -> list[Factor]:

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from exactbayes import limits
+from exactbayes.algebra.atoms import Symbol
 from exactbayes.errors import InputError, LimitError, Mistakes, Span
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.located_text import Text
@@ -86,7 +87,14 @@ class DefinitionContext:
 
         order = parts[0].order or range(length - 1 if simplex else length)
         for place in order:
-            elements.append(ref(self._variable(f"{self.name}[{place + 1}]", with_leaves(cpd, element), hidden)))
+            name, own = f"{self.name}[{place + 1}]", with_leaves(cpd, element)
+            if simplex and elements and not elements[0].target.parents:
+                # With constant alphas there is nothing to check, and each share would take longer than the last.
+                share = Symbol(name, elements[0].target.symbol.range, random=True)
+                variable = Variable(name, own, [each.target for each in elements], share, self.span, hidden=hidden)
+            else:
+                variable = self._variable(name, own, hidden)
+            elements.append(ref(variable))
         elements = [elements[order.index(place)] for place in range(len(order))]
         if parts[0].is_from_an_urn and len(parts) == 1 and not (hidden and self.guards):
             for each in elements:

@@ -76,10 +76,14 @@ def _dirichlet(alpha: Sequence[Expr], name: str) -> ChainRule:
     if len(alpha) < 2:
         raise InputError("`Dirichlet` needs at least two numbers in `alpha`")
     positive = holds(op.AND, *[holds(op.LESS, ZERO, each) for each in alpha])
+    later = [alpha[-1]]
+    for place in range(len(alpha) - 2, 0, -1):
+        later.append(_sum([alpha[place], later[-1]] if type(later[-1]) is Const else alpha[place:]))
+    later.reverse()
 
     def element(previous: Sequence[Ref], _: Hide) -> Leaf:
         place = len(previous)
-        return Parametric(SHARE_OF_REST, (alpha[place], _sum(alpha[place + 1 :]), subtract(ONE, _sum(previous))))
+        return Parametric(SHARE_OF_REST, (alpha[place], later[place], subtract(ONE, _sum(previous))))
 
     return ChainRule(len(alpha), element, _checked(name, (positive, "each `alpha` must be positive")), simplex=True)
 

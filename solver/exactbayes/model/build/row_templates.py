@@ -186,8 +186,8 @@ class _RowTemplate:
         ]
         self._fill = self._cpd_filler(cpd)
         self._parents = [self._filler(ref(each)) for each in targets(cpd) if isinstance(each, Variable)]
-        # The factor of a finite variable with finite parents is reused, so there every constant counts.
-        self._is_tabled = all(each.states for each in (example, *example.parents))
+        # The factor of a variable with finite parents is reused, so there every constant counts.
+        self._is_tabled = bool(example.states or example.parents) and all(each.states for each in example.parents)
         deciding = slots if self._is_tabled or type(cpd) is not Parametric else _deciding(cpd)
         self._deciding = [place for place, slot in enumerate(slots[: len(self._columns)]) if slot in deciding]
         self._earlier: dict[Hashable, Variable] = {}
@@ -208,7 +208,7 @@ class _RowTemplate:
         if like := self._earlier.get(key):
             own = like.symbol
             domain = Symbol(context.name, own.range, whole=own.whole, random=True) if own else like.finite
-            template = (like.template or like) if self._is_tabled and not own else None
+            template = (like.template or like) if self._is_tabled else None
             return ref(
                 Variable(context.name, _proved_like(cpd, like), parents, domain, context.span, template=template)
             )
