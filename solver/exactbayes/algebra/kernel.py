@@ -180,6 +180,10 @@ class Kernel:
 
     def scalar(self) -> Scalar:
         """The same value as one scalar. Bounds become tests."""
+        return self._scalar
+
+    @cached_property
+    def _scalar(self) -> Scalar:
         values = []
         for term, coefficient in self.terms.items():
             powers = [power(base, exponent) for base, exponent in term.powers]
