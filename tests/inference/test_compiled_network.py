@@ -21,10 +21,10 @@ def asked_before(spec):
     return problem
 
 
-def forward_passes(work):
-    with mock.patch.object(Circuit, "forward", autospec=True, side_effect=Circuit.forward) as forward:
+def backward_passes(work):
+    with mock.patch.object(Circuit, "backward", autospec=True, side_effect=Circuit.backward) as backward:
         work()
-    return forward.call_count
+    return backward.call_count
 
 
 @settings(max_examples=60)
@@ -48,10 +48,10 @@ def test_posteriors_match_enumeration(nodes, data):
 
 def test_only_a_later_query_runs_the_circuit():
     problem = eb.load(CHAIN)
-    assert forward_passes(lambda: problem.solve({"c": True}, numeric=True)) == 0
-    assert forward_passes(lambda: problem.solve({"c": True}, numeric=True)) == 1
-    assert forward_passes(lambda: problem.ask("P(a | do(b))", numeric=True)) == 0
-    assert forward_passes(lambda: problem.solve({"c": True}, numeric=True, max_memory=1000)) == 0
+    assert backward_passes(lambda: problem.solve({"c": True}, numeric=True)) == 0
+    assert backward_passes(lambda: problem.solve({"c": True}, numeric=True)) == 1
+    assert backward_passes(lambda: problem.ask("P(a | do(b))", numeric=True)) == 0
+    assert backward_passes(lambda: problem.solve({"c": True}, numeric=True, max_memory=1000)) == 0
 
 
 @pytest.mark.parametrize("digits", [6, 12, 40])

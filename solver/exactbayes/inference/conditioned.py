@@ -24,7 +24,7 @@ from exactbayes.inference.engine import (
 )
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.lowering.lowering import Lowering
-from exactbayes.inference.records import Caveats, Recorder
+from exactbayes.inference.records import SLOW_FRACTIONS, Caveats, Recorder
 from exactbayes.inference.symbolic import Marginal, marginalise
 from exactbayes.inference.validity import check_laws
 from exactbayes.inference.variable_elimination import DivergentMeanError, NoMomentError
@@ -242,9 +242,7 @@ class Conditioned:
             if kinds == {Approximate}:
                 self.recorder.note("The exact values would be too long, so decimals are given.")
             elif not kinds:
-                self.recorder.note(
-                    "The fractions would take too long, so decimals are given. `--exact` insists on them."
-                )
+                self.recorder.note(SLOW_FRACTIONS)
 
     def about(self, lowering: Lowering, keep: Sequence[Axis | Symbol], *extra: Factor) -> list[Factor]:
         """The factors that bear on `keep`, after all closed-form steps. The others need only have a proper total."""

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Record: TypeAlias = object
 
+SLOW_FRACTIONS = "The fractions would take too long, so decimals are given. `--exact` insists on them."
+
 
 class Textbook(Protocol):
     """Variable elimination as a textbook does it: at true scale, one variable at a time, and with a record of each."""

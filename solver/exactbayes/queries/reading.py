@@ -1,5 +1,6 @@
 """From the text of a query to a formula of `Query`s."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -14,6 +15,7 @@ from exactbayes.language.formula.hints import CALLED_ELSEWHERE
 from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.resolver import Resolver
 from exactbayes.language.formula.syntax import Invocation, Syntax
+from exactbayes.language.formula.tokens import KEYWORDS
 from exactbayes.language.formula.tree import Const, Expr, Ref, apply, items_of, ref, targets
 from exactbayes.language.formula.values import NUMBER, TRUTH
 from exactbayes.model.build.observations import Observer
@@ -39,6 +41,7 @@ from exactbayes.queries.subjects import Goal, Subject, unobserved
 
 CALLED_ELSEWHERE.update(dict.fromkeys([*KINDS, "do", "had"], ("part of a query", "queries stand under `ask`")))
 
+_LONE_POSTERIOR = re.compile(r"posterior\((?P<subject>(?P<word>[A-Za-z_][A-Za-z_0-9]*)|`(?P<name>[^`]+)`)\)")
 _SQUARED_DEVIATIONS = "mean([({x} - mean({xs}))^2 for {x} in {xs}])"
 _TWO_READINGS = {
     "variance": (_SQUARED_DEVIATIONS, "[variance({x}) for {x} in {xs}]"),
@@ -57,6 +60,20 @@ def read_query(text: Text, model: Model, factory: VariableFactory) -> Expr:
     if formula.type not in (NUMBER, TRUTH, RESULT, NUMBER.listed):
         raise text.error(f"`{text}` is {formula.type}, and not a question", "ask for `P(...)` or `posterior(...)`")
     return formula
+
+
+def lone_posterior(query: str, model: Model) -> Question | None:
+    """The quick way for what programs mostly ask: the posterior of one finite variable, by its name. Else None."""
+    match = _LONE_POSTERIOR.fullmatch(query)
+    if match is None or match["word"] in KEYWORDS:
+        return None
+    name = match["word"] or match["name"]
+    subject = model.names.built(name) if name in model.names else None
+    if type(subject) is not Ref or not subject.target.states:
+        return None
+    text = Text.alone(query, "query")
+    subjects = [Subject(name, subject, text.place(*match.span("subject")))]
+    return Question(text, ref(Query(query, KINDS["posterior"], [subjects], (), text.span)))
 
 
 class _QueryReader(Resolver):

@@ -1,19 +1,22 @@
-"""Answers from floats whose digits are proved, which cost little more to build than the floats themselves."""
+"""Answers from whole weights, or from floats whose digits are proved, which cost little more to build than those."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
-from flint import arb
+from flint import arb, fmpq
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.decimals import bits_for, float_text
+from exactbayes.algebra.rationals import to_fraction
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.engine import is_asked_again
 from exactbayes.queries.number import Number
 from exactbayes.queries.query import Question
 from exactbayes.queries.results import TableResult
+
+_MOST_WHOLE_ROWS = 100
+"""A longer table of fractions is left to `tabulation`, which may find it too long to give."""
 
 
 class RoundedNumber(Number):
@@ -44,11 +47,11 @@ class RoundedTable(TableResult):
     """The posterior of one variable as such floats. Its `rows` are made only when they are wanted."""
 
     _labels: Sequence[str]
-    _shares: Sequence[float]
+    _cells: Sequence[Any]
     _digits: int
 
-    def __init__(self, name: str, labels: Sequence[str], shares: Sequence[float], digits: int) -> None:
-        vars(self).update(columns=(name,), _labels=labels, _shares=shares, _digits=digits)
+    def __init__(self, name: str, labels: Sequence[str], cells: Sequence[Any], digits: int) -> None:
+        vars(self).update(columns=(name,), _labels=labels, _cells=cells, _digits=digits)
 
     @cached_property
     def rows(self) -> Mapping[tuple[str, ...], Number]:
@@ -56,25 +59,40 @@ class RoundedTable(TableResult):
 
     @property
     def value(self) -> dict[str, Any]:
-        return dict(zip(self._labels, self._shares, strict=True))
+        return dict(zip(self._labels, self._cells, strict=True))
 
 
-def rounded_posteriors(conditioned: Conditioned, questions: Sequence[Question]) -> list[RoundedTable] | None:
-    """The answers from one run of the model's circuit, if it has one and each question is a posterior."""
-    if conditioned.model.has_symbols or not is_asked_again(conditioned):
-        return None
+class WholeTable(RoundedTable):
+    """The same from whole weights, which give fractions."""
+
+    @cached_property
+    def rows(self) -> Mapping[tuple[str, ...], Number]:
+        whole = sum(self._cells)
+        cells = zip(self._labels, self._cells, strict=True)
+        return {(label,): Number(fmpq(cell, whole), self._digits) for label, cell in cells}
+
+    @property
+    def value(self) -> dict[str, Any]:
+        whole = sum(self._cells)
+        return {label: to_fraction(fmpq(cell, whole)) for label, cell in zip(self._labels, self._cells, strict=True)}
+
+
+def compiled_posteriors(conditioned: Conditioned, questions: Sequence[Question]) -> list[RoundedTable] | None:
+    """The answers straight from the compiled network, if the model has one and each question is a posterior."""
+    from exactbayes.inference.compiled_network import posteriors
+
     asked = [question.tabulated for question in questions if question.tabulated]
-    if len(asked) < len(questions):
+    if not asked or len(asked) < len(questions):
         return None
-    from exactbayes.inference.compiled_network import network_for
-
-    digits = conditioned.settings.digits
+    settings = conditioned.settings
     variables = [variable for _, variable in asked]
-    network = network_for(conditioned, variables)
-    posteriors = network.posteriors(variables, conditioned) if network and network.proves(digits) else None
-    if posteriors is None:
+    found = posteriors(conditioned, variables)
+    if found is None or found.error > 2.0 ** -bits_for(settings.digits):
         return None
+    if not found.error and len(found.cells[0]) > _MOST_WHOLE_ROWS:
+        return None
+    table = RoundedTable if found.error else WholeTable
     return [
-        RoundedTable(name, variable.finite.labels, shares, digits)
-        for (name, variable), shares in zip(asked, posteriors, strict=True)
+        table(name, variable.finite.labels, cells, settings.digits)
+        for (name, variable), cells in zip(asked, found.cells, strict=True)
     ]

@@ -1,6 +1,7 @@
 """The entries of a report, made by solving its questions."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from exactbayes.algebra.atoms import Assumption
 from exactbayes.errors import ExactBayesError, ImpossibleError, listing
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.engine import is_asked_again
 from exactbayes.inference.records import Recorder, Textbook
 from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.tree import Expr
@@ -19,7 +21,7 @@ from exactbayes.queries.query import Question
 from exactbayes.queries.results import NoResult, Result
 from exactbayes.report.entries import Entry
 from exactbayes.runtime import Settings
-from exactbayes.timeouts import DRAWING, Task, bounded
+from exactbayes.timeouts import DRAWING, Task, TimeLimitError, bounded
 
 if TYPE_CHECKING:
     from exactbayes.report.pictures import Picture
@@ -43,10 +45,11 @@ def entries_for(conditioned: Conditioned, questions: Sequence[Question], *, keep
     draws = [each for each in conditioned.evidence if type(each) is Draws]
     notes = (*model.notes, *[_sharing(each) for each in draws if each.name != model.always_drawn])
     rounded = None
-    if conditioned.settings.arithmetic == "numeric" and not model.estimation:
-        from exactbayes.queries.rounded import rounded_posteriors
+    if not model.estimation and not model.has_symbols and is_asked_again(conditioned):
+        from exactbayes.queries.rounded import compiled_posteriors
 
-        rounded = bounded(Task(_SHARING, cure), timeout, rounded_posteriors, conditioned, questions)
+        with suppress(TimeLimitError):  # The questions will meet it one by one.
+            rounded = bounded(Task(_SHARING, cure), timeout, compiled_posteriors, conditioned, questions)
     solver = solver_for(conditioned)
     impossible = _prepare(conditioned, questions, cure) if len(questions) > 1 and not rounded else None
     for place, question in enumerate(questions):

@@ -20,14 +20,14 @@ from exactbayes.language.spec.yaml_nodes import YamlNode, from_python
 from exactbayes.model.build import constants
 from exactbayes.model.build.attachments import Attachments
 from exactbayes.model.build.builder import build_model
-from exactbayes.model.build.observations import Observer
+from exactbayes.model.build.observations import ByKey, Observer
 from exactbayes.model.divorcing import VariableFactory
 from exactbayes.model.evidence import Evidence
 from exactbayes.model.learning.workers import ALONE, Workers
 from exactbayes.model.model import Model
 from exactbayes.model.namespace import Namespace
 from exactbayes.queries.query import Question
-from exactbayes.queries.reading import read_query
+from exactbayes.queries.reading import lone_posterior, read_query
 from exactbayes.runtime import Settings
 from exactbayes.timeouts import LOADING, bounded
 
@@ -124,10 +124,14 @@ class Statement:
         if query not in self._read:
             if len(self._read) == _MOST_KEPT_QUESTIONS:
                 self._read.clear()
-            self._read[query] = bounded(LOADING, timeout, _question, Text.alone(query, "query"), self.base.model)
+            model = self.base.model
+            quick = lone_posterior(query, model) if type(query) is str else None
+            self._read[query] = quick or bounded(LOADING, timeout, _question, Text.alone(query, "query"), model)
         return self._read[query]
 
-    def evidence(self, model: Model, observe: object) -> tuple[Mapping[str, list[Evidence]], VariableFactory]:
+    def evidence(
+        self, model: Model, observe: object, timeout: float | None = None
+    ) -> tuple[Mapping[str, list[Evidence]], VariableFactory]:
         """A model's own evidence and `observe`, with the factory of any hidden variables that they need."""
         factory = VariableFactory()
         if observe is None:
@@ -135,15 +139,19 @@ class Statement:
         observer = Observer(model)
         added = observer.states(observe, _OBSERVE) if type(observe) is dict else None
         if added is None:
-            mistakes = Mistakes()
-            unknown = (self.spec.unknown or DEFAULT_UNKNOWN) if observer.always_drawn == DRAW else None
-            added = observer.read_all(observations(from_python(observe, "observe"), unknown), factory, mistakes)
-            mistakes.raise_any()
+            added = bounded(LOADING, timeout, self._read_evidence, observer, observe, factory)
         return observer.merged(model.evidence, added), factory
+
+    def _read_evidence(self, observer: Observer, observe: object, factory: VariableFactory) -> ByKey:
+        mistakes = Mistakes()
+        unknown = (self.spec.unknown or DEFAULT_UNKNOWN) if observer.always_drawn == DRAW else None
+        added = observer.read_all(observations(from_python(observe, "observe"), unknown), factory, mistakes)
+        mistakes.raise_any()
+        return added
 
     def conditioned(self, instance: Instance, observe: object, settings: Settings) -> Conditioned:
         """An instance under its own evidence and `observe`."""
-        evidence, factory = bounded(LOADING, settings.timeout, self.evidence, instance.model, observe)
+        evidence, factory = self.evidence(instance.model, observe, settings.timeout)
         return Conditioned.on(instance.model, evidence, settings, factory)
 
     def _instance(self, setting: Setting, mistakes: Mistakes, undeclared: Sequence[Text] = ()) -> Instance:

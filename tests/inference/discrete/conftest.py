@@ -11,7 +11,9 @@ def any_size(request, monkeypatch):
     if request.param == "as medium":
         monkeypatch.setattr(quick_plan, "_MOST_OPERANDS", 3)
         monkeypatch.setattr(quick_plan, "SMALL_STEP", 8)
-        monkeypatch.setattr(quick_plan, "_WIDENED_STEP_BITS", 0)
+        for name in ("_FLOAT_SIZES", "_INTEGER_SIZES"):
+            smaller = getattr(contraction, name)._replace(small_step=8, shared_bits=2, widened_bits=0, fill_bits=2)
+            monkeypatch.setattr(contraction, name, smaller)
         monkeypatch.setattr(Arithmetic, "small_work", 8)
     if request.param == "as large":
         monkeypatch.setattr(Arithmetic, "small_work", 0)

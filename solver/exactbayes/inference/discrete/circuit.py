@@ -20,7 +20,9 @@ than about 10^-144 needs its indicators scaled up.
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from itertools import accumulate
+from inspect import unwrap
+from itertools import accumulate, pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,6 +52,9 @@ _BATCH_CELLS = 2**19
 _FEWEST_BATCH_ROWS = 8
 _SAFE_OPERAND = 2.0 ** (SAFE_EXPONENT // 2)
 
+# The search for other libraries' arrays among the arguments takes half of a small call.
+_bincount = unwrap(np.bincount)
+
 
 def circuit_plan(scopes: Sequence[Axes], sizes: Sequence[int], memory: float) -> Plan:
     """The plan that sums these tables and the indicators. It is refused if its circuit would not fit the memory."""
@@ -58,7 +63,8 @@ def circuit_plan(scopes: Sequence[Axes], sizes: Sequence[int], memory: float) ->
     plan, _ = cheapest_plan(inputs, sizes, (), partial(_planned, scopes, sizes), cost_model, memory)
     work = capped(plan.work)
     require(Cost(work * _COMPILING_SECONDS, work * PRODUCT_BYTES), limits.WORK_SECONDS, memory)
-    plan.outputs = [plan.add((plan.outputs[0], plan.one), ())]
+    if plan.outputs[0] <= plan.one:
+        plan.outputs = [plan.add((plan.outputs[0], plan.one), ())]
     return plan
 
 
@@ -103,7 +109,8 @@ class Circuit:
         self._forward, self._backward, self.size = compiler.forward, compiler.backward, compiler.size
         leaves = np.concatenate([[_ZERO], *(compiler.nodes[table].ravel() for table in range(plan.one))])[1:]
         self.entries, self.indicators = np.split(leaves, [len(leaves) - self.starts[-1]])
-        self._ones = np.array(compiler.ones)
+        self._plan, self._uses = plan, compiler.uses
+        self._ones = np.array(compiler.ones, np.intp)
         self.depth = len(self._forward)
         self.products = sum(len(level.places) for level in self._forward)
         self.batch_rows = max(_BATCH_CELLS // self.size, _FEWEST_BATCH_ROWS)
@@ -129,21 +136,34 @@ class Circuit:
         values = np.empty((self.size, *indicators.shape[1:]), entries.dtype)
         values[self._ones] = 1
         values[self.entries] = entries if indicators.ndim == 1 else entries[:, None]
-        values[self.indicators] = indicators
         values[_ZERO] = 0
-        for level in self._forward:
-            level.run(values, values)
+        return self.update(values, indicators)
+
+    def update(self, values: Dense, indicators: Dense) -> Dense:
+        """Turn the values of a forward pass into those under other indicators."""
+        values[self.indicators] = indicators
+        _run(self._forward, values, values)
         return values
 
-    def backward(self, values: Dense, weights: Dense | int = 1, first: int = 0) -> Dense:
-        """The derivative of the root in each node from `first` on, times its row's weight; 0 outside the support."""
+    def backward(self, values: Dense, weights: Dense | int = 1, axis: int | None = None) -> Dense:
+        """The derivative of the root in each node, times its row's weight; 0 outside the support.
+
+        Given an `axis`, only the nodes on the way to its indicators get theirs.
+        """
         derivatives = np.zeros(values.shape, values.dtype)
         derivatives[ROOT] = weights
-        for level in self._backward:
-            if level.nodes.stop <= first:
-                break
-            level.run(derivatives, values)
+        _run(self._backward if axis is None else self._paths[axis], derivatives, values)
         return derivatives
+
+    @cached_property
+    def _paths(self) -> list[list["_Level"]]:
+        """A plan is a tree, so just one step of each level lies between the root and a leaf."""
+        plan = self._plan
+        paths: dict[int, list[_Level]] = {plan.outputs[0]: []}
+        for factor, use in reversed(self._uses.items()):
+            places = use.own - use.nodes.start
+            paths[factor] = [*paths[use.result], _Level(use.nodes, places, use.sums, use.partners)]
+        return [paths[factor] for factor in range(plan.one + 1 - len(self.starts), plan.one)]
 
 
 def in_range(values: Dense) -> Dense:
@@ -156,39 +176,51 @@ def in_range(values: Dense) -> Dense:
     return np.asarray((values.max(axis=0) < _SAFE_OPERAND) & ~is_tiny.any(axis=0))
 
 
+def _run(levels: Sequence["_Level"], own: Dense, other: Dense) -> None:
+    """Fill the nodes of some levels in `own`, which also has the left operands."""
+    if own.ndim > 1 or own.dtype.hasobject:
+        for level in levels:
+            level.run(own, other)
+        return
+    for level in levels:
+        own[level.nodes] = _bincount(level.places, own.take(level.left) * other.take(level.right), level.count)
+
+
 class _Level:
     """Sums of products that fill a run of nodes. Each product adds to the node at its place in that run."""
 
     def __init__(self, nodes: range, places: Dense, left: Dense, right: Dense) -> None:
-        self.places, self._left, self._right = places, left, right
-        self.nodes, self._count = slice(nodes.start, nodes.stop), len(nodes)
+        self.places, self.left, self.right = places, left, right
+        self.nodes, self.count = slice(nodes.start, nodes.stop), len(nodes)
 
     def run(self, own: Dense, other: Dense) -> None:
-        """Fill the nodes of `own`, which also has the left operands."""
-        if own.ndim == 1 and not own.dtype.hasobject:
-            own[self.nodes] = np.bincount(self.places, own.take(self._left) * other.take(self._right), self._count)
-            return
+        """For objects, and for many rows of floats."""
         filled = own[self.nodes]
-        filled[:] = 0
         if own.ndim == 1:
             places, starts, left, right = self._runs
-            filled[places] = np.add.reduceat(own[left] * other[right], starts)
+            sums = np.add.reduceat(own[left] * other[right], starts)
+            if len(sums) == self.count:
+                filled[:] = sums
+            else:
+                filled[:] = 0
+                filled[places] = sums
             return
+        filled[:] = 0
         for places, left, right in self._blocks:
             filled[places] = np.einsum("tnr,tnr->nr", own.take(left, axis=0), other.take(right, axis=0))
 
     def toward(self, is_needed: Dense) -> "_Level":
         """The products that add to the needed nodes. Their left operands are then marked as needed too."""
         kept = is_needed[self.nodes][self.places]
-        is_needed[self._left[kept]] = True
-        return _Level(range(self.nodes.start, self.nodes.stop), self.places[kept], self._left[kept], self._right[kept])
+        is_needed[self.left[kept]] = True
+        return _Level(range(self.nodes.start, self.nodes.stop), self.places[kept], self.left[kept], self.right[kept])
 
     @cached_property
     def _runs(self) -> tuple[Dense, Dense, Dense, Dense]:
         """The places that have products, where those of each start, and their operands in that order."""
         order = np.argsort(self.places, kind="stable")
         places, starts = np.unique(self.places[order], return_index=True)
-        return places, starts, self._left[order], self._right[order]
+        return places, starts, self.left[order], self.right[order]
 
     @cached_property
     def _blocks(self) -> list[tuple[Dense, Dense, Dense]]:
@@ -200,6 +232,16 @@ class _Level:
             terms = starts[counts == count] + np.arange(count)[:, None]
             blocks.append((places[counts == count], left[terms], right[terms]))
         return blocks
+
+
+class _Use(NamedTuple):
+    """The step that takes a factor, by its `result`, and the three nodes of each of its products."""
+
+    nodes: range
+    result: int
+    sums: Dense
+    own: Dense
+    partners: Dense
 
 
 class _Compiler:
@@ -214,6 +256,8 @@ class _Compiler:
         ends = list(accumulate(map(plan.cells, range(tables))))
         self._supports = {} if support is None else dict(enumerate(np.split(support, ends)[:tables]))
         self.nodes: dict[int, Dense] = {}
+        self.uses: dict[int, _Use] = {}
+        self._runs: dict[int, range] = {}
         self.ones: list[int] = []
         self.forward: list[_Level] = []
         self.backward: list[_Level] = []
@@ -222,8 +266,12 @@ class _Compiler:
             steps = [self._step(result) for result in results]
             operands = [[self._operand(factor, step) for factor in step.operands] for step in steps]
             first_result = self.size
-            products = map(self._products, results, steps, operands)
+            products = list(map(self._products, results, steps, operands))
             sums, left, right = map(np.concatenate, zip(*products, strict=True))
+            cuts = accumulate((len(each[0]) for each in products), initial=0)
+            for result, step, part in zip(results, steps, starmap(slice, pairwise(cuts)), strict=True):
+                for factor, own, other in zip(step.operands, (left, right), (right, left), strict=True):
+                    self.uses[factor] = _Use(self._runs[factor], result, sums[part], own[part], other[part])
             self.forward.append(_Level(range(first_result, self.size), sums - first_result, left, right))
             places = np.concatenate([left, right]) - first_operand
             partners = np.concatenate([right, left])
@@ -241,18 +289,18 @@ class _Compiler:
             levels.append(below)
         return levels[::-1]
 
-    def _numbered(self, is_held: Dense) -> Dense:
-        """New nodes for the cells that are held."""
+    def _number(self, factor: int, is_held: Dense) -> None:
+        """Give new nodes to the cells of a factor that are held."""
         nodes = np.zeros(len(is_held), np.intp)
         start, self.size = self.size, self.size + int(np.count_nonzero(is_held))
         nodes[is_held] = np.arange(start, self.size)
-        return nodes
+        self.nodes[factor], self._runs[factor] = nodes, range(start, self.size)
 
     def _operand(self, factor: int, step: Join) -> Dense:
         """The nodes of a factor, with a dimension for each axis of a step. An input gets its nodes now."""
         plan = self._plan
         if factor <= plan.one:
-            self.nodes[factor] = self._numbered(self._supports.get(factor, np.ones(plan.cells(factor), bool)))
+            self._number(factor, self._supports.get(factor, np.ones(plan.cells(factor), bool)))
         if factor == plan.one:
             self.ones.append(self.size - 1)
         nodes = self.nodes[factor] if factor <= plan.one else self.nodes.pop(factor)
@@ -269,5 +317,5 @@ class _Compiler:
         # A factor with no axis keeps its node in any case, so that there is always a root.
         is_held = np.full(step.cells, not step.axes)
         is_held[cells] = True
-        self.nodes[result] = self._numbered(is_held)
+        self._number(result, is_held)
         return self.nodes[result][cells], left[kept], right[kept]

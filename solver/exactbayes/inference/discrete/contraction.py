@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from math import inf, prod
+from typing import Any
 
 from exactbayes.algebra.approximate import Approximate, approximates
 from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.inference.discrete.arithmetic import ONE
 from exactbayes.inference.discrete.exact_arithmetic import IntegerArithmetic, common_denominator, quotients
-from exactbayes.inference.discrete.execute import Outputs, output_cells
+from exactbayes.inference.discrete.execute import Outputs, execute
 from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic
-from exactbayes.inference.discrete.quick_plan import quick_plan
+from exactbayes.inference.discrete.quick_plan import PlanSizes, quick_plan
 from exactbayes.inference.factors.arrays import ALL, Sparse
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.factors.join import Axes, Operand
@@ -20,9 +21,10 @@ Targets = Sequence[Sequence[Axis]]
 
 # The most that a quick plan is made for. Beyond it, pruning and a search for the order pay for themselves.
 _QUICK_FACTORS = 600
-_QUICK_FLOAT_PRODUCTS = 4_000_000
-_QUICK_INTEGER_PRODUCTS = 15_000
+_FLOAT_SIZES = PlanSizes(most_work=4_000_000, small_step=1000, shared_bits=9, widened_bits=7, fill_bits=16)
+_INTEGER_SIZES = PlanSizes(most_work=300_000, small_step=128, shared_bits=7, widened_bits=5, fill_bits=9)
 _QUICK_INTEGER_BITS = 10_000
+_QUICK_PRODUCT_BITS = 200_000_000
 _QUICK_SPARSE_CELLS = 2**12
 
 _QUICK_BYTES = 2**26
@@ -64,42 +66,52 @@ def _sums(
 
         return searched_sums(factors, observed, targets, settings, scaled)
 
-    try:
-        outputs = _by_quick_plan(factors, observed, targets, settings)
-    except OutOfRangeError:
-        outputs = None
-    if outputs is None:
+    found = quick_sums(factors, observed, targets, settings)
+    if found is None:
         return searched(scaled)
     if settings.arithmetic != "numeric":
         denominator = common_denominator([factor.cell_array for factor in factors]) if scaled else 1
-        return [quotients(cells, denominator) for cells in outputs]
+        return [quotients(cells, denominator) for cells, _ in found]
 
     def tighter(bits: int) -> Outputs:
         return [[enclose(cell, bits) for cell in cells] for cells in searched(scaled=True)]
 
-    return approximates(outputs, Approximate(tighter))
+    balls = [_FLOATS.numbers(cells, scale) for cells, scale in found]
+    return approximates(balls, Approximate(tighter))
 
 
-def _by_quick_plan(
+def quick_sums(
     factors: Sequence[Factor], observed: Mapping[Axis, int], targets: Targets, settings: Settings
-) -> Outputs | None:
-    """Balls from floats if the settings are numeric, and else integers. None unless the problem is small."""
+) -> list[tuple[list[Any], Any]] | None:
+    """The cells and the scale of each target's sum, in floats if the settings are numeric and else in integers.
+
+    None unless the problem is small.
+    """
     if len(factors) > _QUICK_FACTORS or settings.max_memory < _QUICK_BYTES:
         return None
     numeric = settings.arithmetic == "numeric"
-    found = _plain_inputs(factors, observed, numeric)
+    try:
+        found = _plain_inputs(factors, observed, numeric)
+    except OutOfRangeError:
+        return None
     if found is None:
         return None
     inputs, numbers, sizes = found
     wanted = _numbered(targets, observed, numbers)
     if wanted is None:
         return None
-    most_work = _QUICK_FLOAT_PRODUCTS if numeric else _QUICK_INTEGER_PRODUCTS
-    plan = quick_plan([operand.axes for operand in inputs], sizes, wanted, most_work)
+    suited = _FLOAT_SIZES if numeric else _INTEGER_SIZES
+    if not numeric and (bits := sum([each.scale for each in inputs])) * suited.most_work > _QUICK_PRODUCT_BITS:
+        suited = suited._replace(most_work=int(_QUICK_PRODUCT_BITS / bits))
+    plan = quick_plan([operand.axes for operand in inputs], sizes, wanted, suited)
     if plan is None:
         return None
     arithmetic = _FLOATS if numeric else _SHORT_INTEGERS
-    return output_cells(plan, [*inputs, Operand((), *arithmetic.load(ONE))], arithmetic, wanted)
+    try:
+        outputs = execute(plan, [*inputs, Operand((), *arithmetic.load(ONE))], arithmetic.join)
+    except OutOfRangeError:
+        return None
+    return [(each.arranged(axes).ravel().tolist(), each.scale) for each, axes in zip(outputs, wanted, strict=True)]
 
 
 def _plain_inputs(
