@@ -1,7 +1,7 @@
 """A formula of arms as one random variable, built up from its innermost parts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from math import inf
 from typing import NamedTuple
 
@@ -86,17 +86,17 @@ class Composer:
             case op.NEGATE:
                 return self._affine(self.censored(random[0]), Const(-1), ZERO)
             case op.ADD:
-                whole = self._folded(convolutions.SumDistribution, random, "sum")
+                whole = self._folded(convolutions.sum_of, random, "sum")
                 return self._affine(whole, Const(1), apply(op.ADD, *constants))
             case op.MULTIPLY:
-                whole = self._folded(convolutions.ProductDistribution, random, "product")
+                whole = self._folded(partial(reduce, convolutions.ProductDistribution), random, "product")
                 return self._affine(whole, apply(op.MULTIPLY, *constants), ZERO)
             case op.DIVIDE if type(operands[1]) is Const:
                 return self._affine(self.censored(random[0]), apply(op.DIVIDE, Const(1), operands[1]), ZERO)
             case op.DIVIDE if constants:
                 return self._affine(self._power(random[0], -1), operands[0], ZERO)
             case op.DIVIDE:
-                return self._folded(convolutions.RatioDistribution, random, "ratio")
+                return self._folded(partial(reduce, convolutions.RatioDistribution), random, "ratio")
             case op.POWER if type(operands[1]) is Const:
                 return self._power(random[0], _number(operands[1]))
             case op.SQRT:
@@ -107,14 +107,14 @@ class Composer:
 
     def _folded(
         self,
-        kind: Callable[[RandomVariable, RandomVariable], RandomVariable],
+        combine: Callable[[Sequence[RandomVariable]], RandomVariable],
         operands: Sequence[Expr],
         name: str,
     ) -> Censored:
         if len(operands) == 1:
             return self.censored(operands[0])
         self.operations.add(name)
-        return Censored(reduce(kind, map(self.continuous, operands)))
+        return Censored(combine(list(map(self.continuous, operands))))
 
     def _affine(self, operand: Censored, slope: Expr, shift: Expr) -> Censored:
         def moved(end: Rational | None) -> Rational | None:

@@ -23,9 +23,9 @@ from exactbayes.model.variable import Variable, ancestors
 from exactbayes.numerics.random_variables.convolutions import RandomVariable
 from exactbayes.numerics.random_variables.named import member_of
 
-_MOST_ARMS = 200
+_MOST_ARMS = 1_000
 _MOST_DEFINITIONS = 400
-_MOST_FORMULA_PARTS = 2_000
+_MOST_FORMULA_PARTS = 5_000
 
 
 class Arm(NamedTuple):

@@ -1,7 +1,9 @@
 """Sums, products, ratios, extremes and monotone functions of independent continuous random variables."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache, reduce
 from math import inf
 from typing import NamedTuple
 
@@ -9,8 +11,11 @@ import numpy as np
 
 from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, LogOddsTable, Tails, UnresolvedTableError
 
-_MOST_NODES_AT_ONCE = 200_000
+_MOST_NODES_AT_ONCE = 30_000
 _MOST_NODES = 20_000_000
+
+shared = lru_cache(maxsize=128)
+"""A variable stands for its distribution alone, so like draws are one object, with one table."""
 
 
 class Powers(NamedTuple):
@@ -39,8 +44,13 @@ class RandomVariable(ABC):
     def table(self, fineness: Fineness) -> LogOddsTable:
         if fineness not in self._tables:
             noise, lost = errors_of(self.operands, fineness)
-            self._tables[fineness] = LogOddsTable(lambda x: self.tails(x, fineness), fineness, noise, lost)
+            guesses = self._guesses([each.table(fineness).quantile_knots for each in self.operands])
+            self._tables[fineness] = LogOddsTable(lambda x: self.tails(x, fineness), guesses, fineness, noise, lost)
         return self._tables[fineness]
+
+    def _guesses(self, quantiles: Sequence[Floats]) -> Floats:
+        """Places at about the variable's quantiles, from those of its operands."""
+        return np.empty(0)
 
 
 def errors_of(variables: Sequence[RandomVariable], fineness: Fineness) -> tuple[float, float]:
@@ -70,7 +80,11 @@ class Monotone(RandomVariable):
         is_inside = (self.low < x) & (x < self.high)
         return np.where(is_inside, below, x >= self.high), np.where(is_inside, above, x <= self.low)
 
+    def _guesses(self, quantiles: Sequence[Floats]) -> Floats:
+        return self.function(quantiles[0])
 
+
+@shared
 def affine(operand: RandomVariable, slope: float, shift: float) -> RandomVariable:
     if slope == 1 and shift == 0:
         return operand
@@ -78,6 +92,7 @@ def affine(operand: RandomVariable, slope: float, shift: float) -> RandomVariabl
     return Monotone(operand, lambda x: slope * x + shift, lambda y: (y - shift) / slope, powers)
 
 
+@shared
 def power(operand: RandomVariable, exponent: float) -> RandomVariable:
     """A power of a variable that is never negative."""
     powers = [each / abs(exponent) for each in (operand.powers if exponent > 0 else operand.powers[::-1])]
@@ -107,7 +122,9 @@ class Extreme(RandomVariable):
 
     def tails(self, x: Floats, fineness: Fineness) -> Tails:
         side = -1 if self.is_greatest else 1
-        logs = -np.sum([np.logaddexp(0, side * each.table(fineness).log_odds(x)) for each in self.operands], axis=0)
+        logs = np.zeros_like(x)
+        for each, count in Counter(self.operands).items():
+            logs -= count * np.logaddexp(0, side * each.table(fineness).log_odds(x))
         every, some_not = np.exp(logs), -np.expm1(logs)
         return (every, some_not) if self.is_greatest else (some_not, every)
 
@@ -121,29 +138,39 @@ class SampleRange(RandomVariable):
         super().__init__(ends, Powers(0, min(each.powers.positive for each in operands)), operands)
 
     def tails(self, x: Floats, fineness: Fineness) -> Tails:
-        tables = [each.table(fineness) for each in self.operands]
+        tables = Counter(each.table(fineness) for each in self.operands)
         nodes = 3 * len(x) * max(len(each.knots) for each in tables) * fineness.order
         if nodes * len(tables) ** 2 > _MOST_NODES:
             raise UnresolvedTableError
-        blocks = np.array_split(np.maximum(x, 0)[:, None], 1 + nodes // _MOST_NODES_AT_ONCE)
-        below, above = np.hstack([sum(_with_least(least, tables, gaps) for least in tables) for gaps in blocks])
+        below, above = np.hstack(
+            [
+                sum(count * _with_least(least, tables - Counter([least]), gaps) for least, count in tables.items())
+                for gaps in _in_blocks(np.maximum(x, 0), nodes)
+            ]
+        )
         return below, above
 
 
-def _with_least(least: LogOddsTable, tables: Sequence[LogOddsTable], gaps: Floats) -> Floats:
+def _in_blocks(x: Floats, nodes: int) -> list[Floats]:
+    """Places whose integrals have so many nodes in all, as columns that are short enough for the processor's cache."""
+    return np.array_split(x[:, None], min(len(x), 1 + nodes // _MOST_NODES_AT_ONCE))
+
+
+def _with_least(least: LogOddsTable, others: Counter[LogOddsTable], gaps: Floats) -> Floats:
     """The chances that one variable is least with all the others within each gap of it, and with some beyond."""
-    others = [each for each in tables if each is not least]
     # Where the others overlap, their knots would be needlessly close. Their ends may be kinks, and all stay.
     thinned = np.sort(np.concatenate([each.knots for each in others]))[:: len(others)]
     knots = np.concatenate([thinned, *(each.knots[[0, -1]] for each in others)])
-    places, weights = least.rule(np.hstack([knots + 0 * gaps, knots - gaps]))
-    within, beyond = weights, np.zeros_like(weights)
-    for other in others:
-        (near_below, near_above), (far_below, far_above) = other.tails(places), other.tails(places + gaps)
-        between = np.where(near_below < near_above, far_below - near_below, near_above - far_above)
-        beyond = beyond * near_above + within * far_above
-        within = within * np.maximum(between, 0)
-    return np.array([within.sum(axis=1), beyond.sum(axis=1)])
+    rule = least.rule(np.hstack([knots + 0 * gaps, knots - gaps]))
+    within, beyond = np.ones_like(rule.nodes), np.zeros_like(rule.nodes)
+    for other, count in others.items():
+        near_below, near_above = other.tails(rule.nodes)
+        far_below, far_above = other.tails(rule.nodes + gaps[rule.owners, 0])
+        between = np.where(near_below < near_above, far_below - near_below, near_above - far_above).clip(min=0)
+        for _ in range(count):
+            beyond = beyond * near_above + within * far_above
+            within = within * between
+    return np.array([rule.means(within), rule.means(beyond)])
 
 
 class Convolution(RandomVariable):
@@ -163,12 +190,12 @@ class Convolution(RandomVariable):
         if nodes > _MOST_NODES:
             raise UnresolvedTableError
         belows, aboves = [], []
-        for some in np.array_split(x[:, None], 1 + nodes // _MOST_NODES_AT_ONCE):
-            places, weights = second.rule(self._second(some, first.knots))
-            solved, rises = self._first(some, places)
-            below, above = first.tails(np.nan_to_num(solved))
-            belows.append((weights * np.where(rises, below, above)).sum(axis=1))
-            aboves.append((weights * np.where(rises, above, below)).sum(axis=1))
+        for some in _in_blocks(x, nodes):
+            rule = second.rule(self._second(some, first.knots))
+            solved, rises = self._first(some[rule.owners, 0], rule.nodes)
+            below, above = first.tails(np.nan_to_num(solved), by_column=True)
+            belows.append(rule.means(np.where(rises, below, above)))
+            aboves.append(rule.means(np.where(rises, above, below)))
         return np.concatenate(belows), np.concatenate(aboves)
 
 
@@ -186,6 +213,25 @@ class SumDistribution(Convolution):
 
     def _second(self, t: Floats, x: Floats) -> Floats:
         return t - x
+
+    def _guesses(self, quantiles: Sequence[Floats]) -> Floats:
+        x, y = quantiles
+        middle = len(x) // 2
+        guesses: Floats = x[middle] + y[middle] + np.sign(x - x[middle]) * np.hypot(x - x[middle], y - y[middle])
+        return guesses
+
+
+def sum_of(terms: Sequence[RandomVariable]) -> RandomVariable:
+    """A sum, in which any number of like terms take few convolutions, by doubling."""
+    return reduce(SumDistribution, (_repeated(each, count) for each, count in Counter(terms).items()))
+
+
+@shared
+def _repeated(term: RandomVariable, count: int) -> RandomVariable:
+    if count % 2:
+        return SumDistribution(_repeated(term, count - 1), term) if count > 1 else term
+    half = _repeated(term, count // 2)
+    return SumDistribution(half, half)
 
 
 class ProductDistribution(Convolution):

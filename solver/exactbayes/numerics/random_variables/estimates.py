@@ -91,7 +91,7 @@ def between(
 
     def read(fineness: Fineness) -> tuple[float, float]:
         breaks = np.concatenate([[low, high], *(each.table(fineness).knots for each in (*lower, *upper))])
-        nodes, weights = variable.table(fineness).rule(breaks[None])
+        nodes, weights, _ = variable.table(fineness).rule(breaks[None])
         for side, others in enumerate((lower, upper)):
             for other in others:
                 weights *= other.table(fineness).tails(nodes)[side]
@@ -107,7 +107,7 @@ def moment(variable: RandomVariable, order: int, low: float, high: float) -> Rea
 
     def read(fineness: Fineness) -> tuple[float, float]:
         table = variable.table(fineness)
-        nodes, weights = table.rule(np.array([[low, high]]))
+        nodes, weights, _ = table.rule(np.array([[low, high]]))
         values = np.clip(nodes, low, high) ** order
         farthest = max(abs(values).max(), float(np.ptp(table.knots)) ** order)
         size = (weights * abs(values)).sum()

@@ -7,6 +7,7 @@ Practice, chapter 8).
 
 from collections.abc import Callable
 from functools import cache
+from itertools import cycle
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ _MOST_PANELS = 500
 _MOST_HALVINGS = 150
 _LEVEL_STEP = 10
 _LEVEL_SLACK = 0.5
+_LONGEST_CHORD = 30
 _NOISE_IN_DEEP_TAILS = 30
 _TINY = 1e-305
 
@@ -50,10 +52,27 @@ class Fineness(NamedTuple):
     follows_tails: bool = False
 
 
-class LogOddsTable:
-    """The table of a CDF. `noise` is what rounding does to a probability, and `lost` the mass that is cut off."""
+class PanelRule(NamedTuple):
+    """The nodes and weights of some integrals, with a column for each panel, and the `owners` of the panels."""
 
-    def __init__(self, tails: Callable[[Floats], Tails], fineness: Fineness, noise: float, lost: float) -> None:
+    nodes: Floats
+    weights: Floats
+    owners: Floats
+
+    def means(self, values: Floats) -> Floats:
+        """Each integral of a function that has these values at the nodes."""
+        return np.bincount(self.owners, (self.weights * values).sum(axis=0))
+
+
+class LogOddsTable:
+    """The table of a CDF. `noise` is what rounding does to a probability, and `lost` the mass that is cut off.
+
+    Its `quantile_knots` are near levels that depend on the fineness alone. Any `guesses` at them only save time.
+    """
+
+    def __init__(
+        self, tails: Callable[[Floats], Tails], guesses: Floats, fineness: Fineness, noise: float, lost: float
+    ) -> None:
         def log_odds(x: Floats) -> Floats:
             below, above = tails(x)
             return np.log(np.maximum(below, _TINY)) - np.log(np.maximum(above, _TINY))
@@ -61,8 +80,9 @@ class LogOddsTable:
         self._order = fineness.order
         steps = np.array([3, *np.arange(fineness.depth, 6, -_LEVEL_STEP)])
         levels = np.sort([*-steps, 0, *steps])
-        below, above = _brackets(log_odds, levels, _LEVEL_SLACK)
-        knots = np.unique(np.where(levels <= 0, above, below))
+        below, above = _brackets(log_odds, levels, _LEVEL_SLACK, guesses)
+        self.quantile_knots = np.where(levels <= 0, above, below)
+        knots = np.unique(self.quantile_knots)
         odds = log_odds(knots)
         if len(knots) < len(levels[abs(levels) < _LEVEL_STEP]) or not np.isfinite(odds).all():
             raise UnresolvedTableError
@@ -71,45 +91,50 @@ class LogOddsTable:
         self.knots, self._series = _fitted(log_odds, knots, fineness, self.noise, self.lost)
         self._slopes = chebyshev.chebder(self._series) * 2 / np.diff(self.knots)
 
-    def log_odds(self, x: Floats) -> Floats:
-        inside = self._summed(self._series, x)
+    def log_odds(self, x: Floats, *, by_column: bool = False) -> Floats:
+        """It is quicker `by_column`, for places of which each column lies within one panel."""
+        inside = self._summed(self._series, x, by_column)
         return np.where(x < self.knots[0], -np.inf, np.where(x > self.knots[-1], np.inf, inside))
 
-    def tails(self, x: Floats) -> Tails:
-        odds = self.log_odds(x)
-        return logistic(odds), logistic(-odds)
+    def tails(self, x: Floats, *, by_column: bool = False) -> Tails:
+        odds = np.exp(self.log_odds(x, by_column=by_column))
+        return 1 / (1 + 1 / odds), 1 / (1 + odds)
 
-    def density(self, x: Floats) -> Floats:
-        below, above = self.tails(x)
-        density: Floats = below * above * np.maximum(self._summed(self._slopes, x), 0)
+    def density(self, x: Floats, *, by_column: bool = False) -> Floats:
+        below, above = self.tails(x, by_column=by_column)
+        density: Floats = below * above * np.maximum(self._summed(self._slopes, x, by_column), 0)
         return density
 
     def quantiles(self, log_odds: Floats) -> Floats:
         """The places at which the CDF has these log odds."""
-        return np.clip(_brackets(self.log_odds, log_odds, 0)[1], self.knots[0], self.knots[-1])
+        return np.clip(_brackets(self.log_odds, log_odds, 0, self.knots)[1], self.knots[0], self.knots[-1])
 
-    def rule(self, breaks: Floats) -> tuple[Floats, Floats]:
-        """Nodes and weights for the mean of a function that is smooth between `breaks`, with a rule for each row.
+    def rule(self, breaks: Floats) -> PanelRule:
+        """The rule for the means of functions that are smooth between `breaks`, with a row of those for each.
 
         Each panel has a Gauss-Legendre rule, scaled to the mass that the CDF gives it.
         """
         first, last = self.knots[0], self.knots[-1]
         own = np.broadcast_to(self.knots, (len(breaks), len(self.knots)))
         edges = np.sort(np.hstack([own, np.clip(np.nan_to_num(breaks), first, last)]))
+        widths = np.diff(edges)
+        panels = widths.nonzero()
         places, shares = _gauss(self._order)
-        nodes = edges[:, :-1, None] + np.diff(edges)[..., None] * places
-        weights = shares * (self.density(nodes) + _TINY)
-        weights *= (_masses(self.log_odds(edges)) / weights.sum(axis=-1))[..., None]
-        return nodes.reshape(len(breaks), -1), weights.reshape(len(breaks), -1)
+        nodes = edges[panels] + widths[panels] * places[:, None]
+        weights = shares[:, None] * (self.density(nodes, by_column=True) + _TINY)
+        weights *= _masses(self.log_odds(edges))[panels] / weights.sum(axis=0)
+        return PanelRule(nodes, weights, panels[0])
 
-    def _summed(self, series: Floats, x: Floats) -> Floats:
+    def _summed(self, series: Floats, x: Floats, by_column: bool) -> Floats:
         """By Clenshaw's recurrence, with each place in its own panel."""
-        x = np.clip(x, self.knots[0], self.knots[-1])
-        panels = np.clip(np.searchsorted(self.knots, x) - 1, 0, len(self.knots) - 2)
-        twice = 4 * (x - self.knots[panels]) / np.diff(self.knots)[panels] - 2
+        panels = np.searchsorted(self.knots[1:-1], x[len(x) // 2] if by_column else x)
+        twice = np.clip((x - self.knots[panels]) * (4 / np.diff(self.knots))[panels] - 2, -2, 2)
         later = current = np.zeros_like(x)
         for coefficients in series[:0:-1]:
-            later, current = current, coefficients.take(panels) + twice * current - later
+            step = twice * current
+            step -= later
+            step += coefficients.take(panels)
+            later, current = current, step
         total: Floats = series[0].take(panels) + twice / 2 * current - later
         return total
 
@@ -168,12 +193,25 @@ def _halfway(lows: Floats, highs: Floats) -> Floats:
     return halfway
 
 
-def _brackets(rising: Callable[[Floats], Floats], levels: Floats, slack: float) -> tuple[Floats, Floats]:
-    """By bisection, neighbouring floats on the two sides of each level, or twice a place within `slack` of it."""
-    lows, highs = np.full(len(levels), -_FARTHEST), np.full(len(levels), _FARTHEST)
+def _brackets(
+    rising: Callable[[Floats], Floats], levels: Floats, slack: float, guesses: Floats
+) -> tuple[Floats, Floats]:
+    """Neighbouring floats on the two sides of each level, or twice a place within `slack` of it.
+
+    With some slack, chords are taken between bisections.
+    """
+    guesses = np.sort(guesses[abs(guesses) < _FARTHEST])
+    places = np.array([-_FARTHEST, *guesses, _FARTHEST])
+    values = np.fmax.accumulate([-np.inf, *(rising(guesses) if len(guesses) else ()), np.inf])
+    after = np.searchsorted(values, levels).clip(1, len(places) - 1)
+    lows, highs, under, over = places[after - 1], places[after], values[after - 1] - levels, values[after] - levels
+    may_take_chords = cycle([slack > 0, slack > 0, False])
     while len(pending := np.flatnonzero(np.nextafter(lows, np.inf) < highs)):
-        middles = _halfway(lows[pending], highs[pending])
+        chords = lows + (highs - lows) * under / (under - over)
+        is_chord = next(may_take_chords) & (over - under < _LONGEST_CHORD) & (lows < chords) & (chords < highs)
+        middles = np.where(is_chord, chords, _halfway(lows, highs))[pending]
         gaps = rising(middles) - levels[pending]
-        lows[pending] = np.where(gaps < slack, middles, lows[pending])
-        highs[pending] = np.where(gaps < -slack, highs[pending], middles)
+        raised, lowered = gaps < slack, ~(gaps < -slack)
+        lows[pending[raised]], under[pending[raised]] = middles[raised], gaps[raised]
+        highs[pending[lowered]], over[pending[lowered]] = middles[lowered], gaps[lowered]
     return lows, highs

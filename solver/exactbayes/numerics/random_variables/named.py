@@ -7,7 +7,7 @@ import numpy as np
 
 from exactbayes.algebra.atoms import from_scipy
 from exactbayes.numerics.evaluators.floats import logistic
-from exactbayes.numerics.random_variables.convolutions import Monotone, Powers, RandomVariable, affine, power
+from exactbayes.numerics.random_variables.convolutions import Monotone, Powers, RandomVariable, affine, power, shared
 from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, Tails
 
 _betainc, _betaincc, _gammainc, _gammaincc, _ndtr, _stdtr = map(
@@ -29,10 +29,12 @@ class Named(RandomVariable):
         return self._tails(np.clip(x, self.low, self.high))
 
 
+@shared
 def _beta(a: float, b: float) -> RandomVariable:
     return Named(lambda x: (_betainc(a, b, x), _betaincc(a, b, x)), 0, 1, Powers(a, inf))
 
 
+@shared
 def _gamma(shape: float, rate: float) -> RandomVariable:
     return Named(lambda x: _gamma_tails(shape, rate * x), 0, inf, Powers(shape, inf))
 
@@ -91,4 +93,9 @@ _MAKERS: dict[str, Callable[..., RandomVariable]] = {
 
 def member_of(family: str, parameters: Mapping[str, float]) -> RandomVariable | None:
     """A member of a family, if that has a CDF here."""
-    return _MAKERS[family](**parameters) if family in _MAKERS else None
+    return _member(family, **parameters) if family in _MAKERS else None
+
+
+@shared
+def _member(family: str, **parameters: float) -> RandomVariable:
+    return _MAKERS[family](**parameters)
