@@ -1,22 +1,30 @@
 """The sum of many independent variables as one variable, where their family is closed under convolution.
 
-They need be independent only given the other variables. A sum of Uniforms has the Irwin-Hall density.
+They need be independent only given the other variables. A sum of Uniforms has the Irwin-Hall density. One of waiting
+times with different rates or chances has a mixture, from the partial fractions of its generating function.
 """
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from math import comb, factorial
+from typing import NamedTuple
+
+from flint import fmpq, fmpq_poly
 
 from exactbayes.algebra.atoms import Range, Symbol
 from exactbayes.algebra.equations import NoClosedFormError
-from exactbayes.algebra.kernel import Kernel, where
+from exactbayes.algebra.kernel import Cell, Kernel, where
 from exactbayes.algebra.rational_function import RationalFunction
+from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, as_rational, as_scalar, call_of, derivative, divide, total
 from exactbayes.algebra.signs import ABOVE
 from exactbayes.errors import LimitError
 from exactbayes.inference.symbolic.attempt import NO_FORMULA, Attempt
 from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, renamed, variables_of
 from exactbayes.inference.symbolic.kernel_cells import factor_of, terms_in
+from exactbayes.inference.symbolic.like_draws import standardised
 from exactbayes.inference.symbolic.products import multiplied
 from exactbayes.inference.symbolic.recognition import recognise
 from exactbayes.inference.symbolic.rules import integrate_out
@@ -24,10 +32,12 @@ from exactbayes.model.families import FAMILIES
 
 # Fewer are integrated one by one, as the steps show them.
 _FEWEST_SUMMANDS = 4
+MOST_MIXED_STAGES = 200
+"""The most that the whole shapes of waiting times with different rates may add up to."""
 
 _ADDED_PARAMETERS = {
     "Poisson": ("rate",),
-    "NegativeBinomial": ("r",),
+    "NegativeBinomial": ("r", "start"),
     "Gamma": ("shape",),
     "Normal": ("mean", "variance"),
     "Cauchy": ("loc", "scale"),
@@ -35,16 +45,24 @@ _ADDED_PARAMETERS = {
 }
 """The parameters that add up in each family. The summands must agree in the others."""
 
-_Parameters = dict[str, Scalar]
+
+class _Law(NamedTuple):
+    """The family of a summand, its parameters that add up, those that must agree, and the total of its kernel."""
+
+    family: str
+    added: Mapping[str, Scalar]
+    shared: tuple[tuple[str, Scalar], ...]
+    scale: Kernel
 
 
 def with_sums_named(factors: Sequence[ScopedFactor], keep: Collection[object]) -> Sequence[ScopedFactor]:
     """Factors with the same integral, in which one new variable stands for each such sum."""
     for holder in factors:
         if len(holder.variables) >= _FEWEST_SUMMANDS:
-            for summands in _alike(holder, keep):
-                with suppress(*NO_FORMULA):
-                    return with_sums_named(_named(factors, summands), keep)
+            for alike in _alike(holder, keep):
+                for laws in _of_one_family(factors, alike):
+                    with suppress(*NO_FORMULA):
+                        return with_sums_named(_named(factors, laws), keep)
     return factors
 
 
@@ -66,42 +84,59 @@ def _alike(holder: ScopedFactor, keep: Collection[object]) -> Iterator[list[Symb
     yield from (group for group in groups.values() if len(group) >= _FEWEST_SUMMANDS)
 
 
-def _named(factors: Sequence[ScopedFactor], summands: list[Symbol]) -> Sequence[ScopedFactor]:
-    own: dict[Symbol, list[ScopedFactor]] = {x: [] for x in summands}
-    holders, others = [], []
+def _of_one_family(factors: Sequence[ScopedFactor], alike: Sequence[Symbol]) -> Iterator[dict[Symbol, _Law]]:
+    """The laws of the variables of each family, and then of those among them that agree in the shared parameters."""
+    cells: dict[Symbol, list[Cell]] = {x: [] for x in alike}
     for each in factors:
-        held = [x for x in each.variables if x in own]
+        held = [x for x in each.variables if x in cells]
         if len(held) == 1 and not each.factor.scope:
-            own[held[0]].append(each)
+            cells[held[0]].append(each.cell)
+    families: dict[Hashable, dict[Symbol, _Law]] = {}
+    agreeing: dict[Hashable, dict[Symbol, _Law]] = {}
+    for x in alike:
+        with suppress(*NO_FORMULA):
+            if law := _law(*standardised(multiplied(cells[x]), x)):
+                families.setdefault(law.family, {})[x] = law
+                agreeing.setdefault((law.family, law.shared), {})[x] = law
+    yield from (laws for laws in [*families.values(), *agreeing.values()] if len(laws) >= _FEWEST_SUMMANDS)
+
+
+def _named(factors: Sequence[ScopedFactor], laws: Mapping[Symbol, _Law]) -> Sequence[ScopedFactor]:
+    summands = list(laws)
+    used, holders, others = [], [], []
+    for each in factors:
+        held = [x for x in each.variables if x in laws]
+        if len(held) == 1 and not each.factor.scope:
+            used.append(each)
         elif len(held) == len(summands):
             holders.append(each)
         elif held:
             raise NoClosedFormError
         else:
             others.append(each)
-    kernels = {x: multiplied([each.cell for each in own[x]]) for x in summands}
-    laws = [_law(kernel, x) for x, kernel in kernels.items()]
     whole = _symbol_of_sum(summands)
-    density = _density(RationalFunction.of(whole), laws)
+    density = _density(RationalFunction.of(whole), list(laws.values()))
     first, *rest = summands
     image = {first: RationalFunction.of(whole) - total(list(map(RationalFunction.of, rest)))}
-    holders = renamed(holders, image, own, whole)
-    scale = Kernel.product(integrate_out(kernel, Attempt(x)) for x, kernel in kernels.items())
-    used = [each for x in summands for each in own[x]]
+    holders = renamed(holders, image, laws, whole)
+    scale = Kernel.product(law.scale for law in laws.values())
     return [*others, *holders, ScopedFactor(factor_of({}, [scale * density]), (*variables_of(used, *summands), whole))]
 
 
-def _law(kernel: Kernel, x: Symbol) -> tuple[str, _Parameters]:
-    """The family of a summand, with special cases under the name of the general one."""
-    found = recognise(kernel, [x])
-    if found is None or found.family not in (*_ADDED_PARAMETERS, "Exponential", "Geometric"):
-        raise NoClosedFormError
-    parameters = {name: as_scalar(value) for name, value in found.parameters.items()}
-    if found.family == "Exponential":
-        return "Gamma", {"shape": 1, **parameters}
-    if found.family == "Geometric":
-        return "NegativeBinomial", {"r": 1, "start": 0, **parameters}
-    return found.family, parameters
+@lru_cache(maxsize=256)
+def _law(kernel: Kernel, x: Symbol) -> _Law | None:
+    """Special cases come under the name of the general family."""
+    if (found := recognise(kernel, [x])) is None:
+        return None
+    family, parameters = found.family, {name: as_scalar(value) for name, value in found.parameters.items()}
+    if family == "Exponential":
+        family, parameters = "Gamma", {"shape": 1, **parameters}
+    elif family in ("Geometric", "NegativeBinomial"):
+        family, parameters = "NegativeBinomial", {"r": 1, "start": 0, **parameters}
+    if family not in _ADDED_PARAMETERS:
+        return None
+    added = {name: parameters.pop(name) for name in _ADDED_PARAMETERS[family]}
+    return _Law(family, added, tuple(parameters.items()), integrate_out(kernel, Attempt(x)))
 
 
 def _symbol_of_sum(summands: Sequence[Symbol]) -> Symbol:
@@ -111,18 +146,47 @@ def _symbol_of_sum(summands: Sequence[Symbol]) -> Symbol:
     return Symbol(name, Range(low, high, all(closed)), whole=summands[0].whole, random=True)
 
 
-def _density(x: Scalar, laws: Sequence[tuple[str, _Parameters]]) -> Kernel:
-    family, first = laws[0]
-    added = _ADDED_PARAMETERS[family]
-    shared = {name: value for name, value in first.items() if name not in added}
-    for other, parameters in laws:
-        if other != family or {name: value for name, value in parameters.items() if name not in added} != shared:
-            raise NoClosedFormError
+def _density(x: Scalar, laws: Sequence[_Law]) -> Kernel:
+    family, first, *_ = laws[0]
+    sums = {name: total([law.added[name] for law in laws]) for name in first}
+    x -= sums.pop("start", 0)
+    if any(law.shared != laws[0].shared for law in laws):
+        return _mixture(x, laws)
+    shared = dict(laws[0].shared)
     if family == "Uniform":
-        width = first["high"] - first["low"]
-        return _irwin_hall(divide(x - len(laws) * first["low"], width), len(laws)) * divide(1, width)
-    sums = {name: total([each[name] for _, each in laws]) for name in added}
-    return FAMILIES[family].kernel(x - len(laws) * shared.get("start", 0), {**shared, **sums})
+        width = shared["high"] - shared["low"]
+        return _irwin_hall(divide(x - len(laws) * shared["low"], width), len(laws)) * divide(1, width)
+    return FAMILIES[family].kernel(x, {**shared, **sums})
+
+
+def _mixture(x: Scalar, laws: Sequence[_Law]) -> Kernel:
+    """The density of a sum of Gammas or of negative binomials with whole shapes, as a signed mixture of those.
+
+    If one stage has the generating function 1/u, a stage with c times its mean has 1/(1 - c + c u). The weights are
+    the coefficients of the pole at u = 0.
+    """
+    family = FAMILIES[laws[0].family]
+    if family.name not in ("Gamma", "NegativeBinomial"):
+        raise NoClosedFormError
+    shape_name, rate_name = family.parameters
+    stages = Counter[fmpq]()
+    for law in laws:
+        shape, rate = law.added[shape_name], dict(law.shared)[rate_name]
+        if not isinstance(shape, int) or not isinstance(rate, RATIONAL):
+            raise NoClosedFormError
+        stages[fmpq(rate)] += shape
+    if stages.total() > MOST_MIXED_STAGES:
+        raise NoClosedFormError
+    means = {rate: 1 / rate if family.name == "Gamma" else 1 / rate - 1 for rate in stages}
+    parts = []
+    for rate, shape in stages.items():
+        weights = fmpq_poly([1])
+        for other in stages.keys() - {rate}:
+            c, n = means[other] / means[rate], stages[other]
+            series = fmpq_poly([comb(n + k - 1, k) * (-c) ** k / (1 - c) ** (n + k) for k in range(shape)])
+            weights = (weights * series).truncate(shape)
+        parts += [family.kernel(x, {shape_name: shape - k, rate_name: rate}) * weights[k] for k in range(shape)]
+    return Kernel.sum(parts)
 
 
 def _irwin_hall(x: Scalar, count: int) -> Kernel:

@@ -4,30 +4,55 @@ Each variable then leaves through its own CDF, so the greatest of any number of 
 independent only given the other variables.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
+from typing import NamedTuple
 
 from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import EVERYWHERE, Call, Symbol
+from exactbayes.algebra.elementary import EXPANDED_POWER
 from exactbayes.algebra.equations import NoClosedFormError, linear_zero
-from exactbayes.algebra.kernel import ONE, ZERO, Kernel, Term, where
+from exactbayes.algebra.kernel import ONE, ZERO, Cell, Kernel, Term, where
 from exactbayes.algebra.piecewise import maximum
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, magnitude
-from exactbayes.algebra.scalars import Scalar, call_of, derivative, divide, is_whole, symbols_of
+from exactbayes.algebra.scalars import Scalar, call_of, derivative, divide, is_whole, substitute, symbols_of
 from exactbayes.algebra.signs import AT_LEAST, range_of
 from exactbayes.inference.symbolic.attempt import NO_FORMULA, Attempt
 from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, renamed, variables_of
-from exactbayes.inference.symbolic.kernel_cells import factor_of, terms_in
+from exactbayes.inference.symbolic.kernel_cells import cell_by_cell, factor_of, terms_in
+from exactbayes.inference.symbolic.like_draws import standardised
 from exactbayes.inference.symbolic.markers import markers_and_deltas
 from exactbayes.inference.symbolic.products import multiplied
-from exactbayes.inference.symbolic.region import rivals_of
+from exactbayes.inference.symbolic.region import cases_within, pieces, rivals_of, spans
 from exactbayes.inference.symbolic.rules import integrate_out
 from exactbayes.inference.symbolic.substitution import put
 
 # Fewer are taken case by case, which more often ends in a closed form.
 _FEWEST_RIVALS = 3
+
+
+class _Rival(NamedTuple):
+    """A linear function, `value`, of a variable x that has this kernel. Nothing is normalised unless the kernel is."""
+
+    kernel: Kernel
+    x: Symbol
+    value: Scalar
+
+    def cdf(self, place: Scalar | None) -> Kernel:
+        """The total up to a place, of which None is no limit."""
+        within = ONE if place is None else where(place - self.value, AT_LEAST)
+        return integrate_out(self.kernel * within, Attempt(self.x))
+
+    def density(self, place: Scalar) -> Kernel:
+        root, slope = linear_zero(place - self.value, self.x), derivative(self.value, self.x)
+        if root is None or not isinstance(slope, RATIONAL) or any(term.deltas for term in self.kernel.terms):
+            raise NoClosedFormError
+        if self.x.whole and not (is_whole(self.value) and is_whole(root)):
+            raise NoClosedFormError
+        return put(self.kernel, self.x, root) * divide(1, magnitude(slope))
 
 
 def with_extremes_named(factors: Sequence[ScopedFactor], keep: Collection[object]) -> Sequence[ScopedFactor]:
@@ -57,43 +82,78 @@ def _named(factors: Sequence[ScopedFactor], call: Call, keep: Collection[object]
     staying = [rival for rival in rivals if symbols_of(rival).isdisjoint(leaving)]
     image = reduce(maximum, [RationalFunction.of(top), *staying])
     with_top = renamed(holders, {call: image}, leaving, top)
-    below, density = ONE, ZERO
+    like = Counter[_Rival]()
     for x, (rival, own) in leaving.items():
-        own_cdf, own_density = _cdf_and_density(multiplied([each.cell for each in own]), x, rival, top)
-        density = multiplied([density, own_cdf]) + multiplied([below, own_density])
-        # Counts can tie, and then the first of them is taken as the greatest.
-        below = multiplied([below, _unexpanded(own_cdf - own_density) if whole else own_cdf])
+        kernel, standard = standardised(multiplied([each.cell for each in own]), x)
+        like[_Rival(kernel, standard, substitute(rival, {x: RationalFunction.of(standard)}))] += 1
     used = [each for _, own in leaving.values() for each in own]
-    others = [each for each in factors if each not in holders and each not in used]
-    return [*others, *with_top, ScopedFactor(factor_of({}, [density]), (*variables_of(used, *leaving), top))]
+    taken = {*holders, *used}
+    others = [each for each in factors if each not in taken]
+    if whole and all(is_whole(rival.value) for rival in like):
+        with suppress(*NO_FORMULA):
+            tested = cell_by_cell([each.factor for each in with_top], partial(_mean_of_tests, like, top))
+            return [*others, ScopedFactor(tested, variables_of([*used, *with_top], *leaving, top))]
+    density = factor_of({}, [_density(like, top)])
+    return [*others, *with_top, ScopedFactor(density, (*variables_of(used, *leaving), top))]
+
+
+def _mean_of_tests(like: Counter[_Rival], top: Symbol, cells: Sequence[Cell]) -> Kernel:
+    """The sum over the greatest of some counts, where that is only compared with constants and so needs no density."""
+
+    def cdf(place: Scalar | None) -> Kernel:
+        return multiplied([each for rival, count in like.items() for each in [_unexpanded(rival.cdf(place))] * count])
+
+    parts = []
+    for term, coefficient in pieces(multiplied(cells), top).terms.items():
+        if top in Term(term.powers).symbols or any(top in each.symbols and not each.atom for each, _ in term.bounds):
+            raise NoClosedFormError
+        for case in cases_within(term.bounds, top):
+            for guard, low, high in spans(case, top):
+                between = cdf(high) if low is None else cdf(high) - cdf(low - 1)
+                parts.append(Kernel.product([Kernel.term(coefficient, term.powers), guard, between]))
+    return Kernel.sum(parts)
+
+
+def _density(like: Counter[_Rival], top: Symbol) -> Kernel:
+    """The density of the greatest, by the product rule."""
+    place = RationalFunction.of(top)
+    below, density = ONE, ZERO
+    for rival, count in like.items():
+        own_density, own_cdf = rival.density(place), rival.cdf(place)
+        if top.whole and len(like) == 1 and count <= EXPANDED_POWER and _has_geometric_tail(own_cdf, top):
+            return own_cdf**count - (own_cdf - own_density) ** count
+        # Counts can tie, and then the first of them is taken as the greatest. No terms cancel in the tail.
+        own_cdf = _unexpanded(own_cdf)
+        own_below = _unexpanded(own_cdf - own_density) if top.whole else own_cdf
+        for _ in range(count):
+            density = multiplied([density, own_cdf]) + multiplied([below, own_density])
+            below = multiplied([below, own_below])
+    return density
+
+
+def _has_geometric_tail(cdf: Kernel, x: Symbol) -> bool:
+    """Whether a CDF is a constant less a geometric term, so that its powers are short sums of such terms."""
+    return len(cdf.terms) == 2 and not any(x in symbols_of(base) for term in cdf.terms for base, _ in term.powers)
 
 
 def _leaving(
     rivals: Sequence[Scalar], factors: Sequence[ScopedFactor], keep: Collection[object]
 ) -> dict[Symbol, tuple[Scalar, list[ScopedFactor]]]:
     """The variables that have a rival to themselves, and factors that they share with no other rival."""
+    mentions = Counter(x for rival in rivals for x in symbols_of(rival))
+    around: dict[Symbol, list[ScopedFactor]] = {}
+    for each in factors:
+        for x in each.variables:
+            around.setdefault(x, []).append(each)
     found = {}
     for rival in rivals:
-        others = {x for other in rivals if other is not rival for x in symbols_of(other)}
         variables = [x for x in symbols_of(rival) if x.random]
-        if len(variables) != 1 or (x := variables[0]) in keep or x in others:
+        if len(variables) != 1 or (x := variables[0]) in keep or mentions[x] > 1:
             continue
-        own = [each for each in factors if x in each.variables]
-        if all(not each.factor.scope and others.isdisjoint(each.variables) for each in own):
+        own = around.get(x, [])
+        if all(not each.factor.scope and mentions.keys() & each.variables == {x} for each in own):
             found[x] = rival, own
     return found
-
-
-def _cdf_and_density(kernel: Kernel, x: Symbol, rival: Scalar, top: Symbol) -> tuple[Kernel, Kernel]:
-    """Those of a linear function of x, at `top`. They are not normalised unless the kernel is."""
-    gap, slope = RationalFunction.of(top) - rival, derivative(rival, x)
-    root = linear_zero(gap, x)
-    if root is None or not isinstance(slope, RATIONAL) or any(term.deltas for term in kernel.terms):
-        raise NoClosedFormError
-    if x.whole and not (is_whole(rival) and is_whole(root)):
-        raise NoClosedFormError
-    cdf = integrate_out(kernel * where(gap, AT_LEAST), Attempt(x))
-    return _unexpanded(cdf), put(kernel, x, root) * divide(1, magnitude(slope))
 
 
 def _unexpanded(kernel: Kernel) -> Kernel:
