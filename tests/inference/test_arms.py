@@ -68,7 +68,7 @@ def test_a_far_tail_keeps_its_digits():
 def test_the_lower_tail_of_a_vast_gamma_shape():
     shape, place = 10**7, 10**7 - 16_000
     with np.errstate(all="ignore"):
-        [below], _ = member_of("Gamma", {"shape": shape, "rate": 1}).tails(np.array([float(place)]), None)
+        [below], _ = member_of("Gamma", shape=shape, rate=1).tails(np.array([float(place)]), None)
     assert below == pytest.approx(stats.poisson.pmf(np.arange(shape, shape + 30_000), place).sum(), rel=1e-6, abs=0)
 
 

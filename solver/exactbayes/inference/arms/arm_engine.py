@@ -11,6 +11,7 @@ from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.arms.arm_record import Combined
 from exactbayes.inference.arms.closed_form_sizes import is_vast, suits_elimination
 from exactbayes.inference.arms.composition import Composer, range_items
+from exactbayes.inference.arms.dirichlet_shares import without_shares
 from exactbayes.inference.arms.exact_moments import exact_mean
 from exactbayes.inference.arms.independence import arms_of, as_float, spelt_out
 from exactbayes.inference.arms.read_once import NotReadOnceError, are_disjoint
@@ -28,27 +29,26 @@ from exactbayes.numerics.random_variables.log_odds import UnresolvedTableError
 
 # With less room than this, the tails that are cut off could hold more of a moment than those that are compared.
 _SPARE_POWER = 1.25
-_MOST_DIGITS_FOR_A_PAIR = 9
 
 
 def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     assert isinstance(request, WeightedSums)
-    formulas = [found for each in request.formulas if (found := spelt_out(conditioned, each))]
+    formulas = [
+        without_shares(conditioned, found) for each in request.formulas if (found := spelt_out(conditioned, each))
+    ]
     if len(formulas) < len(request.formulas) or not (arms := arms_of(conditioned, targets(tuple(formulas)))):
         return None
     composer, settings = Composer(arms), conditioned.settings
     read = "probability" if formulas[0].type == TRUTH else "moment"
-    if is_vast(arms.values()):
+    if is_vast(arms.values()) and all(arm.family for arm in arms.values()):
         means = [mean for each in formulas if (mean := exact_mean(each, arms)) is not None]
         if len(means) == len(formulas):
             return _recorded(conditioned, composer.record("exact moment"), means)
-    elif len(arms) == 2 and settings.digits > _MOST_DIGITS_FOR_A_PAIR:
-        return None  # Elimination is slower, but proves any number of digits.
     if settings.arithmetic == "exact":
         return None
     try:
         readings = [(_probability if each.type == TRUTH else _moment)(composer, each) for each in formulas]
-        if suits_elimination(composer, read):
+        if suits_elimination(composer, read, settings.digits) or not composer.can_tabulate_kernels():
             return None
         depths = 2 if read == "probability" else 1
         cells = [each if isinstance(each, int) else estimated(each, settings.digits, depths) for each in readings]

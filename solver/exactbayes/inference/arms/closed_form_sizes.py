@@ -3,10 +3,26 @@
 Arms with whole shapes are polynomials, perhaps times exponentials, and the closed form grows with their total degree.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
+from contextlib import suppress
+from functools import lru_cache
 
+from exactbayes.algebra.atoms import Symbol
+from exactbayes.algebra.elementary import E
+from exactbayes.algebra.equations import NoClosedFormError
+from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.rationals import RATIONAL
+from exactbayes.algebra.scalars import derivative, symbols_of
 from exactbayes.inference.arms.composition import Composer
 from exactbayes.inference.arms.independence import Arm, as_float
+from exactbayes.inference.second_moments import terms_of
+from exactbayes.inference.symbolic.attempt import Attempt
+from exactbayes.inference.symbolic.convolution import MOST_MIXED_STAGES
+from exactbayes.inference.symbolic.polynomials import is_polynomial
+from exactbayes.inference.symbolic.rules import integrate_out
+from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.tree import ONE, Apply, Expr, Ref, targets
+from exactbayes.runtime import Settings
 
 _MOST_DEGREE_OF_ANY_INTEGRAL = 200_000
 _MOST_DEGREE_OF_A_COMPARISON = 20_000
@@ -14,27 +30,37 @@ _MOST_DEGREE_OF_A_LOSS = 4_100
 _MOST_DEGREE_OF_A_PAIR = 600
 _MOST_DEGREE_OF_SEVERAL = 1_000
 _MOST_DEGREE_OF_A_DIFFERENCE = 250
+_MOST_DEGREE_UNDER_ROOTS = 250
 _MOST_DEGREE_OF_A_DENSITY = 60
 _MOST_DEGREE_UNDER_PRODUCTS = 12
 _MOST_ARMS_UNDER_PRODUCTS = 3
 _MOST_NORMALS_IN_ORDER = 3
-_SHAPES = ("a", "b", "shape")
+_MOST_SUMMANDS = 8
+_MOST_UNLIKE_RIVALS = 12
+_MOST_DIGITS_OF_A_TABLE = 9
+_SHAPES = ("a", "b", "shape", "df")
+_RECIPROCAL = {"StudentT", "InverseGamma"}
 _POLYNOMIAL = {"Beta", "Gamma", "Exponential", "Uniform", "Laplace", "Pareto"}
 _EXTREMES = {"max", "min"}
 _LINEAR = {"sum", "negation", "scaling", "abs", "censoring"}
 
 
-def suits_elimination(composer: Composer, read: str) -> bool:
+def suits_elimination(composer: Composer, read: str, digits: int) -> bool:
     """`read` is what is wanted of the formula: a "probability", a "moment" or its "distribution"."""
     arms, operations = composer.arms.values(), composer.operations
     families = {arm.family for arm in arms}
     degree = _degree(arms)
+    wants_proof = digits > _MOST_DIGITS_OF_A_TABLE
     if is_vast(arms):
         return False
     if len(arms) == 1 or _stays_in_its_family(composer):
         return True
+    if len(arms) == 2 and wants_proof and read != "distribution":
+        return True  # Elimination is slower, but proves any number of digits.
     if read == "moment" and operations.isdisjoint({*_EXTREMES, "range", "abs", "censoring"}):
         return True  # Without cases, the integrals come apart.
+    if any(_summands(composer, each) > _MOST_SUMMANDS for each in composer.sums):
+        return False
     if len(arms) == 2 and _are_polynomial(arms) and "scaling" not in operations:
         # The cases of these meet on the diagonal alone, as those of a comparison do.
         if read == "moment" and operations <= {*_EXTREMES, *_LINEAR}:
@@ -42,11 +68,19 @@ def suits_elimination(composer: Composer, read: str) -> bool:
         if read == "distribution" and operations <= {"sum", "negation"}:
             return degree <= _MOST_DEGREE_OF_A_DIFFERENCE
     if operations <= _EXTREMES and read != "probability":
-        return degree <= _MOST_DEGREE_OF_SEVERAL and "StudentT" not in families
+        are_few = wants_proof or len({arm.variable for arm in arms}) <= _MOST_UNLIKE_RIVALS
+        return are_few and degree <= _MOST_DEGREE_OF_SEVERAL and "StudentT" not in families
+    if any(arm.kernel for arm in arms) and not _are_polynomial(arms):
+        # Beside one arm that is integrated numerically, the CDFs of the others leave a single integral.
+        closed = [arm for arm in arms if not arm.kernel or _has_closed_total(*arm.kernel)]
+        is_small = len(arms) <= _MOST_ARMS_UNDER_PRODUCTS and _degree(closed) <= _MOST_DEGREE_UNDER_ROOTS
+        return is_small and len(arms) - len(closed) <= int(read != "distribution")
     if read == "distribution":
         is_small = degree <= (_MOST_DEGREE_OF_A_DENSITY if len(arms) == 2 else _MOST_DEGREE_UNDER_PRODUCTS)
         is_linear = operations <= {*_LINEAR, "range"}
         return is_small and _are_polynomial(arms) and (len(arms) <= _MOST_ARMS_UNDER_PRODUCTS or is_linear)
+    if len(arms) == 2 and families & _RECIPROCAL:
+        return degree <= _MOST_DEGREE_UNDER_ROOTS
     if len(arms) == 2:
         is_plain = operations <= {"sum", "negation"}
         return degree <= (_MOST_DEGREE_OF_A_COMPARISON if is_plain else _MOST_DEGREE_OF_A_PAIR)
@@ -63,12 +97,64 @@ def is_vast(arms: Collection[Arm]) -> bool:
 
 
 def _degree(arms: Collection[Arm]) -> float:
-    return sum(as_float(arm.parameters.get(name, 0)) for arm in arms for name in _SHAPES)
+    return sum(abs(shape) for arm in arms for shape in _shapes(arm))
+
+
+def _shapes(arm: Arm) -> list[float]:
+    """The shape parameters of a family, or the degrees of the polynomial factors in a kernel's highest term."""
+    if not arm.kernel:
+        return [as_float(arm.parameters[name]) for name in _SHAPES if name in arm.parameters]
+    degrees = [
+        [
+            float(n * base.top.total_degree())
+            for base, n in term.powers
+            if is_polynomial(base) and isinstance(n, RATIONAL)
+        ]
+        for term in arm.kernel[0].terms
+    ]
+    return max(degrees, key=lambda each: sum(map(abs, each)))
 
 
 def _are_polynomial(arms: Collection[Arm]) -> bool:
-    shapes = (as_float(arm.parameters.get(name, 0)) for arm in arms for name in _SHAPES)
-    return all(arm.family in _POLYNOMIAL for arm in arms) and all(shape.is_integer() for shape in shapes)
+    return all(
+        _is_polynomial_kernel(*arm.kernel)
+        if arm.kernel
+        else arm.family in _POLYNOMIAL and all(shape.is_integer() for shape in _shapes(arm))
+        for arm in arms
+    )
+
+
+def _is_polynomial_kernel(kernel: Kernel, x: Symbol) -> bool:
+    return all(
+        x not in symbols_of(derivative(n, x)) if base == E else is_polynomial(base) and isinstance(n, int) and n > 0
+        for term in kernel.terms
+        for base, n in term.split(x)[0]
+    )
+
+
+@lru_cache(maxsize=64)
+def _has_closed_total(kernel: Kernel, x: Symbol) -> bool:
+    with suppress(NoClosedFormError):
+        integrate_out(kernel, Attempt(x, settings=Settings()))
+        return True
+    return False
+
+
+def _summands(composer: Composer, formula: Expr) -> int:
+    """The terms of a sum that elimination takes one by one. Those that `convolution` adds up count as one."""
+    has_few_stages = sum(max(_degree([arm]), 1) for arm in composer.arms.values()) <= MOST_MIXED_STAGES
+
+    def kind(term: Expr) -> Hashable:
+        match term:
+            case Apply(op.MULTIPLY, [slope, Ref(variable)]):
+                arm = composer.arms[variable]
+                if arm.family in ("Gamma", "Exponential"):
+                    return slope, "Gamma", None if has_few_stages else arm.parameters["rate"]
+                if arm.family == "Uniform":
+                    return slope, arm.variable
+        return term
+
+    return len({kind(term) for term in terms_of(formula, ONE) if targets(term)})
 
 
 def _stays_in_its_family(composer: Composer) -> bool:

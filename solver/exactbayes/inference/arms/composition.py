@@ -19,6 +19,7 @@ from exactbayes.model.variable import Variable
 from exactbayes.numerics.evaluators.floats import logistic
 from exactbayes.numerics.random_variables import convolutions
 from exactbayes.numerics.random_variables.convolutions import Monotone, Powers, RandomVariable
+from exactbayes.numerics.random_variables.estimates import can_be_tabulated
 
 
 class Censored(NamedTuple):
@@ -34,11 +35,16 @@ class Censored(NamedTuple):
 
 
 class Composer:
-    """The maker of random variables from formulas of some arms. It notes the kinds of `operations` that it meets."""
+    """The maker of random variables from formulas of some arms. It notes its `sums` and kinds of `operations`."""
 
     def __init__(self, arms: Mapping[Variable, Arm]) -> None:
         self.arms = arms
         self.operations: set[str] = set()
+        self.sums: list[Expr] = []
+
+    def can_tabulate_kernels(self) -> bool:
+        """Whether each arm of no named family has a table, which also shows that it is proper."""
+        return all(can_be_tabulated(arm.variable) for arm in self.arms.values() if arm.kernel)
 
     def record(self, read: str) -> Combined:
         posteriors = {
@@ -86,6 +92,7 @@ class Composer:
             case op.NEGATE:
                 return self._affine(self.censored(random[0]), Const(-1), ZERO)
             case op.ADD:
+                self.sums.append(formula)
                 whole = self._folded(convolutions.sum_of, random, "sum")
                 return self._affine(whole, Const(1), apply(op.ADD, *constants))
             case op.MULTIPLY:

@@ -1,17 +1,23 @@
-"""The arms behind some formulas: real unknowns whose posteriors are independent members of named families."""
+"""The arms behind some formulas: real unknowns whose posteriors are independent, each with a formula."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from exactbayes.algebra.approximate import has_value
+from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, as_scalar, enclose
+from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic import Recognised, recognise
+from exactbayes.inference.symbolic.like_draws import standardised
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula import tree
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, targets
@@ -19,25 +25,31 @@ from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import Deterministic, Parametric, Switch
 from exactbayes.model.divorcing import VariableFactory
 from exactbayes.model.evidence import Evidence, Observation
+from exactbayes.model.families import FAMILIES, Family
 from exactbayes.model.variable import Variable, ancestors
-from exactbayes.numerics.random_variables.convolutions import RandomVariable
-from exactbayes.numerics.random_variables.named import member_of
+from exactbayes.numerics.random_variables.convolutions import RandomVariable, shared
+from exactbayes.numerics.random_variables.named import NAMED_FAMILIES, member_of
 
-_MOST_ARMS = 1_000
+_MOST_ARMS = 200
+_MOST_DRAWS = 10_000
 _MOST_DEFINITIONS = 400
-_MOST_FORMULA_PARTS = 5_000
+_MOST_FORMULA_PARTS = 30_000
 
 
 class Arm(NamedTuple):
-    """The posterior of one arm. It keeps the `parts` of formulas that start with it, for later queries."""
+    """The posterior of one arm. It keeps the `parts` of formulas that start with it, for later queries.
+
+    One that is of no named `family` has its `kernel` instead.
+    """
 
     family: str
     parameters: Mapping[str, Scalar]
     variable: RandomVariable
     parts: dict[Hashable, Any]
+    kernel: tuple[Kernel, Symbol] | None = None
 
 
-_KNOWN = WeakKeyDictionary[VariableFactory, dict[tuple[Evidence, ...], dict[Variable, Arm | None]]]()
+_KNOWN = WeakKeyDictionary[VariableFactory, dict[tuple[Evidence, ...], dict[Hashable, Any]]]()
 
 
 def spelt_out(conditioned: Conditioned, formula: Expr) -> Expr | None:
@@ -84,25 +96,56 @@ def _definition(variable: Variable) -> Expr | None:
 
 
 def arms_of(conditioned: Conditioned, variables: Sequence[Variable]) -> dict[Variable, Arm] | None:
-    """The posterior of each variable, if they are arms."""
-    if not 0 < len(variables) <= _MOST_ARMS or conditioned.model.is_coupled:
+    """The posterior of each variable, if they are arms. A kernel of no family is not yet known to be proper."""
+    if not 0 < len(variables) <= _MOST_DRAWS or conditioned.model.is_coupled:
+        return None
+    asked, touched = set(variables), set(ancestors(conditioned.mentioned))
+    priors = {each: prior for each in variables if each not in touched and (prior := _prior(each))}
+    if len(asked) - len(priors) + len({tuple(each.parameters.values()) for each in priors.values()}) > _MOST_ARMS:
         return None
     groups = _dependent_groups(conditioned, variables)
-    if any(len(group.intersection(variables)) > 1 for group in groups):
+    if any(len(group & asked) > 1 for group in groups):
         return None
-    known = _KNOWN.setdefault(conditioned.factory, {}).setdefault(conditioned.evidence, {})
-    if missing := [each for each in variables if each not in known]:
-        # Recognising the other arms shows that they are proper far sooner than integrating them would.
-        lone = [each for group in groups for each in group if len(group) == 1 and each.is_real]
-        others = [each for each in lone if each not in missing] if len(lone) <= _MOST_ARMS else []
-        found = _posteriors(conditioned.unrecorded(), [*missing, *others])
-        if all(found[each] for each in missing) and not all(found.values()):
-            found = _posteriors(conditioned.unrecorded(), missing)
+    known = _known(conditioned)
+    key = tuple(variables)
+    if key not in known:
+        found = {each: known[each] for each in variables if each in known}
+        if missing := [each for each in variables if each not in found]:
+            # Recognising the other arms shows that they are proper far sooner than integrating them would.
+            lone = [each for group in groups if len(group) == 1 for each in group & touched if each.is_real]
+            others = [each for each in lone if each not in missing] if len(lone) <= _MOST_ARMS else []
+            updated = [each for each in missing if each not in priors]
+            found |= _posteriors(conditioned.unrecorded(), updated, others, may_be_unnamed=len(asked) > 1)
+            found |= {each: _member(priors[each]) for each in missing if each in priors}
         # Beside a posterior that may be improper, no other is known to be right.
-        is_proper = all(found.values())
-        known.update({each: arm for each, arm in found.items() if each not in known and (is_proper or not arm)})
-    arms = {each: arm for each in variables if (arm := known.get(each))}
+        if all(arm and arm.family for arm in found.values()):
+            known.update(found.items())
+        known[key] = found
+    arms = {each: arm for each in variables if (arm := known[key][each])}
     return arms if len(arms) == len(variables) else None
+
+
+def dirichlet_of(
+    conditioned: Conditioned, shares: Sequence[Variable], variables: Collection[Variable]
+) -> Sequence[Scalar] | None:
+    """The alphas of some shares and of their rest, if those are a Dirichlet and independent of the other variables."""
+    if conditioned.model.is_coupled or any(each in conditioned.observed for each in shares):
+        return None
+    groups = _dependent_groups(conditioned, list(variables))
+    if any(shares[0] in group and not group.intersection(variables) <= set(shares) for group in groups):
+        return None
+    known, key = _known(conditioned), ("Dirichlet", *shares)
+    if key not in known:
+        symbols = [each.symbol for each in shares if each.symbol]
+        kernel = _kernel_in(symbols, _factors_about(conditioned.unrecorded(), shares))
+        found = recognise(kernel, symbols) if kernel else None
+        alpha = found.parameters.get("alpha") if found else None
+        known[key] = [as_scalar(each) for each in alpha] if isinstance(alpha, tuple) else []
+    return known[key] if len(known[key]) > len(shares) and all(map(has_value, known[key])) else None
+
+
+def _known(conditioned: Conditioned) -> dict[Hashable, Any]:
+    return _KNOWN.setdefault(conditioned.factory, {}).setdefault(conditioned.evidence, {})
 
 
 def as_float(value: Scalar) -> float:
@@ -123,29 +166,69 @@ def _dependent_groups(conditioned: Conditioned, variables: Sequence[Variable]) -
     return [{each for scope in part for each in scope}.difference(known) for part in components]
 
 
-def _untouched_prior(conditioned: Conditioned, variable: Variable) -> Recognised | None:
-    """A root that no evidence bears on keeps its family, also one whose kernel no rule recognises."""
-    cpd, seen = variable.cpd, [each for evidence in conditioned.evidence for each in evidence.variables]
-    if type(cpd) is not Parametric or variable.parents or cpd.family.respelt or variable in ancestors(seen):
+def _prior(variable: Variable) -> Recognised | None:
+    """The family of a root, which is its posterior too where no evidence bears on it."""
+    cpd = variable.cpd
+    if type(cpd) is not Parametric or variable.parents or cpd.family.name not in NAMED_FAMILIES:
         return None
-    values = [as_scalar(tree.evaluate(each, {})) for each in cpd.arguments]
-    return Recognised(cpd.family.name, dict(zip(cpd.family.parameters, values, strict=True)))
+    given = dict(zip(cpd.family.targets, (tree.evaluate(each, {}) for each in cpd.arguments), strict=True))
+    formulas = _usual_parameters(cpd.family)
+    return Recognised(cpd.family.name, {name: as_scalar(tree.evaluate(each, given)) for name, each in formulas.items()})
 
 
-def _posteriors(conditioned: Conditioned, variables: Sequence[Variable]) -> dict[Variable, Arm | None]:
-    symbols = {each: each.symbol for each in variables if each.symbol}
+@cache
+def _usual_parameters(family: Family) -> dict[str, Expr]:
+    """The formula of each in the parameters as they were spelt."""
+    return {name: family.compiled(name) for name in FAMILIES[family.name].parameters}
+
+
+def _factors_about(conditioned: Conditioned, variables: Sequence[Variable]) -> list[Factor]:
     with conditioned.naming_conflicts():
-        factors = conditioned.about(conditioned.lower(variables), list(symbols.values()))
-    found: dict[Variable, Arm | None] = dict.fromkeys(variables)
-    for variable, symbol in symbols.items():
-        own = [factor for factor in factors if symbol in factor.variables]
-        if any(factor.scope or len(factor.variables) > 1 for factor in own):
-            continue
-        kernel = Kernel.product([Kernel.of(1), *(Kernel.of(each.cells().item()) for each in own)])
-        recognised = recognise(kernel, [symbol]) or _untouched_prior(conditioned, variable)
-        parameters = {name: as_scalar(value) for name, value in recognised.parameters.items()} if recognised else {}
-        if recognised and all(map(has_value, parameters.values())):
-            with np.errstate(all="ignore"):
-                member = member_of(recognised.family, {name: as_float(value) for name, value in parameters.items()})
-            found[variable] = Arm(recognised.family, parameters, member, {}) if member else None
+        return conditioned.about(conditioned.lower(variables), [each.symbol for each in variables if each.symbol])
+
+
+def _kernel_in(symbols: Sequence[Symbol], factors: Sequence[Factor]) -> Kernel | None:
+    """The product of the factors that hold some symbols, if those hold no other unknown."""
+    own = [factor for factor in factors if any(symbol in factor.variables for symbol in symbols)]
+    if any(factor.scope or not set(factor.variables) <= set(symbols) for factor in own):
+        return None
+    return Kernel.product([Kernel.of(1), *(Kernel.of(each.cells().item()) for each in own)])
+
+
+def _posteriors(
+    conditioned: Conditioned, variables: Sequence[Variable], others: Sequence[Variable], *, may_be_unnamed: bool
+) -> dict[Variable, Arm | None]:
+    """The arms of some variables, and those of the `others` too if all of these are of named families."""
+    factors = _factors_about(conditioned, [*variables, *others])
+    found: dict[Variable, Arm | None] = {}
+    for variable in [*variables, *others]:
+        symbol = variable.symbol
+        kernel = _kernel_in([symbol], factors) if symbol else None
+        recognised = recognise(kernel, [symbol]) if kernel and symbol else None
+        found[variable] = _member(recognised) if recognised else None
+        if variable in others and not found[variable]:
+            return _posteriors(conditioned, variables, (), may_be_unnamed=may_be_unnamed)
+        if may_be_unnamed and kernel and symbol and not recognised:
+            found[variable] = _unnamed(*standardised(kernel, symbol))
+        if not found[variable]:
+            return dict.fromkeys(variables)
     return found
+
+
+def _member(recognised: Recognised) -> Arm | None:
+    parameters = {name: as_scalar(value) for name, value in recognised.parameters.items()}
+    if recognised.family not in NAMED_FAMILIES or not all(map(has_value, parameters.values())):
+        return None
+    with np.errstate(all="ignore"):
+        member = member_of(recognised.family, **{name: as_float(value) for name, value in parameters.items()})
+    return Arm(recognised.family, parameters, member, {})
+
+
+@shared
+def _unnamed(kernel: Kernel, symbol: Symbol) -> Arm | None:
+    from exactbayes.numerics.random_variables.integrated import Integrated
+
+    if kernel.symbols <= {symbol} and not any(term.deltas for term in kernel.terms):
+        with suppress(LimitError):
+            return Arm("", {}, Integrated(kernel, symbol), {}, (kernel, symbol))
+    return None

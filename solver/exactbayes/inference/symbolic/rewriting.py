@@ -7,7 +7,7 @@ Leibniz's rule.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from math import gcd
+from math import comb, gcd, prod
 from typing import TypeAlias
 
 from flint import fmpq
@@ -38,6 +38,7 @@ _CDF_INTEGRALS = {"normal_cdf": Range(None, 0), "gamma_cdf": Range(0, 1), "gamma
 _ELEMENTARY = {"exp", "log", "root", "power", "gamma"}
 _SEPARABLE = {*_ELEMENTARY, *_CDF_INTEGRALS}
 _MOST_LISTED_VALUES = 32
+_MOST_SERIES = 1_000
 _NEAR_ZERO = Range(0, fmpq(1, 2**64))
 
 
@@ -109,6 +110,9 @@ def _distributed(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     powers = [(base, n) for base, n in term.powers if isinstance(base, RationalFunction) and isinstance(n, int)]
     sums = [(base, n) for base, n in powers if 0 < n <= EXPANDED_POWER and is_separable(base)]
     if not sums:
+        raise NoClosedFormError
+    most_terms = prod(comb(n + len(base.top) - 1, n) for base, n in sums)
+    if attempt.variable.whole and most_terms > _MOST_SERIES:
         raise NoClosedFormError
     attempt.require(Effort.PARTIAL)
     factors = [Kernel({term: 1}).without(sums)]

@@ -51,6 +51,11 @@ class Univariate:
             self._bits = bits if budget and self._before[-1].is_finite() else inf
         return self._before[-1]
 
+    def panel_integrals(self, bits: int) -> Sequence[PanelIntegral]:
+        """The parts of the total, in order."""
+        self.total(bits)
+        return self._integrals
+
     def up_to(self, x: Rational, bits: int) -> arb:
         """For a function that is not negative: the total up to and including `x`, to `bits` bits of the whole."""
         self.total(bits)

@@ -25,6 +25,13 @@ class Powers(NamedTuple):
     positive: float = 0
 
 
+class Errors(NamedTuple):
+    """What rounding does to a probability, and the mass that is cut off."""
+
+    noise: float
+    lost: float
+
+
 class RandomVariable(ABC):
     """A continuous random variable that lies between `low` and `high`, and is made of independent `operands`."""
 
@@ -41,9 +48,13 @@ class RandomVariable(ABC):
     def tails(self, x: Floats, fineness: Fineness) -> Tails:
         """The probabilities below and above each place, from the tables of the operands."""
 
+    def errors(self, fineness: Fineness) -> Errors:
+        """Those of its `tails`."""
+        return errors_of(self.operands, fineness)
+
     def table(self, fineness: Fineness) -> LogOddsTable:
         if fineness not in self._tables:
-            noise, lost = errors_of(self.operands, fineness)
+            noise, lost = self.errors(fineness)
             guesses = self._guesses([each.table(fineness).quantile_knots for each in self.operands])
             self._tables[fineness] = LogOddsTable(lambda x: self.tails(x, fineness), guesses, fineness, noise, lost)
         return self._tables[fineness]
@@ -53,10 +64,10 @@ class RandomVariable(ABC):
         return np.empty(0)
 
 
-def errors_of(variables: Sequence[RandomVariable], fineness: Fineness) -> tuple[float, float]:
-    """The `noise` and the `lost` mass of some variables together."""
+def errors_of(variables: Sequence[RandomVariable], fineness: Fineness) -> Errors:
+    """Those of the tables of some variables together."""
     tables = [each.table(fineness) for each in variables]
-    return sum(each.noise for each in tables), sum(each.lost for each in tables)
+    return Errors(sum(each.noise for each in tables), sum(each.lost for each in tables))
 
 
 class Monotone(RandomVariable):

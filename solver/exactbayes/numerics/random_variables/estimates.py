@@ -13,7 +13,7 @@ from flint import arb
 
 from exactbayes.errors import LimitError
 from exactbayes.numerics.evaluators.floats import EPSILON, logistic
-from exactbayes.numerics.random_variables.convolutions import RandomVariable, errors_of
+from exactbayes.numerics.random_variables.convolutions import Errors, RandomVariable, errors_of
 from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, UnresolvedTableError
 
 Reading: TypeAlias = Callable[[Fineness], tuple[float, float]]
@@ -79,7 +79,7 @@ def tail(variable: RandomVariable, place: float, is_upper: bool) -> Reading:
     def read(fineness: Fineness) -> tuple[float, float]:
         places = place * (1 + EPSILON * np.array([0.0, -2, 2]))
         chance, *beside = variable.tails(places, fineness)[is_upper]
-        return chance, _error_in(chance, variable.operands, fineness) + abs(beside[1] - beside[0])
+        return chance, _error_in(chance, variable.errors(fineness), fineness) + abs(beside[1] - beside[0])
 
     return read
 
@@ -97,7 +97,7 @@ def between(
                 weights *= other.table(fineness).tails(nodes)[side]
         chance = weights[(low < nodes) & (nodes < high)].sum()
         rounding = variable.table(fineness).noise * 4 if (low, high) != (-inf, inf) else 0
-        return chance, _error_in(chance, [variable, *lower, *upper], fineness) + rounding
+        return chance, _error_in(chance, errors_of([variable, *lower, *upper], fineness), fineness) + rounding
 
     return read
 
@@ -120,7 +120,7 @@ def moment(variable: RandomVariable, order: int, low: float, high: float) -> Rea
 def quantile(variable: RandomVariable, log_odds: float) -> Reading:
     def read(fineness: Fineness) -> tuple[float, float]:
         chance = float(logistic(np.array(-abs(log_odds))))
-        slack = 2 * _error_in(chance, [variable], fineness) / chance
+        slack = 2 * _error_in(chance, errors_of([variable], fineness), fineness) / chance
         place, below, above = variable.table(fineness).quantiles(log_odds + np.array([0, -slack, slack]))
         # A level among the lost tails is known only to lie beyond the table.
         return place, above - below + 4 * EPSILON * abs(place) if slack < 1 else _UNBOUNDED
@@ -168,7 +168,7 @@ def can_be_tabulated(variable: RandomVariable) -> bool:
         return False
 
 
-def _error_in(chance: float, variables: Sequence[RandomVariable], fineness: Fineness) -> float:
-    noise, lost = errors_of(variables, fineness)
+def _error_in(chance: float, errors: Errors, fineness: Fineness) -> float:
+    noise, lost = errors
     rounding = _NOISE_IN_A_TAIL * noise * chance
     return _LEAST_ERROR * chance + lost + (rounding if fineness.follows_tails else fineness.margin * noise)

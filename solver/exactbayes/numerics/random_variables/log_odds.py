@@ -119,7 +119,7 @@ class LogOddsTable:
         edges = np.sort(np.hstack([own, np.clip(np.nan_to_num(breaks), first, last)]))
         widths = np.diff(edges)
         panels = widths.nonzero()
-        places, shares = _gauss(self._order)
+        places, shares = gauss_rule(self._order)
         nodes = edges[panels] + widths[panels] * places[:, None]
         weights = shares[:, None] * (self.density(nodes, by_column=True) + _TINY)
         weights *= _masses(self.log_odds(edges))[panels] / weights.sum(axis=0)
@@ -151,7 +151,8 @@ def _sizes(starts: Floats, stops: Floats) -> Floats:
 
 
 @cache
-def _gauss(order: int) -> tuple[Floats, Floats]:
+def gauss_rule(order: int) -> tuple[Floats, Floats]:
+    """The Gauss-Legendre nodes and weights between 0 and 1."""
     places, weights = legendre.leggauss(order)
     return (places + 1) / 2, weights / 2
 

@@ -1,6 +1,6 @@
 """The continuous families as random variables, by both tails of their CDFs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from math import inf, pi, sqrt
 
 import numpy as np
@@ -72,7 +72,7 @@ def _half_cauchy_tails(x: Floats) -> Tails:
     return np.arctan(x) * 2 / pi, np.arctan2(1, x) * 2 / pi
 
 
-_MAKERS: dict[str, Callable[..., RandomVariable]] = {
+NAMED_FAMILIES: dict[str, Callable[..., RandomVariable]] = {
     "Uniform": lambda low, high: affine(_beta(1, 1), high - low, low),
     "Beta": _beta,
     "Gamma": _gamma,
@@ -91,11 +91,7 @@ _MAKERS: dict[str, Callable[..., RandomVariable]] = {
 }
 
 
-def member_of(family: str, parameters: Mapping[str, float]) -> RandomVariable | None:
-    """A member of a family, if that has a CDF here."""
-    return _member(family, **parameters) if family in _MAKERS else None
-
-
 @shared
-def _member(family: str, **parameters: float) -> RandomVariable:
-    return _MAKERS[family](**parameters)
+def member_of(family: str, **parameters: float) -> RandomVariable:
+    """A member of one of the named families."""
+    return NAMED_FAMILIES[family](**parameters)

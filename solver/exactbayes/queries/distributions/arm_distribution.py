@@ -11,6 +11,7 @@ from exactbayes.errors import LimitError, UndecidedError
 from exactbayes.inference.arms.arm_engine import estimated
 from exactbayes.inference.arms.closed_form_sizes import suits_elimination
 from exactbayes.inference.arms.composition import Censored, Composer
+from exactbayes.inference.arms.dirichlet_shares import without_shares
 from exactbayes.inference.arms.independence import arms_of, as_float, spelt_out
 from exactbayes.inference.arms.read_once import NotReadOnceError
 from exactbayes.inference.conditioned import Conditioned
@@ -73,6 +74,7 @@ def arm_distribution(
 ) -> ArmDistribution | None:
     """The distribution of a formula, if it is one of arms and elimination is not the better way."""
     spelt = spelt_out(conditioned, formula)
+    spelt = spelt and without_shares(conditioned, spelt)
     if spelt is None or not (arms := arms_of(conditioned, targets(spelt))):
         return None
     composer = Composer(arms)
@@ -80,7 +82,7 @@ def arm_distribution(
         found = composer.censored(spelt)
     except NotReadOnceError:
         return None
-    if not at_any_size and suits_elimination(composer, "distribution"):
+    if not at_any_size and suits_elimination(composer, "distribution", conditioned.settings.digits):
         return None
     if not estimates.can_be_tabulated(found.variable):
         return None

@@ -16,6 +16,10 @@ _READINGS = {
     "moment": "The moment is one more integral, against the last CDF.",
     "distribution": "Quantiles are where the last CDF reaches each level, and the density is its slope.",
 }
+_SHARES = (
+    "The shares of a Dirichlet are tied together by their sum. They are independent Gammas over the total of those, T, "
+    "so the fraction that some take of a larger set is a Beta. These quantities are therefore independent."
+)
 
 
 def combined(record: Combined) -> list[Step]:
@@ -23,7 +27,12 @@ def combined(record: Combined) -> list[Step]:
     posteriors: list[Part] = [
         Prose("No prior or datum ties these unknowns together, so each has a posterior of its own.")
     ]
+    if any(variable.hidden for variable, _ in arms):
+        posteriors = [Prose(_SHARES)]
     for variable, (family, parameters) in arms[:MOST_LINES]:
+        if not family:
+            posteriors.append(Prose("That of ", n.name(variable.name), " is of no family, so its CDF is an integral."))
+            continue
         written = [
             n.related(name, "=", value if isinstance(value, RATIONAL) else Number(value, Settings.digits))
             for name, value in parameters.items()
