@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from exactbayes.algebra.approximate import has_value
+from exactbayes.algebra.atoms import from_scipy
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import SCALAR, enclose
 from exactbayes.language.formula import operations as op
@@ -15,6 +16,7 @@ from exactbayes.language.formula.values import Value
 from exactbayes.numerics.evaluators.floats import FLOAT_BITS, log_gamma, log_logistic, logistic
 
 LOGISTIC = op.NUMERIC_FUNCTIONS["logistic"][0]
+NORMAL_CDF = op.NUMERIC_FUNCTIONS["normal_cdf"][0]
 
 
 class UnsuitedError(ValueError):
@@ -31,10 +33,12 @@ _SMOOTH: dict[str, Callable[..., Any]] = {
     "log": np.log,
     "sqrt": np.sqrt,
     "logistic": logistic,
+    "normal_cdf": from_scipy("ndtr"),
 }
 _IN_LOGS: dict[str, Callable[..., Any]] = {
     "exp": lambda x: x,
     "logistic": log_logistic,
+    "normal_cdf": from_scipy("log_ndtr"),
     "gamma": log_gamma,
     "factorial": lambda n: log_gamma(n + 1),
     "choose": lambda n, k: log_gamma(n + 1) - log_gamma(k + 1) - log_gamma(n - k + 1),
@@ -93,8 +97,8 @@ def in_logs(expr: Expr, values: Mapping[Any, Any]) -> Any:
         case Apply(op.POWER, [base, exponent]):
             times = in_floats(exponent, values)
             return times * in_logs(base, values) if np.any(times) else times
-        case Apply(op.ADD, [Const(1), Apply(op.NEGATE, [Apply(operation, [odds])])]) if operation is LOGISTIC:
-            return log_logistic(-in_floats(odds, values))
+        case Apply(op.ADD, [Const(1), Apply(op.NEGATE, [Apply(cdf, [score])])]) if cdf in (LOGISTIC, NORMAL_CDF):
+            return _IN_LOGS[cdf.name](-in_floats(score, values))
         case Apply(operation, operands) if operation.name in _IN_LOGS:
             return _IN_LOGS[operation.name](*[in_floats(operand, values) for operand in operands])
     return np.log(in_floats(expr, values))

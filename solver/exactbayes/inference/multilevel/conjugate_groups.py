@@ -1,4 +1,4 @@
-"""The likelihood of groups that integrate out in closed form: Beta with Binomial data, and Normal with Normal."""
+"""The likelihood of groups that integrate out in closed form: Beta-Binomial, Gamma-Poisson and Normal-Normal."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,8 +8,9 @@ import numpy as np
 
 from exactbayes.inference.lowering.array_formulas import LOGISTIC, in_floats, in_logs
 from exactbayes.inference.multilevel.stacks import Stack
-from exactbayes.language.formula.tree import Ref, Target, apply, ref, targets
-from exactbayes.numerics.evaluators.floats import Array, log_beta
+from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.tree import Apply, Expr, Ref, Target, targets
+from exactbayes.numerics.evaluators.floats import Array, log_rising
 
 Likelihood = Callable[[Array, Array], Array]
 """The logarithm of the likelihood of each group, from the two parameters of its prior."""
@@ -18,16 +19,39 @@ Likelihood = Callable[[Array, Array], Array]
 def beta_binomial(priors: Stack, data: Sequence[Stack]) -> Likelihood | None:
     """The closed form, if the groups are Beta and each is itself the chance of success in its data."""
     is_conjugate = priors.family.name == "Beta" and {each.family.name for each in data} <= {"Binomial", "Bernoulli"}
-    return _beta_binomial(priors.size, data) if is_conjugate and all(map(_has_own_chance, data)) else None
+    has_own_chance = is_conjugate and all(_is_linked_effect(each, each.parts[-2], LOGISTIC) for each in data)
+    return _beta_binomial(priors.size, data) if has_own_chance else None
 
 
-def _has_own_chance(stack: Stack) -> bool:
-    """Whether the chance is the logistic of the effect itself, and nothing else in the stack varies."""
+def gamma_poisson(priors: Stack, data: Sequence[Stack]) -> Likelihood | None:
+    """The closed form, if the groups are Gamma and the rate of each count is its group times a known exposure."""
+    if priors.family.name != "Gamma" or {each.family.name for each in data} != {"Poisson"}:
+        return None
+    for stack in data:
+        rate = stack.parts[0]
+        factors = rate.operands if type(rate) is Apply and rate.operation is op.MULTIPLY else [rate]
+        if not any(_is_linked_effect(stack, each, op.EXP) for each in factors):
+            return None
+    # At an effect of 0, each rate is its exposure.
+    exposures = _by_group(priors.size, data, lambda each: in_floats(each.parts[0], _constants(each)))
+    counts = _by_group(priors.size, data, _seen)
+    constants = _by_group(priors.size, data, lambda each: in_logs(each.density, _constants(each))) + exposures
+
+    def likelihood(shape: Array, rate: Array) -> Array:
+        powers = shape * np.log1p(exposures / rate) + counts * np.log(rate + exposures)
+        return np.asarray(_rising(shape, counts) - powers + constants)
+
+    return likelihood
+
+
+def _is_linked_effect(stack: Stack, part: Expr, link: op.Operation) -> bool:
+    """Whether a part of a stack is a link of the effect itself, and nothing else in the stack varies."""
     varying = [slot for slot, each in stack.predictors.items() if each.varies]
-    if len(varying) != 1 or stack.parts[-2] != apply(LOGISTIC, ref(varying[0])):
-        return False
-    offsets, matrix, effects = stack.predictors[varying[0]]
-    return matrix is None and not offsets.any() and bool(np.all(effects == 1))
+    match part:
+        case Apply(operation, [Ref(slot)]) if operation is link and varying == [slot]:
+            offsets, matrix, effects = stack.predictors[slot]
+            return matrix is None and not offsets.any() and bool(np.all(effects == 1))
+    return False
 
 
 def _constants(stack: Stack) -> dict[Target, Array]:
@@ -42,14 +66,24 @@ def _seen(stack: Stack) -> Array:
     return np.asarray(in_floats(stack.parts[-1], _constants(stack)))
 
 
-def _beta_binomial(size: int, data: Sequence[Stack]) -> Likelihood:
+def trials_of(size: int, data: Sequence[Stack]) -> Array:
+    """The number of trials in each group, for Binomial or Bernoulli data."""
+
     def trials(stack: Stack) -> Array:
         return np.asarray(in_floats(stack.parts[0], _constants(stack)) if stack.family.name == "Binomial" else 1)
 
-    wins, totals = _by_group(size, data, _seen), _by_group(size, data, trials)
+    return _by_group(size, data, trials)
+
+
+def _beta_binomial(size: int, data: Sequence[Stack]) -> Likelihood:
+    wins, totals = _by_group(size, data, _seen), trials_of(size, data)
     # At an effect of 0, each trial has the probability 1/2.
     constants = _by_group(size, data, lambda each: in_logs(each.density, _constants(each))) + totals * np.log(2)
-    return lambda a, b: log_beta(a + wins, b + (totals - wins)) - log_beta(a, b) + constants
+    return lambda a, b: _rising(a, wins) + _rising(b, totals - wins) - _rising(a + b, totals) + constants
+
+
+def _rising(start: Array, steps: Any) -> Array:
+    return np.where(steps > 0, log_rising(start, steps), 0)
 
 
 class _Cells:

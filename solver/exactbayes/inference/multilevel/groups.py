@@ -5,14 +5,14 @@ nothing lies beyond. A group is measured by its score: steps of its prior's widt
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactbayes.algebra.atoms import from_scipy
 from exactbayes.inference.lowering.array_formulas import LOGISTIC, in_floats, in_logs
-from exactbayes.inference.multilevel.conjugate_groups import NormalData, beta_binomial
+from exactbayes.inference.multilevel.conjugate_groups import NormalData, beta_binomial, gamma_poisson
 from exactbayes.inference.multilevel.stacks import FLOATS_AT_ONCE, Stack
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr
@@ -37,7 +37,7 @@ def _stirling(a: Array) -> Array:
 
 
 def _normal(mean: Array, variance: Array, score: Array) -> Array:
-    return -score * score / 2
+    return -0.5 * score * score
 
 
 def _gamma(shape: Array, rate: Array, score: Array) -> Array:
@@ -112,45 +112,88 @@ def conditionals(
     step: float,
     log_likelihood: Callable[[Any, Array], Array | float] = lambda rows, effects: 0.0,
     guesses: Array | None = None,
+    guessed_logs: Array | None = None,
 ) -> Conditionals:
-    """The law of an effect for each row of the parameters. `guesses` are the likely ends of each window."""
+    """The law of an effect for each row of the parameters.
+
+    `guesses` are the likely ends of each window, and `guessed_logs` the log likelihood at the nodes between them.
+    """
     first, second = parameters
     modes, widths = law.place(first, second)
-    shares = np.linspace(0, 1, round(NODES_AT_UNIT_STEP / step))
+    count = _node_count(step)
     low, high = np.full(len(modes), -_FIRST_REACH), np.full(len(modes), _FIRST_REACH)
+    is_guessed = np.zeros(len(modes), bool)
     if guesses is not None:
         ends = (guesses.T - modes) / widths
-        low, high = np.where(ends[1] - ends[0] < 2.2 * _FIRST_REACH, ends, [low, high])
-    logs = np.zeros((len(modes), len(shares)))
-    rows = np.arange(len(modes))
+        is_guessed = ends[1] - ends[0] < 2.2 * _FIRST_REACH
+        low, high = np.where(is_guessed, ends, [low, high])
+
+    def likelihood_at(rows: Any, scores: Array) -> Array | float:
+        return log_likelihood(rows, modes[rows, None] + widths[rows, None] * scores)
+
+    scores, rows = _spaced(low, high, count), np.arange(len(modes))
+    if guessed_logs is not None and not is_guessed.all():
+        guessed_logs[~is_guessed] = likelihood_at(rows[~is_guessed], scores[~is_guessed])
+    logs = law.log_density(first[:, None], second[:, None], scores)
+    logs += likelihood_at(rows, scores) if guessed_logs is None else guessed_logs
+    found = logs
     for _ in range(_MOST_ROUNDS):
-        scores = low[rows, None] + (high - low)[rows, None] * shares
-        found = law.log_density(first[rows, None], second[rows, None], scores)
-        found = found + log_likelihood(rows, modes[rows, None] + widths[rows, None] * scores)
-        logs[rows] = found
-        is_settled, lower, upper = _window(found)
-        rows, lower, upper = rows[~is_settled], lower[~is_settled], upper[~is_settled]
-        if not len(rows):
+        is_open = ~_is_settled(found)
+        if not len(rows := rows[is_open]):
             break
+        lower, upper = _window(found[is_open])
         length = (high - low)[rows]
         low[rows], high[rows] = low[rows] + length * lower, low[rows] + length * upper
+        scores[rows] = moved = _spaced(low[rows], high[rows], count)
+        logs[rows] = found = law.log_density(first[rows, None], second[rows, None], moved) + likelihood_at(rows, moved)
     logs[rows] = np.nan
     top = logs.max(axis=1)
-    weights = np.exp(logs - np.where(top > -np.inf, top, 0)[:, None])
+    logs -= np.where(top > -np.inf, top, 0)[:, None]
+    weights = np.exp(logs, out=logs)
     totals = weights.sum(axis=1)
-    log_totals = top + np.log(totals * (high - low) * shares[1]) - _LOG_ROOT_TAU
-    scores = low[:, None] + (high - low)[:, None] * shares
-    return Conditionals(modes, widths, scores, weights / totals[:, None], log_totals)
+    weights /= totals[:, None]
+    log_totals = top + np.log(totals * (high - low) / (count - 1)) - _LOG_ROOT_TAU
+    return Conditionals(modes, widths, scores, weights, log_totals)
 
 
-def _window(logs: Array) -> tuple[Any, Array, Array]:
-    """Whether each row fills its window and dies away at both ends, and else a better window, in shares of this one."""
+def extreme_of(laws: Sequence[Conditionals], side: int) -> Conditionals:
+    """The law of the greatest of independent effects in each row, or of the least for the side -1."""
+    modes, widths, scores, _, log_totals = laws[0]
+    ends = [((each.modes - modes)[:, None] + each.widths[:, None] * each.scores[:, [0, -1]]) for each in laws]
+    low, high = side * np.max(side * np.array(ends), axis=0).T / widths
+    count = 2 * scores.shape[1]
+    edges = laws[0]._replace(scores=_spaced(low, high, count + 1))
+    passed = reduce(np.multiply, (each.cdf_at(edges) if side > 0 else 1 - each.cdf_at(edges) for each in laws))
+    # The mass of a cell is the density blurred over it, which a division of the spectrum undoes.
+    spectrum = np.fft.rfft(side * np.diff(passed)) / np.sinc(np.fft.rfftfreq(count))
+    weights = np.fft.irfft(spectrum / spectrum[:, :1])
+    return Conditionals(modes, widths, (edges.scores[:, 1:] + edges.scores[:, :-1]) / 2, weights, log_totals)
+
+
+def _node_count(step: float) -> int:
+    return round(NODES_AT_UNIT_STEP / step)
+
+
+def _spaced(low: Array, high: Array, count: int) -> Array:
+    """A row of evenly spaced places for each window. Columns are contiguous, since NumPy is slow along short rows."""
+    places = np.multiply.outer(np.linspace(0, 1, count), high - low)
+    places += low
+    return np.asarray(places.T)
+
+
+def _is_settled(logs: Array) -> Any:
+    """Whether each row fills its window and dies away at both ends."""
+    top = logs.max(axis=1)
+    is_high = logs >= top[:, None] - _DEPTH
+    is_full = is_high.sum(axis=1, dtype=np.int16) + 1 > _LEAST_FILL * (logs.shape[1] - 1)
+    return (~is_high[:, 0] & ~is_high[:, -1] & (is_full | (top < _HOPELESS))) | ~(top > -np.inf)
+
+
+def _window(logs: Array) -> tuple[Array, Array]:
+    """A better window for each row, in shares of this one."""
     top, last = logs.max(axis=1), logs.shape[1] - 1
     is_high = logs >= top[:, None] - _DEPTH
     lower, upper = (is_high.argmax(axis=1) - 1) / last, 1 - (is_high[:, ::-1].argmax(axis=1) - 1) / last
-    is_inside = (lower >= 0) & (upper <= 1)
-    is_settled = (is_inside & (upper - lower > _LEAST_FILL)) | ~(top > -np.inf)
-    is_settled |= is_inside & (top < _HOPELESS)
     # By concavity, the integrand falls past an end at least as steeply as it does at that end.
     reaches = [
         np.clip((end - top + _DEPTH) / np.maximum(inner - end, 1e-9) / last + 0.03, 0.03, 8)
@@ -158,7 +201,7 @@ def _window(logs: Array) -> tuple[Any, Array, Array]:
     ]
     down, up = np.where(lower < 0, reaches[0], 0), np.where(upper > 1, reaches[1], 0)
     # The other end gives way too, or else a peak just inside the old end would lie at an end again.
-    return is_settled, np.maximum(lower, 0) - down - up / 8, np.minimum(upper, 1) + up + down / 8
+    return np.maximum(lower, 0) - down - up / 8, np.minimum(upper, 1) + up + down / 8
 
 
 class Groups:
@@ -171,7 +214,9 @@ class Groups:
         self.rows = sum(stack.size for stack in likelihoods)
         self._starts = [np.searchsorted(stack.groups, np.arange(self.size + 1)) for stack in likelihoods]
         self._guesses: Array | None = None
-        self._closed_form = beta_binomial(priors, likelihoods)
+        self._guessed_logs: dict[int, Array] = {}
+        self._has_own_data = all(each.matrix is None for stack in likelihoods for each in stack.predictors.values())
+        self._closed_form = beta_binomial(priors, likelihoods) or gamma_poisson(priors, likelihoods)
         self.normal_data = NormalData.of(priors, likelihoods)
         terms = self.normal_data.size if self.normal_data else self.rows * (1 if self._closed_form else 4)
         self.operations = NODES_AT_UNIT_STEP * terms
@@ -181,6 +226,7 @@ class Groups:
         """Start later windows from those at one typical point."""
         effects = self.given(point[None], np.arange(self.size), 1.0).effects
         self._guesses = effects[:, [0, -1]] + np.outer(effects[:, -1] - effects[:, 0], [-0.08, 0.08])
+        self._guessed_logs = {}
 
     def log_likelihood(self, points: Array, step: float) -> Array:
         """That of the hyperparameters in each row, with every group integrated out."""
@@ -203,12 +249,6 @@ class Groups:
         values = _gathered(self.priors, at, own)
         parameters = [np.broadcast_to(in_floats(each, values), (len(own), 1))[:, 0] for each in self.parameters]
 
-        def log_likelihood(pairs: Any, effects: Array) -> Array:
-            total = np.zeros_like(effects)
-            for stack, starts in zip(self.likelihoods, self._starts, strict=True):
-                total += _summed(stack, starts[own[pairs]], starts[own[pairs] + 1], at[pairs], effects)
-            return total
-
         guesses = None if self._guesses is None else self._guesses[own]
         if self.normal_data:
             pooled = (
@@ -216,7 +256,26 @@ class Groups:
                 for each in self.normal_data.pooled(points, groups)[:2]
             )
             return conditionals(self.law, parameters, step, partial(_parabolas, *map(np.ravel, pooled)), guesses)
-        return conditionals(self.law, parameters, step, log_likelihood, guesses)
+
+        def log_likelihood(pairs: Any, effects: Array) -> Array:
+            return self._log_density(at[pairs], own[pairs], effects)
+
+        if self._guesses is None or not self._has_own_data:
+            return conditionals(self.law, parameters, step, log_likelihood, guesses)
+        # The data depend on nothing but the effects, so one table serves every point.
+        if (count := _node_count(step)) not in self._guessed_logs:
+            effects = _spaced(self._guesses[:, 0], self._guesses[:, 1], count)
+            anywhere = np.zeros((self.size, points.shape[1]))
+            self._guessed_logs[count] = self._log_density(anywhere, np.arange(self.size), effects).T.copy()
+        guessed_logs = self._guessed_logs[count].take(own, axis=1).T
+        return conditionals(self.law, parameters, step, log_likelihood, guesses, guessed_logs)
+
+    def _log_density(self, points: Array, groups: Any, effects: Array) -> Array:
+        """That of the data of each of some groups, at the point and the effects that go with it."""
+        stacks = zip(self.likelihoods, self._starts, strict=True)
+        return reduce(
+            np.add, (_summed(stack, starts[groups], starts[groups + 1], points, effects) for stack, starts in stacks)
+        )
 
 
 def _parabolas(weights: Array, means: Array, rows: Any, effects: Array) -> Array:

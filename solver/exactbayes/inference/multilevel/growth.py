@@ -4,7 +4,7 @@ from math import inf
 
 from exactbayes.algebra.scalars import SCALAR
 from exactbayes.algebra.signs import range_of
-from exactbayes.inference.lowering.array_formulas import LOGISTIC
+from exactbayes.inference.lowering.array_formulas import LOGISTIC, NORMAL_CDF
 from exactbayes.inference.multilevel.node_posterior import NodePosterior
 from exactbayes.inference.multilevel.stacks import is_affine
 from exactbayes.inference.multilevel.surveys import unknowns_in
@@ -35,7 +35,7 @@ def _degree(posterior: NodePosterior, expr: Expr) -> float:
         return _own_degree(posterior, expr.target)
     degrees = [_degree(posterior, operand) for operand in expr.operands]
     match expr:
-        case Apply(operation, _) if operation is LOGISTIC:
+        case Apply(operation, _) if operation in (LOGISTIC, NORMAL_CDF):
             return 0
         case Apply(operation, _) if operation.name in ("+", "-", "abs", "max", "min", "if"):
             return max(degrees)

@@ -1,6 +1,7 @@
 """The layout of a model under evidence: a few shared unknowns, perhaps many groups, and stacks of observed rows."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.inference.lowering.array_formulas import (
     LOGISTIC,
+    NORMAL_CDF,
     UnsuitedError,
     as_float,
     in_logs,
@@ -16,7 +18,7 @@ from exactbayes.inference.lowering.array_formulas import (
 )
 from exactbayes.inference.multilevel.centring import NORMAL_BY_SD, centred, scales_of
 from exactbayes.inference.multilevel.groups import GROUP_LAWS, Groups
-from exactbayes.inference.multilevel.stacks import EFFECT, StackRow, stacked
+from exactbayes.inference.multilevel.stacks import EFFECT, NUDGE, StackRow, stacked
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, apply, ref, replace, targets, walk
 from exactbayes.model.cpds import Deterministic, Parametric, Weighted
@@ -27,8 +29,10 @@ from exactbayes.model.families.family import as_kernel
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.free_coordinates import Image, from_free
+from exactbayes.numerics.newton import LocalMaximum
 
 _FEWEST_GROUPS = 3
+_KINKED = "Laplace"
 
 
 class Layout:
@@ -64,7 +68,10 @@ class Layout:
         self.likelihoods = stacked([row for row in self._rows if row.group < 0], self.shared)
         self.groups = self._groups() if self.members else None
         stacks = [*self.priors.values(), *self.likelihoods, *(self.groups.likelihoods if self.groups else ())]
-        if not all(map(is_smooth, [*(each.density for each in stacks), *self.weights.values()])):
+        densities = [each.density for each in stacks if self.members or each.family.name != _KINKED]
+        if not all(
+            map(is_smooth, [*densities, *(part for each in stacks for part in each.parts), *self.weights.values()])
+        ):
             raise UnsuitedError
 
     @property
@@ -78,9 +85,19 @@ class Layout:
 
     @property
     def has_link(self) -> bool:
-        """Whether the first or the last row goes through `exp` or `logistic`, past which no closed form is known."""
+        """Whether the first or the last row goes through a link such as `exp`, past which no closed form is known."""
         parts = walk((self._rows[0].parts, self._rows[-1].parts))
-        return any(type(part) is Apply and part.operation in (op.EXP, LOGISTIC) for part in parts)
+        return any(type(part) is Apply and part.operation in (op.EXP, LOGISTIC, NORMAL_CDF) for part in parts)
+
+    @property
+    def kinked(self) -> list[Variable]:
+        """The unknowns whose prior is Laplace's, as in the lasso."""
+        return [each for each in self.shared if type(each.cpd) is Parametric and each.cpd.family.name == _KINKED]
+
+    @cached_property
+    def has_kinks(self) -> bool:
+        """Whether a prior is Laplace's, or a row is, as in median regression."""
+        return bool(self.kinked) or _KINKED in self.families
 
     @property
     def real_data(self) -> int:
@@ -135,16 +152,42 @@ class Layout:
     def height(self, points: Array, step: float = 1.0, without: Variable | None = None) -> Array:
         """The logarithm of the posterior density of each point, up to a constant, or that `without` one prior."""
         values, log_slopes = self.values(points)
-        total = np.zeros(len(points))
-        for axis, variable in enumerate(self.shared):
-            if variable is not without:
-                total += self.log_prior(variable, values) + log_slopes[:, axis]
-        # So far out, a density's formula may break down before its value underflows.
-        total[~np.isfinite(total) & (np.abs(log_slopes).max(axis=1) > 30)] = -np.inf
+        total = self._prior_height(values, log_slopes, [each for each in self.shared if each is not without])
         if (alive := total > -np.inf).any():
             total[alive] += sum(stack.log_density(values[alive]) for stack in self.likelihoods)
             if self.groups:
                 total[alive] += self.groups.log_likelihood(values[alive], step)
+        return total
+
+    def gradient(self, peak: LocalMaximum, points: Array) -> tuple[Array, Array]:
+        """The height of a regression at each point, and its gradient, by differences that suit the width of a peak."""
+        values, log_slopes = self.values(points)
+        total, gradients = self._prior_height(values, log_slopes, self.shared), np.zeros_like(points)
+        typical = self.values(peak.point + np.vstack([peak.basis.T, -peak.basis.T]))[0]
+        alive = total > -np.inf
+        for stack in self.likelihoods:
+            sums, slopes = stack.gradient(values[alive], typical)
+            total[alive] += sums
+            gradients[alive] += slopes
+        nudges = NUDGE * np.linalg.norm(peak.basis, axis=1)
+        for axis, variable in enumerate(self.shared):
+            holders = [each for each in self.shared if each is variable or each.parents]
+            ends = []
+            for nudge in (nudges[axis], -nudges[axis]):
+                moved = values.copy(order="K")
+                moved[:, axis], log_slope, _ = unfreed(variable, points[:, axis] + nudge)
+                ends.append((moved[:, axis], log_slope + sum(self.log_prior(each, moved) for each in holders)))
+            (ahead, higher), (behind, lower) = ends
+            rise = gradients[:, axis] * (ahead - behind) + higher - lower
+            gradients[:, axis] = rise / (2 * nudges[axis])
+        return total, gradients
+
+    def _prior_height(self, values: Array, log_slopes: Array, variables: Sequence[Variable]) -> Array:
+        total = np.zeros(len(values))
+        for variable in variables:
+            total += self.log_prior(variable, values) + log_slopes[:, self.shared.index(variable)]
+        # So far out, a density's formula may break down before its value underflows.
+        total[~np.isfinite(total) & (np.abs(log_slopes).max(axis=1) > 30)] = -np.inf
         return total
 
     def _row(self, variable: Variable, value: Expr, repeats: float = 1.0) -> StackRow:

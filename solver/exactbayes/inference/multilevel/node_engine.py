@@ -1,6 +1,5 @@
 """The engine for hierarchies and for regressions with no closed form. It answers from one set of weighted nodes."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -19,8 +18,9 @@ from exactbayes.inference.multilevel.growth import has_mean
 from exactbayes.inference.multilevel.model_layout import Layout
 from exactbayes.inference.multilevel.node_posterior import NodePosterior, unsettled
 from exactbayes.inference.multilevel.node_record import SummedOverNodes
+from exactbayes.inference.multilevel.rankings import ranking_of, through_extreme
 from exactbayes.inference.multilevel.real_line import chance_below
-from exactbayes.inference.multilevel.spread_scan import GammaScan, NormalScan
+from exactbayes.inference.multilevel.spread_scan import BetaScan, GammaScan, NormalScan
 from exactbayes.inference.multilevel.stacks import is_affine
 from exactbayes.inference.multilevel.surveys import Survey, by_concavity, by_covering, is_concave, unknowns_in
 from exactbayes.inference.multilevel.variance_components import VarianceComponents
@@ -132,9 +132,7 @@ def _is_past_elimination(layout: Layout) -> bool:
 
 def _regression(layout: Layout) -> Callable[[], Survey]:
     size, widest = len(layout.shared), layout.widest
-    if layout.families <= {"Normal", "LogNormal"} or widest < min(size, 2) or layout.rows < _FEWEST_ROWS.get(size, 0):
-        raise UnsuitedError
-    if not size or not layout.has_link:
+    if not size or widest < min(size, 2) or layout.rows < _FEWEST_ROWS.get(size, 0) or _has_closed_steps(layout):
         raise UnsuitedError
     is_large = layout.rows >= _MANY_ROWS and widest > limits.NUMERIC_DIMENSIONS
     if size > limits.COEFFICIENTS:
@@ -151,6 +149,15 @@ def _regression(layout: Layout) -> Callable[[], Survey]:
             raise LimitError(cause, cure=f"Normal priors may make it so; otherwise {SAMPLER}")
         raise UnsuitedError
     return partial(by_concavity, layout)
+
+
+def _has_closed_steps(layout: Layout) -> bool:
+    """Whether elimination may well bring a regression down to the few unknowns that it can integrate."""
+    is_normal = layout.families <= {"Normal", "LogNormal"}
+    if not layout.has_kinks:
+        return is_normal or not layout.has_link
+    is_sparse = layout.widest <= limits.NUMERIC_DIMENSIONS and layout.rows < _FEWEST_ROWS[limits.NUMERIC_DIMENSIONS]
+    return is_sparse or len(layout.kinked if is_normal else layout.shared) <= limits.NUMERIC_DIMENSIONS
 
 
 def _hierarchy(layout: Layout, evidence: Sequence[Evidence]) -> Callable[[], Survey]:
@@ -175,7 +182,14 @@ def _hierarchy(layout: Layout, evidence: Sequence[Evidence]) -> Callable[[], Sur
     if len(layout.shared) < 2 or not _is_conjugate(layout):
         raise UnsuitedError
     symbols = [each.symbol for each in layout.shared if each.symbol]
-    return lambda: by_covering(layout, Lowering(evidence, layout.shared, Settings()).reduced(symbols))
+
+    def survey() -> Survey:
+        if name == "Beta":
+            with suppress(UnsuitedError, UnsettledError):
+                return BetaScan(layout).survey()
+        return by_covering(layout, Lowering(evidence, layout.shared, Settings()).reduced(symbols))
+
+    return survey
 
 
 def _noises(layout: Layout) -> set[Variable]:
@@ -208,12 +222,13 @@ def in_unknowns(posterior: NodePosterior, formula: Expr) -> Expr:
 
 
 def _expectation(posterior: NodePosterior, formula: Expr) -> Scalar:
+    posterior, formula = through_extreme(posterior, formula)
     if not has_mean(posterior, formula):
         raise UnsuitedError
     # Steps in a new count are no steps in the unknowns.
     if is_smooth(rewrite(formula, lambda leaf: Const(1) if type(leaf) is Ref and not leaf.target.is_real else leaf)):
         return posterior.mean(formula)
-    if ranking := _ranking(posterior, formula):
+    if ranking := ranking_of(posterior, formula):
         return posterior.chance_of_greatest(*ranking)
     match formula:
         case Apply(op.NOT, [event]):
@@ -228,39 +243,3 @@ def _expectation(posterior: NodePosterior, formula: Expr) -> Scalar:
         ):
             return chance_below(posterior, x, high) - chance_below(posterior, x, low)
     raise UnsuitedError
-
-
-def _ranking(posterior: NodePosterior, event: Expr) -> tuple[Variable, list[Variable], int] | None:
-    """The group that an event puts above some others, those others, and 1; or the same for below, and -1."""
-    members = posterior.layout.members
-    pairs = []
-    for part in conjuncts(event):
-        match part:
-            case Apply(op.LESS | op.AT_MOST, [lower, upper]):
-                pairs += [(a, b) for a in _items(lower, op.MAX) for b in _items(upper, op.MIN)]
-                if part.operation is op.LESS and any(a == b for a, b in pairs):
-                    return None
-            case Apply(op.EQUAL, [own, Apply(op.MAX | op.MIN as end, items)]) if own in items:
-                pairs += [(each, own) if end is op.MAX else (own, each) for each in items]
-            case Apply(op.EQUAL, [Apply(op.MAX | op.MIN as end, items), own]) if own in items:
-                pairs += [(each, own) if end is op.MAX else (own, each) for each in items]
-            case _:
-                return None
-    pairs = [_without_common_terms(*pair) for pair in pairs if pair[0] != pair[1]]
-    if not all(type(each) is Ref and each.target in members for pair in pairs for each in pair):
-        return None
-    lowers, uppers = (targets(tuple(pair[side] for pair in pairs)) for side in (0, 1))
-    return (uppers[0], lowers, 1) if len(uppers) == 1 else (lowers[0], uppers, -1) if len(lowers) == 1 else None
-
-
-def _without_common_terms(left: Expr, right: Expr) -> tuple[Expr, Expr]:
-    """Two sums of which each has one term of its own, as `mu + u[1]` and `mu + u[2]` have, rank as those terms do."""
-    lefts, rights = (Counter(_items(each, op.ADD)) for each in (left, right))
-    match list((lefts - rights).elements()), list((rights - lefts).elements()):
-        case [first], [second]:
-            return first, second
-    return left, right
-
-
-def _items(expr: Expr, operation: op.Operation) -> Sequence[Expr]:
-    return expr.operands if type(expr) is Apply and expr.operation is operation else [expr]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
@@ -13,7 +13,7 @@ from flint import arb
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.errors import LimitError
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float, in_floats, in_logs
-from exactbayes.inference.multilevel.groups import GROUP_LAWS, Conditionals, conditionals, usual_parameters
+from exactbayes.inference.multilevel.groups import GROUP_LAWS, Conditionals, conditionals, extreme_of, usual_parameters
 from exactbayes.inference.multilevel.model_layout import Layout, linked, unfreed
 from exactbayes.inference.multilevel.stacks import EFFECT
 from exactbayes.inference.multilevel.surveys import Survey
@@ -24,16 +24,28 @@ from exactbayes.model.variable import Variable
 from exactbayes.numerics.budgets import UNSETTLED_CURE
 from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.free_coordinates import BLUR_MARGIN
+from exactbayes.numerics.quadrature.control_variates import ControlledRule
 from exactbayes.numerics.quadrature.cosine_series import CosineSeries
-from exactbayes.numerics.quadrature.node_rules import Lattice, NodeRule, Nodes, QuasiMonteCarlo, UnsettledError
+from exactbayes.numerics.quadrature.node_rules import (
+    Lattice,
+    NodeRule,
+    Nodes,
+    QuasiMonteCarlo,
+    UnsettledError,
+    proposal_for,
+)
+from exactbayes.numerics.quadrature.slices import InterpolatedDensity, LatticeSlicing, Line, SampledSlicing, Slicing
 from exactbayes.runtime import Settings
 
 _USUAL_OPERATIONS = 8e7
 _MOST_OPERATIONS = 7e8
 """The cost of a stage. The second holds for the first three digits, and where more than the usual are asked for."""
+_OPERATIONS_FOR_A_SMALL_NUMBER = 2e8
 _OPERATIONS_OF_A_CDF = 700
 _FINEST_ERROR = 3e-8
 _MOST_LOST_SHARE = 1e-5
+_MOST_BEND = 1e-8
+_FINER_EFFECT = 3
 _MOST_EFFECTS = 2
 _MOST_VALUES = 8_000_000
 _MOST_PREDICTED_COUNTS = 2_000
@@ -47,20 +59,28 @@ Estimate = tuple[float, float, float]
 """A value, its error, and the size beside which the error is judged if the value itself is smaller."""
 
 
+class Stages(NamedTuple):
+    """The ever finer estimates of one distribution, and the cost of each."""
+
+    at: Callable[[int], InterpolatedDensity | CosineSeries]
+    cost: Callable[[int], float]
+
+
 class NodePosterior:
     """The posterior of a layout. The nodes of its shared unknowns are found once, and serve every query."""
 
     def __init__(self, layout: Layout, survey: Survey) -> None:
         self.layout, self.survey = layout, survey
         self.rule_for_steps = cache(self._rule_for_steps)
+        self._proposal = cache(partial(proposal_for, layout.height, survey.peak, layout.operations))
         size = len(layout.shared)
         is_small = size < _MOST_LATTICE_AXES or (
             size == _MOST_LATTICE_AXES and layout.rows <= _MOST_ROWS_ON_WIDEST_LATTICE
         )
         self.rule: NodeRule = (
             Lattice(layout.height, survey.peak, survey.seeds, layout.operations)
-            if is_small or layout.groups
-            else self.rule_for_steps()
+            if layout.groups or (is_small and not layout.has_kinks)
+            else ControlledRule(partial(layout.gradient, survey.peak), self._proposal(), layout.operations)
         )
         nodes = self.rule.stage(0)[-1]
         blurs = [unfreed(each, nodes.points[:, axis]).blur for axis, each in enumerate(layout.shared)]
@@ -69,7 +89,9 @@ class NodePosterior:
         self._rounding = 1e-10 + 1e-14 * abs(survey.peak.height) + lost
         self._latest: dict[tuple[Variable, float], Conditionals] = {}
         self._operations = _USUAL_OPERATIONS
-        self.series = lru_cache(maxsize=8)(self._series)
+        self._has_many_groups = layout.groups is not None and layout.operations >= _OPERATIONS_OF_A_CDF
+        self._extremes: dict[Variable, tuple[Sequence[Variable], int]] = {}
+        self.stages_of = lru_cache(maxsize=8)(self._stages_of)
 
     def to_digits(self, digits: int) -> "NodePosterior":
         """The same nodes, with the patience that suits so many digits."""
@@ -77,17 +99,29 @@ class NodePosterior:
         patient._operations = _MOST_OPERATIONS
         return patient if digits > Settings.digits else self
 
+    def with_extreme(self, groups: Sequence[Variable], side: int) -> "NodePosterior":
+        """The same nodes, where the first of some groups stands for the greatest, or the least for the side -1."""
+        other = copy(self)
+        other._extremes, other._latest = {groups[0]: (groups, side)}, {}
+        other.stages_of = cache(other._stages_of)
+        return other
+
     def _rule_for_steps(self) -> NodeRule:
         """The rule whose error can be estimated also for a formula with steps."""
         if self.layout.groups:
             raise UnsuitedError
-        return QuasiMonteCarlo(self.layout.height, self.survey.peak, self.layout.operations)
+        return QuasiMonteCarlo(self.layout.height, self._proposal(), self.layout.operations)
+
+    @property
+    def _plain_rule(self) -> NodeRule:
+        """The rule for what control variates cannot help."""
+        return self.rule if isinstance(self.rule, Lattice) else self.rule_for_steps()
 
     def number(
-        self, estimate: Callable[[int], Estimate], rule: NodeRule | None = None, *, is_of_cdf: bool = False
+        self, estimate: Callable[[int], Estimate], cost: Callable[[int], float], *, is_of_cdf: bool = False
     ) -> Approximate:
-        """A number from the first stage of the rule that gives the digits wanted, or as many as can be afforded."""
-        rule, found = rule or self.rule, dict[int, Estimate]()
+        """A number from the first stage of a rule that gives the digits wanted, or as many as can be afforded."""
+        found: dict[int, Estimate] = {}
         operations = self._operations
         if is_of_cdf and self.layout.groups:
             # With few groups, a node costs less to weigh than to add to a CDF.
@@ -107,9 +141,12 @@ class NodePosterior:
                 is_enough = error <= min(allowed, max(abs(value) / 200, 9e-4))
                 # Three digits of a quantile near 1000 may say nothing of where it lies in its own spread.
                 is_enough &= not (is_of_cdf and self.layout.groups) or error <= scale / 100
-                if is_enough and error <= max(2.0**-bits, _FINEST_ERROR) * size:
+                # A number that is small beside its scale is worth some more work, once it shows one digit of three.
+                is_short = _error_of_three_digits(abs(value)) < error < abs(value) / 10
+                if is_enough and not is_short and error <= max(2.0**-bits, _FINEST_ERROR) * size:
                     break
-                if rule.cost(stage + 1) > (operations if is_enough else _MOST_OPERATIONS):
+                patience = max(operations, _OPERATIONS_FOR_A_SMALL_NUMBER) if is_short else operations
+                if cost(stage + 1) > (patience if is_enough else _MOST_OPERATIONS):
                     break
             if not error <= 10 * allowed:
                 raise unsettled()
@@ -121,13 +158,16 @@ class NodePosterior:
 
     def total(self) -> Approximate:
         """The probability of the evidence."""
+        rule = self._plain_rule
 
         def estimate(stage: int) -> Estimate:
-            totals = np.exp([nodes.log_total - self.survey.peak.log_mass for nodes in self.rule.stage(stage)])
-            value, error = self.rule.combined(totals)
+            totals = np.exp([nodes.log_total - self.survey.peak.log_mass for nodes in rule.stage(stage)])
+            value, error = rule.combined(totals)
             return float(value), float(error), 0.0
 
-        return Approximate(lambda _, ball: ball * arb(self.survey.peak.log_mass).exp(), self.number(estimate))
+        return Approximate(
+            lambda _, ball: ball * arb(self.survey.peak.log_mass).exp(), self.number(estimate, rule.cost)
+        )
 
     def mean(self, formula: Expr, rule: NodeRule | None = None) -> Approximate:
         return self._mean(lambda nodes: self._sample(formula, nodes), rule or self.rule)
@@ -155,31 +195,64 @@ class NodePosterior:
 
     def _mean(self, sample: Callable[[Nodes], tuple[Array, Array]], rule: NodeRule, scale: float = 0) -> Approximate:
         def estimate(stage: int) -> Estimate:
-            means, spreads, lost = [], [], 0.0
+            shares: list[Array] = []
+            spreads, lost, centre = [], 0.0, 0.0
             for nodes in rule.stage(stage):
                 values, weights = sample(nodes)
-                means.append((weights * values).sum())
-                gaps = weights * np.abs(values - means[-1])
-                spreads.append(gaps.sum())
+                centre = centre if shares else (weights * values).sum()
+                gaps = (weights * (values - centre)).reshape(len(nodes.weights), -1)
+                shares.append(gaps.sum(axis=1))
+                spreads.append(np.abs(gaps).sum())
                 lost = 3 * np.abs(gaps[nodes.is_edge]).sum()
-            value, error = rule.combined(np.array(means))
+            value, error = rule.combined(centre + rule.means(stage, shares))
             if isinstance(rule, QuasiMonteCarlo) and set(np.unique(values[:64])) <= {0.0, 1.0}:
                 # An event that no node meets is not thereby impossible.
                 return float(value), float(error + 1 / values.size), LEAST_CHANCE
             return float(value), float(error + lost), scale or float(np.mean(spreads))
 
-        return self.number(estimate, rule)
+        return self.number(estimate, rule.cost)
 
-    def _series(self, formula: Expr, stage: int) -> CosineSeries:
+    def _stages_of(self, formula: Expr) -> Stages:
+        """The distribution of a smooth formula: from slices if it is linear and they settle, or else from cosines."""
+        with np.errstate(all="ignore"), suppress(UnsettledError, UnsuitedError):
+            slicing = self._slicing(formula)
+            stages = Stages(cache(slicing.density), slicing.cost)
+            stages.at(0)
+            return stages
+        rule = self._plain_rule
+        return Stages(cache(partial(self.series, formula, rule=rule)), rule.cost)
+
+    def _slicing(self, formula: Expr) -> Slicing:
+        layout, peak, nodes = self.layout, self.survey.peak, self.rule.stage(0)[-1]
+        if self.draws_behind(formula) or layout.has_kinks or (layout.groups and not self._has_many_groups):
+            raise UnsuitedError
+        steps = np.linalg.solve(peak.basis, (nodes.points - peak.point).T)
+        roots, values = np.sqrt(nodes.weights), self._sample(formula, nodes)[0]
+        if not np.isfinite(values).all():
+            raise UnsuitedError
+        design = np.vstack([np.ones(len(roots)), steps]).T
+        fit = np.linalg.lstsq(design * roots[:, None], values * roots)[0]
+        if not np.linalg.norm(roots * (design @ fit - values)) < _MOST_BEND * np.linalg.norm(fit[1:]):
+            raise UnsuitedError
+        direction = np.linalg.solve(peak.basis.T, fit[1:])
+        line = Line(direction, fit[0] - direction @ peak.point)
+        if isinstance(self.rule, Lattice):
+            return LatticeSlicing(self.rule, line)
+        return SampledSlicing(layout.height, peak, line, layout.operations)
+
+    def series(self, formula: Expr, stage: int, rule: NodeRule) -> CosineSeries:
         # So many cosines cannot all agree by chance, so two lattices are enough.
-        compared = self.rule.stage(stage)[1 if isinstance(self.rule, Lattice) else 0 :]
+        compared = rule.stage(stage)[1 if isinstance(rule, Lattice) else 0 :]
+        if self._has_many_groups and len(self.draws_behind(formula)) == 1:
+            # One effect is cheap to resolve finely, and it is far wider than the steps of the lattice move it.
+            compared = [nodes._replace(step=nodes.step / _FINER_EFFECT) for nodes in compared]
         sets = [np.broadcast_arrays(*self._sample(formula, nodes)) for nodes in compared]
         finite = [
             (values[is_finite], weights[is_finite]) for values, weights in sets for is_finite in [np.isfinite(values)]
         ]
         if not all(abs(weights.sum() - 1) < 1e-9 and np.ptp(values) > 0 for values, weights in finite):
             raise UnsuitedError
-        return CosineSeries(finite, self.rule.combined)
+        return CosineSeries(finite, rule.combined)
 
     def _sample(self, formula: Expr, nodes: Nodes) -> tuple[Array, Array]:
         """The values of a formula and their weights, with a further axis for each effect or new real draw in it."""
@@ -223,8 +296,10 @@ class NodePosterior:
     def _member(self, variable: Variable, nodes: Nodes) -> Conditionals:
         assert self.layout.groups
         if (key := (variable, nodes.step)) not in self._latest:
-            group = np.array([self.layout.members[variable]])
-            found = self.layout.groups.given(self.layout.values(nodes.points)[0], group, nodes.step)
+            groups, side = self._extremes.get(variable, ([variable], 0))
+            given = partial(self.layout.groups.given, self.layout.values(nodes.points)[0], step=nodes.step)
+            laws = [given(np.array([self.layout.members[each]])) for each in groups]
+            found = extreme_of(laws, side) if side else laws[0]
             self._latest = dict(list(self._latest.items())[-15:]) | {key: found}
         return self._latest[key]
 

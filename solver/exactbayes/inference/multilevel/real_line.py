@@ -12,23 +12,29 @@ from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Const, Expr, apply, subtract, targets
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.numerics.evaluators.floats import float_ends
+from exactbayes.numerics.quadrature.slices import InterpolatedDensity
 
 
 def chance_below(posterior: NodePosterior, left: Expr, right: Expr) -> Scalar:
     """The probability that one smooth formula is below another."""
-    if isinstance(left, Const):
-        return 1 - chance_below(posterior, right, left)
-    if not isinstance(right, Const):
+    if not isinstance(left, Const) and not isinstance(right, Const):
         left, right = subtract(left, right), Const(0)
-    line = OnTheLine.of(posterior, left)
-    place = line.forward(as_float(right.value))
+    quantity, level = (right, left) if isinstance(left, Const) else (left, right)
+    assert isinstance(level, Const)
+    line = OnTheLine.of(posterior, quantity)
+    place = line.forward(as_float(level.value))
     if np.isinf(place):
-        return int(place > 0)
+        return int((place > 0) == (quantity is left))
+    stages = posterior.stages_of(line.formula)
 
     def estimate(stage: int) -> Estimate:
-        return *posterior.series(line.formula, stage).cdf(place), LEAST_CHANCE
+        law = stages.at(stage)
+        if isinstance(law, InterpolatedDensity):
+            return *(law.cdf(place) if quantity is left else law.tail(place)), LEAST_CHANCE
+        below, error = law.cdf(place)
+        return below if quantity is left else 1 - below, error, LEAST_CHANCE
 
-    return posterior.number(estimate, is_of_cdf=True)
+    return posterior.number(estimate, stages.cost, is_of_cdf=True)
 
 
 class OnTheLine(NamedTuple):

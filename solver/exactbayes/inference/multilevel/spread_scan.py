@@ -10,11 +10,17 @@ from itertools import pairwise
 
 import numpy as np
 
+from exactbayes.algebra.scalars import symbols_of
 from exactbayes.inference.lowering.array_formulas import UnsuitedError
+from exactbayes.inference.multilevel.conjugate_groups import beta_binomial, trials_of
 from exactbayes.inference.multilevel.model_layout import Layout
 from exactbayes.inference.multilevel.stacks import is_affine
 from exactbayes.inference.multilevel.surveys import Survey, ascended, fitted_peak, is_concave, spread_table, unknowns_in
-from exactbayes.language.formula.tree import Expr, targets
+from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.tree import ZERO, Expr, apply, ref, subtract, targets
+from exactbayes.model.cpds import Parametric
+from exactbayes.model.state_grid import StateGrid
+from exactbayes.model.variable import Variable
 from exactbayes.numerics.concavity import is_quasi_concave
 from exactbayes.numerics.evaluators.floats import Array, log_gamma
 from exactbayes.numerics.evaluators.program import merged
@@ -30,18 +36,17 @@ _CONCAVE_IN_LOGS = ("Gamma", "Exponential", "InverseGamma", "LogNormal", "Unifor
 
 
 class SpreadScan(ABC):
-    """A scan of the one unknown in the parameter of the groups' law at `position`, which all groups share."""
+    """A scan of the one unknown in a `parameter` of the groups' law, which all groups share, but for an `idle` one."""
 
-    position: int
     most_log_spread: float
     """How far the scan goes."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, parameter: Expr, other: Expr, idle: Variable | None = None) -> None:
         assert layout.groups
         self._layout, self._groups = layout, layout.groups
-        table = spread_table(layout, self._groups.priors, self._groups.parameters[self.position], _SPREADS)
+        table = spread_table(layout, self._groups.priors, parameter, _SPREADS, idle)
         self._axis, self._spread = table.axis, layout.shared[table.axis]
-        self._require_apart(self._groups.parameters[1 - self.position])
+        self._require_apart(other)
         self._priors, self._log_spreads = table.priors, self._log_spread(table.parameters)
         self._upward = 1 if self._log_spreads[-1] > self._log_spreads[0] else -1
         if not (self._upward * self._log_spreads[1:] >= self._upward * self._log_spreads[:-1] - 1e-12).all():
@@ -89,8 +94,9 @@ class SpreadScan(ABC):
         floor = self._mass(best) - DEPTH
         # A second moment must die away too.
         is_light = self._mass(most) + 2 * (self._log_spreads[most] - self._log_spreads[best]) < floor
-        is_proper = not self._priors[tail[-1]] > self._priors[tail[-100:][0]] - 1e-9 or np.isinf(self._priors[tail[-1]])
-        if not (is_light and is_proper and self._priors[tail[-1]] + self._likelihood(least) < floor):
+        last, before = self._priors[tail[-1]], self._priors[tail[-1] + 100 * self._upward]
+        is_proper = not last > before - 1e-9 or np.isinf(last)
+        if not (is_light and is_proper and last + self._likelihood(least) < floor):
             raise UnsettledError
         top = self._slices[best]
         basis = np.insert(top.basis, self._axis, np.eye(len(others))[self._axis] / self._groups.size**0.5, axis=1)
@@ -143,12 +149,13 @@ class SpreadScan(ABC):
 class NormalScan(SpreadScan):
     """Normal effects, where all else is log-concave. By Prékopa's theorem, so is each slice."""
 
-    position = 1
     most_log_spread = 46.0
 
     def __init__(self, layout: Layout) -> None:
-        super().__init__(layout)
-        if not is_affine(self._groups.parameters[0]) or not is_concave(layout, but_for=self._spread):
+        assert layout.groups
+        mean, variance = layout.groups.parameters
+        super().__init__(layout, variance, mean)
+        if not is_affine(mean) or not is_concave(layout, but_for=self._spread):
             raise UnsuitedError
 
     def _log_spread(self, parameter: Array) -> Array:
@@ -169,11 +176,12 @@ class NormalScan(SpreadScan):
 class GammaScan(SpreadScan):
     """Gamma effects with counts as data. A rate only shifts the effects, so each slice is log-concave in its log."""
 
-    position = 0
     most_log_spread = 7.0
 
     def __init__(self, layout: Layout) -> None:
-        super().__init__(layout)
+        assert layout.groups
+        shape, rate = layout.groups.parameters
+        super().__init__(layout, shape, rate)
         priors, rates = self._groups.priors, [each for each in layout.shared if each is not self._spread]
         slots = [priors.predictors[slot] for slot in targets(priors.parts[1])]
         is_multiple = is_affine(priors.parts[1]) and not any(each.offsets.any() for each in slots)
@@ -193,3 +201,47 @@ class GammaScan(SpreadScan):
         """A probability is at most 1, which is bound enough once the prior has fallen far."""
         beyond = self._priors[place :: -self._upward].max()
         return 0.0 if beyond < max(map(self._mass, self._slices)) - DEPTH else np.inf
+
+
+class BetaScan(SpreadScan):
+    """Beta groups by their mean and concentration, with Binomial data. Each slice is log-concave in the mean.
+
+    The density of a group, over the concentration, is log-convex in it, because x^2 times the trigamma of x is convex.
+    """
+
+    most_log_spread = 14.0
+
+    def __init__(self, layout: Layout) -> None:
+        groups = layout.groups
+        assert groups
+        if len(layout.shared) != 2 or not beta_binomial(groups.priors, groups.likelihoods):
+            raise UnsuitedError
+        super().__init__(layout, apply(op.ADD, *groups.parameters), ZERO, _mean_of_beta(layout))
+        if layout.likelihoods or not is_concave(layout, but_for=self._spread):
+            raise UnsuitedError
+        self._pairs = (trials_of(groups.size, groups.likelihoods) ** 2).sum() / 2
+
+    def _log_spread(self, parameter: Array) -> Array:
+        return -np.log(parameter) / 2
+
+    def _normaliser(self, log_spreads: Array) -> Array:
+        return 2 * log_spreads
+
+    def _bound_below(self, place: int) -> float:
+        """A greater concentration multiplies the likelihood by at most e to the pairs of trials over this one."""
+        bound = self._likelihood(place) + (rise := self._pairs * np.exp(2 * self._log_spreads[place]))
+        beyond = min(bound, self._ceiling) + self._priors[place :: -self._upward].max()
+        return bound if rise < 0.1 or beyond < max(map(self._mass, self._slices)) - DEPTH else np.inf
+
+
+def _mean_of_beta(layout: Layout) -> Variable:
+    """The unknown that is the mean of the first group's law, and has no bearing on its concentration."""
+    first = next(iter(layout.members))
+    assert isinstance(first.cpd, Parametric)
+    a, b = layout.expanded(first.cpd.arguments, first.parents)
+    grid, concentration = StateGrid(layout.shared), apply(op.ADD, a, b)
+    for each in layout.shared:
+        is_mean = grid.evaluate(subtract(a, apply(op.MULTIPLY, ref(each), concentration))) == 0
+        if is_mean and each.symbol not in symbols_of(grid.evaluate(concentration)):
+            return each
+    raise UnsuitedError

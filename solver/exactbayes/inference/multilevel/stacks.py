@@ -22,6 +22,8 @@ EFFECT = Target("the group's effect")
 """In a row, the value of its own group, on the scale where that may be any real number."""
 
 FLOATS_AT_ONCE = 50_000
+NUDGE = 1e-5
+"""The step of a central difference, as a share of the posterior's width."""
 
 _Affine = dict[Target | None, float]
 """The coefficient of each target, and under None the constant."""
@@ -88,6 +90,28 @@ class Stack:
         for start in range(0, len(points), length):
             sums[start : start + length] = in_logs(self.density, self.at(points[start : start + length])) @ self.counts
         return sums
+
+    def gradient(self, points: Array, typical: Array) -> tuple[Array, Array]:
+        """The log density at each point and its gradient, by central differences that suit some `typical` points."""
+        matrices = {slot: each.matrix for slot, each in self.predictors.items() if each.matrix is not None}
+        if not matrices:
+            return self.log_density(points), np.zeros_like(points)
+        nudges = {
+            slot: NUDGE * (np.ptp(typical @ each.T, axis=0) + ~each.any(axis=1)) for slot, each in matrices.items()
+        }
+        scaled = {slot: each * (self.counts / (2 * nudges[slot]))[:, None] for slot, each in matrices.items()}
+        length = max(1, FLOATS_AT_ONCE // self.size)
+        sums, gradients = np.empty(len(points)), np.zeros_like(points)
+        for start in range(0, len(points), length):
+            block = slice(start, start + length)
+            values = self.at(points[block])
+            for slot, nudge in nudges.items():
+                ahead, behind = (
+                    in_logs(self.density, values | {slot: values[slot] + each}) for each in (nudge, -nudge)
+                )
+                gradients[block] += (ahead - behind) @ scaled[slot]
+            sums[block] = (ahead @ self.counts + behind @ self.counts) / 2
+        return sums, gradients
 
     @cached_property
     def is_log_concave(self) -> bool:

@@ -21,6 +21,8 @@ from exactbayes.numerics.quadrature.node_rules import DEPTH, UnsettledError
 
 _TRIED_STARTS = 20
 _HEIGHT_TOLERANCE = 0.01
+_KINK_TOLERANCE = 0.3
+"""At a kink, only differences over about a whole width tell that width."""
 
 
 class Survey(NamedTuple):
@@ -76,9 +78,14 @@ def unknowns_in(stack: Stack, expr: Expr, shared: Sequence[Variable]) -> list[Va
     return [each for axis, each in enumerate(shared) if any(matrix[:, axis].any() for matrix in matrices)]
 
 
-def spread_table(layout: Layout, stack: Stack, parameter: Expr, free: Array) -> SpreadTable:
-    """The one unknown in a parameter that all the rows of a stack share, at some of its free coordinates."""
-    unknowns = unknowns_in(stack, parameter, layout.shared)
+def spread_table(
+    layout: Layout, stack: Stack, parameter: Expr, free: Array, idle: Variable | None = None
+) -> SpreadTable:
+    """The one unknown in a parameter that all the rows of a stack share, at some of its free coordinates.
+
+    An `idle` unknown is known to cancel out of the parameter.
+    """
+    unknowns = [each for each in unknowns_in(stack, parameter, layout.shared) if each is not idle]
     columns = [part for slot in targets(parameter) for part in stack.predictors[slot] if part is not None]
     if len(unknowns) != 1 or not all((column == column[0]).all() for column in columns):
         raise UnsuitedError
@@ -93,13 +100,13 @@ def spread_table(layout: Layout, stack: Stack, parameter: Expr, free: Array) -> 
 def fitted_peak(layout: Layout, start: Array, basis: Array) -> LocalMaximum:
     """The peak near a start, with a basis that suits a lattice."""
     layout.settle_at(start)
-    peak = ascended(layout.height, start, basis)
+    peak = ascended(layout.height, start, basis, _KINK_TOLERANCE if layout.has_kinks else _HEIGHT_TOLERANCE)
     layout.settle_at(peak.point)
     return peak.triangular([each.symbol is not None and each.symbol.range.low is None for each in layout.shared])
 
 
-def ascended(height: Height, point: Array, basis: Array) -> LocalMaximum:
+def ascended(height: Height, point: Array, basis: Array, tolerance: float = _HEIGHT_TOLERANCE) -> LocalMaximum:
     """The peak within the span of `basis`, to a small part of its width."""
-    if not (peak := newton_ascent(height, point, basis, tolerance=_HEIGHT_TOLERANCE)).is_strict:
+    if not (peak := newton_ascent(height, point, basis, tolerance=tolerance)).is_strict:
         raise UnsettledError
     return peak

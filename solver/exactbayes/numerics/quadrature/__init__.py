@@ -3,6 +3,7 @@
 - One variable, proved: `univariate` runs `adaptive` quadrature with `gauss_rules`.
 - Two or three reals, estimated: `cubature`, by `cell_decomposition`, `change_of_variables` and the `trapezoid` rule.
 - A count with other variables: `nested_sums`, and `lattice_sums` if all are counts.
-- A density that many queries share: `node_rules`, their `proposals`, and a `cosine_series` for a CDF.
+- A density that many queries share: `node_rules`, with their `proposals` and `control_variates`. A CDF comes from
+  `slices` or from a `cosine_series`.
 - What is estimated rests on a `covering` of the domain, which shows that nothing was missed.
 """

@@ -1,7 +1,7 @@
 """The distribution of one quantity of a hierarchy or a regression, read from the weighted nodes of its posterior."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.lowering.array_formulas import as_float
 from exactbayes.inference.multilevel.node_engine import in_unknowns, over_nodes
-from exactbayes.inference.multilevel.node_posterior import Estimate, NodePosterior
+from exactbayes.inference.multilevel.node_posterior import Estimate, NodePosterior, Stages
+from exactbayes.inference.multilevel.rankings import through_extreme
 from exactbayes.inference.multilevel.real_line import OnTheLine
 from exactbayes.language.formula.tree import ref
 from exactbayes.model.variable import Variable
@@ -26,38 +27,42 @@ class NodeDistribution(Distribution):
 
     def __init__(self, variable: Variable, posterior: NodePosterior) -> None:
         self.name = variable.name
-        self._posterior = posterior
-        self._quantity = in_unknowns(posterior, ref(variable))
-        self._line = OnTheLine.of(posterior, self._quantity)
-        self._first = posterior.series(self._line.formula, 0)
+        posterior, quantity = through_extreme(posterior, in_unknowns(posterior, ref(variable)))
+        self._posterior, self._line = posterior, OnTheLine.of(posterior, quantity)
+        # A forest plot wants a few digits of many distributions, for which the nodes that they share are enough.
+        self._rough = posterior.series(self._line.formula, 0, posterior.rule)
+
+    @cached_property
+    def _stages(self) -> Stages:
+        return self._posterior.stages_of(self._line.formula)
 
     def heights(self, places: Sequence[float]) -> list[float]:
         return [self._height(place, 0) for place in places]
 
     def rough_quantile(self, level: float) -> float:
         """A quantile to the few digits that a picture needs."""
-        return self._line.backward(self._first.place_of(level))
+        return self._line.backward(self._rough.place_of(level))
 
     def quantile(self, q: Scalar) -> Scalar:
         if q in (0, 1):
             raise self._no_end(q, is_infinite=np.isinf(self._line.high if q == 1 else self._line.low))
-        return self._posterior.number(partial(self._quantile, as_float(q)), is_of_cdf=True)
+        return self._posterior.number(partial(self._quantile, as_float(q)), self._stages.cost, is_of_cdf=True)
 
     def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
         if mass == 1:
             return self.interval(mass)
         ends = (partial(self._hdi_end, as_float(mass), side) for side in (0, 1))
-        low, high = (self._posterior.number(end, is_of_cdf=True) for end in ends)
+        low, high = (self._posterior.number(end, self._stages.cost, is_of_cdf=True) for end in ends)
         return low, high
 
     def _height(self, x: float, stage: int) -> float:
         if not self._line.low < x < self._line.high:
             return 0.0
-        series = self._posterior.series(self._line.formula, stage)
+        series = self._stages.at(stage)
         return float(series.density(self._line.forward(x))) * self._line.slope(x)
 
     def _quantile(self, level: float, stage: int) -> Estimate:
-        series = self._posterior.series(self._line.formula, stage)
+        series = self._stages.at(stage)
         backward = self._line.backward
         place, error = series.quantile(level)
         value = backward(place)
@@ -66,7 +71,7 @@ class NodeDistribution(Distribution):
 
     def _hdi_end(self, mass: float, side: int, stage: int) -> Estimate:
         """An end of the interval whose ends are equally dense. Errors of the density move it, and are allowed for."""
-        series = self._posterior.series(self._line.formula, stage)
+        series = self._stages.at(stage)
         line = self._line
 
         def imbalance(level: float) -> tuple[float, float]:
