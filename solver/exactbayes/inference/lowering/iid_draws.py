@@ -1,13 +1,14 @@
 """The likelihood of independent, identically distributed draws, as factors on their shared parents."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from math import prod
 
 import numpy as np
 from flint import arb
 
-from exactbayes.algebra.approximate import Approximate, all_atoms
+from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import POSITIVE, Symbol
 from exactbayes.algebra.elementary import power
 from exactbayes.algebra.kernel import Cell, Kernel
@@ -21,9 +22,9 @@ from exactbayes.inference.lowering.constant_propagation import propagate
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.lowering.draw_summaries import as_tally, summarised
 from exactbayes.inference.lowering.grid_factors import Fixed, factor_on
-from exactbayes.inference.lowering.plates import Plate, over_a_grid
+from exactbayes.inference.lowering.plates import Plate, over_a_grid, pooled_kernel
 from exactbayes.inference.lowering.slots import enclosed_cells
-from exactbayes.inference.lowering.sufficient_statistics import FullSample, PoleError
+from exactbayes.inference.lowering.sufficient_statistics import FEWEST_IN_FLOATS, FullSample, PoleError, has_statistics
 from exactbayes.language.formula.tree import rational, targets
 from exactbayes.language.formula.values import Value
 from exactbayes.model.cpds import Parametric
@@ -145,38 +146,43 @@ def _in_balls(singles: Sequence[tuple[Factor, int]]) -> Factor:
 def _pooled(draws: Draws, tally: DrawCounts, fixed: Fixed, settings: Settings) -> Factor | None:
     """Many distinct numbers from one family, through their sufficient statistics."""
     element, *others = draws.elements
-    if others or len(tally) < _FEWEST_POOLED_VALUES or element.states or not isinstance(element.cpd, Parametric):
+    if others or len(tally) < _FEWEST_POOLED_VALUES or element.states:
         return None
     numbers = [value for (value,), _ in tally if isinstance(value, RATIONAL)]
     counts = [count for _, count in tally if isinstance(count, int)]
     if not len(numbers) == len(counts) == len(tally):
         return None
+    rows = FullSample([numbers], counts)
+    if not isinstance(element.cpd, Parametric):
+        is_long = (
+            element.symbol and sum(counts) >= FEWEST_IN_FLOATS and not all(each.states for each in draws.variables)
+        )
+        with suppress(PoleError, LimitError):
+            return _through_one_draw(draws, rows, fixed, settings) if is_long else None
+        return None
     family = element.cpd.family
     is_entangled = not family.lists and not _has_statistics(family)
     if is_entangled and (factor := over_a_grid(Plate.of(element, (), numbers, counts, fixed), fixed, settings)):
         return factor
-    rows = FullSample([numbers], counts)
     try:
-        return _over_a_fine_grid(element.cpd, rows, fixed) or _through_one_draw(draws, rows, fixed)
+        return _over_a_fine_grid(element.cpd, rows, fixed) or _through_one_draw(draws, rows, fixed, settings)
     except PoleError:
         return None
 
 
 @cache
 def _has_statistics(family: Family) -> bool:
-    """Whether a draw and the parameters meet only in products in exponents, so that sums of the draws are enough."""
     x, *parameters = [Symbol(name, POSITIVE, random=True) for name in ("x", *family.parameters)]
     values = dict(zip([OWN, *family.targets], map(RationalFunction.of, [x, *parameters]), strict=True))
-    powers = [pair for term in as_kernel(family.density, values).terms for pair in term.powers]
-    parts = [symbols_of(base) for base, _ in powers] + [atom.symbols for _, n in powers for atom in all_atoms(n)]
-    return not any(x in symbols and len(symbols) > 1 for symbols in parts)
+    return all(has_statistics(each, [x]) for each in as_kernel(family.density, values).summands())
 
 
-def _through_one_draw(draws: Draws, rows: FullSample, fixed: Fixed) -> Factor | None:
+def _through_one_draw(draws: Draws, rows: FullSample, fixed: Fixed, settings: Settings) -> Factor | None:
     factor = one_draw(draws, [RationalFunction.of(rows.slots[0])], fixed)
-    if any(len(Kernel.of(cell).terms) > 1 for cell in factor.cells().flat):
+    cells = [pooled_kernel(Kernel.of(cell), rows, settings) if cell else 0 for cell in factor.cells().flat]
+    if any(cell is None for cell in cells):
         return None
-    return factor.map(lambda cell: rows.pool(Kernel.of(cell)))
+    return Factor.of(factor.scope, np.fromiter(cells, dtype=object).reshape(factor.shape))
 
 
 def _over_a_fine_grid(cpd: Parametric, rows: FullSample, fixed: Fixed) -> Factor | None:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.grid_factors import Fixed
-from exactbayes.inference.lowering.sufficient_statistics import FullSample, PoleError
+from exactbayes.inference.lowering.sufficient_statistics import FEWEST_IN_FLOATS, FullSample, PoleError
 from exactbayes.language.formula.tree import (
     Const,
     Expr,
@@ -98,7 +99,9 @@ def pooled_plates(
             first = next(iter(rows))
             *columns, seen = zip(*rows.values(), strict=True)
             plate = Plate.of(first, columns, seen, [1] * len(rows), fixed)
-            if factor := (first.symbol and _by_statistics(plate, fixed)) or over_a_grid(plate, fixed, settings):
+            if factor := (first.symbol and _as_one_kernel(plate, fixed, settings)) or over_a_grid(
+                plate, fixed, settings
+            ):
                 pooled[tuple(rows)] = [factor]
     return pooled
 
@@ -124,7 +127,7 @@ def over_a_grid(plate: Plate, fixed: Fixed, settings: Settings) -> Factor | None
     return grid_likelihood(density, axes, columns, counts)
 
 
-def _by_statistics(plate: Plate, fixed: Fixed) -> Factor | None:
+def _as_one_kernel(plate: Plate, fixed: Fixed, settings: Settings) -> Factor | None:
     """The likelihood as one kernel, if no parent is finite."""
     grid = StateGrid(plate.parents, fixed)
     if grid.axes:
@@ -136,9 +139,20 @@ def _by_statistics(plate: Plate, fixed: Fixed) -> Factor | None:
         return None
     kernel = plate.family.kernel(grid[OWN], parameters)
     try:
-        return Factor.of((), rows.pool(kernel)) if len(kernel.terms) == 1 else None
+        pooled = pooled_kernel(kernel, rows, settings)
     except PoleError:
         return None
+    return None if pooled is None else Factor.of((), pooled)
+
+
+def pooled_kernel(kernel: Kernel, rows: FullSample, settings: Settings) -> Kernel | None:
+    """The product of a kernel over some rows. That of a mixture is None unless the rows are many."""
+    if settings.arithmetic != "exact" and sum(rows.counts) >= FEWEST_IN_FLOATS:
+        from exactbayes.inference.lowering.log_likelihoods import likelihood
+
+        if found := likelihood(kernel, rows):
+            return found
+    return rows.pool(kernel) if len(kernel.terms) == 1 else None
 
 
 def _grid_size(parents: Sequence[Variable], fixed: Fixed) -> int:

@@ -6,6 +6,7 @@ from itertools import repeat
 from operator import mul
 from typing import Any
 
+from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Assumption, Atom, Symbol
 from exactbayes.algebra.bounds import Bound, Interval
 from exactbayes.algebra.elementary import E, UndefinedError, log, power
@@ -31,6 +32,9 @@ from exactbayes.algebra.signs import ABOVE, AT_LEAST, is_nonnegative, is_positiv
 from exactbayes.inference.lowering.slots import range_by_sign
 from exactbayes.model.evidence import Summary
 
+FEWEST_IN_FLOATS = 100
+"""The rows from which a likelihood with no sufficient statistics is kept as an array."""
+
 _FEWEST_SORTED_ROWS = 16
 
 Monomial = list[tuple[Atom, int]]
@@ -40,6 +44,13 @@ Statistics = dict[tuple[str, Scalar, Scalar | None], RationalFunction]
 
 class PoleError(Exception):
     """A row of data lies on a pole of the kernel. Taken one by one, the rows show which, and what that means."""
+
+
+def has_statistics(kernel: Kernel, slots: Sequence[Symbol]) -> bool:
+    """Whether a row and the rest meet only in products in the exponents of one term, so that sums are enough."""
+    powers = [pair for term in kernel.terms for pair in term.powers]
+    parts = [symbols_of(base) for base, _ in powers] + [atom.symbols for _, n in powers for atom in all_atoms(n)]
+    return len(kernel.terms) == 1 and all(each.isdisjoint(slots) or each <= set(slots) for each in parts)
 
 
 class Sample(ABC):
@@ -110,9 +121,9 @@ class FullSample(Sample):
             for column in columns
         )
         self._columns: dict[Atom, Sequence[Scalar]] = dict(zip(self.slots, columns, strict=True))
-        self._counts = counts
+        self.columns, self.counts = columns, counts
         self._sums: dict[tuple[tuple[Atom, int], ...], Scalar] = {}
-        self.size = sum(self._counts)
+        self.size = sum(self.counts)
 
     def pool(self, kernel: Kernel) -> Kernel:
         try:
@@ -120,20 +131,26 @@ class FullSample(Sample):
         except ZeroDivisionError:
             raise PoleError from None
 
-    def _between_kinks(self, kernel: Kernel) -> Kernel | None:
-        """With `abs(x - centre)` in the exponent: a term for each gap between the sorted rows, from running sums."""
+    def kink_in(self, kernel: Kernel) -> tuple[Scalar, Scalar, Kernel] | None:
+        """For a kernel `exp(slope * abs(x - centre)) * rest`: the slope, the centre, and the rest over all rows."""
         [term] = kernel.terms
         exponent = dict(term.powers).get(E, 0)
         kinks = [call for call in calls_in(exponent, "abs") if not call.symbols.isdisjoint(self.slots)]
-        if len(kinks) != 1 or len(self.slots) != 1 or len(self._counts) < _FEWEST_SORTED_ROWS:
+        if len(kinks) != 1 or len(self.slots) != 1 or len(self.counts) < _FEWEST_SORTED_ROWS:
             return None
         line = powers_of(kinks[0].arguments[0], self.slots[0]) or {}
         rate = coefficients_of(exponent, kinks[0]).get(1, 0)
         if set(line) != {0, 1} or not isinstance(line[1], RATIONAL) or not is_random(line[0]) or self._varies(rate):
             return None
-        centre, slope = divide(-line[0], line[1]), rate * magnitude(line[1])
         rest = super().pool(kernel * exponential(-rate * RationalFunction.of(kinks[0])))
-        rows = sorted(zip(map(as_rational, self._columns[self.slots[0]]), self._counts, strict=True))
+        return rate * magnitude(line[1]), divide(-line[0], line[1]), rest
+
+    def _between_kinks(self, kernel: Kernel) -> Kernel | None:
+        """With `abs(x - centre)` in the exponent: a term for each gap between the sorted rows, from running sums."""
+        if (kink := self.kink_in(kernel)) is None:
+            return None
+        slope, centre, rest = kink
+        rows = sorted(zip(map(as_rational, self._columns[self.slots[0]]), self.counts, strict=True))
         # Over a gap, the sum of the distances is `surplus * centre + offset`.
         surplus, offset = -self.size, total([value * count for value, count in rows])
         pieces = []
@@ -149,31 +166,32 @@ class FullSample(Sample):
         used = [slot for slot in self.slots if any(slot in symbols_of(value) for value in values)]
         return [dict(zip(used, row, strict=True)) for row in zip(*(self._columns[slot] for slot in used), strict=True)]
 
-    def _column(self, value: RationalFunction) -> Sequence[Scalar]:
+    def column_of(self, value: RationalFunction) -> Sequence[Scalar]:
+        """A formula at each row."""
         if value.atom and value.atom not in self._columns:
             self._columns[value.atom] = [substitute(value, row) for row in self._rows(value)]
         return self._columns[value.atom] if value.atom else [substitute(value, row) for row in self._rows(value)]
 
     def _moment(self, monomial: Monomial, coefficient: Scalar, base: Scalar) -> Scalar:
         if (key := tuple(monomial)) not in self._sums:
-            terms: Iterable[Scalar] = self._counts
+            terms: Iterable[Scalar] = self.counts
             for atom, n in monomial:
-                column = self._column(RationalFunction.of(atom))
+                column = self.column_of(RationalFunction.of(atom))
                 terms = map(mul, terms, column if n == 1 else map(pow if n > 0 else power, column, repeat(n)))
             self._sums[key] = total(list(terms))
         return coefficient * self._sums[key]
 
     def _entangled(self, value: RationalFunction, base: Scalar) -> Scalar:
-        return total([count * cell for count, cell in zip(self._counts, self._column(value), strict=True)])
+        return total([count * cell for count, cell in zip(self.counts, self.column_of(value), strict=True)])
 
     def _multiplied(self, base: RationalFunction, exponent: Scalar) -> Kernel:
         if symbols_of(base) <= set(self.slots) and not self._varies(exponent):
             return Kernel.of(
-                product([power(*pair) for pair in zip(self._column(base), self._counts, strict=True)]), exponent
+                product([power(*pair) for pair in zip(self.column_of(base), self.counts, strict=True)]), exponent
             )
         return Kernel.product(
             Kernel.of(substitute(base, row), count * substitute(exponent, row))
-            for row, count in zip(self._rows(base, exponent), self._counts, strict=True)
+            for row, count in zip(self._rows(base, exponent), self.counts, strict=True)
         )
 
     def _bounded(self, bound: Bound) -> Kernel:

@@ -26,6 +26,7 @@ from exactbayes.inference.symbolic.substitution import put
 from exactbayes.numerics.evaluators.asymptotics import Asymptotics, Tail
 from exactbayes.numerics.evaluators.enclosures import BallEvaluator
 from exactbayes.numerics.evaluators.expansions import CONSTANT, UnboundedError, added
+from exactbayes.numerics.evaluators.nodes import Pooled
 from exactbayes.numerics.evaluators.program import Program
 
 # Distances are 2 to these powers. A proof may need to start far out, but its constants are tighter nearer in.
@@ -69,6 +70,14 @@ class Path(NamedTuple):
 Paths = dict[Symbol, Path]
 
 
+class _Sketch(BallEvaluator):
+    """An evaluator that only suggests, since it takes all the rows of a log-likelihood to be like the first."""
+
+    def pooled(self, node: Pooled) -> arb:
+        row = {slot: arb(column[0]) for slot, column in zip(node.rows.slots, node.rows.columns, strict=True)}
+        return float(node.rows.weights.sum()) * BallEvaluator({**self._point, **row}, {})(node.argument).log()
+
+
 def divergent_variable(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> Symbol | None:
     """A variable over which the size of the product of the factors is proved to have no finite integral, if any."""
     with ctx.workprec(_BITS):
@@ -89,14 +98,14 @@ def is_somewhere_positive(factors: Sequence[Kernel], variables: Sequence[Symbol]
         return any(_mass(program, paths, _SAMPLED[0]) > 0 for paths in _all_paths(factors, variables))
 
 
-def _mass(program: Program, paths: Paths, doublings: int) -> arb:
+def _mass(program: Program, paths: Paths, doublings: int, evaluator: type[BallEvaluator] = BallEvaluator) -> arb:
     """The size of the integrand, times the volume that one doubling covers up to a constant."""
     box = {x: path.around(doublings, x.whole) for x, path in paths.items()}
-    return abs(BallEvaluator(box, {})(program.root)) * arb(2) ** (doublings * sum(p.power for p in paths.values()))
+    return abs(evaluator(box, {})(program.root)) * arb(2) ** (doublings * sum(p.power for p in paths.values()))
 
 
 def _falls_slowly(program: Program, paths: Paths) -> bool:
-    near, far = (_mass(program, paths, doublings) for doublings in _SAMPLED)
+    near, far = (_mass(program, paths, doublings, _Sketch) for doublings in _SAMPLED)
     return not (far.is_zero() or far < near / 4)
 
 

@@ -15,11 +15,12 @@ from exactbayes.errors import NoAnswerError
 from exactbayes.inference.discrete import contract
 from exactbayes.inference.factors.factor import Axis, Factor, sizes_of
 from exactbayes.inference.symbolic.elimination import eliminate_greedily, scoped_factors
-from exactbayes.inference.symbolic.elimination_graph import ScopedFactor
+from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, variables_of
 from exactbayes.inference.symbolic.kernel_cells import cell_by_cell, factor_of, shared_constant, side_by_side
 from exactbayes.inference.symbolic.marginal import Marginal, holds_kernels
 from exactbayes.inference.symbolic.markers import divergence_of, marker_of, order_of
 from exactbayes.inference.symbolic.numeric_fallback import eliminated_for_quadrature, integrated_numerically
+from exactbayes.numerics.evaluators.data_rows import holds_data
 from exactbayes.runtime import Settings
 
 # More roots than this in one constant are taken as the root of one product.
@@ -41,6 +42,10 @@ def totals(
 
     dropped = {axis: state for axis, state in observed.items() if axis not in keep}
     scoped = [ScopedFactor(each.factor.fixed(dropped), each.variables) for each in scoped_factors(factors, variables)]
+    if not scaled and (unknowns := variables_of([each for each in scoped if _holds_data(each)])):
+        from exactbayes.inference.symbolic.posterior_means import averaged
+
+        scoped = list(averaged(scoped, unknowns, keep, settings))
     left = integrated_numerically(eliminated_for_quadrature(scoped, keep, settings, is_unfinished), settings)
     left = [each.factor for each in eliminate_greedily(scoped_factors(left), keep, is_unfinished=is_unfinished)]
     left, shared, conditions = _without_shared_parts(left)
@@ -61,6 +66,10 @@ def totals(
         rows = side_by_side([cell_by_cell(marked, Kernel.product)], {axis: sizes[axis] for axis in keep})
         markers = [Kernel.of(cell) * shared_markers for (cell,) in rows]
     return _read_markers(cells, markers, _tightest_assumptions(conditions))
+
+
+def _holds_data(scoped: ScopedFactor) -> bool:
+    return bool(scoped.variables) and not scoped.factor.scope and holds_data(Kernel.of(scoped.cell))
 
 
 def _is_marked(factor: Factor) -> bool:

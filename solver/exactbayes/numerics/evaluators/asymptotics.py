@@ -238,6 +238,12 @@ class Asymptotics(Evaluator[Tail]):
         # The logarithm is an integral of digamma(z), which lies between log(z) - 1/z and log(z).
         return start.power(steps).times(start.power(-1).scaled(arb(-steps).union(arb(steps) ** 2 / 2)).exp())
 
+    def pooled(self, node: nodes.Pooled) -> Tail:
+        rows = node.rows
+        hulls = [Tail.of(arb(min(column)).union(arb(max(column)))) for column in rows.columns]
+        one = Asymptotics({**self._variables, **dict(zip(rows.slots, hulls, strict=True))}, self.decided)
+        return one(node.argument).log().scaled(fmpq(sum(rows.counts)))
+
     def special(self, node: nodes.Special) -> Tail:
         name, within = node.call.function.name, ball_of_range(node.call.range)
         with suppress(UnboundedError):

@@ -1,6 +1,6 @@
 """Evaluation in intervals of floats, with forward differentiation of each value and of its logarithm."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import reduce
 from typing import Any
 
@@ -21,10 +21,11 @@ from exactbayes.numerics.evaluators.box_enclosures import (
     product_of,
     sum_of,
 )
+from exactbayes.numerics.evaluators.data_rows import FEWEST_BINS
 from exactbayes.numerics.evaluators.floats import digamma, float_ends, log_gamma, log_logistic, log_rising, logistic
-from exactbayes.numerics.evaluators.intervals import EVERYTHING, ONE, ZERO, Intervals, added
+from exactbayes.numerics.evaluators.intervals import EVERYTHING, ONE, ZERO, Intervals, added, joined, weighted
 from exactbayes.numerics.evaluators.nodes import Evaluator, Node
-from exactbayes.numerics.evaluators.vectorised import constant_in_floats
+from exactbayes.numerics.evaluators.vectorised import blocks, constant_in_floats
 
 _LIBRARY_ERROR = 1e-13
 _LOWEST_GAMMA = (1.4616321449683623, -0.1214862905359)
@@ -39,11 +40,19 @@ _DIRECTIONS = {
 
 
 class BoxEvaluator(Evaluator[Enclosure]):
-    """The evaluator in intervals of floats. `sides` holds the intervals of each variable, one for each box."""
+    """The evaluator in intervals of floats. `sides` holds the intervals of each variable, one for each box.
 
-    def __init__(self, sides: Mapping[Symbol, Intervals]) -> None:
+    Rows of data are taken in so many `bins`. It differentiates by the `varying` symbols, which by default are all.
+    """
+
+    def __init__(
+        self, sides: Mapping[Symbol, Intervals], bins: int = FEWEST_BINS, varying: Collection[Symbol] | None = None
+    ) -> None:
         super().__init__({})
-        self._sides = sides
+        self._sides, self._bins = sides, bins
+        self._varying = sides if varying is None else varying
+        self.is_coarse = False
+        """Whether more bins would give tighter bounds."""
 
     def constant(self, node: nodes.Constant) -> Enclosure:
         floats = constant_in_floats(node)
@@ -53,7 +62,8 @@ class BoxEvaluator(Evaluator[Enclosure]):
         return Enclosure(value=lambda: log.exp().scaled(floats.sign), log=lambda: log, slope=dict, rate=dict)
 
     def coordinate(self, node: nodes.Coordinate) -> Enclosure:
-        return Enclosure(value=lambda: self._sides[node.symbol], slope=lambda: {node.symbol: ONE})
+        slope = {node.symbol: ONE} if node.symbol in self._varying else {}
+        return Enclosure(value=lambda: self._sides[node.symbol], slope=lambda: slope)
 
     def sum(self, node: nodes.Sum) -> Enclosure:
         terms = [multiple_of(self(term), self(coefficient)) for coefficient, term in node.terms]
@@ -158,6 +168,41 @@ class BoxEvaluator(Evaluator[Enclosure]):
             return {x: partial.meet(difference.rate.get(x, ZERO)) for x, partial in found.items()}
 
         return Enclosure(difference.jumps, log=log, rate=rate)
+
+    def pooled(self, node: nodes.Pooled) -> Enclosure:
+        """Each bin is an interval of data. Where no gradient is wanted, its mean value form is taken too.
+
+        About a bin's mean the deviations add up to 0, so only the width of the slope counts, and not its size.
+        """
+        bins, slots = node.rows.binned(self._bins), node.rows.slots
+        is_coarse = len(bins.counts) < len(node.rows)
+        is_centred = is_coarse and not self._varying
+        self.is_coarse |= is_coarse
+        ranges = dict(zip(slots, map(Intervals, bins.lows, bins.highs), strict=True))
+        means = dict(zip(slots, map(Intervals, bins.means, bins.means), strict=True))
+        values, jumps = [], []
+        slopes: dict[Symbol, list[Intervals]] = {x: [] for x in self._varying}
+        size = max(len(side.low) for side in self._sides.values())
+        for part in blocks(size, len(bins.counts)):
+            sides = {x: Intervals(low[part, None], high[part, None]) for x, (low, high) in self._sides.items()}
+            one = BoxEvaluator(sides | ranges, varying=slots if is_centred else self._varying)(node.argument)
+            logs = one.log
+            if is_centred:
+                widths = (np.subtract(*one.rate.get(x, ZERO)[::-1]) for x in slots)
+                error = sum(
+                    np.where(gaps > 0, gaps * width / 2, 0.0)
+                    for gaps, width in zip(bins.deviations, widths, strict=True)
+                )
+                central = BoxEvaluator(sides | means, varying=())(node.argument).log
+                logs = logs.meet(central.plus(Intervals(-error, error)))
+            shape = min(part.stop, size) - part.start, len(bins.counts)
+            values.append(weighted(logs, bins.counts, shape))
+            jumps.append(np.broadcast_to(one.jumps, shape).any(axis=1))
+            for x, parts in slopes.items():
+                parts.append(weighted(one.rate.get(x, ZERO), bins.counts, shape))
+        return Enclosure(
+            np.concatenate(jumps), lambda: joined(values), lambda: {x: joined(each) for x, each in slopes.items()}
+        )
 
     def special(self, node: nodes.Special) -> Enclosure:
         function, arguments = node.call.function, [self(argument) for argument in node.arguments]

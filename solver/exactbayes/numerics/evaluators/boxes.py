@@ -14,6 +14,7 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.numerics.evaluators import nodes
 from exactbayes.numerics.evaluators.box_enclosures import Enclosure, Gradient, added_gradients, log_of_product
 from exactbayes.numerics.evaluators.box_evaluator import BoxEvaluator
+from exactbayes.numerics.evaluators.data_rows import FEWEST_BINS
 from exactbayes.numerics.evaluators.floats import Array, digamma, log_gamma
 from exactbayes.numerics.evaluators.intervals import EVERYTHING, ZERO, Intervals, added
 from exactbayes.numerics.evaluators.nodes import Node
@@ -21,6 +22,8 @@ from exactbayes.numerics.evaluators.nodes import Node
 BOXES_PER_CALL = 384
 """What one call costs besides its boxes, and so how many are worth bounding together."""
 
+_MOST_SHARE_OF_BINS = 0.3
+_BIN_GROWTH = 3
 _MOST_MILD_POWER = 16
 _GAMMA_ROUNDING = 1e-14
 _UNIT = nodes.Constant(1)
@@ -56,11 +59,17 @@ class _Share(NamedTuple):
 
 
 def box_bounds(
-    node: Node, variables: Sequence[Symbol], lows: Array, highs: Array, anchors: Array | None = None
+    node: Node,
+    variables: Sequence[Symbol],
+    lows: Array,
+    highs: Array,
+    anchors: Array | None = None,
+    bins: int = FEWEST_BINS,
 ) -> BoxBounds:
     """Bounds on the boxes between the rows of `lows` and `highs`, whose ends may be infinite.
 
     The mean value form is taken about `anchors`, a point of each box: by default its middle, or its finite end.
+    Rows of data start in a few `bins`. A box gets more of them for as long as they are much of its uncertainty.
     """
     blank = np.zeros(len(lows))
 
@@ -77,7 +86,7 @@ def box_bounds(
             anchors = np.where(np.isfinite(middles), middles, np.clip(0.0, lows, highs))
         sides = {x: Intervals(lows[:, at].copy(), highs[:, at].copy()) for at, x in enumerate(variables)}
         points = {x: Intervals(anchors[:, at], anchors[:, at]) for at, x in enumerate(variables)}
-        over, at = BoxEvaluator(sides), BoxEvaluator(points)
+        over, at = BoxEvaluator(sides, bins), BoxEvaluator(points, bins, varying=())
         factors = list(factors_of(node))
         shares = [_share(over(base), at(base), n, _is_linear(base)) for base, n in factors]
         jumps = reduce(np.logical_or, (over(base).jumps for base, _ in factors), blank > 0)
@@ -104,7 +113,7 @@ def box_bounds(
         rough = [share for share in shares if share.is_smooth is not True]
 
         low, high = columns([rates, *(share.roughness for share in rough)])
-        return BoxBounds(
+        found = BoxBounds(
             full([smooth, *(_only(share.log, ~share.is_smooth) for share in rough)]).meet(Intervals(-np.inf, ceiling)),
             columns([rates, *({x: _only(r, ~share.is_smooth) for x, r in share.rate.items()} for share in rough)]),
             jumps,
@@ -112,6 +121,16 @@ def box_bounds(
             np.fmin(full([smooth, *(_only(share.log_mean, ~share.is_smooth) for share in rough)]).high, ceiling),
             high - low + np.where(jumps[:, None], np.maximum(-low, high) / 4, 0.0),
         )
+        doubt, spread = (each.high - each.low for each in (found.at_anchor, found.log))
+        if at.is_coarse and (rows := doubt > _MOST_SHARE_OF_BINS * spread).any():
+            finer = box_bounds(node, variables, lows[rows], highs[rows], anchors[rows], _BIN_GROWTH * bins)
+            for old, new in zip(_arrays(found), _arrays(finer), strict=True):
+                old[rows] = new
+        return found
+
+
+def _arrays(bounds: BoxBounds) -> list[Any]:
+    return [array for field in bounds for array in (field if isinstance(field, Intervals) else [field])]
 
 
 def _share(over: Enclosure, at: Enclosure, n: float, is_linear: bool) -> _Share:

@@ -93,6 +93,13 @@ class BallEvaluator(Evaluator[arb]):
         start = self(node.argument)
         return (start + node.steps).gamma() * start.rgamma()
 
+    def pooled(self, node: nodes.Pooled) -> arb:
+        rows, total = node.rows, arb(0)
+        for count, *row in zip(rows.counts, *rows.columns, strict=True):
+            point = {**self._point, **dict(zip(rows.slots, map(arb, row), strict=True))}
+            total += count * BallEvaluator(point, self.decided)(node.argument).log()
+        return total
+
     def special(self, node: nodes.Special) -> arb:
         value = node.call.function.ball(*map(self, node.arguments))
         if not node.call.whole or value.is_exact():

@@ -147,6 +147,10 @@ class IntervalDerivatives(Evaluator[Jet]):
         gain = _tighter(gain, _trigamma(value + UP_TO_ONE * node.steps) * node.steps)
         return self._by_rate(node, gain * slope, self._nan)
 
+    def pooled(self, node: nodes.Pooled) -> Jet:
+        """Balls over so many rows are too slow to prove anything with."""
+        return Jet(self._nan, self._nan, self._nan)
+
     def special(self, node: nodes.Special) -> Jet:
         arguments = [self(argument) for argument in node.arguments]
         if node.call.whole:

@@ -102,6 +102,17 @@ def added(terms: Iterable[Intervals]) -> Intervals:
     return Intervals(np.minimum(np.fmax(low, -np.inf), _LARGEST), np.fmin(high, np.inf))
 
 
+def weighted(terms: Intervals, counts: Any, shape: tuple[int, int]) -> Intervals:
+    """The sum along each row of an array of this shape, with each column taken so many times."""
+    low, high = (np.broadcast_to(end, shape) for end in terms.image(lambda end: end, _ROUNDING * shape[1] ** 0.5))
+    return _widened(low @ counts, high @ counts, _ROUNDING)
+
+
+def joined(parts: Iterable[Intervals]) -> Intervals:
+    """Arrays of intervals, one after another."""
+    return Intervals(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 def _widened(low: Any, high: Any, error: float) -> Intervals:
     low, high = np.minimum(np.fmax(low, -np.inf), _LARGEST), np.maximum(np.fmin(high, np.inf), -_LARGEST)
     return Intervals(low - error * abs(low), high + error * abs(high))

@@ -12,6 +12,7 @@ from exactbayes.algebra.atoms import Call, Symbol
 from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.algebra.signs import Signs
+from exactbayes.numerics.evaluators.data_rows import DataRows
 from exactbayes.numerics.evaluators.long_polynomials import LongPolynomial
 
 Value = TypeVar("Value")
@@ -124,6 +125,14 @@ class Special(Node):
     call: Call
     arguments: list[Node]
     slopes: list[Node | None]
+
+
+@dataclass(eq=False)
+class Pooled(Unary):
+    """The sum of the logarithm of the argument over some `rows`: with a `centre`, minus their distances from it."""
+
+    rows: DataRows
+    centre: Node | None
 
 
 @dataclass(eq=False)

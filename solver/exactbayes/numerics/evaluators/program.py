@@ -7,14 +7,25 @@ from flint import fmpq_poly
 from exactbayes.algebra.approximate import all_atoms, is_exact
 from exactbayes.algebra.atoms import Atom, Call, Symbol
 from exactbayes.algebra.elementary import E
-from exactbayes.algebra.kernel import Kernel, Term
+from exactbayes.algebra.kernel import Kernel, Power, Term
 from exactbayes.algebra.piecewise import TESTS
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
-from exactbayes.algebra.scalars import Scalar, atom_of, base_and_exponent, constant_term, settled, symbols_of
-from exactbayes.algebra.signs import Signs
+from exactbayes.algebra.scalars import (
+    Scalar,
+    as_rational,
+    atom_of,
+    base_and_exponent,
+    constant_term,
+    divide,
+    settled,
+    substitute,
+    symbols_of,
+)
+from exactbayes.algebra.signs import Signs, is_nonnegative
 from exactbayes.errors import LimitError
 from exactbayes.numerics.evaluators import nodes
+from exactbayes.numerics.evaluators.data_rows import LogLikelihood
 from exactbayes.numerics.evaluators.long_polynomials import LongPolynomial
 from exactbayes.numerics.evaluators.nodes import Cases, Constant, Node, Product, Sum
 from exactbayes.numerics.evaluators.rising_factorials import Shifts, gammas_in
@@ -22,6 +33,8 @@ from exactbayes.numerics.evaluators.rising_factorials import Shifts, gammas_in
 _OF_ONE_ARGUMENT = {"log": nodes.Log, "logistic": nodes.Logistic, "gamma": nodes.Gamma}
 _MOST_TERMWISE_DEGREE = 3
 _COSTLY_CALL_SIZE = 200
+_USUAL_BINS = 24
+_ROWS_PER_OPERATION = 4
 _AT_LEAST_ZERO = TESTS["nonnegative"]
 
 
@@ -45,6 +58,10 @@ class Program:
         """Whether every function has a known derivative, without which no quadrature can be proved."""
         self.size = 1
         """About how many operations one evaluation takes."""
+        self.row_operations = 0
+        """What the rows of its log-likelihoods add to that, in floats. Boxes mostly take them in a few bins."""
+        self.has_kinked_rows = False
+        """Whether those rows have kinks, which are too many to be among the switches."""
         self.factors = merged(factors)
         self.root = self.product(self.factors)
 
@@ -124,6 +141,8 @@ class Program:
             return nodes.Coordinate(atom)
         if not isinstance(atom, Call) or atom.function.name == "delta":
             raise LimitError("a variable is defined by a formula that could not be solved for it")
+        if isinstance(atom.function, LogLikelihood):
+            return self.pooled(atom.function, atom.arguments)
         name, first, last = atom.function.name, atom.arguments[0], atom.arguments[-1]
         self.size += 2
         if name == "exp":
@@ -143,6 +162,36 @@ class Program:
         slopes = self._slopes(atom)
         self.smooth = self.smooth and (atom.function.entire or None not in slopes)
         return nodes.Special(atom, [self.scalar(argument) for argument in atom.arguments], slopes)
+
+    def pooled(self, function: LogLikelihood, arguments: Sequence[Scalar]) -> Node:
+        """The node of a log-likelihood."""
+        values = dict(zip(function.parameters, arguments, strict=True))
+        rows, before = function.rows, self.size
+        one = self._with_like_powers(function.kernel.substitute(values))
+        centre = None if function.centre is None else self.scalar(substitute(function.centre, values))
+        self.row_operations += 0 if centre else (self.size - before) * len(rows) // _ROWS_PER_OPERATION
+        self.size += (self.size - before) * min(len(rows), _USUAL_BINS)
+        for test, form in list(self.switches.items()):
+            if not symbols_of(form).isdisjoint(rows.slots):
+                del self.switches[test]
+                self.has_kinked_rows = True
+        self.smooth = False
+        return nodes.Pooled(one, rows, centre)
+
+    def _with_like_powers(self, kernel: Kernel) -> Node:
+        """A kernel with x^k s^-k as (x/s)^k, in which the logarithms cancel before a vast k multiplies them."""
+        alike: dict[Scalar, list[Power]] = {}
+        for base, n in next(iter(kernel.terms)).powers if len(kernel.terms) == 1 else ():
+            if isinstance(n, RationalFunction) and n.bottom.is_one() and base != E and is_nonnegative(base):
+                alike.setdefault((n - constant_term(n)) / n.top.leading_coefficient(), []).append((base, n))
+        powers: list[tuple[Node, Rational]] = []
+        for shape, pairs in alike.items():
+            if len(pairs) > 1:
+                kernel = kernel.without(pairs)
+                powers += [(self.scalar(base), constant_term(n)) for base, n in pairs]
+                ratio = [(self.scalar(base), as_rational(divide(n - constant_term(n), shape))) for base, n in pairs]
+                powers.append((nodes.Exp(self._product([(self.scalar(shape), 1), (nodes.Log(Product(ratio)), 1)])), 1))
+        return self._product([(self.kernel(kernel), 1), *powers])
 
     def _slopes(self, call: Call) -> list[Node | None]:
         """The partial derivatives of a call. They end where they lead back to it, as those of a sine would."""

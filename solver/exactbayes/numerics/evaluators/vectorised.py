@@ -23,6 +23,7 @@ _LEAST_PLAIN_SIZE = 1e-250
 _MOST_PLAIN_DEGREE = 6
 _MOST_CANCELLATION = 1000
 _MOST_FLOATS_AT_ONCE = 2_000_000
+_FLOATS_IN_CACHE = 12_000
 
 
 class Plain:
@@ -133,6 +134,17 @@ class FloatEvaluator(Evaluator[Values]):
     def rising(self, node: nodes.Rising) -> Values:
         return Logged(log_rising(self(node.argument).plain, float(node.steps)))
 
+    def pooled(self, node: nodes.Pooled) -> Values:
+        rows = node.rows
+        if node.centre:
+            return Plain(-rows.distances(self(node.centre).plain))
+        data = dict(zip(rows.slots, rows.floats, strict=True))
+        sums = np.empty(max(map(len, self._points.values())))
+        for part in blocks(len(sums), len(rows)):
+            points = {x: column[part, None] for x, column in self._points.items()}
+            sums[part] = FloatEvaluator(points | data, self.decided)(node.argument).log @ rows.weights
+        return Plain(sums)
+
     def special(self, node: nodes.Special) -> Values:
         function, arguments = node.call.function, [self(argument).plain for argument in node.arguments]
         if function.log_floats:
@@ -180,6 +192,12 @@ def batches(size: int, variables: Sequence[Symbol], points: Array) -> Iterator[t
     for start in range(0, len(points), length):
         rows = slice(start, start + length)
         yield rows, dict(zip(variables, np.ascontiguousarray(points[rows].T), strict=True))
+
+
+def blocks(places: int, rows: int) -> Iterator[slice]:
+    """As many places at a time as stay in the processor's cache, when each is paired with some rows of data."""
+    length = max(_FLOATS_IN_CACHE // rows, 1)
+    return (slice(start, start + length) for start in range(0, places, length))
 
 
 @lru_cache(maxsize=1 << 17)

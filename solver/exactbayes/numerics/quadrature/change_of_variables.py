@@ -21,6 +21,7 @@ from exactbayes.numerics.quadrature.cell_decomposition import CellDecomposition,
 _MOST_ASCENTS = 60
 _PATH = np.array([0, 0.003, 0.02, 0.08, 0.25, 0.5, 0.75, 1])
 _DEEP_VALLEY = 1.0
+_TOLERANCE_OVER_KINKS = 0.05
 _PROBES = 40
 _NEGLIGIBLE_LOG = 42
 _CUT_COST = 2
@@ -33,12 +34,12 @@ class CellIntegrand:
 
     def __init__(self, program: Program, decomposition: CellDecomposition, cell: tuple[int, ...]) -> None:
         self.program, self.decomposition, self._cell = program, decomposition, cell
-        self.cost = program.size + _OVERHEAD + _CUT_COST * sum(map(len, decomposition.cuts))
+        self.cost = program.size + program.row_operations + _OVERHEAD + _CUT_COST * sum(map(len, decomposition.cuts))
         self._guide = program.product(without_weights(program.factors))
 
     def values(self, free: Array) -> tuple[Array, Array, Array]:
         """The logarithm of the size, the sign and the blur at each row. What floats cannot evaluate is bounded."""
-        points, log_volume, blur = self._image(free)
+        points, log_volume, blur = self.image(free)
         logs, signs = self._evaluated(self.program.root, points)
         unknown = np.isnan(logs)
         if len(rows := np.flatnonzero(unknown & (log_volume > -np.inf))):
@@ -48,7 +49,7 @@ class CellIntegrand:
 
     def height(self, free: Array, node: Node | None = None) -> Array:
         """What a search climbs: by default the integrand `without_weights`. It keeps away from places with no value."""
-        points, log_volume, _ = self._image(free)
+        points, log_volume, _ = self.image(free)
         logs, _ = self._evaluated(node or self._guide, points)
         return _plus_volume(np.where(np.isnan(logs), -np.inf, logs), log_volume)
 
@@ -56,7 +57,7 @@ class CellIntegrand:
         """Whether the bounds rule the cell out. In a complete decomposition each holds in all of a cell or none."""
         if not self.decomposition.complete:
             return False
-        points, log_volume, _ = self._image(self._probes())
+        points, log_volume, _ = self.image(self._probes())
         support = [Kernel.sum((Term((), term.bounds), 1) for term in factor.terms) for factor in self.program.factors]
         logs, _ = self._evaluated(self.program.product(support), points)
         return bool(np.all((logs == -np.inf) | (log_volume == -np.inf)))
@@ -69,10 +70,7 @@ class CellIntegrand:
 
     def peaks(self, places: Array, widths: Array) -> list[LocalMaximum] | None:
         """The peaks that lie uphill of the middles of some boxes, or None if they are too many."""
-        behind, starts, ahead = (
-            preimage(self.program, self.decomposition, self._cell, places + side * widths / 2, widths)
-            for side in (-1, 0, 1)
-        )
+        behind, starts, ahead = (self.preimage(places + side * widths / 2, widths) for side in (-1, 0, 1))
         steps = np.abs(ahead - behind)
         starts, steps = self._summits(starts, np.where(steps > 0, steps, 1.0))
         found: list[LocalMaximum] = []
@@ -91,27 +89,37 @@ class CellIntegrand:
 
     def rounding(self, peak: LocalMaximum) -> float:
         """The relative error of the floats near a peak, measured against balls."""
-        free = peak.point + self._probes()[:4].clip(-1, 1) @ peak.basis.T
-        points = self._image(free).points
+        points = self.image(self._near(peak)).points
         logs, _ = self._evaluated(self._guide, points)
         errors = [
             log_error(self._guide, self.decomposition.variables, point, log)
             for point, log in zip(points, logs.tolist(), strict=True)
             if np.isfinite(log)
         ]
-        # The places are rounded too.
-        with np.errstate(invalid="ignore"):
-            nudged = self._evaluated(self._guide, np.nextafter(points, np.inf))[0] - logs
-            shifted = self.height(np.nextafter(free, np.inf)) - self.height(free)
-        moves = np.abs([*nudged, *shifted])
-        worst = max(errors, default=0.0) + moves[np.isfinite(moves)].max(initial=0.0)
-        return float(worst + EPSILON * (abs(peak.height) + 8))
+        return max(errors, default=0.0) + self.noise(peak)
 
-    def _image(self, free: Array) -> CellPoints:
+    def noise(self, peak: LocalMaximum) -> float:
+        """The part of that error that comes from rounding the places, which the next floats show."""
+        free = self._near(peak)
+        points = self.image(free).points
+        with np.errstate(invalid="ignore"):
+            here, nudged = (self._evaluated(self._guide, each)[0] for each in (points, np.nextafter(points, np.inf)))
+            moves = np.abs([*(nudged - here), *(self.height(np.nextafter(free, np.inf)) - self.height(free))])
+        return float(moves[np.isfinite(moves)].max(initial=0.0) + EPSILON * (abs(peak.height) + 8))
+
+    def preimage(self, places: Array, widths: Array) -> Array:
+        """The free coordinates of some places. One outside the cell is moved in by a part of its width."""
+        return preimage(self.program, self.decomposition, self._cell, places, widths)
+
+    def image(self, free: Array) -> CellPoints:
+        """The places in the cell of some free coordinates."""
         return image(self.program, self.decomposition, self._cell, free)
 
     def _evaluated(self, node: Node, points: Array) -> tuple[Array, Array]:
         return logs_and_signs(node, self.cost, self.decomposition.variables, points, {})
+
+    def _near(self, peak: LocalMaximum) -> Array:
+        return np.asarray(peak.point + self._probes()[:4].clip(-1, 1) @ peak.basis.T)
 
     def _probes(self) -> Array:
         return scattered(len(self.decomposition.variables))[:_PROBES]
@@ -147,9 +155,11 @@ class CellIntegrand:
         return bool(dips.min() > _DEEP_VALLEY) and top.height > others[0].height - _NEGLIGIBLE_LOG
 
     def _climbed(self, start: Array, basis: Array) -> LocalMaximum:
-        peak = newton_ascent(self.height, start, basis)
+        # Only differences that span many kinks show the curvature of the whole.
+        tolerance = _TOLERANCE_OVER_KINKS if self.program.has_kinked_rows else 0.0
+        peak = newton_ascent(self.height, start, basis, tolerance=tolerance)
         if not peak.is_strict:
-            peak = newton_ascent(self.height, peak.point, np.eye(len(start)))
+            peak = newton_ascent(self.height, peak.point, np.eye(len(start)), tolerance=tolerance)
         if not peak.is_strict and without_weights(self.program.factors) != self.program.factors:
             # The weights may be the factors that make it die away.
             peak = newton_ascent(partial(self.height, node=self.program.root), start, basis)

@@ -17,10 +17,12 @@ from exactbayes.algebra.scalars import call_of, divide, settled, substitute
 from exactbayes.algebra.signs import is_positive, sign
 from exactbayes.numerics.evaluators import nodes
 from exactbayes.numerics.evaluators.boxes import BOXES_PER_CALL, box_bounds
+from exactbayes.numerics.evaluators.data_rows import holds_data
 from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.program import merged
 from exactbayes.numerics.evaluators.squares import SquaredProgram
+from exactbayes.numerics.free_coordinates import from_free
 from exactbayes.numerics.pieces import limits_of
 
 _FURTHEST = 1e100
@@ -32,11 +34,19 @@ _BOX_OVERHEAD = 100
 _MOST_SPLIT = 2048
 _MOST_HALVINGS = 7
 _MOST_BEND = 6.0
+_MOST_BEND_OF_DATA = 30.0
+"""The bounds on the slopes of many rows add up, where the slopes themselves mostly cancel."""
+_CANCELLING_BEND = 1e4
+_WIDEST_IN_PLAIN = 4.0
 _MOST_SPREAD = 0.25
 _LEAST_EXCESS = 100.0
+_MOST_BLUR = 1e-9
 _FEW_POINTS = 256
+_MOST_WEIGHT_ROUNDS = 8
+_MOST_WEIGHT_EXCESS = 7.0
 # Logarithms of shares of the whole mass.
 _NEGLIGIBLE = -38.0
+_NEGLIGIBLE_WEIGHTED = -30.0
 _LIGHT = -14.0
 _LIGHT_AT_A_JUMP = -8.0
 
@@ -128,21 +138,46 @@ class Covering:
         has_uncut_jumps: bool = False,
     ) -> None:
         self._program, self._variables = _FreeProgram(factors, variables), variables
+        self._has_data = any(map(holds_data, factors))
+        self._plain = SquaredProgram(factors) if self._has_data else None
         self._for_peaks, self._has_uncut_jumps = for_peaks, has_uncut_jumps
         self._whole = np.array([symbol.whole for symbol in variables])
+        self._mapped = np.array([_is_mapped(symbol) for symbol in variables])
         lows, highs = np.array([_extent(symbol) for symbol in variables]).T
         with np.errstate(all="ignore"):
-            self.kept, self.log_left_out = self._refined(lows[None], highs[None])
+            self._boxes, is_kept = self._refined(lows[None], highs[None])
+        self.kept, self.log_left_out = self._boxes.chosen(is_kept), log_of_sum(self._boxes.log_mass[~is_kept])
 
-    def _refined(self, lows: Array, highs: Array) -> tuple[WeighedBoxes, float]:
+    def serves(self, weight: Kernel, log_total: float, log_size: float) -> bool:
+        """Whether the integrand times a weight has its mass where the integrand has, and no narrower peak.
+
+        Wherever the product matters, the weight must stay near its usual size, and be close to a plane in a heavy box.
+        """
+        node, boxes = self._program.kernel(weight), self._boxes
+        for _ in range(_MOST_WEIGHT_ROUNDS):
+            bounds = box_bounds(node, self._variables, boxes.lows, boxes.highs)
+            bends = np.nan_to_num(bounds.roughness * (boxes.highs - boxes.lows), nan=np.inf, posinf=np.inf)
+            excess = bounds.log.high - log_size
+            share = boxes.log_mass - log_total + excess
+            is_rough = (share > _LIGHT) & (bounds.jumps | (bends.sum(axis=1) > _MOST_BEND))
+            in_doubt = is_rough | ((excess > _MOST_WEIGHT_EXCESS) & (share > _NEGLIGIBLE_WEIGHTED))
+            if not 0 < np.count_nonzero(in_doubt) <= _MOST_SPLIT:
+                return not in_doubt.any()
+            boxes = boxes.chosen(in_doubt)
+            boxes = self._bounded(
+                *self._split(boxes.lows, boxes.highs, boxes.bends + bends[in_doubt], excess[in_doubt])
+            )
+        return False
+
+    def _refined(self, lows: Array, highs: Array) -> tuple[WeighedBoxes, Any]:
+        """Boxes that cover the domain, and which of them are kept."""
         boxes = self._bounded(*self._split(lows, highs, np.full(lows.shape, np.inf), np.zeros(1)))
         left = _MOST_BOX_OPERATIONS // (self._program.size + _BOX_OVERHEAD)
         while True:
             done, negligible = self._judged(boxes)
             waiting = np.flatnonzero(~done & ~negligible)
             if not len(waiting) or left < 0:
-                kept = done & ~negligible
-                return boxes.chosen(kept), log_of_sum(boxes.log_mass[~kept])
+                return boxes, done & ~negligible
             heaviest = waiting[np.argsort(-boxes.log_mass[waiting], kind="stable")[:_MOST_SPLIT]]
             parents = boxes.chosen(heaviest)
             excess = parents.log_mass - log_of_sum(boxes.least_log_mass)
@@ -155,7 +190,7 @@ class Covering:
 
     def _judged(self, boxes: WeighedBoxes) -> tuple[Any, Any]:
         """Which boxes need no more splitting, and which of all are negligible."""
-        done = boxes.bends.sum(axis=1) <= _MOST_BEND
+        done = boxes.bends.sum(axis=1) <= (_MOST_BEND_OF_DATA if self._has_data else _MOST_BEND)
         # A thin region may hold no whole box. This only steers the work, since what is left out is added up.
         guess = boxes.log_mass[done & (boxes.log_mass < np.inf)].max(initial=-np.inf) + _LIGHT
         share = boxes.log_mass - max(log_of_sum(boxes.least_log_mass), guess)
@@ -179,17 +214,34 @@ class Covering:
         bends = np.where(np.isinf(bends) & (spread <= _MOST_SPREAD), spread, bends)
         slopes = ((bounds.gradient.low > 0) | (bounds.gradient.high < 0)).any(axis=1) & ~bounds.jumps
         most = bounds.log.high if self._whole.all() else bounds.log_mean
-        return WeighedBoxes(lows, highs, most + volume, bounds.log.low + volume, bends, slopes, bounds.jumps)
+        mass = most + volume
+        if (
+            self._plain
+            and (rows := (bends.sum(axis=1) > _CANCELLING_BEND) & (widths < _WIDEST_IN_PLAIN).all(axis=1)).any()
+        ):
+            mass[rows] = np.fmin(mass[rows], self._mass_in_plain(self._plain, lows[rows], highs[rows]))
+        return WeighedBoxes(lows, highs, mass, bounds.log.low + volume, bends, slopes, bounds.jumps)
+
+    def _mass_in_plain(self, program: SquaredProgram, lows: Array, highs: Array) -> Array:
+        """A bound from the variables themselves. The terms of a slope cancel before a vast shape multiplies them."""
+        ends = np.array([float_ends(*symbol.range[:2]) for symbol in self._variables]).T
+        first, second = from_free(lows, *ends), from_free(highs, *ends)
+        lows, highs = np.minimum(first.values, second.values), np.maximum(first.values, second.values)
+        mass = box_bounds(program.root, self._variables, lows, highs).log.high + np.log(highs - lows).sum(axis=1)
+        return np.where((first.blur + second.blur).max(axis=1) < _MOST_BLUR, mass, np.inf)
 
     def _split(self, lows: Array, highs: Array, bends: Array, excess: Array) -> tuple[Array, Array]:
         """Halve each box along the axis that bends most, and again until there are enough for a batch.
 
-        Of the axes that bend by more than the `excess` of a box's bound, any may be to blame, and the longest is taken.
+        Of the axes that bend by more than the `excess` of a box's bound, any may be to blame. The longest is taken
+        while some span many scales, and after that the one that bends most.
         """
-        enough = np.where(np.isfinite(excess), np.maximum(excess, _LEAST_EXCESS), _LEAST_EXCESS)[:, None]
+        enough = np.where(np.isfinite(excess), np.maximum(excess / 4, _LEAST_EXCESS), _LEAST_EXCESS)[:, None]
         for _ in range(_MOST_HALVINGS):
             spans = np.arcsinh(np.arcsinh(highs)) - np.arcsinh(np.arcsinh(lows))
-            needs = np.where(bends < enough, bends + 1e-3 * spans, enough * (1 + spans))
+            is_long = np.where(self._mapped, highs - lows > 1, self._whole | _is_wide(lows, highs))
+            ranks = np.where(is_long, 2 + spans, 1 + (np.log1p(np.minimum(bends, 1e300)) + spans) / 1000)
+            needs = np.where(bends < enough, bends + 1e-3 * spans, enough * ranks)
             axes = np.where(highs > lows, needs, -1).argmax(axis=1)
             at = (np.arange(len(lows)), axes)
             low, high, whole = lows[at], highs[at], self._whole[axes]

@@ -6,12 +6,14 @@ Convergent Trapezoidal Rule, 2014). Several peaks share the integrand by a parti
 missed is proved: by log-concavity, or else by a covering.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from itertools import product
 from math import prod
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
 from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Atom, Symbol
@@ -33,6 +35,7 @@ from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes, up_t
 from exactbayes.numerics.quadrature.trapezoid import TrapezoidGrid
 
 _MOST_COMPONENTS = 32
+_BITS = 88
 _LEAST_RELATIVE_ERROR = 2e-14
 _MOST_RELATIVE_ERROR = 0.03
 
@@ -41,21 +44,28 @@ class Cubature:
     """The integral of a product of kernels. The peaks are found once, and each grid is summed once."""
 
     def __init__(self, factors: Sequence[Kernel], variables: Sequence[Symbol]) -> None:
-        self._grids: list[TrapezoidGrid] = []
-        self._left_out = arb(0)
+        self.peaks: dict[CellIntegrand, list[LocalMaximum]] = {}
+        self.seeds: dict[CellIntegrand, Array] = defaultdict(lambda: np.zeros((0, len(variables))))
+        """The middles of the boxes that may hold a peak, in the free coordinates of each cell."""
+        self.coverings: list[Covering] = []
+        self.has_uncut_jumps = False
+        self.left_out = arb(0)
         for component in _components(factors):
             program = SquaredProgram(component)
             decomposition = decompose(list(program.switches.values()), variables)
-            if any(map(_has_steps, component)):
+            if program.has_kinked_rows or any(map(_has_steps, component)):
                 decomposition = decomposition._replace(complete=False)
             cells = [CellIntegrand(program, decomposition, cell) for cell in decomposition.cells()]
             cells = [cell for cell in cells if not cell.is_empty()]
-            for cell, peaks in self._peaks(program, cells).items() if cells else ():
-                self._grids += [TrapezoidGrid(cell, peak, peaks) for peak in peaks]
+            self.peaks |= self._peaks(program, cells) if cells else {}
+
+    @cached_property
+    def _grids(self) -> list[TrapezoidGrid]:
+        return [TrapezoidGrid(cell, peak, peaks) for cell, peaks in self.peaks.items() for peak in peaks]
 
     def is_empty(self) -> bool:
         """Whether the integrand is proved to be zero everywhere."""
-        return not self._grids and self._left_out.is_zero()
+        return not self.peaks and self.left_out.is_zero()
 
     def _peaks(self, program: Program, cells: list[CellIntegrand]) -> dict[CellIntegrand, list[LocalMaximum]]:
         """All the peaks of each cell. What they do not account for is added to the mass that is left out."""
@@ -65,29 +75,39 @@ class Cubature:
             if len(only) == len(cells):
                 return only
         covering = Covering(program.factors, variables, for_peaks=True, has_uncut_jumps=not is_complete)
-        self._left_out += up_to(covering.log_left_out)
+        self.coverings.append(covering)
+        self.has_uncut_jumps |= not is_complete and bool(covering.kept.jumps.any())
+        self.left_out += up_to(covering.log_left_out)
         boxes = covering.kept.chosen(~covering.kept.slopes)
         if not len(covering.kept.lows):
             return {}
         places, widths = _middles(boxes, variables)
+        self.seeds |= {cell: cell.preimage(places, widths) for cell in cells}
         found = {cell: cell.peaks(places, widths) for cell in cells if len(places)}
         if None in found.values() or not any(found.values()):
-            self._left_out = NAN
+            self.left_out = NAN
         return {cell: peaks for cell, peaks in found.items() if peaks}
 
     def ball(self, bits: int) -> arb:
         """The integral, with a radius that the differences between ever finer grids support."""
-        while self._grids and self._left_out.is_finite():
+        while self._grids and self.left_out.is_finite():
             size = sum((grid.size for grid in self._grids if grid.size.is_finite()), arb(0))
             goal = size * max(2.0**-bits, _LEAST_RELATIVE_ERROR) / len(self._grids)
             left = FLOAT_OPERATIONS - sum(grid.spent for grid in self._grids)
             unsettled = [grid for grid in self._grids if not grid.is_settled(goal) and grid.next_cost() < left]
             if not unsettled:
-                ball = sum((grid.ball() for grid in self._grids), self._left_out)
+                ball = sum((grid.ball() for grid in self._grids), self.left_out)
                 return ball if ball.rad() < size * _MOST_RELATIVE_ERROR else NAN
             worst = max(unsettled, key=lambda grid: grid.ball().rad())
             self._grids[self._grids.index(worst)] = worst.improved()
         return NAN
+
+
+@lru_cache(maxsize=4)
+def cubature_of(factors: tuple[Kernel, ...], variables: tuple[Symbol, ...]) -> Cubature:
+    """The queries of one problem share the total that they divide by."""
+    with ctx.workprec(_BITS):
+        return Cubature(factors, variables)
 
 
 def _has_steps(kernel: Kernel) -> bool:

@@ -1,7 +1,7 @@
 """The choice of method for an integral or sum that has no closed form."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 
 from flint import arb, ctx
 
@@ -15,7 +15,7 @@ from exactbayes.numerics.budgets import SAMPLER, UNSETTLED_CURE, names_of
 from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.nodes import working_bits
 from exactbayes.numerics.evaluators.program import merged
-from exactbayes.numerics.quadrature.cubature import Cubature
+from exactbayes.numerics.quadrature.cubature import Cubature, cubature_of
 from exactbayes.numerics.quadrature.nested_sums import NestedSum
 from exactbayes.numerics.quadrature.univariate import Univariate
 
@@ -44,17 +44,10 @@ def integral(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> Scalar:
     if count := next((symbol for symbol in variables if symbol.whole), None):
         series = NestedSum(factors, count, [symbol for symbol in variables if symbol != count], integral)
         return _number(lambda bits: (series.ball(bits), series.estimated), variables, [])
-    cubature = _cubature(tuple(merged(factors)), tuple(variables))
+    cubature = cubature_of(tuple(merged(factors)), tuple(variables))
     if cubature.is_empty():
         return 0
     return _number(lambda bits: (cubature.ball(bits), True), variables, [])
-
-
-@lru_cache(maxsize=4)
-def _cubature(factors: tuple[Kernel, ...], variables: tuple[Symbol, ...]) -> Cubature:
-    """The queries of one problem share the total that they divide by."""
-    with ctx.workprec(working_bits(_LEAST_PROVED_BITS)):
-        return Cubature(factors, variables)
 
 
 def _on_a_line(line: Univariate, symbol: Symbol) -> _Enclosure:

@@ -209,7 +209,7 @@ class TrapezoidGrid:
             free = self._peak.point + (centres[places[0]] + scales[places[0]] * steps) @ self._basis.T
             logs, signs, blur = self._cell.values(free)
             with np.errstate(all="ignore"):
-                sizes = np.exp(logs + widths - self._peak.height + self._log_share(free))
+                sizes = np.exp(logs + widths - self._peak.height + log_share(self._peak, self._peaks, free))
                 value, blurred = value + float((signs * sizes).sum()), blurred + float((blur * sizes).sum())
             for each, at in zip(slices, [0, *places[1:]], strict=True):
                 each += np.bincount(places[0] * each.shape[1] + at, sizes, each.size).reshape(each.shape)
@@ -220,13 +220,14 @@ class TrapezoidGrid:
         lost = 100 * faces + (blurred if blurred < 1e-12 else BLUR_MARGIN * blurred)
         return _Sums(value, float(profiles[0].sum()), lost), profiles
 
-    def _log_share(self, free: Array) -> Array | float:
-        """Smooth weights that sum to 1 over the peaks, each of which is near 1 at its own."""
-        if len(self._peaks) == 1:
-            return 0.0
-        claims = [peak.height - 20 * np.log1p(peak.distances(free) / 40) for peak in self._peaks]
-        own = next(claim for claim, peak in zip(claims, self._peaks, strict=True) if peak is self._peak)
-        return np.asarray(own - np.logaddexp.reduce(claims))
+
+def log_share(own: LocalMaximum, peaks: list[LocalMaximum], free: Array) -> Array | float:
+    """Smooth weights that sum to 1 over the peaks, each of which is near 1 at its own."""
+    if len(peaks) == 1:
+        return 0.0
+    claims = [peak.height - 20 * np.log1p(peak.distances(free) / 40) for peak in peaks]
+    claim = next(claim for claim, peak in zip(claims, peaks, strict=True) if peak is own)
+    return np.asarray(claim - np.logaddexp.reduce(claims))
 
 
 def _blocks(shape: list[int]) -> Iterator[tuple[np.ndarray, ...]]:

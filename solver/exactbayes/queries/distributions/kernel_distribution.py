@@ -92,8 +92,13 @@ class KernelDistribution(Distribution):
     def density(self) -> DensityFormula:
         """The formula of the density, or of a count the mass."""
         if self._explicit is None:
+            reason = (
+                "it has a factor for each datum"
+                if self._measure.has_many_data
+                else "other variables remain in an integral"
+            )
             raise LimitError(
-                f"the density of `{self.name}` has no formula, since other variables remain in an integral",
+                f"the density of `{self.name}` has no formula, since {reason}",
                 cure="ask for its `mean`, `sd`, `median` or `interval`, or for a probability",
             )
         support = None if self._has_symbols else self._support
@@ -187,7 +192,7 @@ class KernelDistribution(Distribution):
         """The distribution as a formula, if no other variable is left in it."""
         if any(other != self.symbol for factor in self._factors for other in factor.variables):
             return None
-        if (summands := summands_of(kernels_of(self._factors), [self.symbol])) is None:
+        if self._measure.has_many_data or (summands := summands_of(kernels_of(self._factors), [self.symbol])) is None:
             return None
         summands = [summand for summand in summands if summand.order == self._measure.whole.order]
         masses = [(p.defined[self.symbol], Kernel.product(p.factors).scalar()) for p in summands if p.defined]
@@ -264,7 +269,9 @@ class KernelDistribution(Distribution):
         if self._has_symbols:
             raise UndecidedError
         curve = self._formula_curve
-        return curve if curve and not self._cancels and curve.is_proved() else MarginalCurve(self._measure)
+        if curve and not self._cancels and curve.is_proved():
+            return curve
+        return self._measure.node_curve or MarginalCurve(self._measure)
 
     @cached_property
     def _support(self) -> Support:
@@ -307,8 +314,12 @@ class KernelDistribution(Distribution):
         return FiniteDistribution(values, weights).hdi(divide(mass * self._measure.of(1), total(weights)))
 
     def _real_quantile(self, q: Scalar) -> Scalar:
-        curve = self._curve
+        curve, nodes = self._curve, self._measure.node_curve
+        if nodes and not nodes.resolves(float(enclose(q, SEARCH_BITS))):
+            curve = MarginalCurve(self._measure)
         number = curve.number(lambda bits: curve.quantile(enclose(q, 2 * bits + 64), bits))
+        if self._measure.has_many_data:
+            return number
         ball = number.ball(SEARCH_BITS)
         with ctx.workprec(working_bits(SEARCH_BITS)):
             near = [place for place in curve.landmarks if enclose(place, SEARCH_BITS).overlaps(ball)]

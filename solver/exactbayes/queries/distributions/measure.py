@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
+from typing import TYPE_CHECKING
 
 from flint import arb, fmpq
 
@@ -23,9 +24,14 @@ from exactbayes.inference.symbolic import Marginal, marginalise
 from exactbayes.inference.symbolic.kernel_cells import terms_in
 from exactbayes.numerics import integral
 from exactbayes.numerics.curves import Bracket, Curve
+from exactbayes.numerics.evaluators.data_rows import holds_data
 from exactbayes.numerics.pieces import limits_of
 from exactbayes.numerics.quadrature.adaptive import size_in_bits
 from exactbayes.runtime import Settings
+
+if TYPE_CHECKING:
+    from exactbayes.numerics.node_curves import NodeCurve
+    from exactbayes.numerics.quadrature.shared_nodes import SharedNodes
 
 _FIRST_DIGITS = 3
 _MOST_EXACT_DEGREE = 100
@@ -41,13 +47,43 @@ class Measure:
     def __init__(self, factors: Sequence[Factor], symbol: Symbol, settings: Settings) -> None:
         # Numbers are found at once to the digits of the settings. A search mostly needs fewer, and can ask for more.
         self._settings = replace(settings, digits=_FIRST_DIGITS)
+        self._digits = settings.digits
         self.factors, self.symbol = factors, symbol
         self._weights: dict[Kernel, Scalar] = {}
 
     @cached_property
     def whole(self) -> Marginal:
         """The total weight, which may be infinite."""
+        if self._over_nodes:
+            constant, nodes = self._over_nodes
+            return marginalise([Factor.of((), constant * nodes.total(_FIRST_DIGITS))], {}, [], self._settings)
         return marginalise(self.factors, {}, [], self._settings, variables=[self.symbol])
+
+    @cached_property
+    def has_many_data(self) -> bool:
+        """Whether it holds a log-likelihood, which has no formula to show."""
+        cells = (cell for factor in self.factors if factor.variables for cell in factor.cells().flat)
+        return any(holds_data(Kernel.of(cell)) for cell in cells)
+
+    @cached_property
+    def node_curve(self) -> "NodeCurve | None":
+        """The marginal from one set of nodes, where each value of its CDF would be a long integral."""
+        own = RationalFunction.of(self.symbol)
+        if not self._over_nodes or not self._over_nodes[1].is_smooth(Kernel.of(own)):
+            return None
+        from exactbayes.numerics.node_curves import NodeCurve
+
+        return NodeCurve(self._over_nodes[1], own, self.symbol, self._digits)
+
+    @cached_property
+    def _over_nodes(self) -> "tuple[Kernel, SharedNodes] | None":
+        if any(factor.scope for factor in self.factors) or not (self.has_many_data or self._high_degree_pair):
+            return None
+        from exactbayes.inference.symbolic.posterior_means import constant_and_density, nodes_of
+
+        constant, density = constant_and_density([factor.cells().item() for factor in self.factors])
+        nodes = nodes_of(density)
+        return (constant, nodes) if nodes and self.symbol in nodes.variables else None
 
     def of(self, factor: Cell) -> Scalar:
         """The total weight times a factor. What is infinitesimal beside the whole is 0."""
