@@ -44,7 +44,10 @@ class Approximate:
         self._operands = operands
         self._bits = 0 if known is None else known.rel_accuracy_bits()
         self.known = known
-        self.estimated: bool = estimated or any(type(each) is Approximate and each.estimated for each in operands)
+        self.estimated: bool = estimated
+        for operand in operands:
+            if type(operand) is Approximate and operand.estimated:
+                self.estimated = True
 
     @cached_property
     def boxed(self) -> RationalFunction:
@@ -139,7 +142,7 @@ def all_atoms(value: "Scalar") -> list[Atom]:
 
 def has_value(value: "Scalar") -> bool:
     """Whether a scalar is one definite number, with no symbol or marker in it."""
-    return all(isinstance(atom, Call | Boxed) for atom in all_atoms(value))
+    return type(value) is Approximate or all(isinstance(atom, Call | Boxed) for atom in all_atoms(value))
 
 
 def is_exact(value: "Scalar") -> bool:

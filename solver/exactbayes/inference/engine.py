@@ -17,7 +17,7 @@ from exactbayes.inference.lowering.slots import FEWEST_CELLS
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula.tree import Const, Expr, targets, walk
 from exactbayes.model.cpds import Parametric, Weighted
-from exactbayes.model.divorcing import VariableFactory
+from exactbayes.model.divorcing import FEWEST_ROWS_OF_A_SWITCH, VariableFactory
 from exactbayes.model.evidence import Observation
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from exactbayes.inference.conditioned import Conditioned
 
 _FEWEST_ROWS_OR_GROUPS = 3
-_FEWEST_ROWS_OF_A_SWITCH = 100
 _MOST_COUNTS_LOOKED_AT = 20
 _VAST_COUNT = 100_000
 
@@ -128,25 +127,34 @@ def may_have_counts(conditioned: "Conditioned", _: object = None) -> bool:
 
 
 def may_have_many_hypotheses(conditioned: "Conditioned", asked: Sequence[Variable]) -> bool:
-    """Whether a draw from a law is asked about whose parents have many states, or long data may have a switchpoint."""
-    for variable in asked:
-        sizes = (each.states.size for each in variable.parents if each.states)
-        if type(variable.cpd) in (Parametric, Weighted) and prod(sizes) >= FEWEST_CELLS:
+    """Whether draws from laws are asked about whose parents have many states, or long data may have a switchpoint."""
+    draws = [each for each in asked if type(each.cpd) in (Parametric, Weighted)]
+    unbounded = {parent for each in draws if each.symbol for parent in each.parents}
+    for parents in (unbounded, *(each.parents for each in draws)):
+        if prod(each.states.size for each in parents if each.states) >= FEWEST_CELLS:
             return True
-    if len(conditioned.evidence) < _FEWEST_ROWS_OF_A_SWITCH:
+    if len(conditioned.evidence) < FEWEST_ROWS_OF_A_SWITCH:
         return False
-    parents = [parent for each in conditioned.evidence[-1].variables for parent in each.parents]
-    return any(each.symbol for each in parents) and any(each.states for each in parents)
+    middle = conditioned.evidence[len(conditioned.evidence) // 2]
+    given = [parent for each in middle.variables for parent in each.parents]
+    return any(each.symbol for each in given) and any(each.states for each in given)
 
 
 def _may_weigh_hypotheses(conditioned: "Conditioned", request: Request) -> bool:
     return isinstance(request, JointWeights | WeightedSums) and may_have_many_hypotheses(conditioned, request.variables)
 
 
+def _may_predict_counts(conditioned: "Conditioned", request: Request) -> bool:
+    asked = request.variables
+    are_counts = isinstance(request, WeightedSums) and all(each.symbol and not each.is_real for each in asked)
+    return are_counts and len(asked) > 1 and may_have_many_hypotheses(conditioned, asked)
+
+
 SPECIAL_ENGINES = [
     Engine("exactbayes.inference.identified_effects", _has_latent_variables),
     Engine("exactbayes.inference.multilevel.node_engine", may_have_nodes),
     Engine("exactbayes.inference.many_hypotheses", _may_weigh_hypotheses),
+    Engine("exactbayes.inference.predicted_counts", _may_predict_counts),
     Engine("exactbayes.inference.arms.arm_engine", _may_average_arms),
     Engine("exactbayes.inference.generating.count_engine", may_have_counts),
     Engine("exactbayes.inference.compiled_network", _may_be_compiled),

@@ -5,36 +5,41 @@ hypothesis then costs one evaluation of that formula, and not an elimination.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property, partial
 from itertools import accumulate
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from exactbayes import limits
+from exactbayes.algebra.atoms import Symbol
+from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, total
+from exactbayes.algebra.scalars import Scalar, divide, total
+from exactbayes.inference.conditioned import Conditioned, require_proper
 from exactbayes.inference.engine import Request, WeightedSums
-from exactbayes.inference.factors.factor import Axis, Factor
+from exactbayes.inference.factors.factor import Factor
+from exactbayes.inference.hypothesis_mixture import HypothesisMixture, is_dear
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
+from exactbayes.inference.lowering.grid_factors import remembered
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.lowering.slots import FEWEST_CELLS, NOT_GENERAL, NoGeneralFormulaError, Slots
-from exactbayes.inference.lowering.switchpoints import switch_likelihood, switchpoint_of
+from exactbayes.inference.lowering.switchpoints import Switchpoints, switch_likelihood, switchpoints_of
 from exactbayes.inference.symbolic import Marginal, marginalise
-from exactbayes.inference.variable_elimination import MOMENT, moment_factor
+from exactbayes.inference.variable_elimination import MOMENT, moment_factor, sums_over_states
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ONE, Apply, Expr, can_fail, targets, walk
-from exactbayes.language.formula.values import Progression
+from exactbayes.language.formula.tree import ONE, Apply, Const, Expr, apply, can_fail, holds, ref, targets, walk
+from exactbayes.language.formula.values import TRUTH, Progression
 from exactbayes.model.cpds import Deterministic, Parametric, Weighted
 from exactbayes.model.evidence import Draws, Observation, Weighting
 from exactbayes.model.families import OWN
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable, ancestors
 
-if TYPE_CHECKING:
-    from exactbayes.inference.conditioned import Conditioned
-
 _MOST_OPEN_VARIABLES = 6
+_MOST_HYPOTHESES = 1_100_000
+_MOST_PAIRS = 100_000
 _FEWEST_FLAT_CELLS = 100_000
 
 
@@ -45,46 +50,120 @@ class WeighedHypotheses(NamedTuple):
     is_switch: bool = False
 
 
-class Hypotheses:
-    """A model in two parts: the `finite` one, and the variables with no states, given the `slots` of the hypotheses."""
+def hypotheses_of(conditioned: Conditioned, asked: Sequence[Variable], fewest: int = FEWEST_CELLS) -> "Hypotheses":
+    """Raises `NoGeneralFormulaError` unless the model comes apart in this way, and has at least `fewest` hypotheses."""
+    evidence, settings = conditioned.evidence, conditioned.settings
+    if settings.arithmetic == "exact" or conditioned.model.has_symbols or not _is_plain(conditioned):
+        raise NoGeneralFormulaError
+    fixed = conditioned.observed
+    relevant = ancestors([*asked, *conditioned.mentioned])
+    unknowns = [each for each in relevant if each.symbol and each not in fixed]
+    if not 0 < len(unknowns) <= _MOST_OPEN_VARIABLES or not fixed.keys().isdisjoint(asked):
+        raise NoGeneralFormulaError
+    children = [each for each in relevant if not set(unknowns).isdisjoint(each.parents)]
+    rows = [each for each in children if each not in unknowns]
+    others = [each for each in evidence if not isinstance(each, Observation)]
+    if len(fixed) + len(others) < len(evidence) or any(x in unknowns for each in others for x in each.variables):
+        raise NoGeneralFormulaError
+    if not all(map(_takes_slots, unknowns)) or not fixed.keys() >= set(rows):
+        raise NoGeneralFormulaError
+    switch = switchpoints_of(rows, fixed) if rows else None
+    beside_unknowns = asked if any(each.symbol for each in asked) else []
+    given = [*beside_unknowns, *(parent for each in unknowns for parent in each.parents)]
+    axes = [each for each in dict.fromkeys(given) if each.states and each not in fixed]
+    size = prod(each.finite.size for each in {*axes, *(switch.axes if switch else ())})
+    # Predictions from separate grids are better taken one at a time than on the product of the grids.
+    is_one_grid = switch or any(set(axes) <= set(each.parents) for each in unknowns)
+    if not (FEWEST_CELLS if switch else fewest) <= size <= (_MOST_HYPOTHESES if is_one_grid else _MOST_PAIRS):
+        raise NoGeneralFormulaError
+    make = partial(Hypotheses, conditioned, unknowns, axes, switch)
+    return remembered(unknowns[0], (Hypotheses, settings.digits), (evidence, settings, unknowns, axes), make)
 
-    def __init__(self, conditioned: "Conditioned", asked: Sequence[Variable]) -> None:
-        evidence, self._settings = conditioned.evidence, conditioned.settings
-        if self._settings.arithmetic == "exact" or conditioned.model.has_symbols:
-            raise NoGeneralFormulaError
-        seen = [each for each in evidence if isinstance(each, Observation)]
-        fixed = {each.variable: each.value for each in seen}
-        relevant = ancestors([*asked, *conditioned.mentioned])
-        unknowns = [each for each in relevant if each.symbol and each not in fixed]
-        if not 0 < len(unknowns) <= _MOST_OPEN_VARIABLES or len(fixed) < len(seen):
-            raise NoGeneralFormulaError
-        rows = [each for each in relevant if each not in unknowns and any(x in unknowns for x in each.parents)]
-        weighed = [x for each in evidence if not isinstance(each, Observation) for x in each.variables]
-        if any(x in unknowns for x in weighed) or not all(map(_takes_slots, unknowns)) or set(rows) - set(fixed):
-            raise NoGeneralFormulaError
-        switch = switchpoint_of(rows, fixed) if rows else None
-        given = [*asked, *(parent for each in unknowns for parent in each.parents)]
-        axes = [each for each in dict.fromkeys(given) if each.states and each not in fixed]
-        self.slots = Slots(list(dict.fromkeys([*axes, *([switch.axis] if switch else [])])))
-        if not FEWEST_CELLS <= prod(self.slots.grid.shape) <= limits.KERNEL_CELLS:
-            raise NoGeneralFormulaError
+
+class Hypotheses:
+    """A model in two parts: the `finite` one, and the unknowns with no states, given the `slots` of the hypotheses."""
+
+    def __init__(
+        self,
+        conditioned: Conditioned,
+        unknowns: Sequence[Variable],
+        axes: Sequence[Variable],
+        switch: Switchpoints | None,
+    ) -> None:
+        self._evidence, self._settings, fixed = conditioned.evidence, conditioned.settings, conditioned.observed
+        self.slots = Slots(list(dict.fromkeys([*axes, *(switch.axes if switch else ())])))
         self._known = fixed | {axis: self.slots.of_axis(axis) for axis in axes}
         self._symbols = [each.symbol for each in unknowns if each.symbol]
         self._factors = [factor for each in unknowns for factor in cpd_factors(each, self._known)]
         if switch:
             self._factors.append(Factor.of((), switch_likelihood(switch, self.slots, fixed)))
-        self._evidence, self._rows = evidence, set(rows)
-        self.record = WeighedHypotheses(self.slots.grid.axes, is_switch=bool(rows))
+        self._rows = set(switch.rows if switch else ())
+        self.record = WeighedHypotheses(self.slots.grid.axes, is_switch=bool(switch))
 
-    def sums(self, formulas: Sequence[Expr]) -> list[Scalar]:
-        """The total weight of a hypothesis, and the weighted sum of each formula under it, in the slots."""
+    def _sums(self, formulas: Sequence[Expr]) -> list[Scalar]:
         if not _is_arithmetic(tuple(formulas)):
             raise NoGeneralFormulaError
         factors = [*self._factors, moment_factor(formulas, StateGrid([], self._known))]
         return self.slots.formulas(marginalise(factors, {}, [MOMENT], self._settings, variables=self._symbols))
 
-    def finite(self) -> Lowering:
-        return Lowering(self._evidence, self.slots.grid.axes, self._settings, flat=self._rows)
+    def means(self, formulas: Sequence[Expr]) -> list[Scalar]:
+        """The mean of each formula under a hypothesis, in the slots."""
+        whole, *parts = self._sums(formulas)
+        return [divide(part, whole) for part in parts]
+
+    @cached_property
+    def likelihood(self) -> Factor:
+        """The total weight that the unknowns give to each hypothesis."""
+        return Factor.of(self.slots.grid.axes, self.slots.cells(self._sums(())[0]))
+
+    def finite(self, wanted: Sequence[Variable] = ()) -> Lowering:
+        return Lowering(self._evidence, [*self.slots.grid.axes, *wanted], self._settings, flat=self._rows)
+
+    @cached_property
+    def mixture(self) -> HypothesisMixture:
+        """The posterior of the hypotheses."""
+        grid = self.slots.grid
+        weights = require_proper(self.finite().marginalise(grid.axes, self.likelihood)).cells
+        columns = {slot: grid.filled(values).ravel() for slot, values in self.slots.values.items()}
+        return HypothesisMixture(weights, columns, self._settings.digits)
+
+
+class Prediction:
+    """A real variable or a count under each hypothesis, by formulas in the slots and in a value `x` of its own."""
+
+    def __init__(self, hypotheses: Hypotheses, variable: Variable) -> None:
+        cpd, symbol = variable.cpd, variable.symbol
+        # Where the support moves with the hypotheses, the CDF may be level and a quantile a fraction.
+        if type(cpd) is not Parametric or not symbol or any(end and type(end) is not Const for end in _ends(cpd)):
+            raise NoGeneralFormulaError
+        self.hypotheses, self.variable = hypotheses, variable
+        self.x = Symbol("x", symbol.range, whole=symbol.whole)
+        self._own, self._place = ref(variable), Const(RationalFunction.of(self.x))
+
+    @cached_property
+    def below(self) -> RationalFunction:
+        """The CDF."""
+        return self._given_a_hypothesis(holds(op.AT_MOST, self._own, self._place))
+
+    @cached_property
+    def above(self) -> RationalFunction:
+        return self._given_a_hypothesis(holds(op.LESS, self._place, self._own))
+
+    @cached_property
+    def mass(self) -> RationalFunction:
+        return self._given_a_hypothesis(holds(op.EQUAL, self._own, self._place))
+
+    def moment(self, order: int) -> Scalar:
+        return self.hypotheses.means([apply(op.POWER, self._own, Const(order))])[0]
+
+    def _given_a_hypothesis(self, event: Expr) -> RationalFunction:
+        if not isinstance(chance := self.hypotheses.means([event])[0], RationalFunction):
+            raise NoGeneralFormulaError
+        return chance
+
+
+def _ends(cpd: Parametric) -> tuple[Expr | None, Expr | None]:
+    return cpd.family.bound(cpd.family.ends, cpd.arguments)
 
 
 def _takes_slots(variable: Variable) -> bool:
@@ -96,39 +175,55 @@ def _is_arithmetic(node: object) -> bool:
     return not any(part.type.depth or (type(part) is Apply and part.operation is op.MEMBER) for part in walk(node))
 
 
-def has_plain_evidence(conditioned: "Conditioned") -> bool:
+def _is_plain(conditioned: Conditioned) -> bool:
     kinds = {type(each) for each in conditioned.evidence}
     return kinds <= {Observation, Draws, Weighting} and not conditioned.model.is_coupled
 
 
-def marginal(conditioned: "Conditioned", request: Request) -> Marginal | None:
+def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     asked = request.variables
     formulas = request.formulas if isinstance(request, WeightedSums) else ()
-    if not has_plain_evidence(conditioned):
-        return None
-    if not conditioned.observed.keys().isdisjoint(asked):
+    if not _is_plain(conditioned) or not conditioned.observed.keys().isdisjoint(asked):
         return None
     if len(asked) == 1 and (found := _flat_mixture(conditioned, asked[0], formulas)):
         conditioned.recorder.add(WeighedHypotheses(asked[0].parents))
         return found
-    if any(map(_may_fail_on_a_state, formulas)):
+    is_finite = all(each.states for each in asked)
+    if not is_finite and any(map(_may_fail_on_a_state, formulas)):
         return None
     try:
-        hypotheses = Hypotheses(conditioned, asked)
-        layers = list(map(hypotheses.slots.cells, hypotheses.sums(formulas)))
+        hypotheses = hypotheses_of(conditioned, asked)
+        likelihood = hypotheses.likelihood
+        means = [] if is_finite else hypotheses.means(formulas)
+        found = _chances(hypotheses, formulas, means)
+        cells = partial(hypotheses.slots.cells, may_be_fractions=likelihood.is_rational)
+        layers = [] if found else list(map(cells, [1, *means]))
     except NOT_GENERAL:
         return None
     conditioned.recorder.add(hypotheses.record)
-    table = Factor.of([*hypotheses.slots.grid.axes, MOMENT], np.stack(layers, axis=-1))
-    keep: Sequence[Axis] = [MOMENT] if formulas else asked
-    return conditioned.marginalise(hypotheses.finite(), keep, table)
+    if found:
+        return found
+    if not is_finite:
+        moments = Factor.of([*likelihood.scope, MOMENT], np.stack(layers, axis=-1))
+        return conditioned.marginalise(hypotheses.finite(), [MOMENT], likelihood, moments)
+    weights = conditioned.marginalise(hypotheses.finite(asked), asked, likelihood)
+    return sums_over_states(formulas, StateGrid(asked), weights.cells) if formulas else weights
+
+
+def _chances(hypotheses: Hypotheses, formulas: Sequence[Expr], means: Sequence[Scalar]) -> Marginal | None:
+    """Events whose chances are dear functions. A chance is at most 1, so that light hypotheses can be left out."""
+    chances = [each for each in means if isinstance(each, RationalFunction) and is_dear(each)]
+    if chances and len(chances) == len(means) and all(formula.type == TRUTH for formula in formulas):
+        with suppress(NoGeneralFormulaError):
+            return Marginal([1, *map(hypotheses.mixture.probability, chances)])
+    return None
 
 
 def _may_fail_on_a_state(formula: Expr) -> bool:
     return can_fail(formula) and any(each.states for each in targets(formula))
 
 
-def _flat_mixture(conditioned: "Conditioned", variable: Variable, formulas: Sequence[Expr]) -> Marginal | None:
+def _flat_mixture(conditioned: Conditioned, variable: Variable, formulas: Sequence[Expr]) -> Marginal | None:
     """The weights or weighted sums of a draw whose mass is level between two ends, by running sums."""
     cpd, parents = variable.cpd, variable.parents
     if type(cpd) is not Parametric or OWN in targets(cpd.family.density) or variable.faults or not variable.states:

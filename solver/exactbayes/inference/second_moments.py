@@ -34,9 +34,14 @@ def mean_powers(conditioned: Conditioned, formula: Expr, highest: int, narrow: C
 def _by_a_shortcut(
     conditioned: Conditioned, formula: Expr, highest: int, narrow: Callable[[Expr], Expr]
 ) -> list[Scalar] | None:
-    """By the law of total expectation for a draw from a family, or by linearity for a long sum."""
-    if type(formula) is Ref and (given_parents := _family_powers(conditioned, formula.target)):
-        return conditioned.expectations([narrow(each) for each in given_parents[:highest]])
+    """By the law of total expectation for draws from families, or by linearity for a long sum."""
+    if given_parents := family_moments(conditioned, formula):
+        means, variances = given_parents
+        if len(means) == 1:
+            square = apply(op.ADD, variances[0], apply(op.MULTIPLY, means[0], means[0]))
+            return conditioned.expectations([narrow(each) for each in [means[0], square][:highest]])
+        mean, *squares = _powers_of_sum(conditioned, list(map(narrow, means)), highest)
+        return [mean, *(x + _powers_of_sum(conditioned, list(map(narrow, variances)), 1)[0] for x in squares)]
     # The total of many stages has far more values than their states do.
     is_staged = any(variable.is_decision for variable in conditioned.mentioned)
     terms = terms_of(formula, ONE, conditioned.observed if is_staged else None)
@@ -78,19 +83,28 @@ def _mean_from_marginal(conditioned: Conditioned, term: Expr) -> Scalar:
     return means_from(sums_over_states([term], StateGrid(variables), weights))[0]
 
 
-def _family_powers(conditioned: Conditioned, variable: Variable) -> list[Expr] | None:
-    """The two means given the parents, for a draw that tells nothing about them and whose table would be large."""
-    cpd, parents = variable.cpd, variable.parents
-    if type(cpd) is not Parametric or variable.faults:
+def family_moments(conditioned: Conditioned, formula: Expr) -> tuple[list[Expr], list[Expr]] | None:
+    """The mean and the variance of each term given the parents, if a formula is linear in draws from grids.
+
+    The draws tell nothing about their parents, and their tables would be large.
+    """
+    means, variances, draws = [], [], list[Variable]()
+    for term in terms_of(formula, ONE):
+        match term:
+            case Apply(op.MULTIPLY, [Const() as slope, Ref(Variable(cpd=Parametric(family, arguments)) as draw)]):
+                if draw.faults or not draw.parents or not (moments := family.mean_and_variance(arguments)):
+                    return None
+                draws.append(draw)
+                means.append(moments[0] if slope == ONE else apply(op.MULTIPLY, slope, moments[0]))
+                variances.append(moments[1] if slope == ONE else apply(op.MULTIPLY, slope, slope, moments[1]))
+            case _:
+                return None
+    parents = {parent for draw in draws for parent in draw.parents}
+    if len(set(draws)) < len(draws) or not all(each.states for each in parents) or conditioned.intervened:
         return None
-    if not all(each.states for each in parents) or prod(each.finite.size for each in parents) < _FEWEST_PARENT_STATES:
+    if any(prod(each.finite.size for each in draw.parents) < _FEWEST_PARENT_STATES for draw in draws):
         return None
-    if conditioned.intervened or variable in ancestors(conditioned.mentioned):
-        return None
-    if (moments := cpd.family.mean_and_variance(cpd.arguments)) is None:
-        return None
-    mean, variance = moments
-    return [mean, apply(op.ADD, variance, apply(op.MULTIPLY, mean, mean))]
+    return (means, variances) if set(draws).isdisjoint(ancestors([*parents, *conditioned.mentioned])) else None
 
 
 def terms_of(formula: Expr, factor: Expr, known: Container[Variable] | None = None) -> list[Expr]:

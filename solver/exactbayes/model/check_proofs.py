@@ -1,7 +1,7 @@
 """Proofs that a check on a CPD always holds, which spare trying it at each state of its variables.
 
 One rests on the ranges of the variables. Another rests on a link function, as `logistic` keeps a probability between 0
-and 1, and serves all the rows of a regression. A third takes the two sides of a switchpoint apart.
+and 1, and serves all the rows of a regression. A third takes the sides of a switchpoint apart.
 """
 
 from functools import lru_cache
@@ -16,12 +16,12 @@ from exactbayes.language.formula.tree import (
     ZERO,
     Apply,
     Expr,
-    Ref,
     Target,
     can_fail,
     evaluate,
     holds,
     is_finite,
+    operations_in,
     ref,
     targets,
     walk,
@@ -31,11 +31,13 @@ from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.cpds import Check
 from exactbayes.model.domains import hull
 from exactbayes.model.state_grid import SMALL_GRID, StateGrid, as_array
+from exactbayes.model.variable import Variable
 
 _LINKS = (op.EXP, op.NUMERIC_FUNCTIONS["logistic"][0])
 _PREDICTOR = Target("a predictor")
 _KEEPING_WHOLE = {op.ADD, op.NEGATE, op.MULTIPLY, op.MIN, op.MAX, op.CHOOSE, op.FACTORIAL}
 _MOST_VARIABLES_IN_A_PROOF = 6
+_MOST_CHOICES_IN_A_PROOF = 6
 
 
 def proving(check: Check) -> Check:
@@ -111,25 +113,29 @@ def _holds_on_the_line(test: Expr) -> bool:
 
 
 def holds_on_both_branches(test: Expr, known: dict[Expr, bool]) -> bool:
-    """Whether a test holds whichever of two reals its one finite choice picks. `known` keeps earlier verdicts."""
-    choices = [part for part in walk(test) if type(part) is Apply and part.operation is op.IF]
-    if not choices or any(each != choices[0] for each in choices) or can_fail(test):
+    """Whether a test holds whichever of some reals its choices pick. `known` keeps earlier verdicts."""
+    choice = next((part for part in walk(test) if type(part) is Apply and part.operation is op.IF), None)
+    if choice is None or can_fail(test) or not _has_few_choices(test):
         return False
-    condition, *branches = choices[0].operands
-    if not all(type(each) is Ref and each.target.is_real for each in branches):
+    condition, *branches = choice.operands
+    if any(each.states and each.hidden for each in targets(condition)):
         return False
-    if not is_finite(condition) or any(each.hidden for each in targets(condition)):
-        return False
-    for branch in branches:
-        if (case := _choosing(test, branch)) not in known:
-            variables = targets(case)
-            known[case] = all(each.is_real for each in variables) and bool(StateGrid(variables).evaluate(case) == 1)
-        if not known[case]:
-            return False
-    return True
+    return all(_holds_on_a_branch(_choosing(test, choice, branch), known) for branch in branches)
 
 
-def _choosing(expr: Expr, branch: Expr) -> Expr:
-    if type(expr) is Apply and expr.operation is op.IF:
-        return branch
-    return with_operands(expr, lambda part: _choosing(part, branch))
+def _has_few_choices(test: Expr) -> bool:
+    return sum(type(part) is Apply and part.operation is op.IF for part in walk(test)) <= _MOST_CHOICES_IN_A_PROOF
+
+
+def _holds_on_a_branch(test: Expr, known: dict[Expr, bool]) -> bool:
+    if op.IF in operations_in(test):
+        return holds_on_both_branches(test, known)
+    if not all(isinstance(each, Variable) and each.is_real for each in targets(test)):
+        return False
+    if test not in known:
+        known[test] = bool(StateGrid(targets(test)).evaluate(test) == 1)
+    return known[test]
+
+
+def _choosing(expr: Expr, choice: Expr, branch: Expr) -> Expr:
+    return branch if expr == choice else with_operands(expr, lambda part: _choosing(part, choice, branch))

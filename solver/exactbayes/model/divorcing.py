@@ -4,6 +4,7 @@ This is parent divorcing (Olesen and others, 1989): a sum of 100 dice becomes 99
 that no chain would make narrow is kept whole instead, for `pools` to count.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from math import prod
@@ -31,7 +32,7 @@ from exactbayes.language.formula.values import NUMBER, TRUTH, States, Undefined
 from exactbayes.model.check_proofs import holds_for_any_predictor, holds_on_both_branches, proving
 from exactbayes.model.cpds import CPD, Categorical, Check, Deterministic, Parametric, Switch, Tabular, parents_of
 from exactbayes.model.domains import domain_of, faults_of
-from exactbayes.model.families import FAMILIES
+from exactbayes.model.families import FAMILIES, Family
 from exactbayes.model.pools.urns import POOLED, may_be_pooled
 from exactbayes.model.state_grid import LARGE_GRID, SMALL_GRID, StateGrid
 from exactbayes.model.undefined_regions import missing_values, undefined_regions_of
@@ -40,6 +41,7 @@ from exactbayes.model.variable import Variable
 _STATES_PER_LINK = 64
 """A formula over more than a `SMALL_GRID` of joint states is cut into links of about this many."""
 _MOST_STATES_OF_A_SWITCH = 200
+FEWEST_ROWS_OF_A_SWITCH = 100
 _MOST_AXES_OF_A_GRID = 4
 _MOST_CELLS_OF_A_GRID = 1_000_000
 _PREDICTOR_OPERATIONS = {"+", "-", "*", "exp", "logistic"}
@@ -55,6 +57,7 @@ class VariableFactory:
         self._templates: dict[Hashable, Variable] = {}
         self._parts: dict[Hashable, Variable] = {}
         self._verdicts: dict[Expr, bool] = {}
+        self._switch_rows = Counter[frozenset[Variable]]()
         self._cells = 0
 
     def define(
@@ -108,6 +111,9 @@ class VariableFactory:
         def narrow(expr: Expr) -> Expr:
             return expr if type(expr) is not Apply else self.narrow(expr, name, span)
 
+        def narrow_argument(expr: Expr, family: Family) -> Expr:
+            return expr if _is_over_a_grid(expr) or self._is_in_a_long_switch(expr, family) else narrow(expr)
+
         def narrow_check(check: Check) -> Check:
             if holds_on_both_branches(check.test, self._verdicts) or holds_for_any_predictor(check.test):
                 return check._replace(proved=True)
@@ -125,8 +131,15 @@ class VariableFactory:
                 return Parametric(FAMILIES["Bernoulli"], (narrow(cpd.value),), cpd.checks)
             return Deterministic(narrow(self._with_finite_tests(cpd.value, name, span)), cpd.checks)
         if isinstance(cpd, Parametric):
-            return cpd._replace(arguments=tuple(x if _is_over_a_grid(x) else narrow(x) for x in cpd.arguments))
+            return cpd._replace(arguments=tuple(narrow_argument(each, cpd.family) for each in cpd.arguments))
         return cpd._replace(weights=tuple(map(narrow, cpd.weights))) if isinstance(cpd, Categorical) else cpd
+
+    def _is_in_a_long_switch(self, expr: Expr, family: Family) -> bool:
+        """Whether many rows have chosen among reals as this does. Running sums weigh them, with no hidden variable."""
+        if type(expr) is not Apply or is_finite(expr) or not _is_a_switch(expr) or targets(family.ends):
+            return False
+        self._switch_rows[variables := frozenset(targets(expr))] += 1
+        return self._switch_rows[variables] > FEWEST_ROWS_OF_A_SWITCH
 
     def _with_finite_tests(self, expr: Expr, name: str, span: Span | None) -> Expr:
         """Each test of a real variable or a symbol becomes a true/false variable, so what it chooses can be finite."""
@@ -228,6 +241,14 @@ class VariableFactory:
 def _chooses_among_reals(expr: Expr) -> bool:
     """Whether a formula has a choice that is not finite. Its cells are formulas, which are dearer than numbers."""
     return not is_finite(expr) and op.IF in operations_in(expr)
+
+
+def _is_a_switch(expr: Expr) -> bool:
+    """Whether a formula only chooses among reals and constants, by comparing finite variables with constants."""
+    match expr:
+        case Apply(op.IF, [Apply(op.LESS | op.AT_MOST, [Const(), Ref(x)] | [Ref(x), Const()]), *branches]):
+            return bool(x.states) and all(map(_is_a_switch, branches))
+    return type(expr) is Const or (type(expr) is Ref and expr.target.is_real)
 
 
 def _is_over_a_grid(expr: Expr) -> bool:

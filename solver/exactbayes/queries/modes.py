@@ -18,6 +18,7 @@ from exactbayes.model.cpds import Deterministic, Weighted, leaves
 from exactbayes.model.variable import Variable
 from exactbayes.queries import distributions
 from exactbayes.queries.number import Number, reported_number
+from exactbayes.queries.posteriors import distribution_from_hypotheses
 from exactbayes.queries.results import StatesResult
 from exactbayes.queries.subjects import (
     MOST_JOINT_STATES,
@@ -60,8 +61,13 @@ def mode(conditioned: Conditioned, subjects: Sequence[Subject]) -> StatesResult:
 
 
 def _modes_among_counts(conditioned: Conditioned, parts: Sequence[Subject]) -> StatesResult | None:
-    """The modes of one count or switch of a chain. A tie that decimals cannot settle is left to elimination."""
-    if len(parts) != 1 or type(only := parts[0].expr) is not Ref or not may_have_counts(conditioned):
+    """The modes of one predicted count, or count or switch of a chain. A tie of decimals is left to elimination."""
+    if len(parts) != 1 or type(only := parts[0].expr) is not Ref:
+        return None
+    mixture = None if only.target.is_real else distribution_from_hypotheses(conditioned, only.target)
+    if mixture and (count := mixture.lone_mode()) is not None:
+        return StatesResult(({parts[0].name: str(count)},))
+    if not may_have_counts(conditioned):
         return None
     from exactbayes.queries.distributions.count_distribution import mode_labels
 

@@ -19,7 +19,7 @@ from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.second_moments import mean_powers, terms_of
+from exactbayes.inference.second_moments import family_moments, mean_powers, terms_of
 from exactbayes.inference.variable_elimination import DivergentMeanError, NoMomentError
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ONE, ZERO, Const, Expr, Ref, apply, can_fail, holds, subtract, targets
@@ -132,6 +132,8 @@ def _mean(conditioned: Conditioned, subject: Subject) -> Scalar:
         return whole
     # The textbook's run only sets out an answer that is already proved.
     if value is not None and (conditioned.recorder.textbook or _is_plainly_bounded(subject.expr)):
+        return value
+    if value is not None and family_moments(conditioned, subject.expr):
         return value
     if side := _side(narrowed(conditioned, subject)):
         return side * OO if value is None else value

@@ -14,11 +14,10 @@ from exactbayes.algebra.signs import sign
 from exactbayes.errors import InputError, LimitError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import may_have_arms, may_have_counts, may_have_many_hypotheses, may_have_nodes
-from exactbayes.language.formula.tree import Ref, evaluate, ref
+from exactbayes.language.formula.tree import evaluate, ref
 from exactbayes.model.state_grid import require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.queries.distributions import Distribution, FiniteDistribution
-from exactbayes.queries.distributions.distribution import QuantileFunction
 from exactbayes.queries.number import reported_numbers
 from exactbayes.queries.results import IntervalResult, Result
 from exactbayes.queries.subjects import Subject, distinct_variables, flattened, names_text, variable_of
@@ -27,6 +26,7 @@ from exactbayes.queries.tabulating import defined_rows, tabulation
 if TYPE_CHECKING:
     from exactbayes.queries.distributions.arm_distribution import ArmDistribution
     from exactbayes.queries.distributions.count_distribution import CountDistribution
+    from exactbayes.queries.distributions.mixture_distribution import MixtureDistribution
     from exactbayes.queries.distributions.node_distribution import NodeDistribution
 
 
@@ -57,6 +57,8 @@ def posterior(conditioned: Conditioned, subjects: Sequence[Subject]) -> Result:
         raise LimitError(f"the joint posterior of `{name}` has no formula", cure=cure)
     [variable] = variables
     subject = parts[0]._replace(name=name)
+    if not variable.is_real and (mixture := distribution_from_hypotheses(conditioned, variable)):
+        return curve(conditioned, subject, mixture, is_count=True)
     count = _from_pgfs(conditioned, variable)
     if count and not count.may_have_formula:
         return curve(conditioned, subject, count, is_count=True)
@@ -85,7 +87,8 @@ def _from_pgfs(conditioned: Conditioned, variable: Variable) -> "CountDistributi
 
 
 def _from_arms(conditioned: Conditioned, variable: Variable, *, at_any_size: bool = False) -> "ArmDistribution | None":
-    if conditioned.settings.arithmetic == "exact" or not may_have_arms(conditioned, [ref(variable)]):
+    is_possible = may_have_arms(conditioned, [ref(variable)]) or may_have_many_hypotheses(conditioned, [variable])
+    if conditioned.settings.arithmetic == "exact" or not is_possible:
         return None
     from exactbayes.queries.distributions.arm_distribution import arm_distribution
 
@@ -114,18 +117,17 @@ def _distribution_of(conditioned: Conditioned, variable: Variable) -> Distributi
 
 def distribution(conditioned: Conditioned, subject: Subject) -> Distribution:
     variable = variable_of(conditioned, subject)
-    return _from_pgfs(conditioned, variable) or _distribution_of(conditioned, variable)
+    found = distribution_from_hypotheses(conditioned, variable) or _from_pgfs(conditioned, variable)
+    return found or _distribution_of(conditioned, variable)
 
 
-def _for_quantiles(conditioned: Conditioned, subject: Subject) -> QuantileFunction:
-    in_full = partial(distribution, conditioned, subject)
-    if type(subject.expr) is not Ref or not subject.expr.target.symbol:
-        return in_full()
-    if not may_have_many_hypotheses(conditioned, [subject.expr.target]):
-        return in_full()
+def distribution_from_hypotheses(conditioned: Conditioned, variable: Variable) -> "MixtureDistribution | None":
+    """The distribution of a real variable or an unbounded count, if it is a mixture over many hypotheses."""
+    if variable.states or not may_have_many_hypotheses(conditioned, [variable]):
+        return None
     from exactbayes.queries.distributions.mixture_distribution import mixture_distribution
 
-    return mixture_distribution(conditioned, subject.expr.target, in_full) or in_full()
+    return mixture_distribution(conditioned, variable, partial(_distribution_of, conditioned, variable))
 
 
 def _level(level: Subject) -> Scalar:
@@ -137,15 +139,15 @@ def _level(level: Subject) -> Scalar:
 
 
 def quantile(conditioned: Conditioned, subject: Subject, level: Subject) -> Scalar:
-    return _for_quantiles(conditioned, subject).quantile(_level(level))
+    return distribution(conditioned, subject).quantile(_level(level))
 
 
 def median(conditioned: Conditioned, subject: Subject) -> Scalar:
-    return _for_quantiles(conditioned, subject).quantile(fmpq(1, 2))
+    return distribution(conditioned, subject).quantile(fmpq(1, 2))
 
 
 def interval(conditioned: Conditioned, subject: Subject, mass: Subject) -> IntervalResult:
-    ends = _for_quantiles(conditioned, subject).interval(_level(mass))
+    ends = distribution(conditioned, subject).interval(_level(mass))
     return IntervalResult(*reported_numbers(conditioned, ends))
 
 

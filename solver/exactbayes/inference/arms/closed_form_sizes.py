@@ -51,7 +51,7 @@ def suits_elimination(composer: Composer, read: str, digits: int) -> bool:
     families = {arm.family for arm in arms}
     degree = _degree(arms)
     wants_proof = digits > _MOST_DIGITS_OF_A_TABLE
-    if is_vast(arms):
+    if is_vast(arms) or any(not arm.family and not arm.kernel for arm in arms):
         return False
     if len(arms) == 1 or _stays_in_its_family(composer):
         return True

@@ -15,6 +15,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, as_scalar, enclose
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.engine import may_have_many_hypotheses
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic import Recognised, recognise
 from exactbayes.inference.symbolic.like_draws import standardised
@@ -39,7 +40,7 @@ _MOST_FORMULA_PARTS = 30_000
 class Arm(NamedTuple):
     """The posterior of one arm. It keeps the `parts` of formulas that start with it, for later queries.
 
-    One that is of no named `family` has its `kernel` instead.
+    One that is of no named `family` has its `kernel` instead, unless it is a mixture over many hypotheses.
     """
 
     family: str
@@ -103,13 +104,15 @@ def arms_of(conditioned: Conditioned, variables: Sequence[Variable]) -> dict[Var
     priors = {each: prior for each in variables if each not in touched and (prior := _prior(each))}
     if len(asked) - len(priors) + len({tuple(each.parameters.values()) for each in priors.values()}) > _MOST_ARMS:
         return None
-    groups = _dependent_groups(conditioned, variables)
+    groups = dependent_groups(conditioned, variables)
     if any(len(group & asked) > 1 for group in groups):
         return None
     known = _known(conditioned)
     key = tuple(variables)
     if key not in known:
         found = {each: known[each] for each in variables if each in known}
+        if may_have_many_hypotheses(conditioned, variables):
+            found |= _mixtures(conditioned, [each for each in variables if each not in priors], len(asked) == 1)
         if missing := [each for each in variables if each not in found]:
             # Recognising the other arms shows that they are proper far sooner than integrating them would.
             lone = [each for group in groups if len(group) == 1 for each in group & touched if each.is_real]
@@ -125,13 +128,21 @@ def arms_of(conditioned: Conditioned, variables: Sequence[Variable]) -> dict[Var
     return arms if len(arms) == len(variables) else None
 
 
+def _mixtures(conditioned: Conditioned, variables: Sequence[Variable], is_alone: bool) -> dict[Variable, Arm]:
+    """The arms of those variables that are predictions from hypotheses."""
+    from exactbayes.inference.arms.mixture_arms import mixture_variable
+
+    found = {each: mixture_variable(conditioned, each, is_alone) for each in variables}
+    return {each: Arm("", {}, mixture, {}) for each, mixture in found.items() if mixture}
+
+
 def dirichlet_of(
     conditioned: Conditioned, shares: Sequence[Variable], variables: Collection[Variable]
 ) -> Sequence[Scalar] | None:
     """The alphas of some shares and of their rest, if those are a Dirichlet and independent of the other variables."""
     if conditioned.model.is_coupled or any(each in conditioned.observed for each in shares):
         return None
-    groups = _dependent_groups(conditioned, list(variables))
+    groups = dependent_groups(conditioned, list(variables))
     if any(shares[0] in group and not group.intersection(variables) <= set(shares) for group in groups):
         return None
     known, key = _known(conditioned), ("Dirichlet", *shares)
@@ -157,7 +168,7 @@ def _observed(conditioned: Conditioned) -> dict[Variable, Expr]:
     return {each.variable: Const(each.value, each.variable.type) for each in seen}
 
 
-def _dependent_groups(conditioned: Conditioned, variables: Sequence[Variable]) -> list[set[Variable]]:
+def dependent_groups(conditioned: Conditioned, variables: Sequence[Variable]) -> list[set[Variable]]:
     """The unknowns that are joined in the moral graph of the ancestors of some variables and of the evidence."""
     known, scopes = _observed(conditioned), [tuple(each.variables) for each in conditioned.evidence]
     relevant = ancestors([*variables, *(each for scope in scopes for each in scope)])

@@ -65,9 +65,16 @@ def maximisers(
     """The states of `keep` at which `contract` is greatest, sorted. There are none if it is 0 everywhere."""
     joint = Joint(factors, observed)
     joint.prune()
-    if not joint.impossible and joint.cell_count(keep) <= _LISTED_CELLS:
-        shape = [joint.cell_count([axis]) for axis in keep]
+    if joint.impossible:
+        return []
+    places = None
+    if joint.cell_count(keep) <= _LISTED_CELLS:
         places = _greatest_listed(factors, observed, keep, settings)
+    elif _is_a_grid_of_decimals(joint, keep):
+        contenders = _contenders(contract(factors, observed, keep, settings, scaled=False))
+        places = contenders if len(contenders) == 1 else None
+    if places is not None:
+        shape = [joint.cell_count([axis]) for axis in keep]
         return [tuple(map(int, np.unravel_index(place, shape))) for place in places]
     if (run := maximised(joint, keep, settings)) is None:
         return []
@@ -93,6 +100,13 @@ def _greatest_listed(
         # Decimals can show a difference, but never a tie.
         cells = contract(factors, observed, keep, replace(settings, arithmetic="exact"), scaled=False)
     return [place for place in greatest(cells) if cells[place]]
+
+
+def _is_a_grid_of_decimals(joint: Joint, keep: Sequence[Axis]) -> bool:
+    """Whether a factor of computable numbers is as large as the list of all the answers, which balls then screen."""
+    large = [each for each in joint.cell_arrays if len(each.irrational_cells) >= joint.cell_count(keep) // 2]
+    has_decimals = any(Approximate in map(type, each.irrational_cells) for each in large)
+    return has_decimals and not any(each.symbolic for each in joint.cell_arrays)
 
 
 def _in_closed_form(cell: Scalar) -> Scalar:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,18 @@ from exactbayes.errors import InputError, LimitError, NoAnswerError
 from exactbayes.inference.factors.factor import Factor, multiply
 from exactbayes.inference.lowering.binomial_tables import binomial_table
 from exactbayes.inference.lowering.gate_factors import gate_factors
-from exactbayes.inference.lowering.grid_factors import Fixed, at_values, factor_on, kernels, own_grid
+from exactbayes.inference.lowering.grid_factors import (
+    Fixed,
+    at_values,
+    factor_on,
+    is_smooth_exponential,
+    kernels,
+    own_grid,
+    remembered,
+)
 from exactbayes.inference.lowering.long_constants import without_long_constants
 from exactbayes.inference.lowering.normalisation import alone_with, normaliser, unnormalised
-from exactbayes.inference.lowering.slots import enclosed_cells
+from exactbayes.inference.lowering.slots import FEWEST_ENCLOSED_CELLS, enclosed_cells
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr, broadcast, evaluate, targets
 from exactbayes.language.formula.values import Undefined, Value
@@ -37,7 +46,7 @@ from exactbayes.model.cpds import (
     with_leaves,
 )
 from exactbayes.model.families import OWN
-from exactbayes.model.state_grid import StateGrid, require_affordable
+from exactbayes.model.state_grid import StateGrid, as_array, require_affordable
 from exactbayes.model.variable import Variable
 
 _DELTA = op.Operation("delta", delta)
@@ -177,10 +186,8 @@ def _sum(parts: Sequence[Any]) -> Any:
 
 def _family_cells(cpd: Parametric, variable: Variable, grid: StateGrid) -> Any:
     family, own = cpd.family, grid[OWN]
-    arguments = [grid.evaluate(argument) for argument in cpd.arguments]
-    holds_variables = type(own) is RationalFunction or any(
-        is_random(grid[each]) for each in targets(cpd.arguments) if each.symbol
-    )
+    parents = targets(cpd.arguments)
+    holds_variables = type(own) is RationalFunction or any(is_random(grid[each]) for each in parents if each.symbol)
 
     def density(x: Scalar, *row: Value) -> Kernel:
         try:
@@ -190,10 +197,23 @@ def _family_cells(cpd: Parametric, variable: Variable, grid: StateGrid) -> Any:
                 raise NoAnswerError(f"the density of `{variable.name}` is infinite at the observed value") from None
             raise
 
-    if variable.symbol and not holds_variables:
-        cells = enclosed_cells(partial(density, own), arguments)
-        if cells is not None:
+    def at_parents(x: Scalar, *row: Value) -> Kernel:
+        return density(x, *(evaluate(each, dict(zip(parents, row, strict=True))) for each in cpd.arguments))
+
+    def enclosed() -> Any:
+        if variable.faults or not is_smooth_exponential(cpd.arguments):
+            arguments = list(map(grid.evaluate, cpd.arguments)) if variable.symbol else []
+            return enclosed_cells(partial(density, own), arguments)
+        # The arguments, as in a logistic regression, would each be a closed form of their own.
+        columns = [grid[each] for each in parents]
+        layers: list[Any] = [enclosed_cells(partial(at_parents, x), columns) for x in as_array(own).flat]
+        return None if any(layer is None for layer in layers) else np.concatenate(layers, axis=-1)
+
+    if not holds_variables and prod(grid.shape) >= FEWEST_ENCLOSED_CELLS:
+        inputs = cpd, grid.axes, [grid.fixed.get(each) for each in (*parents, variable)]
+        if (cells := remembered(variable, (_family_cells, variable in grid.axes), inputs, enclosed)) is not None:
             return cells
+    arguments = [grid.evaluate(argument) for argument in cpd.arguments]
     if variable.symbol or holds_variables:
         return kernels(density, [own, *arguments], grid)
     values = {OWN: own, **dict(zip(family.targets, arguments, strict=True))}

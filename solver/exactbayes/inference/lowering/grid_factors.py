@@ -1,7 +1,7 @@
 """Factors from the values of expressions on a grid of joint states."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,18 +12,19 @@ from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.errors import InputError, LimitError
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.lowering.slots import enclosed_cells
-from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr, operations_in, targets
 from exactbayes.language.formula.values import Undefined, Value
 from exactbayes.model.families import OWN, as_kernel
 from exactbayes.model.state_grid import StateGrid, as_array, once_per_row, require_cells
-from exactbayes.model.variable import Variable
+from exactbayes.model.variable import Variable, once_per_variable
 
 Fixed = Mapping[Variable, Value]
+_Made = TypeVar("_Made")
 
 defined_or_zero = np.frompyfunc(lambda cell: 0 if type(cell) is Undefined else cell, 1, 1)
 
-_SMOOTH = {op.ADD, op.NEGATE, op.MULTIPLY, op.DIVIDE, op.POWER, op.SQRT, op.EXP, op.LOG, op.GAMMA, op.FACTORIAL}
+_EXPONENTIAL = {"exp", "logistic"}
+_SMOOTH = {*_EXPONENTIAL, "+", "-", "*", "/", "^", "sqrt", "log", "gamma", "factorial"}
 
 
 def factor_on(grid: StateGrid, cells: Any) -> Factor:
@@ -54,7 +55,7 @@ def weight_cells(weight: Expr, grid: StateGrid) -> Any:
 
     if any(type(value) is RationalFunction for value in values):
         return kernels(kernel, values, grid)
-    enclosed = enclosed_cells(kernel, values) if _is_smooth_exponential(weight) else None
+    enclosed = enclosed_cells(kernel, values) if is_smooth_exponential(weight) else None
     return grid.evaluate(weight) if enclosed is None else enclosed
 
 
@@ -92,7 +93,21 @@ def own_grid(variable: Variable, parents: Sequence[Variable], fixed: Fixed) -> S
     return grid
 
 
-def _is_smooth_exponential(expr: Expr) -> bool:
+@once_per_variable
+def _remembered_with(_: Variable) -> dict[Hashable, tuple[object, Any]]:
+    return {}
+
+
+def remembered(variable: Variable, purpose: Hashable, inputs: object, make: Callable[[], _Made]) -> _Made:
+    """What is made from some data, kept with a variable until other data come. Each query lowers the same again."""
+    kept = _remembered_with(variable)
+    if purpose not in kept or kept[purpose][0] != inputs:
+        kept[purpose] = inputs, make()
+    made: _Made = kept[purpose][1]
+    return made
+
+
+def is_smooth_exponential(expr: Expr | tuple[Expr, ...]) -> bool:
     """Whether a formula holds an exponential, and nothing that picks or tests."""
-    operations = operations_in(expr)
-    return op.EXP in operations and operations <= _SMOOTH
+    names = {each.name for each in operations_in(expr)}
+    return names <= _SMOOTH and not names.isdisjoint(_EXPONENTIAL)

@@ -1,6 +1,6 @@
 """The likelihood of many rows of data over a grid of parameters, by interval arithmetic on its logarithm in floats."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from math import prod
 from typing import Any
@@ -11,8 +11,9 @@ from flint import arb, ctx
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.array_formulas import LOGISTIC, UnsuitedError, as_float
+from exactbayes.inference.lowering.grid_factors import remembered
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, Target, rational
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, Target, rational, signature, skeleton, targets
 from exactbayes.language.formula.values import Value
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.evaluators.floats import log_gamma, log_logistic
@@ -26,38 +27,89 @@ _ERROR_OF_A_SUM = 1e-14
 _ERROR_OF_A_FUNCTION = 1e-14
 
 _Values = Mapping[Any, Intervals]
+_Evaluation = Callable[[Expr, _Values], Intervals]
 
 
 def grid_likelihood(
     density: Expr, axes: Sequence[Variable], columns: Mapping[Target, Sequence[Value]], counts: Sequence[int]
 ) -> Factor | None:
     """The product of a density over the rows, each `counts` times. None unless floats hold each cell closely."""
-    shape = [axis.finite.size for axis in axes]
+
+    def factor() -> Factor:
+        with np.errstate(all="ignore"):
+            return Factor.of(axes, _exponentials(_Rows(axes, rows, counts).log_product(density)))
+
     try:
         rows = {target: _enclosed(column) for target, column in columns.items()}
-        states = [_enclosed(axis.finite.values) for axis in axes]
-        step = max(_VALUES_AT_ONCE // len(counts), 1)
-        times = np.array(counts, dtype=float)
-        cells: list[Approximate] = []
-        for start in range(0, prod(shape), step):
-            places = np.unravel_index(np.arange(start, min(start + step, prod(shape)))[:, None], shape)
-            here = {x: Intervals(low[at], high[at]) for x, (low, high), at in zip(axes, states, places, strict=True)}
-            with np.errstate(all="ignore"):
-                cells += _products(_logarithm(density, {**rows, **here}), times)
+        law = signature(density, {target: place for place, target in enumerate(rows)})
+        data = [counts, *(each.low.tobytes() for each in rows.values())]
+        return remembered(axes[0], (grid_likelihood, skeleton(density, []), *axes), (law, data), factor)
     except UnsuitedError:
         return None
-    return Factor.of(axes, np.array(cells, dtype=object).reshape(shape))
 
 
-def _products(logs: Intervals, counts: Any) -> list[Approximate]:
-    low, high = logs.low * counts, logs.high * counts
-    middles = (low + high).sum(axis=-1) / 2
-    radii = (high - low).sum(axis=-1) / 2 + _ERROR_OF_A_SUM * np.abs(high).sum(axis=-1)
+class _Rows:
+    """Sums over the rows, in each cell. Each is taken along only those axes that its terms depend on."""
+
+    def __init__(self, axes: Sequence[Variable], rows: _Values, counts: Sequence[int]) -> None:
+        self._axes, self._rows = axes, rows
+        self._states = {axis: _enclosed(axis.finite.values) for axis in axes}
+        self._counts = np.array(counts, dtype=float)
+
+    def log_product(self, expr: Expr) -> Intervals:
+        match expr:
+            case Apply(op.MULTIPLY, factors):
+                return added(map(self.log_product, factors))
+            case Apply(op.DIVIDE, [above, below]):
+                return self.log_product(above).plus(self.log_product(below).scaled(-1))
+            case Apply(op.EXP, [operand]):
+                return self._total(operand)
+        return self._by_rows(_logarithm, expr)
+
+    def _total(self, expr: Expr) -> Intervals:
+        match expr:
+            case Apply(op.NEGATE, [operand]):
+                return self._total(operand).scaled(-1)
+            case Apply(op.DIVIDE, [above, below]) if self._rows.keys().isdisjoint(targets(below)):
+                return self._total(above).times(self._once(_value, below).inverse())
+            case Apply(op.MULTIPLY, [left, right]) if self._rows.keys().isdisjoint(targets(right)):
+                return self._total(left).times(self._once(_value, right))
+        return self._by_rows(_value, expr)
+
+    def _once(self, evaluate: _Evaluation, expr: Expr) -> Intervals:
+        """What is the same in every row."""
+        shapes = {axis: [-1 if each is axis else 1 for each in self._axes] for axis in self._axes}
+        return evaluate(expr, {x: Intervals(*(end.reshape(shapes[x]) for end in self._states[x])) for x in shapes})
+
+    def _by_rows(self, evaluate: _Evaluation, expr: Expr) -> Intervals:
+        held = targets(expr)
+        if self._rows.keys().isdisjoint(held):
+            return self._once(evaluate, expr).times(_enclosed([int(self._counts.sum())]))
+        shape = [axis.finite.size if axis in held else 1 for axis in self._axes]
+        step = max(_VALUES_AT_ONCE // len(self._counts), 1)
+        lows, highs = np.empty(prod(shape)), np.empty(prod(shape))
+        for start in range(0, len(lows), step):
+            part = slice(start, min(start + step, len(lows)))
+            places = np.unravel_index(np.arange(part.start, part.stop)[:, None], shape)
+            states = zip(self._states.items(), places, strict=True)
+            here = {axis: Intervals(low[at], high[at]) for (axis, (low, high)), at in states}
+            low, high = (end * self._counts for end in evaluate(expr, {**self._rows, **here}))
+            error = _ERROR_OF_A_SUM * np.abs(high).sum(axis=-1)
+            lows[part], highs[part] = low.sum(axis=-1) - error, high.sum(axis=-1) + error
+        return Intervals(lows.reshape(shape), highs.reshape(shape))
+
+
+def _exponentials(logs: Intervals) -> Any:
+    middles, radii = (logs.low + logs.high) / 2, (logs.high - logs.low) / 2 + _ERROR_OF_A_SUM * np.abs(logs.high)
     if not (radii < _WIDEST_LOGARITHM).all():
         raise UnsuitedError
+
+    def cell(middle: float, radius: float) -> Approximate:
+        ball = arb(middle, radius).exp()
+        return Approximate(partial(_as_it_is, ball), estimated=True, known=ball)
+
     with ctx.workprec(_BALL_BITS):
-        balls = [arb(middle, radius).exp() for middle, radius in zip(middles.tolist(), radii.tolist(), strict=True)]
-    return [Approximate(partial(_as_it_is, ball), estimated=True, known=ball) for ball in balls]
+        return np.frompyfunc(cell, 2, 1)(middles, radii)
 
 
 def _as_it_is(ball: arb, _: int) -> arb:

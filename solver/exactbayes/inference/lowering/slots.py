@@ -4,29 +4,27 @@ Over a fine grid, that formula is enclosed in a ball at each cell. A closed form
 much, and the sum of thousands of them has none anyway.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
 import numpy as np
-from flint import arb
 from numpy.typing import NDArray
 
-from exactbayes.algebra.approximate import Approximate, all_atoms, has_value
+from exactbayes.algebra.approximate import all_atoms, has_value
 from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, Assumption, Marker, Range, Symbol
-from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.elementary import E, UndefinedError
-from exactbayes.algebra.kernel import Cell, Kernel
+from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, bit_size
-from exactbayes.algebra.scalars import Scalar, enclose, substitute, symbols_of
+from exactbayes.algebra.scalars import Scalar, calls_in, substitute, symbols_of
 from exactbayes.algebra.signs import is_nonnegative, is_positive
 from exactbayes.errors import ExactBayesError, LimitError
+from exactbayes.inference.lowering.ball_arrays import computable_cells
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula.values import NUMBER, Value
-from exactbayes.model.state_grid import StateGrid, as_array, once_per_row
+from exactbayes.model.state_grid import StateGrid, as_array
 from exactbayes.model.variable import Variable
-from exactbayes.runtime import Settings
 
 FEWEST_CELLS = 300
 """On a smaller grid each cell can afford a closed form of its own."""
@@ -34,13 +32,11 @@ FEWEST_CELLS = 300
 NOT_GENERAL = (ExactBayesError, UndefinedError, ZeroDivisionError)
 """Why there may be no formula in the slots. Each cell on its own may still have one, or else will show the fault."""
 
-_FEWEST_ENCLOSED_CELLS = 1_500
+FEWEST_ENCLOSED_CELLS = 1_500
 """From this size on, each cell of a smooth likelihood is a computable number."""
 
 _MOST_GRID_BITS = 10**6
 """Of all the cells of a grid together, for them to be fractions."""
-
-_FIRST_BITS = bits_for(Settings.digits) + 16
 
 
 class NoGeneralFormulaError(LimitError):
@@ -64,10 +60,12 @@ class Slots:
 
     def add(self, values: NDArray[Any]) -> RationalFunction:
         """A new slot, for an array that lies along the axes of the grid."""
-        if not all(isinstance(value, RATIONAL) for value in values.flat):
+        numbers = values.ravel().tolist()
+        kinds = set(map(type, numbers))
+        if not kinds <= {bool, *RATIONAL}:
             raise NoGeneralFormulaError
-        low, high = min(values.flat), max(values.flat)
-        whole = all(value.denominator == 1 for value in values.flat)
+        low, high = min(numbers), max(numbers)
+        whole = kinds == {int} or all(value.denominator == 1 for value in numbers)
         slot = Symbol("a value", Range(low, high if high > low else None, closed=True), whole=whole)
         self.values[slot] = values
         return RationalFunction.of(slot)
@@ -82,14 +80,13 @@ class Slots:
         meets = is_positive if assumption.strict else is_nonnegative
         return all(map(meets, self.cells(assumption.positive).flat))
 
-    def cells(self, formula: Scalar) -> NDArray[Any]:
+    def cells(self, formula: Scalar, *, may_be_fractions: bool = True) -> NDArray[Any]:
         """The value of a formula in each cell: a fraction if those are short, and otherwise a computable number."""
         slots = sorted(symbols_of(formula))
         if not self.values.keys() >= set(slots):
             raise NoGeneralFormulaError
         if not slots:
             return self.grid.filled(formula)
-        arrays = np.broadcast_arrays(*(self.values[slot] for slot in slots))
 
         def exact(*row: Scalar) -> Scalar:
             try:
@@ -97,49 +94,28 @@ class Slots:
             except (UndefinedError, ZeroDivisionError):
                 raise NoGeneralFormulaError from None
 
-        def enclosed(*row: Scalar) -> Scalar:
-            number = Approximate(lambda bits: enclose(formula, bits, point_at(slots, row)))
-            # A cell that may be 0 or infinite, or lies on a step, is worked out exactly.
-            ball = number.ball(_FIRST_BITS)
-            return number if not ball.contains(0) and ball.rel_accuracy_bits() >= _FIRST_BITS // 2 else exact(*row)
-
-        sample = exact(*(each.flat[each.size * 3 // 7] for each in arrays))
+        values = {slot: self.values[slot] for slot in slots}
+        sample = exact(*(self.grid.filled(each).flat[prod(self.grid.shape) * 3 // 7] for each in values.values()))
         is_short = isinstance(sample, RATIONAL) and bit_size(sample) * prod(self.grid.shape) < _MOST_GRID_BITS
-        return self.grid.filled(as_array(np.frompyfunc(exact if is_short else enclosed, len(slots), 1)(*arrays)))
-
-
-def point_at(slots: Iterable[Symbol], row: Iterable[Any]) -> dict[Symbol, arb]:
-    """The balls of one cell's values, at the working precision."""
-    return dict(zip(slots, map(arb, row), strict=True))
+        if is_short and may_be_fractions:
+            return self.grid.filled(np.frompyfunc(exact, len(slots), 1)(*values.values()))
+        return self.grid.filled(computable_cells(formula, values, exact))
 
 
 def enclosed_cells(likelihood: Callable[..., Kernel], arguments: Sequence[Any]) -> Any | None:
     """A cell for each combination of the arguments, or None unless they are many and all bound to be irrational."""
     arrays = list(map(as_array, arguments))
-    if prod(np.broadcast_shapes(*(each.shape for each in arrays))) < _FEWEST_ENCLOSED_CELLS:
+    if prod(np.broadcast_shapes(*(each.shape for each in arrays))) < FEWEST_ENCLOSED_CELLS:
         return None
     if not all(_is_number(value) for each in arrays for value in each.flat):
         return None
-    slots = [Symbol("parameter", _range_of(each.flat), random=True) for each in arrays]
+    slots = [Symbol("parameter", _range_of(each.ravel().tolist()), random=True) for each in arrays]
     kernel = likelihood(
         *(RationalFunction.of(slot) if each.ndim else each[()] for slot, each in zip(slots, arrays, strict=True))
     )
     if not (_is_smooth_exponential(kernel) and kernel.symbols <= set(slots)):
         return None
-    formula = kernel.scalar()
-    assert isinstance(formula, RationalFunction)
-
-    def cell(*row: Scalar) -> Cell:
-        def ball(bits: int) -> arb:
-            return formula.ball(bits, {slot: enclose(value, bits) for slot, value in zip(slots, row, strict=True)})
-
-        number = Approximate(ball)
-        number.closed_form = lambda: likelihood(*row).scalar()
-        first = number.ball(_FIRST_BITS)
-        # A cell that may be 0 or infinite is worked out exactly.
-        return number if first > 0 and first.is_finite() else likelihood(*row)
-
-    return once_per_row(cell, arguments)
+    return computable_cells(kernel, dict(zip(slots, arrays, strict=True)), likelihood)
 
 
 def range_by_sign(value: Scalar) -> Range:
@@ -153,7 +129,9 @@ def _is_number(value: Value) -> bool:
     return isinstance(value, (*RATIONAL, RationalFunction)) and has_value(value)
 
 
-def _range_of(values: Iterable[Scalar]) -> Range:
+def _range_of(values: Sequence[Any]) -> Range:
+    if all(isinstance(value, RATIONAL) for value in values):
+        return range_by_sign(min(values))
     ranges = set(map(range_by_sign, values))
     return next(each for each in (EVERYWHERE, NONNEGATIVE, POSITIVE) if each in ranges)
 
@@ -163,4 +141,5 @@ def _is_smooth_exponential(kernel: Kernel) -> bool:
         return False
     [term] = kernel.terms
     has_marker = any(isinstance(atom, Marker) for base, _ in term.powers for atom in all_atoms(base))
-    return not (term.bounds or has_marker) and any(base == E and symbols_of(n) for base, n in term.powers)
+    is_exponential = any(symbols_of(n) if base == E else calls_in(base, "logistic") for base, n in term.powers)
+    return is_exponential and not (term.bounds or has_marker)

@@ -1,11 +1,13 @@
-"""The likelihood of data whose law changes at an unknown place, through running sums on each side of it."""
+"""The likelihood of data whose law changes at unknown places, through running sums between them."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from functools import cache, partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactbayes.algebra.atoms import Range, Symbol
 from exactbayes.algebra.kernel import Kernel
@@ -14,13 +16,11 @@ from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.algebra.scalars import as_rational, substitute, symbols_of
 from exactbayes.inference.factors.factor import multiply
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
-from exactbayes.inference.lowering.grid_factors import Fixed
+from exactbayes.inference.lowering.grid_factors import Fixed, remembered
 from exactbayes.inference.lowering.slots import NoGeneralFormulaError, Slots
 from exactbayes.inference.lowering.sufficient_statistics import Summarised
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import (
-    FALSE,
-    TRUE,
     Apply,
     Const,
     Ref,
@@ -35,42 +35,62 @@ from exactbayes.language.formula.tree import (
 from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import CPD, Deterministic, Parametric, leaves, with_leaves
 from exactbayes.model.evidence import Summary
+from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 
-_IS_LATE = ref(Target("whether the switch comes after this row", TRUTH))
+_MOST_TESTS = 4
+_IS_LATE = [Target("whether a switch comes after this row", TRUTH) for _ in range(_MOST_TESTS)]
 
 
-class Switchpoint(NamedTuple):
-    """Observed `rows` that share a `cpd`, but for a test of `axis` that turns true at each one's place in `places`."""
+class Switchpoints(NamedTuple):
+    """Observed `rows` that share a `cpd`, but for some tests, each of one of the `axes`.
 
-    axis: Variable
+    Each test has a row of `places`: for each row of data, the first state of its axis at which it is true.
+    """
+
+    axes: Sequence[Variable]
     cpd: CPD
     rows: Sequence[Variable]
-    places: Sequence[int]
+    places: NDArray[np.intp]
 
 
-def switchpoint_of(rows: Sequence[Variable], fixed: Fixed) -> Switchpoint:
-    """Raises `NoGeneralFormulaError` unless the rows differ only in the number with which they compare one variable."""
-    first, places, states = None, [], None
+def switchpoints_of(rows: Sequence[Variable], fixed: Fixed) -> Switchpoints:
+    """Raises `NoGeneralFormulaError` unless the rows differ only in the numbers with which they compare variables."""
+    found = remembered(rows[0], Switchpoints, rows, partial(_read_switchpoints, rows))
+    if any(axis in fixed for axis in found.axes) or not all(isinstance(fixed[row], RATIONAL) for row in rows):
+        raise NoGeneralFormulaError
+    return found
+
+
+def _read_switchpoints(rows: Sequence[Variable]) -> Switchpoints:
+    states = cache(_rising_states)
+    forms, places = set(), []
     for row in rows:
         tests: list[Apply] = []
-        if not all(type(leaf) is Parametric for _, leaf in leaves(row.cpd)) or not isinstance(fixed[row], RATIONAL):
+        if not all(type(leaf) is Parametric for _, leaf in leaves(row.cpd)):
             raise NoGeneralFormulaError
         cpd = _without_tests(with_leaves(row.cpd, lambda leaf: leaf._replace(checks=())), tests)
-        if len(set(tests)) != 1:
+        axes = [targets(test)[0] for test in tests]
+        forms.add((*axes, signature(cpd, {})))
+        if len(forms) > 1 or not tests:
             raise NoGeneralFormulaError
-        operation, (left, right), _ = tests[0]
-        number = rational(left if type(left) is Const else right)
-        [axis] = targets(tests[0])
-        first = first or (axis, signature(cpd, {}))
-        states = states or list(axis.finite.values)
-        if (axis, signature(cpd, {})) != first or number is None:
-            raise NoGeneralFormulaError
-        is_strict = (operation is op.LESS) == (type(left) is Const)
-        places.append((bisect_right if is_strict else bisect_left)(states, number))
-    if axis in fixed or states != sorted(states or []):
+        places.append([_turning_place(test, states(axis)) for test, axis in zip(tests, axes, strict=True)])
+    return Switchpoints(axes, cpd, rows, np.array(places).T)
+
+
+def _rising_states(axis: Variable) -> list[Any]:
+    states: list[Any] = list(axis.finite.values)
+    if not all(isinstance(state, RATIONAL) for state in states) or states != sorted(states):
         raise NoGeneralFormulaError
-    return Switchpoint(axis, cpd, rows, places)
+    return states
+
+
+def _turning_place(test: Apply, states: Sequence[Rational]) -> int:
+    operation, (left, right), _ = test
+    if (number := rational(left if type(left) is Const else right)) is None:
+        raise NoGeneralFormulaError
+    is_strict = (operation is op.LESS) == (type(left) is Const)
+    return (bisect_right if is_strict else bisect_left)(states, number)
 
 
 def _without_tests(node: Any, tests: list[Apply]) -> Any:
@@ -79,10 +99,12 @@ def _without_tests(node: Any, tests: list[Apply]) -> Any:
         case Ref(Variable(hidden=True, cpd=Deterministic(value))):
             return _without_tests(value, tests)
         case Apply(op.LESS | op.AT_MOST, [Const(), Ref(x)] | [Ref(x), Const()]) if x.states and not x.hidden:
-            if not all(isinstance(x.states.values[end], RATIONAL) for end in (0, -1)):
+            if node not in tests:
+                tests.append(node)
+            if len(tests) > _MOST_TESTS:
                 raise NoGeneralFormulaError
-            tests.append(node)
-            return _IS_LATE if type(node.operands[0]) is Const else holds(op.NOT, _IS_LATE)
+            is_late = ref(_IS_LATE[tests.index(node)])
+            return is_late if type(node.operands[0]) is Const else holds(op.NOT, is_late)
         case Const() | Ref():
             return node
         case tuple():
@@ -91,40 +113,75 @@ def _without_tests(node: Any, tests: list[Apply]) -> Any:
     return node
 
 
-def switch_likelihood(switch: Switchpoint, slots: Slots, fixed: Fixed) -> Kernel:
-    """The likelihood up to a constant, with a slot for the count, sum and sum of squares on each side."""
+def switch_likelihood(switch: Switchpoints, slots: Slots, fixed: Fixed) -> Kernel:
+    """The likelihood up to a constant, with a slot for the count, sum and sum of squares under each law."""
     values = [as_rational(fixed[row]) for row in switch.rows]
     whole = all(value.denominator == 1 for value in values)
     x = Symbol("x", Range(min(values), max(values), closed=True), whole=whole, random=True)
-    running = [_running_sums(switch, [value**n for value in values]) for n in range(3)]
-    shape = slots.grid[switch.axis].shape
-    kernels = []
-    lacking = []
-    for side in (TRUE, FALSE):
-        row = switch.rows[0]
-        cpd = replace(switch.cpd, {_IS_LATE.target: side})
-        one = multiply(cpd_factors(row, {**fixed, row: RationalFunction.of(x)}, cpd=cpd))
-        if one.scope or len((kernel := Kernel.of(one.cells().item())).terms) != 1:
-            raise NoGeneralFormulaError
-        if any(x in form.symbols for form, _ in kernel.shared_bounds):
-            raise NoGeneralFormulaError
-        sums = [each[:-1] if side is TRUE else each[-1] - each[:-1] for each in running]
-        sample = Summarised(x, Summary(*(slots.add(each.reshape(shape)) for each in sums)))
-        kernels.append(sample.pool(kernel))
-        lacking.append(sample.lacking)
-    # What the sums leave out must be one constant, whichever side each row is on.
-    parts = [part for each in lacking[0] for part in each if part is not None]
-    if lacking[0] != lacking[1] or any(symbols_of(part) - {x} for part in parts):
+    powers = np.array([[1, value, value * value] for value in values], dtype=object)
+    laws: list[Kernel] = []
+    sums: list[Any] = []
+    for outcomes in product((True, False), repeat=len(switch.axes)):
+        running = _running_sums(switch, outcomes, powers, slots.grid)
+        if not running[..., 0].any():
+            continue
+        if (law := _law(switch, outcomes, x, fixed)) in laws:
+            sums[laws.index(law)] += running
+        else:
+            laws.append(law)
+            sums.append(running)
+    samples = [Summarised(x, Summary(*(slots.add(_squeezed(each[..., n])) for n in range(3)))) for each in sums]
+    likelihood = Kernel.product([sample.pool(law) for sample, law in zip(samples, laws, strict=True)])
+    # What the sums leave out must be one constant, whichever law each row is under.
+    parts = [part for each in samples[0].lacking for part in each if part is not None]
+    if any(each.lacking != samples[0].lacking for each in samples) or any(symbols_of(part) - {x} for part in parts):
         raise NoGeneralFormulaError
     for part in parts:
         for end in (min(values), max(values)):
             substitute(part, {x: end})  # This raises an error at a pole.
-    return Kernel.product(kernels)
+    return likelihood
 
 
-def _running_sums(switch: Switchpoint, terms: Sequence[Rational]) -> Any:
-    """For each state, the sum over the rows whose test is true. The sum over all rows comes last."""
-    steps: list[Rational] = [0] * (switch.axis.finite.size + 1)
-    for place, term in zip(switch.places, terms, strict=True):
-        steps[place] += term
-    return np.array(list(accumulate(steps)), dtype=object)
+def _law(switch: Switchpoints, outcomes: Sequence[bool], x: Symbol, fixed: Fixed) -> Kernel:
+    """The density at `x` of a row whose tests have these outcomes."""
+    row = switch.rows[0]
+    cpd = replace(switch.cpd, {test: Const(each, TRUTH) for test, each in zip(_IS_LATE, outcomes, strict=False)})
+    one = multiply(cpd_factors(row, {**fixed, row: RationalFunction.of(x)}, cpd=cpd))
+    if one.scope or len((kernel := Kernel.of(one.cells().item())).terms) != 1:
+        raise NoGeneralFormulaError
+    if any(x in form.symbols for form, _ in kernel.shared_bounds):
+        raise NoGeneralFormulaError
+    return kernel
+
+
+def _running_sums(switch: Switchpoints, outcomes: Sequence[bool], terms: NDArray[Any], grid: StateGrid) -> Any:
+    """In each cell, the sums of the terms of the rows whose tests have these outcomes.
+
+    The cells in which a row counts are a box. Its terms go to the corners with alternating signs, and are summed along
+    each axis, as in a summed-area table.
+    """
+    shape = [axis.finite.size if axis in switch.axes else 1 for axis in grid.axes]
+    starts = np.zeros((len(shape), len(terms)), dtype=np.intp)
+    stops = starts + np.array(shape)[:, None]
+    for axis, places, is_late in zip(switch.axes, switch.places, outcomes, strict=True):
+        at = grid.axes.index(axis)
+        if is_late:
+            starts[at] = np.maximum(starts[at], places)
+        else:
+            stops[at] = np.minimum(stops[at], places)
+    sums = np.zeros((*shape, terms.shape[1]), dtype=object)
+    for at_stops in product((False, True), repeat=len(shape)):
+        corners = np.where(np.array(at_stops)[:, None], stops, starts)
+        counts = ((starts < stops) & (corners < np.array(shape)[:, None])).all(axis=0)
+        np.add.at(sums, tuple(corners[:, counts]), (-1) ** sum(at_stops) * terms[counts])
+    for at in range(len(shape)):
+        sums = sums.cumsum(axis=at)
+    return sums
+
+
+def _squeezed(values: NDArray[Any]) -> NDArray[Any]:
+    """With length 1 along each axis that the values do not depend on."""
+    for at in range(values.ndim):
+        if (values == (first := values.take([0], axis=at))).all():
+            values = first
+    return values

@@ -37,7 +37,7 @@ from exactbayes.language.formula.tree import (
 from exactbayes.language.formula.values import STATE, States
 from exactbayes.model.build.cpd_formulas import DRAWS, CPDResolver
 from exactbayes.model.build.definition_context import DefinitionContext, Recipe
-from exactbayes.model.check_proofs import holds_for_any_predictor
+from exactbayes.model.check_proofs import holds_for_any_predictor, holds_on_both_branches
 from exactbayes.model.cpds import CPD, Check, Deterministic, Parametric, Switch, parametric
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.variable import Variable
@@ -274,6 +274,7 @@ class _RowTemplate:
 def _deciding(cpd: Parametric) -> list[Target]:
     """All that could bear on the domain of a draw, or on whether its CPD is valid."""
     tests = [check.test for check in cpd.checks if not holds_for_any_predictor(check.test)]
+    tests = [test for test in tests if not holds_on_both_branches(test, {})]
     fallible = [part for part in walk(cpd.arguments) if type(part) is Apply and part.operation.can_fail]
     return targets((*tests, *fallible, cpd.family.bound(cpd.family.ends, cpd.arguments)))
 

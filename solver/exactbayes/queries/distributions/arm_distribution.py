@@ -88,7 +88,7 @@ def arm_distribution(
         return None
     conditioned.recorder.add(composer.record("distribution"))
     arm = arms[spelt.target] if type(spelt) is Ref else None
-    family = Recognised(arm.family, dict(arm.parameters)) if arm else None
+    family = Recognised(arm.family, dict(arm.parameters)) if arm and arm.family else None
     return ArmDistribution(name, found, conditioned.settings.digits, family)
 
 

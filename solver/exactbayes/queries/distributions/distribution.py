@@ -11,8 +11,15 @@ SCREENING_BITS = 32
 """Balls of this precision settle nearly every comparison of probabilities. Only near ties cost exact work."""
 
 
-class QuantileFunction(ABC):
-    """The inverse of the CDF of one numeric quantity. Probabilities lie between 0 and 1, which the caller checks."""
+class Distribution(ABC):
+    """The distribution of one numeric quantity, which its errors call by `name`.
+
+    Probabilities lie between 0 and 1, which the caller checks.
+    """
+
+    name: str
+    curve_points = 41
+    """At how many places its density is worth finding for a table."""
 
     @abstractmethod
     def quantile(self, q: Scalar) -> Scalar:
@@ -21,14 +28,6 @@ class QuantileFunction(ABC):
     def interval(self, mass: Scalar) -> tuple[Scalar, Scalar]:
         """The interval that leaves equal tails on its two sides."""
         return self.quantile(divide(1 - mass, 2)), self.quantile(divide(1 + mass, 2))
-
-
-class Distribution(QuantileFunction):
-    """The distribution of one numeric quantity, which its errors call by `name`."""
-
-    name: str
-    curve_points = 41
-    """At how many places its density is worth finding for a table."""
 
     @abstractmethod
     def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:

@@ -31,7 +31,8 @@ def combined(record: Combined) -> list[Step]:
         posteriors = [Prose(_SHARES)]
     for variable, (family, parameters) in arms[:MOST_LINES]:
         if not family:
-            posteriors.append(Prose("That of ", n.name(variable.name), " is of no family, so its CDF is an integral."))
+            unnamed = " is of no family, so its CDF is an integral, or an average over its hypotheses."
+            posteriors.append(Prose("That of ", n.name(variable.name), unnamed))
             continue
         written = [
             n.related(name, "=", value if isinstance(value, RATIONAL) else Number(value, Settings.digits))
