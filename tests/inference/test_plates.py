@@ -1,5 +1,6 @@
 """A plate that is pooled into one factor behaves as its rows do one by one."""
 
+import numpy as np
 import pytest
 
 import exactbayes as eb
@@ -23,3 +24,20 @@ def test_a_row_on_a_pole_is_named(tmp_path, rows, law, error, cause):
     )
     with pytest.raises(error, match=cause):
         eb.load(spec).ask("mean(r)")
+
+
+@pytest.mark.parametrize("size", [9, 20])
+def test_a_linear_regression_solves_the_normal_equations(size):
+    random = np.random.default_rng(size)
+    design, seen = random.integers(-3, 4, (60, size)), random.integers(-9, 9, 60)
+    variances = random.choice([1, 2], 60)
+    variances[0] = 5
+    line = f"sum(X[i][j] * b[j] for j in 1..{size}) / 2 - 1"
+    variables = {f"b[j in 1..{size}]": "Normal(0, sd=2)", "y[i in 1..60]": f"Normal({line}, variance=v[i])"}
+    constants = {"X": design.tolist(), "v": variances.tolist()}
+    model = eb.load({"constants": constants, "variables": variables, "observe": {"y": seen.tolist()}})
+    covariance = np.linalg.inv((design.T / variances) @ design / 4 + np.eye(size) / 4)
+    mean = model.ask("mean(b[2])").result.number
+    assert mean.is_rational
+    assert float(mean) == pytest.approx((covariance @ (design.T / variances) @ (seen + 1) / 2)[1])
+    assert float(model.ask("variance(b[3])").result.number) == pytest.approx(covariance[2, 2])

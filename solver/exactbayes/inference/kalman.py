@@ -18,12 +18,14 @@ from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rationals import RATIONAL, whole_as_int
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.linear_gaussian import CanonicalForm, NotLinearGaussianError, Residual, residual_of
+from exactbayes.inference.linear_gaussian import CanonicalForm, NotLinearGaussianError, Residual, pooled, residual_of
 from exactbayes.inference.series_pass import Readout, SeriesPass, series_pass
 from exactbayes.inference.series_size import are_fractions_too_long
 from exactbayes.model.variable import Variable
 
 _MOST_UNKNOWNS_AT_ONCE = 16
+_MOST_COEFFICIENTS = 64
+"""So few unknowns may all be needed at once, as in a regression."""
 _SPARE_BITS = 64
 
 
@@ -51,7 +53,9 @@ def gaussians(
     with suppress(NotLinearGaussianError):
         if series := series_pass(conditioned, wanted, filtered=filtered):
             tree = _Tree(_slices(series), filtered)
-            if len(tree.spans) >= fewest and tree.width <= _MOST_UNKNOWNS_AT_ONCE:
+            if fewest <= len(tree.spans) and (
+                len(tree.spans) <= _MOST_COEFFICIENTS or tree.width <= _MOST_UNKNOWNS_AT_ONCE
+            ):
                 values = {each: series.known.get(each) for each in wanted}
                 found = _solved(conditioned, tree, [each for each, value in values.items() if value is None])
                 return found | {each: Gaussian(x, 0) for each, x in values.items() if isinstance(x, RATIONAL)}
@@ -78,11 +82,13 @@ class _Tree:
         self._read_at = {each.variable: place for place, each in enumerate(slices)}
         self.spans: dict[Variable, tuple[int, int]] = {}
         self.bits = 0
-        for place, (residuals, variable) in enumerate(slices):
-            for key in filter(None, [variable, *(key for each in residuals for key in each.form)]):
+        self._factors = [pooled(each.residuals, _MOST_COEFFICIENTS) for each in slices]
+        for place, (residuals, gram) in enumerate(self._factors):
+            for key in filter(None, [slices[place].variable, *gram, *(key for each in residuals for key in each.form)]):
                 self.spans[key] = self.spans.get(key, (place,))[0], place
             for form, variance in residuals:
                 self.bits += variance.height_bits() + sum(form[key].height_bits() for key in form if key)
+            self.bits += sum(max(map(fmpq.height_bits, row.values())) for row in gram.values())
 
     @property
     def width(self) -> int:
@@ -104,7 +110,7 @@ class _Tree:
         def inside(start: int, stop: int) -> CanonicalForm:
             """The product of a stretch of slices, over the variables that it shares with the rest."""
             if stop - start == 1:
-                return CanonicalForm.of(self._slices[start].residuals, number)
+                return CanonicalForm.of(*self._factors[start], number)
             middle = (start + stop) // 2
             halves = inside(start, middle), inside(middle, stop)
             return CanonicalForm.product(halves, lambda each: spans[each][0] < start or spans[each][1] >= stop)

@@ -1,9 +1,10 @@
 """Linear Gaussian networks, and their factors in canonical form (Koller and Friedman, sections 7.2 and 14.2)."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.language.formula import operations as op
@@ -14,6 +15,9 @@ from exactbayes.model.variable import Variable
 
 LinearForm: TypeAlias = dict[Variable | None, fmpq]
 """The nonzero coefficient of each unknown, with the constant term under None."""
+
+Gram: TypeAlias = dict[Variable | None, LinearForm]
+"""A symmetric matrix by rows. That of some residuals is the sum of their outer products, each over its variance."""
 
 
 class NotLinearGaussianError(Exception):
@@ -43,8 +47,28 @@ def residual_of(variable: Variable, known: Mapping[Variable, Value]) -> Residual
         mean, variance = cpd.value, fmpq(0)
     else:
         raise NotLinearGaussianError
-    own = _linear_form(Ref(variable, variable.type), known)
-    return Residual(_added(own, _linear_form(mean, known), fmpq(-1)), variance)
+    form: LinearForm = {}
+    _add(Ref(variable, variable.type), fmpq(1), form, known)
+    _add(mean, fmpq(-1), form, known)
+    return Residual({key: value for key, value in form.items() if value}, variance)
+
+
+def pooled(residuals: Sequence[Residual], most_unknowns: int) -> tuple[list[Residual], Gram]:
+    """The residuals that are left, and the matrix X'X of those that share a variance and outnumber their unknowns."""
+    alike: dict[fmpq, list[LinearForm]] = {}
+    for form, variance in residuals:
+        alike.setdefault(variance, []).append(form)
+    left: list[Residual] = []
+    gram: Gram = {}
+    for variance, forms in alike.items():
+        keys = list({key: None for form in forms for key in form})
+        if not variance or not len(keys) < len(forms) or len(keys) > most_unknowns + 1:
+            left += [Residual(form, variance) for form in forms]
+            continue
+        design = fmpq_mat(len(forms), len(keys), [form.get(key, 0) for form in forms for key in keys])
+        for key, row in zip(keys, (design.transpose() * design).tolist(), strict=True):
+            gram[key] = _added(gram.get(key, {}), dict(zip(keys, row, strict=True)), 1 / variance)
+    return left, gram
 
 
 def _constant(formula: Expr, known: Mapping[Variable, Value]) -> fmpq:
@@ -53,35 +77,31 @@ def _constant(formula: Expr, known: Mapping[Variable, Value]) -> fmpq:
     raise NotLinearGaussianError
 
 
-def _linear_form(formula: Expr, known: Mapping[Variable, Value]) -> LinearForm:
+def _add(formula: Expr, multiple: fmpq, form: LinearForm, known: Mapping[Variable, Value]) -> None:
+    """Add a multiple of a formula to a linear form."""
+    if type(formula) is Ref and (key := formula.target) not in known:
+        form[key] = form[key] + multiple if key in form else multiple
+        return
     match formula:
-        case Ref(variable) if variable not in known:
-            return {variable: fmpq(1)}
-        case Apply(op.ADD, operands):
-            form: LinearForm = {}
-            for operand in operands:
-                form = _added(form, _linear_form(operand, known), fmpq(1))
-            return form
-        case Apply(op.NEGATE, [operand]):
-            return _added({}, _linear_form(operand, known), fmpq(-1))
-        case Apply(op.DIVIDE, [operand, divisor]) if below := _constant(divisor, known):
-            return _added({}, _linear_form(operand, known), 1 / below)
+        case Apply(op.MULTIPLY, [Const(value), other] | [other, Const(value)]) if isinstance(value, RATIONAL):
+            _add(other, multiple * value, form, known)
         case Apply(op.MULTIPLY, operands):
-            form, *others = sorted((_linear_form(each, known) for each in operands), key=_is_constant)
-            if not all(map(_is_constant, others)):
-                raise NotLinearGaussianError
-            for other in others:
-                form = _added({}, form, other.get(None, fmpq(0)))
-            return form
+            first, *others = sorted(operands, key=lambda each: known.keys() >= set(targets(each)))
+            _add(first, prod((_constant(each, known) for each in others), start=multiple), form, known)
+        case Apply(op.ADD, operands):
+            for operand in operands:
+                _add(operand, multiple, form, known)
+        case Apply(op.NEGATE, [operand]):
+            _add(operand, -multiple, form, known)
+        case Apply(op.DIVIDE, [operand, divisor]) if below := _constant(divisor, known):
+            _add(operand, multiple / below, form, known)
         case Apply(shift, [Const() as covariance, Apply(op.LIST, deviations)]) if shift.name == "shift":
             # An element of a multivariate Normal is a regression on the deviations of those before it.
-            form = {}
             for place, deviation in enumerate(deviations):
                 unit = Const(tuple(int(each == place) for each in range(len(deviations))), NUMBER.listed)
-                form = _added(form, _linear_form(deviation, known), _constant(apply(shift, covariance, unit), known))
-            return form
-    value = _constant(formula, known)
-    return {None: value} if value else {}
+                _add(deviation, multiple * _constant(apply(shift, covariance, unit), known), form, known)
+        case _:
+            form[None] = form.get(None, 0) + multiple * _constant(formula, known)
 
 
 def _is_constant(form: LinearForm) -> bool:
@@ -105,8 +125,9 @@ class CanonicalForm:
         self.constraints: list[LinearForm] = []
 
     @staticmethod
-    def of(residuals: Iterable[Residual], number: Callable[[fmpq], Any]) -> "CanonicalForm":
+    def of(residuals: Iterable[Residual], gram: Gram, number: Callable[[fmpq], Any]) -> "CanonicalForm":
         factor = CanonicalForm()
+        factor.rows = {key: {other: number(entry) for other, entry in row.items()} for key, row in gram.items()}
         for form, variance in residuals:
             if variance:
                 factor._add_outer({key: number(value / variance) for key, value in form.items()}, form)
