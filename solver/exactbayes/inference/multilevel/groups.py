@@ -5,7 +5,7 @@ nothing lies beyond. A group is measured by its score: steps of its prior's widt
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ NODES_AT_UNIT_STEP = 26
 _DEPTH = 22.0
 _FIRST_REACH = 8.5
 _LEAST_FILL = 0.55
+_FINE_STEP = 0.25
+_MARGIN = 0.15
 _MOST_ROUNDS = 80
 _HOPELESS = -1e13
 _UPSAMPLING = 4
@@ -92,18 +94,24 @@ class Conditionals(NamedTuple):
 
     def cdf_at(self, other: "Conditionals") -> Array:
         """The CDF at the nodes of another effect: by a sinc series on a finer grid, and then Hermite's cubic."""
-        size = self.scores.shape[1]
-        gaps = np.arange((size - 1) * _UPSAMPLING + 1) / _UPSAMPLING - np.arange(size)[:, None]
-        levels = self.weights @ (0.5 + _sine_integral(np.pi * gaps)[0] / np.pi)
-        slopes = self.weights @ np.sinc(gaps) / _UPSAMPLING
+        to_levels, to_slopes = _sinc_series(self.scores.shape[1])
+        levels, slopes = self.weights @ to_levels, self.weights @ to_slopes
         # The modes cancel first, since the effects themselves may be too close for floats.
         scores = ((other.modes - self.modes)[:, None] + other.widths[:, None] * other.scores) / self.widths[:, None]
         low, high = self.scores[:, :1], self.scores[:, -1:]
-        places = np.clip((scores - low) / (high - low), 0, 1 - 1e-12) * (gaps.shape[1] - 1)
+        places = np.clip((scores - low) / (high - low), 0, 1 - 1e-12) * (levels.shape[1] - 1)
         below = places.astype(int)
         t = places - below
-        f0, f1, d0, d1 = (np.take_along_axis(each, below + side, 1) for each in (levels, slopes) for side in (0, 1))
+        below += np.arange(0, levels.size, levels.shape[1])[:, None]
+        f0, f1, d0, d1 = (each.ravel()[side:][below] for each in (levels, slopes) for side in (0, 1))
         return np.asarray(f0 + t * (d0 + t * (3 * (f1 - f0) - 2 * d0 - d1 + t * (2 * (f0 - f1) + d0 + d1))))
+
+
+@cache
+def _sinc_series(size: int) -> tuple[Array, Array]:
+    """The matrices that turn so many weights into a CDF on a finer grid, and into its slopes."""
+    gaps = np.arange((size - 1) * _UPSAMPLING + 1) / _UPSAMPLING - np.arange(size)[:, None]
+    return 0.5 + _sine_integral(np.pi * gaps)[0] / np.pi, np.sinc(gaps) / _UPSAMPLING
 
 
 def conditionals(
@@ -224,8 +232,10 @@ class Groups:
 
     def settle_at(self, point: Array) -> None:
         """Start later windows from those at one typical point."""
-        effects = self.given(point[None], np.arange(self.size), 1.0).effects
-        self._guesses = effects[:, [0, -1]] + np.outer(effects[:, -1] - effects[:, 0], [-0.08, 0.08])
+        found = self.given(point[None], np.arange(self.size), _FINE_STEP)
+        lower, upper = _window(np.log(found.weights))
+        shares = np.column_stack([lower, upper]) + np.outer(upper - lower, [-_MARGIN, _MARGIN])
+        self._guesses = found.effects[:, :1] + np.ptp(found.effects, axis=1, keepdims=True) * shares
         self._guessed_logs = {}
 
     def log_likelihood(self, points: Array, step: float) -> Array:

@@ -42,6 +42,7 @@ _MOST_OPERATIONS = 7e8
 """The cost of a stage. The second holds for the first three digits, and where more than the usual are asked for."""
 _OPERATIONS_FOR_A_SMALL_NUMBER = 2e8
 _OPERATIONS_OF_A_CDF = 700
+_USUAL_ERROR = 1e-7
 _FINEST_ERROR = 3e-8
 _MOST_LOST_SHARE = 1e-5
 _MOST_BEND = 1e-8
@@ -88,7 +89,7 @@ class NodePosterior:
             raise UnsettledError
         self._rounding = 1e-10 + 1e-14 * abs(survey.peak.height) + lost
         self._latest: dict[tuple[Variable, float], Conditionals] = {}
-        self._operations = _USUAL_OPERATIONS
+        self._operations, self._error = _USUAL_OPERATIONS, _USUAL_ERROR
         self._has_many_groups = layout.groups is not None and layout.operations >= _OPERATIONS_OF_A_CDF
         self._extremes: dict[Variable, tuple[Sequence[Variable], int]] = {}
         self.stages_of = lru_cache(maxsize=8)(self._stages_of)
@@ -96,7 +97,7 @@ class NodePosterior:
     def to_digits(self, digits: int) -> "NodePosterior":
         """The same nodes, with the patience that suits so many digits."""
         patient = copy(self)
-        patient._operations = _MOST_OPERATIONS
+        patient._operations, patient._error = _MOST_OPERATIONS, _FINEST_ERROR
         return patient if digits > Settings.digits else self
 
     def with_extreme(self, groups: Sequence[Variable], side: int) -> "NodePosterior":
@@ -143,7 +144,7 @@ class NodePosterior:
                 is_enough &= not (is_of_cdf and self.layout.groups) or error <= scale / 100
                 # A number that is small beside its scale is worth some more work, once it shows one digit of three.
                 is_short = _error_of_three_digits(abs(value)) < error < abs(value) / 10
-                if is_enough and not is_short and error <= max(2.0**-bits, _FINEST_ERROR) * size:
+                if is_enough and not is_short and error <= max(2.0**-bits, self._error) * size:
                     break
                 patience = max(operations, _OPERATIONS_FOR_A_SMALL_NUMBER) if is_short else operations
                 if cost(stage + 1) > (patience if is_enough else _MOST_OPERATIONS):

@@ -23,7 +23,8 @@ from exactbayes.numerics.quadrature.node_rules import (
 )
 from exactbayes.numerics.quadrature.proposals import Proposal
 
-_KNOTS = 8
+_FEWEST_KNOTS = 8
+_MOST_KNOTS = 10
 _CELLS_PER_SLICE = 6
 _GAUSS_PLACES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(6)
 _NEWTON_STEPS = 4
@@ -46,12 +47,12 @@ class InterpolatedDensity:
 
     def __init__(self, estimates: list[_Slices], combined: _Combination) -> None:
         places, logs = estimates[-1]
-        if any(len(each) < _KNOTS for each, _ in estimates):
+        if (count := min(_MOST_KNOTS, *(len(each) for each, _ in estimates))) < _FEWEST_KNOTS:
             raise UnsettledError
         self._combined = combined
         # A last estimate, of a lower degree, shows the error of interpolation.
-        self._curves = [partial(_interpolated, *each, _KNOTS) for each in estimates]
-        self._curves.append(partial(_interpolated, places, logs[:, -1:], _KNOTS - 2))
+        self._curves = [partial(_interpolated, *each, count) for each in estimates]
+        self._curves.append(partial(_interpolated, places, logs[:, -1:], count - 2))
         self._top = logs.max()
         self._edges = np.interp(np.arange(0, len(places) - 0.99, 1 / _CELLS_PER_SLICE), range(len(places)), places)
         cells = self._masses(self._edges[:-1], self._edges[1:])
