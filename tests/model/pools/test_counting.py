@@ -197,3 +197,30 @@ def test_a_count_past_reach_is_refused():
 def test_the_steps_name_the_idea():
     problem = eb.load({"variables": {"h": "Draw(5, 1..52)"}})
     assert "Count the values of exchangeable draws" in [step.title for step in problem.ask("P(max(h) > 48)").steps]
+
+
+@pytest.mark.parametrize(("people", "days"), [(4, 12), (5, 9), (60, 25_000), (120, 365)])
+def test_coincidences_among_many_equally_likely_values(people, days):
+    problem = eb.load({"variables": {f"d[i in 1..{people}]": {"values": f"1..{days}"}}})
+    one_pair = Fraction(comb(people, 2) * perm(days, people - 1), days**people)
+    assert problem.ask(f"P(distinct(d) = {people})").value == Fraction(perm(days, people), days**people)
+    assert problem.ask(f"P(distinct(d) = {people - 1})").value == one_pair
+    assert problem.ask("mean(distinct(d))").value == days * (1 - Fraction(days - 1, days) ** people)
+
+
+@pytest.mark.usefixtures("_small_pools_are_counted")
+@pytest.mark.parametrize("weights", [[1] * 10, [1] * 9 + [3]])
+@pytest.mark.parametrize(
+    ("formula", "answer"),
+    [
+        ("sum(d[i] = d[j] for i in 1..4 for j in 1..4 if i < j)", lambda d: sum(a == b for a, b in _pairs(d))),
+        ("sum(d[i] != d[j] for i in 1..4 for j in 1..4 if i < j)", lambda d: sum(a != b for a, b in _pairs(d))),
+        ("max(count(d, x) for x in d)", lambda d: max(Counter(d).values())),
+        ("distinct(d) + (d[1] = d[2])", lambda d: len(set(d)) + (d[0] == d[1])),
+        ("distinct(d)", lambda d: len(set(d))),
+    ],
+)
+def test_formulas_of_coincidences_agree_with_enumeration(formula, answer, weights):
+    law = {"values": "1..10", "weight": weights}
+    truth = sum(prod(weights[x] for x in d) * answer(d) ** 2 for d in product(range(10), repeat=4))
+    assert ask(f"mean(({formula})^2)", variables={"d[i in 1..4]": law}) == Fraction(truth, sum(weights) ** 4)

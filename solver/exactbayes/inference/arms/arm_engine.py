@@ -33,9 +33,8 @@ _SPARE_POWER = 1.25
 
 def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     assert isinstance(request, WeightedSums)
-    formulas = [
-        without_shares(conditioned, found) for each in request.formulas if (found := spelt_out(conditioned, each))
-    ]
+    spelt = (spelt_out(conditioned, each) for each in request.formulas)
+    formulas = [without_shares(conditioned, each, for_its_mean=True) for each in spelt if each]
     if len(formulas) < len(request.formulas) or not (arms := arms_of(conditioned, targets(tuple(formulas)))):
         return None
     composer, settings = Composer(arms), conditioned.settings

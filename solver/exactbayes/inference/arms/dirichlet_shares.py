@@ -4,7 +4,7 @@ The shares are independent Gammas over their sum, which cancels from a formula t
 is nested in the independent Betas that break the stick.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from exactbayes.algebra.atoms import POSITIVE, PROBABILITY, Symbol
@@ -37,11 +37,13 @@ from exactbayes.model.variable import Variable
 
 _MOST_SHARES = 50
 _COMPARISONS = (op.LESS, op.AT_MOST, op.EQUAL)
-_REST = "rest"
 
 
-def without_shares(conditioned: Conditioned, formula: Expr) -> Expr:
-    """A formula in which independent variables stand for the shares of each Dirichlet, where they can."""
+def without_shares(conditioned: Conditioned, formula: Expr, *, for_its_mean: bool = False) -> Expr:
+    """A formula in which independent variables stand for the shares of each Dirichlet, where they can.
+
+    It has the same distribution or, if it is wanted only `for_its_mean`, perhaps just the same mean.
+    """
     variables: list[Variable] = targets(formula)
     chains: dict[Variable, list[list[Variable]]] = {}
     for variable in sorted(variables, key=lambda each: each.order):
@@ -52,7 +54,14 @@ def without_shares(conditioned: Conditioned, formula: Expr) -> Expr:
             chains.setdefault(chain[0], []).append(chain)
     for *earlier, shares in chains.values():
         if earlier and (alpha := dirichlet_of(conditioned, shares, variables)):
-            formula = _up_to_scale(formula, shares, alpha) or _linear(formula, shares, alpha) or formula
+            degree = _homogeneity(formula, _parts(shares))
+            if degree == 0:
+                formula = _up_to_scale(formula, shares, alpha)
+            elif linear := _linear(formula, shares, alpha):
+                formula = linear
+            elif degree == 1 and for_its_mean:
+                # The total of the Gammas is independent of the shares, and at this rate its mean is 1.
+                formula = _with_parts(formula, _gammas(shares, alpha, rate=total(alpha)))
     return formula
 
 
@@ -64,30 +73,38 @@ def _stand_in(share: Variable, name: str, family: str, *parameters: Scalar) -> E
     return ref(Variable(name, cpd, (), symbol, share.span, hidden=True))
 
 
-def _up_to_scale(formula: Expr, shares: Sequence[Variable], alpha: Sequence[Scalar]) -> Expr | None:
-    """The formula in Gammas, or in one Beta if it has just two shares, provided that no scaling changes it."""
-    refs = list(map(ref, shares))
-    parts, names = [*refs, subtract(ONE, apply(op.ADD, *refs))], [*(each.name for each in shares), _REST]
-    if _homogeneity(formula, parts) != 0:
-        return None
-    images = {
-        part: _stand_in(shares[0], f"T·{name}", "Gamma", shape, 1)
-        for part, name, shape in zip(parts, names, alpha, strict=True)
+def _parts(shares: Sequence[Variable]) -> dict[Expr, str]:
+    """The formula and the name of each share, and of their rest."""
+    rest = subtract(ONE, apply(op.ADD, *map(ref, shares)))
+    return dict(zip([*map(ref, shares), rest], [*(each.name for each in shares), "rest"], strict=True))
+
+
+def _with_parts(formula: Expr, images: Mapping[Expr, Expr]) -> Expr:
+    if formula in images or type(formula) is not Apply:
+        return images.get(formula, formula)
+    return with_operands(formula, lambda operand: _with_parts(operand, images))
+
+
+def _gammas(shares: Sequence[Variable], alpha: Sequence[Scalar], rate: Scalar) -> dict[Expr, Expr]:
+    return {
+        part: _stand_in(shares[0], f"T·{name}", "Gamma", shape, rate)
+        for (part, name), shape in zip(_parts(shares).items(), alpha, strict=True)
     }
 
-    def replaced(part: Expr) -> Expr:
-        return images.get(part) or (with_operands(part, replaced) if type(part) is Apply else part)
 
-    present = list(map(ref, targets(replaced(formula))))
-    used = [place for place, part in enumerate(parts) if images[part] in present]
+def _up_to_scale(formula: Expr, shares: Sequence[Variable], alpha: Sequence[Scalar]) -> Expr:
+    """A formula that no scaling changes, in Gammas or, if it has just two shares, in one Beta."""
+    images, names = _gammas(shares, alpha, rate=1), _parts(shares)
+    present = list(map(ref, targets(_with_parts(formula, images))))
+    used = {part: shape for part, shape in zip(images, alpha, strict=True) if images[part] in present}
     if len(used) == 2:
-        i, j = used
-        fraction = _stand_in(shares[0], f"{names[i]}/({names[i]} + {names[j]})", "Beta", alpha[i], alpha[j])
-        images = {parts[i]: fraction, parts[j]: subtract(ONE, fraction)}
-    return replaced(formula)
+        first, second = used
+        fraction = _stand_in(shares[0], f"{names[first]}/({names[first]} + {names[second]})", "Beta", *used.values())
+        images = {first: fraction, second: subtract(ONE, fraction)}
+    return _with_parts(formula, images)
 
 
-def _homogeneity(formula: Expr, scaled: Sequence[Expr]) -> int | None:
+def _homogeneity(formula: Expr, scaled: Collection[Expr]) -> int | None:
     """The k for which multiplying some parts by any positive t multiplies a formula by t^k, if one is plain."""
     if formula in scaled or type(formula) is not Apply:
         return int(formula in scaled)
@@ -137,7 +154,7 @@ def _linear(formula: Expr, shares: Sequence[Variable], alpha: Sequence[Scalar]) 
 
 def _broken_stick(shares: Sequence[Variable], slopes: Sequence[Rational], alpha: Sequence[Scalar]) -> Expr:
     """A combination of all the shares. Those with one slope act as one share, and each such joins those before it."""
-    names = [*(each.name for each in shares), _REST]
+    names = list(_parts(shares).values())
     first, *others = sorted(set(slopes), key=lambda slope: (-magnitude(slope), -slope))
     combination: Expr = Const(first)
     taken = [place for place, each in enumerate(slopes) if each == first]

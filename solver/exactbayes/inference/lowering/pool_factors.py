@@ -3,6 +3,7 @@
 Every use of the draws in one question goes into that factor, so a query, a law and the evidence stay dependent.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -26,9 +27,8 @@ from exactbayes.language.formula.tree import Const, Expr, Ref, holds, ref, targe
 from exactbayes.language.formula.values import TRUTH, Undefined, Value
 from exactbayes.model.evidence import Evidence, Weighting
 from exactbayes.model.pools.counting import Contents, Counting
-from exactbayes.model.pools.pooling import is_worth_counting, shared_values
+from exactbayes.model.pools.pooling import is_worth_counting, schedule_of, shared_values
 from exactbayes.model.pools.schedule import NotPoolableError, Schedule
-from exactbayes.model.pools.tallies import TallyWriter
 from exactbayes.model.pools.urns import (
     FEWEST_IN_A_POOL,
     compounds_among,
@@ -260,9 +260,7 @@ class _Count:
     def distribution(self, setting: Fixed) -> dict[tuple[Value, ...], Any]:
         known = {**self._fixed, **setting}
         schedule, cuts = self._planned(tuple(known[each] for each in self._others))
-        self.kinds = max(
-            self.kinds, *(sum(step.pools is pools for step in schedule.steps) for pools in schedule.groups)
-        )
+        self.kinds = max(self.kinds, *Counter(schedule.steps[at].pools[0] for at in schedule.turns).values())
         firsts = {urn_of(draw): draw.urn or draw for draw in self._draws[::-1]}
 
         def contents(draw: Variable) -> Contents:
@@ -287,10 +285,12 @@ class _Count:
             values |= dict.fromkeys(reals, inner)
         if not all(tree.is_finite(part) for part in tree.walk(formulas) if type(part) is Const):
             raise NotPoolableError
-        writer = TallyWriter(values.__getitem__)
         seen = {each: self._fixed[each] for each in self._draws if each in self._fixed}
         urns = {each: urn_of(each) for each in self._draws if each.urn or each in self._urns}
-        schedule = Schedule(list(map(writer.written, formulas)), values, seen, urns)
+        first = self._draws[0]
+        is_plain = not first.parents and not reals and not urns and len(set(map(urn_of, self._draws))) == 1
+        are_equally_likely = is_plain and len(set(self._contents(first, (), cuts).weights.values())) == 1
+        schedule = schedule_of(formulas, values, seen, urns, are_equally_likely=are_equally_likely)
         if targets(formulas) and not is_worth_counting(schedule):
             raise NotPoolableError
         return schedule, cuts

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_poly
 
-from exactbayes.algebra.atoms import Range, Symbol
+from exactbayes.algebra.atoms import Atom, Range, Symbol
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import Cell, Kernel, where
 from exactbayes.algebra.rational_function import RationalFunction
@@ -78,10 +78,17 @@ def _alike(holder: ScopedFactor, keep: Collection[object]) -> Iterator[list[Symb
         return
     groups: dict[Hashable, list[Symbol]] = {}
     with suppress(LimitError):
+        slopes = list(map(_slopes, formulas))
         for x in holder.variables:
             if x not in keep:
-                groups.setdefault((x.whole, *(derivative(part, x) for part in formulas)), []).append(x)
+                groups.setdefault((x.whole, *(each.get(x, 0) for each in slopes)), []).append(x)
     yield from (group for group in groups.values() if len(group) >= _FEWEST_SUMMANDS)
+
+
+def _slopes(formula: RationalFunction) -> Mapping[Atom, Scalar]:
+    if formula.bottom.is_one() and formula.top.total_degree() == 1:
+        return {atoms[0][0]: coefficient for coefficient, atoms in formula.terms() if atoms}
+    return {x: derivative(formula, x) for x in formula.symbols if x.random}
 
 
 def _of_one_family(factors: Sequence[ScopedFactor], alike: Sequence[Symbol]) -> Iterator[dict[Symbol, _Law]]:
@@ -117,7 +124,11 @@ def _named(factors: Sequence[ScopedFactor], laws: Mapping[Symbol, _Law]) -> Sequ
     whole = _symbol_of_sum(summands)
     density = _density(RationalFunction.of(whole), list(laws.values()))
     first, *rest = summands
-    image = {first: RationalFunction.of(whole) - total(list(map(RationalFunction.of, rest)))}
+    if len(holders) == 1:
+        # Its slopes have shown that only the sum matters. In any other, the summands have to be seen to cancel.
+        image: dict[Atom, Scalar] = {first: RationalFunction.of(whole), **dict.fromkeys(rest, 0)}
+    else:
+        image = {first: RationalFunction.of(whole) - total(list(map(RationalFunction.of, rest)))}
     holders = renamed(holders, image, laws, whole)
     scale = Kernel.product(law.scale for law in laws.values())
     return [*others, *holders, ScopedFactor(factor_of({}, [scale * density]), (*variables_of(used, *summands), whole))]

@@ -3,26 +3,28 @@
 Whole-number weights are kept as polynomials in one running sum, so that FLINT does the work on that sum's values.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import groupby, product
-from math import comb, lcm, prod
+from math import comb, factorial, lcm, prod
 from typing import Any, NamedTuple
 
-from flint import fmpq, fmpz_poly
+from flint import fmpq, fmpq_poly, fmpz_poly
 
 from exactbayes import limits
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.errors import LimitError
 from exactbayes.language.formula.values import Value
 from exactbayes.model.pools.schedule import Pool, Schedule, State, ValueStep
+from exactbayes.model.pools.urns import too_many_moves
 from exactbayes.model.variable import Variable
 
 # A move on kernels takes as long as about so many on whole numbers.
 _COST_OF_KERNELS = 30
 # A polynomial of so many bits makes a move take twice as long.
 _BITS_PER_MOVE = 100_000
+_FEW_OUTCOMES = 3
 
 Placed = tuple[int, ...]
 Weights = dict[tuple[Placed, State], Any]
@@ -85,8 +87,8 @@ class Counting:
         """The probability of each tuple of values of the formulas, jointly with the draws that were seen."""
         schedule = self._schedule
         weights: Weights = {((0,) * len(schedule.pools), ()): fmpz_poly([1]) if self._is_whole else Kernel.of(1)}
-        numbers = range(len(schedule.steps))
-        runs = [list(run) for _, run in groupby(numbers, lambda at: (schedule.steps[at].form, self._weights[at]))]
+        kinds = [(step.form, weight) for step, weight in zip(schedule.steps, self._weights, strict=True)]
+        runs = [list(run) for _, run in groupby(schedule.turns, kinds.__getitem__)]
         for place, run in enumerate(runs):
             weights = self._after_run(weights, run, len(runs) - place)
         found: dict[tuple[Value, ...], Any] = {}
@@ -101,6 +103,8 @@ class Counting:
         """Alike values, such as the days of a year, differ only in how many of them are drawn at all."""
         for place, number in enumerate(run):
             if place == 1 and self._skipping_changes_nothing(weights, number):
+                if self._has_few_outcomes(weights, number):
+                    return self._after_run_by_series(weights, number, len(run) - 1)
                 found = dict(weights)
                 for drawn in range(1, len(run)):
                     if not (weights := self._after(weights, number, runs_left, least=1)):
@@ -110,6 +114,47 @@ class Counting:
                 return found
             weights = self._after(weights, number, runs_left + (len(run) - place - 1 if place else 0))
         return weights
+
+    def _outcomes(self, state: State, number: int) -> dict[tuple[State, int], fmpq_poly]:
+        """For each state and rise, the exponential generating function of the counts from 1 that lead to them."""
+        found: dict[tuple[State, int], fmpq_poly] = {}
+        for count in range(1, len(self._schedule.pools[0].draws) + 1):
+            series = found.setdefault(self._schedule.advance(state, number, [count], (), split=True), fmpq_poly())
+            series[count] = fmpq(self._weights[number] ** count, factorial(count))
+        return found
+
+    def _has_few_outcomes(self, weights: Weights, number: int) -> bool:
+        """Whether a step of independent draws only asks, say, if its value is drawn more than once."""
+        [pool, *others] = self._schedule.pools
+        if others or not self._is_whole or self._urns[pool].added or self._schedule.is_ranked:
+            return False
+        outcomes = (self._outcomes(state, number) for state in {state for _, state in weights})
+        return all(len(each) <= _FEW_OUTCOMES and len({rise for _, rise in each}) == 1 for each in outcomes)
+
+    def _after_run_by_series(self, weights: Weights, number: int, length: int) -> Weights:
+        """The same as step by step, with the weights of each state as one series in the number of draws placed."""
+        size, outcomes = len(self._schedule.pools[0].draws), cache(self._outcomes)
+        current: dict[tuple[State, int], fmpq_poly] = {}
+        for ((placed,), state), weight in weights.items():
+            for rise, part in enumerate(weight.coeffs()):
+                _add(current, (state, rise), fmpq_poly([part * factorial(size - placed)]).left_shift(placed))
+        totals = dict(current)
+        for drawn in range(1, min(length, size) + 1):
+            self._require(len(current) * size)
+            self._moves_left -= len(current) * size
+            before, current = current, {}
+            for (state, rise), series in before.items():
+                for (after, more), move in outcomes(state, number).items():
+                    if moved := (series * move).truncate(size + 1):
+                        _add(current, (after, rise + more), moved)
+            for key, series in current.items():
+                _add(totals, key, series * comb(length, drawn))
+        found: Weights = defaultdict(fmpz_poly)
+        for (state, rise), series in totals.items():
+            for placed, part in enumerate(series.coeffs()):
+                if part:
+                    found[(placed,), state][rise] = (part / factorial(size - placed)).p
+        return dict(found)
 
     def _skipping_changes_nothing(self, weights: Weights, number: int) -> bool:
         none = (0,) * len(self._schedule.steps[number].pools)
@@ -147,9 +192,7 @@ class Counting:
 
     def _require(self, moves: int) -> None:
         if moves > self._moves_left:
-            draws = [draw for pool in self._schedule.pools for draw in pool.draws]
-            cause = f"counting these {len(draws):,} draws would take more than {limits.COUNTING_MOVES:,} moves"
-            raise LimitError(cause, draws[0].span, "use fewer draws or values, or ask about less of them at once")
+            raise too_many_moves([draw for pool in self._schedule.pools for draw in pool.draws])
 
     def _moves(self, number: int, left: Placed, sequences: Callable[[int], Any]) -> Iterator[Move]:
         step, weight = self._schedule.steps[number], self._weights[number]

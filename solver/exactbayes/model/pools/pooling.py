@@ -1,8 +1,8 @@
 """The wide formulas that are kept whole, to be solved through counts, because divorcing would not make them narrow."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import product
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import islice, product
 from math import prod
 
 from exactbayes import limits
@@ -35,6 +35,7 @@ _MOST_SETTINGS = 2_000
 
 # A chain has to carry a running value for each mention of a draw.
 _MOST_MENTIONS_CHAINED = 3
+_FEW_VALUES = 8
 
 
 def pooled_states(expr: Apply, width: int) -> States | None:
@@ -55,8 +56,8 @@ def pooled_states(expr: Apply, width: int) -> States | None:
     try:
         for setting in product(*(each.finite.values for each in others)):
             formula = tree.replace(whole, {v: Const(value, v.type) for v, value in zip(others, setting, strict=True)})
-            tallied = TallyWriter(values.__getitem__).written(formula)
-            schedule = Schedule([tallied], values, {}, {})
+            schedule = schedule_of([formula], values, {}, {}, are_equally_likely=True)
+            [tallied] = schedule.formulas
             if type(formula) is not Const and not is_worth_counting(schedule):
                 return None
             if plain := _plain_values(tallied, expr.type == TRUTH):
@@ -71,6 +72,41 @@ def pooled_states(expr: Apply, width: int) -> States | None:
             raise
         return None
     return _states(list(found), expr)
+
+
+def schedule_of(
+    formulas: Sequence[Expr],
+    values: Mapping[Variable, Sequence[Value]],
+    seen: Mapping[Variable, Value],
+    urns: Mapping[Variable, Hashable],
+    *,
+    are_equally_likely: bool,
+) -> Schedule:
+    """The schedule of some formulas of draws. Where only coincidences matter, a few values stand for all."""
+
+    def over(values: Mapping[Variable, Sequence[Value]]) -> Schedule:
+        writer = TallyWriter(values.__getitem__)
+        return Schedule(list(map(writer.written, formulas)), values, seen, urns)
+
+    every = next(iter(values.values()))
+    is_one_urn = are_equally_likely and not seen and not urns and all(each is every for each in values.values())
+    if is_one_urn and len(every) > _FEW_VALUES and all(map(_asks_only_for_coincidences, formulas)):
+        schedule = over(dict.fromkeys(values, tuple(islice(every, _FEW_VALUES))))
+        if len(schedule.steps) == _FEW_VALUES and schedule.stretch(len(every) - _FEW_VALUES):
+            return schedule
+    return over(values)
+
+
+def _asks_only_for_coincidences(formula: Expr) -> bool:
+    """Whether a formula asks nothing of its draws but which of them are equal."""
+    match formula:
+        case Apply(op.EQUAL, [Ref(), Ref()]):
+            return True
+        case Apply(op.DISTINCT, [Apply(op.LIST, items)]):
+            return all(type(each) is Ref for each in items)
+        case Apply(_, operands):
+            return all(map(_asks_only_for_coincidences, operands))
+    return type(formula) is Const
 
 
 def _plain_values(tallied: Expr, is_event: bool) -> Sequence[Value]:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from exactbayes import limits
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr
 from exactbayes.language.formula.values import Value
@@ -21,7 +22,7 @@ from exactbayes.model.pools.running import (
     time_terms,
 )
 from exactbayes.model.pools.tallies import Image, repeated
-from exactbayes.model.pools.urns import urn_of
+from exactbayes.model.pools.urns import too_many_moves, urn_of
 from exactbayes.model.variable import Variable
 
 State = tuple[tuple[int, Any], ...]
@@ -76,6 +77,7 @@ class Schedule:
         seen: Mapping[Variable, Value],
         urns: Mapping[Variable, Hashable],
     ) -> None:
+        self.formulas = formulas
         terms = terms_of(formulas)
         self._root = terms[0]
         self._tallies = [term for term in terms if term.tally]
@@ -100,6 +102,16 @@ class Schedule:
         self._sum = next((term for term in self._root.operands if term.operation is op.ADD), None)
         for number, step in enumerate(self.steps):
             step.form = self._form(step, number)
+        self.turns = list(range(len(self.steps)))
+        """The number of the step that is taken at each turn."""
+
+    def stretch(self, extra: int) -> bool:
+        """Add turns for so many more values like the others, if all steps but the first and last do the same."""
+        _, second, *others, _ = self.steps
+        if len(self.pools) > 1 or any(step.form != second.form for step in others):
+            return False
+        self.turns[1:1] = [1] * extra
+        return True
 
     @property
     def is_ranked(self) -> bool:
@@ -222,6 +234,8 @@ def _pools(tallies: Sequence[Subformula], draws: Sequence[Variable], seen: Mappi
 
 
 def _steps(pools: Sequence[Pool], values: Sequence[Value]) -> list[ValueStep]:
+    if sum(len(image) for pool in pools for _, image in pool.images) > limits.COUNTING_MOVES:
+        raise too_many_moves([draw for pool in pools for draw in pool.draws])
     effects: dict[Value, list[tuple[Subformula, Share]]] = {value: [] for value in values}
     for place, pool in enumerate(pools):
         for term, image in pool.images:

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactbayes import limits
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula import tree
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, Target, ref, signature, skeleton, targets
 from exactbayes.language.formula.values import NUMBER, Undefined, Value, as_key
-from exactbayes.model.pools.urns import FEWEST_IN_A_POOL
+from exactbayes.model.pools.urns import FEWEST_IN_A_POOL, too_many_moves
 from exactbayes.model.state_grid import LARGE_GRID, as_array
 from exactbayes.model.variable import Variable
 
@@ -151,6 +152,8 @@ class TallyWriter:
                 indicators[id(image)] = {}
                 for value, result in image.items():
                     indicators[id(image)].setdefault(result, {})[value] = 1
+                if len(indicators[id(image)]) * len(members) > limits.COUNTING_MOVES:
+                    raise too_many_moves([each.draw for each in members])
             for result, indicator in indicators[id(image)].items():
                 counted.setdefault(result, []).append(Member(draw, indicator))
         return {result: ref(Tally(operation, found)) for result, found in counted.items()}

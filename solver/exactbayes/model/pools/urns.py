@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
+from exactbayes import limits
+from exactbayes.errors import LimitError
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, apply, can_fail, holds, signature, targets
 from exactbayes.language.formula.values import TRUTH, States, Value
@@ -28,6 +30,11 @@ FEWEST_IN_A_POOL = 3
 # A longer chain of named formulas is a process in time, which would be quadratic to write out.
 _MOST_NESTED_NAMES = 4
 _MOST_CELLS_COMPARED = 100_000
+
+
+def too_many_moves(draws: Sequence[Variable]) -> LimitError:
+    cause = f"counting these {len(draws):,} draws would take more than {limits.COUNTING_MOVES:,} moves"
+    return LimitError(cause, draws[0].span, "use fewer draws or values, or ask about less of them at once")
 
 
 def is_pooled(variable: Variable) -> bool:

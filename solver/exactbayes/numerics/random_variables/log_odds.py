@@ -90,6 +90,7 @@ class LogOddsTable:
         self.lost = lost + float(logistic(odds[0]) + logistic(-odds[-1]))
         self.knots, self._series = _fitted(log_odds, knots, fineness, self.noise, self.lost)
         self._slopes = chebyshev.chebder(self._series) * 2 / np.diff(self.knots)
+        self._weights = self._weighed(self.knots[:-1], self.knots[1:])
 
     def log_odds(self, x: Floats, *, by_column: bool = False) -> Floats:
         """It is quicker `by_column`, for places of which each column lies within one panel."""
@@ -117,13 +118,23 @@ class LogOddsTable:
         first, last = self.knots[0], self.knots[-1]
         own = np.broadcast_to(self.knots, (len(breaks), len(self.knots)))
         edges = np.sort(np.hstack([own, np.clip(np.nan_to_num(breaks), first, last)]))
-        widths = np.diff(edges)
-        panels = widths.nonzero()
-        places, shares = gauss_rule(self._order)
-        nodes = edges[panels] + widths[panels] * places[:, None]
-        weights = shares[:, None] * (self.density(nodes, by_column=True) + _TINY)
-        weights *= _masses(self.log_odds(edges))[panels] / weights.sum(axis=0)
-        return PanelRule(nodes, weights, panels[0])
+        owners, places = np.diff(edges).nonzero()
+        starts, stops = edges[owners, places], edges[owners, places + 1]
+        panels = np.searchsorted(self.knots[1:], stops)
+        weights = self._weights[:, panels]
+        is_cut = (starts > self.knots[panels]) | (stops < self.knots[panels + 1])
+        weights[:, is_cut] = self._weighed(starts[is_cut], stops[is_cut])
+        return PanelRule(self._nodes(starts, stops), weights, owners)
+
+    def _nodes(self, starts: Floats, stops: Floats) -> Floats:
+        nodes: Floats = starts + (stops - starts) * gauss_rule(self._order)[0][:, None]
+        return nodes
+
+    def _weighed(self, starts: Floats, stops: Floats) -> Floats:
+        densities = self.density(self._nodes(starts, stops), by_column=True)
+        weights: Floats = gauss_rule(self._order)[1][:, None] * (densities + _TINY)
+        weights *= _masses(self.log_odds(np.column_stack([starts, stops])))[:, 0] / weights.sum(axis=0)
+        return weights
 
     def _summed(self, series: Floats, x: Floats, by_column: bool) -> Floats:
         """By Clenshaw's recurrence, with each place in its own panel."""
