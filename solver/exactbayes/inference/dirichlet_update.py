@@ -9,7 +9,7 @@ from exactbayes.inference.factors.factor import multiply
 from exactbayes.inference.symbolic import recognise
 from exactbayes.language.formula.tree import evaluate
 from exactbayes.model.cpds import Parametric
-from exactbayes.model.evidence import Draws, Observation, Summary
+from exactbayes.model.evidence import DrawCounts, Draws, Observation, Summary
 from exactbayes.model.variable import Variable
 
 
@@ -26,6 +26,7 @@ def _by_counting(conditioned: Conditioned, shares: Sequence[Variable]) -> list[S
     alphas = [evaluate(each, {}) for each in [*(own for own, _, _ in priors), priors[-1][1]]]
     whole = conditioned.model.names.built(conditioned.model.lists[shares[0]])
     seen = set[Variable]()
+    counts: DrawCounts
     for each in conditioned.evidence:
         if type(each) is Observation and each.variable not in seen:
             seen.add(each.variable)

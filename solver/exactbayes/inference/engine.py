@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from exactbayes.inference.conditioned import Conditioned
 
 _FEWEST_ROWS_OR_GROUPS = 3
+_FEWEST_DATA_OF_A_CHAIN = 5
+_FEWEST_STEPS_OF_A_CHAIN = 4
 _MOST_COUNTS_LOOKED_AT = 20
 _VAST_COUNT = 100_000
 
@@ -97,6 +99,20 @@ def may_have_nodes(conditioned: "Conditioned", _: object = None) -> bool:
     return any(each.is_real or any(parent.is_real for parent in each.parents) for each in ends)
 
 
+def may_have_chain(conditioned: "Conditioned", _: object = None) -> bool:
+    """Whether the last of some data lies below a long series, and close below an unknown that is no part of that."""
+    if len(conditioned.evidence) < _FEWEST_DATA_OF_A_CHAIN or type(last := conditioned.evidence[-1]) is not Observation:
+        return False
+    if not last.variable.name.endswith("]"):
+        return False
+    level, above = [last.variable], list[Variable]()
+    for _step in range(_FEWEST_STEPS_OF_A_CHAIN):
+        level = list(dict.fromkeys(parent for each in level for parent in each.parents))
+        above += level
+    has_real = any(each.is_real for each in above)
+    return has_real and any(each.parents for each in level) and not all(each.parents for each in above)
+
+
 def may_have_arms(conditioned: "Conditioned", formulas: Sequence[Expr]) -> bool:
     """Whether some formulas, or the definitions behind them, hold several real unknowns, or one behind vast counts."""
     variables: list[Variable] = targets(tuple(formulas))
@@ -152,6 +168,7 @@ def _may_predict_counts(conditioned: "Conditioned", request: Request) -> bool:
 
 SPECIAL_ENGINES = [
     Engine("exactbayes.inference.identified_effects", _has_latent_variables),
+    Engine("exactbayes.inference.chains.chain_engine", may_have_chain),
     Engine("exactbayes.inference.multilevel.node_engine", may_have_nodes),
     Engine("exactbayes.inference.many_hypotheses", _may_weigh_hypotheses),
     Engine("exactbayes.inference.predicted_counts", _may_predict_counts),

@@ -28,7 +28,7 @@ from exactbayes.model.evidence import Evidence, Intervention, Observation
 from exactbayes.model.joint_density import JointDensity
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.queries.cpt import conditional_table, is_drawn
-from exactbayes.queries.modes import highest_states, in_free_variables
+from exactbayes.queries.modes import highest_states, in_free_variables, refuse_long_chain
 from exactbayes.queries.results import StatesResult
 from exactbayes.queries.subjects import Subject, flattened
 
@@ -45,6 +45,7 @@ class Estimated(NamedTuple):
 
 
 def mle(conditioned: Conditioned, subjects: Sequence[Subject]) -> StatesResult:
+    refuse_long_chain(conditioned)
     parts = flattened(subjects)
     roots = _Roots(conditioned)
     if formulas := roots.formulas(parts):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 from math import inf, prod
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +10,7 @@ from exactbayes.algebra.scalars import SCALAR, Scalar, as_rational, as_scalar
 from exactbayes.algebra.signs import UnresolvedError
 from exactbayes.errors import ImpossibleError, LimitError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned, require_proper
-from exactbayes.inference.engine import may_have_counts
+from exactbayes.inference.engine import may_have_chain, may_have_counts
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.language.formula.tree import Expr, Ref, evaluate, ref, replace, targets
@@ -44,7 +45,7 @@ class Maximised(NamedTuple):
 
 def mode(conditioned: Conditioned, subjects: Sequence[Subject]) -> StatesResult:
     parts = named_or_unobserved(conditioned, subjects)
-    if found := _modes_among_counts(conditioned, parts):
+    if found := _modes_among_counts(conditioned, parts) or _mode_of_a_chain(conditioned, parts):
         return found
     formulas = in_free_variables(conditioned, parts)
     variables = targets(tuple(formulas.values()))
@@ -77,8 +78,27 @@ def _modes_among_counts(conditioned: Conditioned, parts: Sequence[Subject]) -> S
     return None
 
 
+def _mode_of_a_chain(conditioned: Conditioned, parts: Sequence[Subject]) -> StatesResult | None:
+    """The mode of a few finite variables, in a chain whose unknown parameters are too much for elimination."""
+    if not may_have_chain(conditioned):
+        return None
+    from exactbayes.inference.chains.chain_engine import long_chain
+    from exactbayes.inference.discrete.max_product import greatest
+
+    if (chain := long_chain(conditioned)) is None:
+        return None
+    variables = [part.expr.target for part in parts if type(part.expr) is Ref and part.expr.target.states]
+    if len(variables) < len(parts) or (len(parts) > 1 and not set(variables) <= set(chain.unknowns)):
+        refuse_long_chain(conditioned)
+    rows = list(product(*(each.finite.labels for each in variables)))
+    names = [part.name for part in parts]
+    places = greatest(conditioned.weights(variables))
+    return StatesResult(tuple(dict(zip(names, rows[place], strict=True)) for place in places))
+
+
 def peaks_of(conditioned: Conditioned, parts: Sequence[Subject], variables: Sequence[Variable]) -> list[_Peak]:
     """Each joint mode of the variables that some subjects are."""
+    refuse_long_chain(conditioned)
     with conditioned.naming_conflicts():
         derived = _derived(conditioned, parts, variables)
         lowering = conditioned.lower(variables)
@@ -87,6 +107,15 @@ def peaks_of(conditioned: Conditioned, parts: Sequence[Subject], variables: Sequ
     symbols = [each.symbol for each in variables if each.symbol]
     distributions.require_points([as_scalar(value) for peak in peaks for value in peak.values()], symbols)
     return peaks
+
+
+def refuse_long_chain(conditioned: Conditioned) -> None:
+    """Refuse to look for a peak in a chain with unknown parameters, whose density has no formula that can be had."""
+    if may_have_chain(conditioned):
+        from exactbayes.inference.chains.chain_engine import long_chain, not_a_summary
+
+        if chain := long_chain(conditioned):
+            raise not_a_summary(chain)
 
 
 def _require_proper(lowering: Lowering) -> None:

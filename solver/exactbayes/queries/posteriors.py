@@ -13,7 +13,13 @@ from exactbayes.algebra.scalars import Scalar, as_scalar
 from exactbayes.algebra.signs import sign
 from exactbayes.errors import InputError, LimitError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.engine import may_have_arms, may_have_counts, may_have_many_hypotheses, may_have_nodes
+from exactbayes.inference.engine import (
+    may_have_arms,
+    may_have_chain,
+    may_have_counts,
+    may_have_many_hypotheses,
+    may_have_nodes,
+)
 from exactbayes.language.formula.tree import evaluate, ref
 from exactbayes.model.state_grid import require_cells
 from exactbayes.model.variable import Variable
@@ -96,8 +102,8 @@ def _from_arms(conditioned: Conditioned, variable: Variable, *, at_any_size: boo
 
 
 def distribution_from_nodes(conditioned: Conditioned, variable: Variable) -> "NodeDistribution | None":
-    """The distribution of a real variable, if the model is a hierarchy or a regression with no closed form."""
-    if not may_have_nodes(conditioned):
+    """The distribution of a real variable, if the model is a hierarchy, a regression or a chain with no closed form."""
+    if not (may_have_nodes(conditioned) or may_have_chain(conditioned)):
         return None
     from exactbayes.queries.distributions.node_distribution import node_distribution
 

@@ -38,14 +38,14 @@ _KINKED = "Laplace"
 class Layout:
     """The `shared` unknowns are coefficients or hyperparameters, and each of the `members` is the effect of a group.
 
-    A point is a row of their free coordinates.
+    They are all that lies behind the evidence, and any other `unknowns`. A point is a row of their free coordinates.
     """
 
-    def __init__(self, evidence: Sequence[Evidence]) -> None:
+    def __init__(self, evidence: Sequence[Evidence], unknowns: Sequence[Variable] = ()) -> None:
         seen = _observed(evidence)
         self.known = {each.variable: Const(each.value) for each in evidence if isinstance(each, Observation)}
         self._definitions: dict[Variable, Expr] = dict(self.known)
-        above = ancestors(parent for variable, _, _ in seen for parent in variable.parents)
+        above = ancestors([*unknowns, *(parent for variable, _, _ in seen for parent in variable.parents)])
         drawn = [each for each in above if each not in self.known and type(each.cpd) is not Deterministic]
         if not all(each.is_real for each in drawn):
             raise UnsuitedError

@@ -70,7 +70,7 @@ class Stages(NamedTuple):
 class NodePosterior:
     """The posterior of a layout. The nodes of its shared unknowns are found once, and serve every query."""
 
-    def __init__(self, layout: Layout, survey: Survey) -> None:
+    def __init__(self, layout: Layout, survey: Survey, lattice: Lattice | None = None) -> None:
         self.layout, self.survey = layout, survey
         self.rule_for_steps = cache(self._rule_for_steps)
         self._proposal = cache(partial(proposal_for, layout.height, survey.peak, layout.operations))
@@ -78,7 +78,7 @@ class NodePosterior:
         is_small = size < _MOST_LATTICE_AXES or (
             size == _MOST_LATTICE_AXES and layout.rows <= _MOST_ROWS_ON_WIDEST_LATTICE
         )
-        self.rule: NodeRule = (
+        self.rule: NodeRule = lattice or (
             Lattice(layout.height, survey.peak, survey.seeds, layout.operations)
             if layout.groups or (is_small and not layout.has_kinks)
             else ControlledRule(partial(layout.gradient, survey.peak), self._proposal(), layout.operations)

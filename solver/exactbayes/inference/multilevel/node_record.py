@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-Reason: TypeAlias = Literal["concave", "scanned", "bounded", "covered"]
-"""Why no mass was missed: by log-concavity, a scan of the spread, bounds on two spreads, or a covering by boxes."""
+Reason: TypeAlias = Literal["concave", "scanned", "bounded", "covered", "filtered"]
+"""Why no mass was missed: by log-concavity, a scan of the spread, bounds on two spreads, or a covering by boxes.
+
+The last is a covering too, of the unknowns of a hidden chain.
+"""
 
 
 class SummedOverNodes(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.engine import may_have_chain
 from exactbayes.inference.lowering.array_formulas import as_float
 from exactbayes.inference.multilevel.node_engine import in_unknowns, over_nodes
 from exactbayes.inference.multilevel.node_posterior import Estimate, NodePosterior, Stages
@@ -100,4 +101,10 @@ class NodeDistribution(Distribution):
 
 def node_distribution(conditioned: Conditioned, variable: Variable) -> NodeDistribution | None:
     """The distribution of a real variable from nodes, where the model is one that has them."""
-    return over_nodes(conditioned, partial(NodeDistribution, variable))
+    distribution = partial(NodeDistribution, variable)
+    if may_have_chain(conditioned):
+        from exactbayes.inference.chains.chain_engine import over_chain
+
+        if found := over_chain(conditioned, distribution):
+            return found
+    return over_nodes(conditioned, distribution)

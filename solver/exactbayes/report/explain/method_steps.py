@@ -18,6 +18,7 @@ _REASONS = {
     "scanned": "For each value of the spread it has one peak, and a scan of the spread bounds what lies between.",
     "bounded": "Given the two spreads it has one peak, and bounds over boxes of spreads show where its mass lies.",
     "covered": "Bounds over boxes that cover all their values show where its mass lies.",
+    "filtered": "A forward pass along the chain gives the likelihood, and bounds over boxes show where the mass lies.",
 }
 _S, _N, _P, _K, _R = map(n.name, "snpkr")
 

@@ -1,0 +1,180 @@
+"""The engine for a hidden chain with unknown parameters: real ones by weighted nodes, and a grid cell by cell."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache, partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from exactbayes import limits
+from exactbayes.algebra.scalars import Scalar
+from exactbayes.errors import LimitError, listing
+from exactbayes.inference.chains.chain_grid import ChainGrid
+from exactbayes.inference.chains.chain_posterior import ChainLayout, ChainPosterior
+from exactbayes.inference.chains.hidden_chain import MOST_DEGREE, HiddenChain, Known, degree, past_reach
+from exactbayes.inference.chains.hidden_markov import HiddenMarkovModel
+from exactbayes.inference.chains.state_space import StateSpaceModel
+from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
+from exactbayes.inference.lowering.array_formulas import UnsuitedError, is_smooth
+from exactbayes.inference.multilevel.node_posterior import NodePosterior
+from exactbayes.inference.multilevel.node_record import SummedOverNodes
+from exactbayes.inference.multilevel.real_line import chance_below
+from exactbayes.inference.symbolic import Marginal
+from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, holds, ref, rewrite, targets
+from exactbayes.language.formula.values import TRUTH
+from exactbayes.model.cpds import Parametric
+from exactbayes.model.domains import can_be
+from exactbayes.model.evidence import Evidence, Observation, conjuncts
+from exactbayes.model.namespace import Namespace
+from exactbayes.model.variable import Variable, ancestors
+from exactbayes.numerics.budgets import SAMPLER
+from exactbayes.numerics.quadrature.node_rules import UnsettledError
+
+_Found = TypeVar("_Found")
+
+# Below these sizes, elimination is quick and proves its digits.
+_FEWEST_DATA = 10
+_FEWEST_DATA_FOR_ONE_VARIANCE = 21
+_MOST_TERMS_OF_A_POLYNOMIAL = 300
+_MOST_DATA_FOR_ELIMINATION = 36
+
+
+class _Candidate(NamedTuple):
+    """A chain and the work of finding its posterior, which is done once. Elimination cannot do one that `is_long`."""
+
+    chain: HiddenChain
+    is_long: bool
+    posterior: Callable[[], ChainPosterior | ChainGrid | LimitError]
+
+
+def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
+    real_data = sum(each.is_real for each in conditioned.observed)
+    return over_chain(conditioned, partial(_marginal, request, real_data), lambda grid: grid.marginal(request))
+
+
+def over_chain(
+    conditioned: Conditioned,
+    answer: Callable[[NodePosterior], _Found],
+    on_a_grid: Callable[[ChainGrid], _Found] | None = None,
+) -> _Found | None:
+    """An answer from the posterior of a chain's unknowns, or None where elimination should be tried."""
+    if (candidate := _candidate_of(conditioned)) is None:
+        return None
+    with np.errstate(all="ignore"):
+        posterior = candidate.posterior()
+        names = [each.name for each in candidate.chain.unknowns]
+        with suppress(UnsuitedError, UnsettledError):
+            if isinstance(posterior, ChainPosterior):
+                found = answer(posterior.to_digits(conditioned.settings.digits))
+                conditioned.recorder.add(SummedOverNodes(names, 0, posterior.survey.reason, is_lattice=True))
+                return found
+            if isinstance(posterior, ChainGrid) and on_a_grid:
+                return on_a_grid(posterior)
+    if candidate.is_long:
+        raise posterior if isinstance(posterior, LimitError) else not_a_summary(candidate.chain)
+    return None
+
+
+def long_chain(conditioned: Conditioned) -> HiddenChain | None:
+    """The chain that a model is, if it is one that elimination cannot do."""
+    candidate = _candidate_of(conditioned)
+    return candidate.chain if candidate and candidate.is_long else None
+
+
+def not_a_summary(chain: HiddenChain) -> LimitError:
+    names = listing(f"`{each.name}`" for each in chain.unknowns)
+    cause = f"this chain has no closed form in {names}, and this is not among the summaries that are found numerically"
+    cure = f"ask for a probability, a mean or a quantile of the unknowns or of one step; otherwise {SAMPLER}"
+    return LimitError(cause, cure=cure)
+
+
+def _candidate_of(conditioned: Conditioned) -> _Candidate | None:
+    model = conditioned.model
+    if conditioned.settings.arithmetic == "exact" or model.has_symbols or model.is_coupled:
+        return None
+    return _candidate(conditioned.evidence, model.names)
+
+
+@lru_cache(maxsize=2)
+def _candidate(evidence: tuple[Evidence, ...], names: Namespace) -> _Candidate | None:
+    known = {each.variable: Const(each.value) for each in evidence if type(each) is Observation}
+    if len(known) < len(evidence) or not all(can_be(each, value.value) for each, value in known.items()):
+        return None
+    try:
+        chain = _chain(ancestors(known), names.targets(), known)
+    except UnsuitedError:
+        return None
+
+    @cache
+    def posterior() -> ChainPosterior | ChainGrid | LimitError:
+        unknowns = chain.unknowns
+        with suppress(UnsuitedError, UnsettledError):
+            if all(each.states for each in unknowns):
+                return ChainGrid(chain, sum(each.is_real for each in known))
+            if not all(each.is_real and type(each.cpd) is Parametric for each in unknowns):
+                return past_reach(unknowns, "their priors must be all on grids, or all of named real families")
+            if len(unknowns) > limits.NUMERIC_DIMENSIONS:
+                return past_reach(unknowns, f"at most {limits.NUMERIC_DIMENSIONS} are integrated numerically")
+            if isinstance(chain, StateSpaceModel) and chain.in_means:
+                return past_reach(chain.in_means, "only its variances can be integrated numerically")
+            return ChainPosterior(ChainLayout(chain, names.targets(), known))
+        return past_reach(unknowns, "the place of its mass could not be settled")
+
+    most = _MOST_DATA_FOR_ELIMINATION / len(chain.unknowns) ** 2
+    is_long = _terms(known, len(chain.unknowns)) > 10 * _MOST_TERMS_OF_A_POLYNOMIAL and len(known) > most
+    return _Candidate(chain, is_long, posterior)
+
+
+def _chain(variables: Sequence[Variable], everything: Sequence[Variable], known: Known) -> HiddenChain:
+    if any(each.is_real and each.parents and each not in known for each in variables):
+        relevant = set(variables)
+        others = [each for each in ancestors(everything) if each not in relevant]
+        model = StateSpaceModel(variables, others, known)
+        is_short = len(model.unknowns) == 1 and len(known) < _FEWEST_DATA_FOR_ONE_VARIANCE
+        if is_short or (model.has_closed_form and any(each.is_real for each in model.unknowns)):
+            raise UnsuitedError
+        return model
+    count = sum(each.is_real and each not in known for each in variables)
+    if not count or _terms(known, count) <= _MOST_TERMS_OF_A_POLYNOMIAL or len(known) < _FEWEST_DATA:
+        raise UnsuitedError
+    return HiddenMarkovModel(variables, known)
+
+
+def _terms(known: Known, unknowns: int) -> float:
+    """About how long the likelihood is as a polynomial, which it may be if the data are finite."""
+    return len(known) ** unknowns if all(each.states for each in known) else np.inf
+
+
+def _marginal(request: Request, real_data: int, posterior: NodePosterior) -> Marginal:
+    assert isinstance(posterior, ChainPosterior)
+    match request:
+        case WeightedSums(formulas):
+            return Marginal([1, *(_expectation(posterior, each) for each in formulas)])
+        case JointWeights([variable]):
+            values = [Const(value, variable.type) for value in variable.finite.values]
+            return Marginal([_expectation(posterior, holds(op.EQUAL, ref(variable), each)) for each in values])
+        case TotalWeight():
+            return Marginal([posterior.total()], order=real_data)
+    raise UnsuitedError
+
+
+def _expectation(posterior: ChainPosterior, formula: Expr) -> Scalar:
+    formula = posterior.layout.expanded(formula, targets(formula))
+    # Steps in a finite state are no steps in the unknowns.
+    if is_smooth(rewrite(formula, lambda leaf: Const(1) if type(leaf) is Ref and not leaf.target.is_real else leaf)):
+        if degree(posterior.chain, formula) > MOST_DEGREE:
+            raise UnsuitedError
+        return posterior.mean(formula)
+    match conjuncts(formula):
+        case [Apply(op.NOT, [event])]:
+            return 1 - _expectation(posterior, event)
+        case [Apply(op.LESS | op.AT_MOST, [left, right])]:
+            return chance_below(posterior, left, right)
+        case [Apply(op.LESS | op.AT_MOST, [Const() as low, x]), Apply(op.LESS | op.AT_MOST, [y, Const() as high])] if (
+            x == y and holds(op.LESS, low, high) == Const(True, TRUTH)
+        ):
+            return chance_below(posterior, x, high) - chance_below(posterior, x, low)
+    raise UnsuitedError

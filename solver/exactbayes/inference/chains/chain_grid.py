@@ -1,0 +1,95 @@
+"""The posterior of the unknowns of a hidden chain where they are finite: every cell of their grid is filtered."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from exactbayes.algebra.approximate import Approximate
+from exactbayes.algebra.scalars import Scalar, enclose
+from exactbayes.inference.chains.chain_posterior import at_each_value
+from exactbayes.inference.chains.hidden_chain import MOST_DEGREE, HiddenChain, degree
+from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
+from exactbayes.inference.factors.cell_array import constant_of
+from exactbayes.inference.factors.factor import multiply
+from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float, is_smooth
+from exactbayes.inference.lowering.cpd_factors import cpd_factors
+from exactbayes.inference.symbolic import Marginal
+from exactbayes.inference.variable_elimination import sums_over_states
+from exactbayes.language.formula.tree import Expr, targets
+from exactbayes.model.state_grid import StateGrid
+from exactbayes.model.variable import Variable
+from exactbayes.numerics.evaluators.floats import FLOAT_BITS
+
+_MOST_OPERATIONS = 2e9
+_CELLS_AT_ONCE = 8_192
+_LEAST_ROUNDING = 1e-10
+
+
+class ChainGrid:
+    """The logarithm of the prior times the likelihood in each cell."""
+
+    def __init__(self, chain: HiddenChain, real_data: int) -> None:
+        self._chain, self._real_data = chain, real_data
+        unknowns = chain.unknowns
+        if prod(each.finite.size for each in unknowns) * chain.operations > _MOST_OPERATIONS:
+            raise UnsuitedError
+        axes = np.meshgrid(*([as_float(value) for value in each.finite.values] for each in unknowns), indexing="ij")
+        self._values = np.column_stack([axis.ravel() for axis in axes])
+        blocks = np.array_split(self._values, 1 + len(self._values) // _CELLS_AT_ONCE)
+        likelihoods = np.concatenate([chain.log_likelihood(block) for block in blocks]).reshape(axes[0].shape)
+        self._logs = likelihoods + sum(np.ix_(*map(_log_prior, unknowns)))
+        if not np.isfinite(likelihoods).all():
+            raise UnsuitedError
+
+    def marginal(self, request: Request) -> Marginal:
+        unknowns = self._chain.unknowns
+        is_of_unknowns = all(each in unknowns for each in request.variables)
+        match request:
+            case TotalWeight():
+                return Marginal(self._weights([]), order=self._real_data)
+            case JointWeights(variables) if is_of_unknowns:
+                return Marginal(self._weights(variables))
+            case WeightedSums(formulas) if is_of_unknowns:
+                return sums_over_states(formulas, StateGrid(request.variables), self._weights(request.variables))
+            case WeightedSums(formulas):
+                return Marginal([1, *map(self._mean, formulas)])
+        raise UnsuitedError
+
+    def _weights(self, kept: Sequence[Variable]) -> list[Scalar]:
+        axes = [self._chain.unknowns.index(each) for each in kept]
+        rows = np.moveaxis(self._logs, axes, range(len(axes))).reshape(prod(each.finite.size for each in kept), -1)
+        logs = np.logaddexp.reduce(rows, axis=1).tolist()
+        return [0 if log == -np.inf else _estimate(arb(log, self._rounding(log)).exp()) for log in logs]
+
+    def _rounding(self, log: float) -> float:
+        return _LEAST_ROUNDING + 1e-13 * abs(log)
+
+    @cached_property
+    def _smoother(self) -> Any:
+        return self._chain.smoother(self._values)
+
+    def _mean(self, formula: Expr) -> Scalar:
+        """Of a polynomial in one state."""
+        state, *others = (each for each in targets(formula) if each not in self._chain.unknowns)
+        is_polynomial = is_smooth(formula) and degree(self._chain, formula) <= MOST_DEGREE
+        if others or not self._chain.has_state(state) or not is_polynomial:
+            raise UnsuitedError
+        own, chances = self._smoother(state, 0.5)
+        weights = np.exp(self._logs - self._logs.max()).reshape(-1, 1)
+        terms = (
+            weights / weights.sum() * chances * at_each_value(formula, state, own, self._chain.unknowns, self._values)
+        )
+        return _estimate(arb(terms.sum(), self._rounding(self._logs.max()) * np.abs(terms).sum()))
+
+
+def _log_prior(variable: Variable) -> list[float]:
+    cells = multiply(cpd_factors(variable, {})).cells().flat
+    return [float(enclose(constant_of(cell), FLOAT_BITS).log()) if cell != 0 else -np.inf for cell in cells]
+
+
+def _estimate(ball: arb) -> Approximate:
+    return Approximate(lambda _: ball, estimated=True)

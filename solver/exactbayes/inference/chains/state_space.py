@@ -1,0 +1,287 @@
+"""A linear Gaussian state-space model with unknown parameters: Kalman's filter, and the smoother of Bryson and Frazier.
+
+The data are jointly Normal. As any variance grows, the determinant of their covariance rises and the quadratic form
+falls. So where only variances are unknown, two corners of a box bound the likelihood in it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Container, Hashable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactbayes.inference.chains.hidden_chain import MOST_FLOATS, Boxes, HiddenChain, Known
+from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats, is_smooth
+from exactbayes.inference.multilevel.groups import GROUP_LAWS, conditionals, usual_parameters
+from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.tree import (
+    ONE,
+    ZERO,
+    Apply,
+    Const,
+    Expr,
+    Ref,
+    apply,
+    ref,
+    replace,
+    signature,
+    targets,
+    walk,
+)
+from exactbayes.model.cpds import Deterministic, Parametric
+from exactbayes.model.families.family import as_kernel
+from exactbayes.model.state_grid import StateGrid
+from exactbayes.model.time_steps import in_time_order
+from exactbayes.model.variable import Variable
+from exactbayes.numerics.evaluators.floats import EPSILON, Array
+
+_MOST_SLOTS = 16
+_FEWEST_USES_THAT_CUT_OFF = 8
+_FURTHEST_LOG = 300.0
+_MOST_ROUNDING = 1e-9
+
+
+class _Step(NamedTuple):
+    """One CPD. `terms` are the slots of its parents with their coefficients, all given by their places in a table.
+
+    An observed variable has no `slot` of its own, and its `offset` is less its value.
+    """
+
+    variable: Variable
+    slot: int | None
+    terms: list[tuple[int, int]]
+    offset: int
+    variance: int
+
+
+class StateSpaceModel(HiddenChain):
+    """Normal variables, each with a mean that is linear in earlier ones. The filter holds those still needed in slots.
+
+    `variables` are those that the data depend on. Any of the `others` that continue the series can be forecast.
+    """
+
+    def __init__(self, variables: Sequence[Variable], others: Sequence[Variable], known: Known) -> None:
+        self._known, self._definitions = known, dict[Variable, Expr](known)
+        moments = {each: found for each in variables if (found := self._moments(each, is_root=not each.parents))}
+        self.unknowns = _unknowns(variables, moments, self._definitions)
+        linear = {each: self._linear(*found) for each, found in moments.items() if each not in self.unknowns}
+        self.data = sum(each in known for each in linear)
+        if not self.unknowns or self.data < len(known):
+            raise UnsuitedError
+        for each in others:
+            if each.parents and all(x in linear or x in self.unknowns or x in self._definitions for x in each.parents):
+                with suppress(UnsuitedError):
+                    if found := self._moments(each, is_root=False):
+                        linear[each] = self._linear(*found)
+        self.states = {each for each in linear if each not in known}
+        self._formulas: list[Expr] = [ONE]
+        self._places: dict[Hashable, int] = {signature(ONE, {}): 0}
+        self._schedule(linear)
+        needed = set(variables)
+        self._uses = Counter(step.variance for step in self._steps if step.variable in needed)
+        self._varying = [place for place in self._uses if targets(self._formulas[place])]
+        self.operations = len(self._steps) * (3 + self._slots**2)
+
+    def _moments(self, variable: Variable, *, is_root: bool) -> tuple[Expr, Expr] | None:
+        """The mean and the variance of a CPD. None for a prior of another family, and for a formula of priors."""
+        cpd = variable.cpd
+        if not self._definitions.keys().isdisjoint(variable.parents):
+            cpd = replace(cpd, self._definitions)
+        if variable.faults or (variable in self._known and type(cpd) is not Parametric):
+            raise UnsuitedError
+        if type(cpd) is Deterministic:
+            if any(each.parents for each in targets(cpd.value)):
+                return cpd.value, ZERO
+            self._definitions[variable] = cpd.value
+        elif type(cpd) is Parametric and cpd.family.name == "Normal":
+            mean, variance = usual_parameters(cpd.family, cpd.arguments)
+            return mean, variance
+        elif not is_root:
+            raise UnsuitedError
+        return None
+
+    def _linear(self, mean: Expr, variance: Expr) -> tuple[dict[Variable | None, Expr], Expr]:
+        if not set(targets(variance)) <= set(self.unknowns):
+            raise UnsuitedError
+        return _coefficients(mean, self.unknowns), variance
+
+    def _schedule(self, linear: dict[Variable, tuple[dict[Variable | None, Expr], Expr]]) -> None:
+        order = in_time_order(sorted(linear, key=lambda each: each.order), self._known)
+        last_use = {parent: each for each in order for parent in linear[each][0]}
+        slots: dict[Variable, int] = {}
+        self._steps, self._slots = list[_Step](), 1
+        for variable in order:
+            form, variance = linear[variable]
+            if not all(parent in slots for parent in form if parent):
+                raise UnsuitedError
+            terms = [(slots[parent], self._place(each)) for parent, each in form.items() if parent]
+            slots = {each: slot for each, slot in slots.items() if last_use.get(each, variable) is not variable}
+            offset = form.get(None, ZERO)
+            if variable in self._known:
+                offset = apply(op.ADD, offset, apply(op.NEGATE, self._known[variable]))
+            elif len(slots) == _MOST_SLOTS:
+                raise UnsuitedError
+            else:
+                slots[variable] = min(set(range(_MOST_SLOTS)) - set(slots.values()))
+                self._slots = max(self._slots, len(slots))
+            self._steps.append(_Step(variable, slots.get(variable), terms, self._place(offset), self._place(variance)))
+
+    def _place(self, formula: Expr) -> int:
+        place = self._places.setdefault(signature(formula, {}), len(self._formulas))
+        if place == len(self._formulas):
+            self._formulas.append(formula)
+        return place
+
+    @property
+    def in_means(self) -> list[Variable]:
+        """The unknowns that some mean holds."""
+        places = {place for step in self._steps for place in (step.offset, *(each for _, each in step.terms))}
+        return targets(tuple(self._formulas[place] for place in sorted(places)))
+
+    @property
+    def has_closed_form(self) -> bool:
+        """Whether the unknowns only shift the means, or are one scale of all the variances."""
+        scales = [self._formulas[place] for place in self._uses if self._formulas[place] != ZERO]
+        if any(targets(self._formulas[place]) for step in self._steps for _, place in step.terms):
+            return False
+        return not self._varying or (len(self.unknowns) == 1 and all(map(targets, scales)))
+
+    def cuts_off(self, unknown: Variable) -> bool:
+        own = ref(unknown)
+        powers = [own, apply(op.POWER, own, Const(2))]
+        uses = sum(count for place, count in self._uses.items() if self._formulas[place] in powers)
+        return min(uses, self.data) >= _FEWEST_USES_THAT_CUT_OFF
+
+    def has_state(self, variable: Variable) -> bool:
+        return variable in self.states
+
+    def _table(self, values: Array) -> list[Any]:
+        columns = dict(zip(self.unknowns, values.T, strict=True))
+        return [in_floats(formula, columns) for formula in self._formulas]
+
+    def _filtered(self, table: Sequence[Any], count: int, trail: list[Any] | None = None) -> tuple[Array, Array]:
+        """The log determinant and the quadratic form of the data. The `trail` takes what the smoother needs."""
+        means, covariance = np.zeros((self._slots, count)), np.zeros((self._slots, self._slots, count))
+        determinant, form = np.zeros(count), np.zeros(count)
+
+        def combined(terms: list[tuple[int, int]], rows: Array) -> Any:
+            parts = [rows[slot] * table[place] if place else rows[slot] for slot, place in terms]
+            return sum(parts[1:], parts[0]) if parts else 0 * rows[0]
+
+        for _, slot, terms, offset, noise in self._steps:
+            mean, shared = combined(terms, means) + table[offset], combined(terms, covariance).copy()
+            variance = np.abs(combined(terms, shared)) + table[noise]
+            if slot is None:
+                gain = shared / variance
+                means -= gain * mean
+                # Joseph's form, in which a vague prior does not swamp a precise datum.
+                covariance -= shared[:, None] * gain
+                covariance += gain[:, None] * (table[noise] * gain - combined(terms, covariance.swapaxes(0, 1)))
+                determinant += np.log(variance)
+                form += mean * mean / variance
+            else:
+                means[slot], shared[slot] = mean, variance
+                covariance[slot] = covariance[:, slot] = shared
+            if trail is not None:
+                trail.append((mean, variance, shared))
+        return determinant, form
+
+    def log_likelihood(self, values: Array) -> Array:
+        determinant, form = self._filtered(self._table(values), len(values))
+        return np.asarray(-(determinant + form + self.data * np.log(2 * np.pi)) / 2)
+
+    def bounds(self, boxes: Boxes) -> tuple[Array, Array]:
+        count, widths = len(boxes.lows), boxes.highs - boxes.lows
+        table = self._table(np.ones((1, len(self.unknowns))))
+        reaches, curvatures = np.zeros_like(widths), np.zeros_like(widths)
+        for place in self._varying:
+            if not is_smooth(formula := self._formulas[place]):
+                raise UnsuitedError
+            grid = StateGrid(self.unknowns)
+            log, slopes = boxes.enclosed(as_kernel(formula, {each: grid[each] for each in self.unknowns}), {})
+            table[place] = np.exp(np.clip(np.hstack(log)[0], -_FURTHEST_LOG, _FURTHEST_LOG))
+            reaches = np.maximum(reaches, np.vstack([slope.sizes().high for slope in slopes]).T * widths)
+            curvatures = np.maximum(curvatures, np.vstack([high - low for low, high in slopes]).T * widths)
+        determinants, forms = (each.reshape(2, count) for each in self._filtered(table, 2 * count))
+        top = -(determinants[0] + np.nan_to_num(forms[1]) + self.data * np.log(2 * np.pi)) / 2
+        # Along the log variances, the second derivative is at least minus the form less half the number of data.
+        bends = (forms[0, :, None] + self.data) * (reaches * reaches.sum(axis=1, keepdims=True) / 4 + curvatures)
+        whole_range = np.ptp(determinants, axis=0) + np.ptp(forms, axis=0)
+        return top, bends * np.fmin(1, whole_range / bends.sum(axis=1))[:, None]
+
+    def smoother(self, values: Array) -> Callable[[Variable, float], tuple[Any, Array]]:
+        count, table, trail = len(values), self._table(values), list[Any]()
+        if count * len(self._steps) * (4 + self._slots) > MOST_FLOATS:
+            raise UnsuitedError
+        self._filtered(table, count, trail)
+        # The gradient of the log likelihood of the later data in the means of the slots, and minus its Hessian.
+        slopes, curvature = np.zeros((self._slots, count)), np.zeros((self._slots, self._slots, count))
+        found = {}
+        for (variable, slot, terms, _, _), (mean, variance, shared) in zip(self._steps[::-1], trail[::-1], strict=True):
+            if slot is not None:
+                lost = np.einsum("in,ijn,jn->n", shared, curvature, shared)
+                found[variable] = mean + (shared * slopes).sum(axis=0), variance - lost, variance
+            coefficients = np.zeros_like(slopes)
+            for parent, place in terms:
+                coefficients[parent] = table[place]
+            # Each step multiplies the slots by the identity plus the outer product of these two.
+            if slot is None:
+                column, row = -shared / variance, coefficients
+            else:
+                column = np.eye(self._slots)[slot, :, None]
+                row = coefficients - column
+            slopes = slopes + row * (column * slopes).sum(axis=0)
+            for _ in range(2):
+                curvature = (curvature + row[:, None] * (column[:, None] * curvature).sum(axis=0)).swapaxes(0, 1)
+            if slot is None:
+                slopes -= coefficients * mean / variance
+                curvature += coefficients[:, None] * coefficients / variance
+
+        def nodes_of(state: Variable, step: float) -> tuple[Array, Array]:
+            mean, variance, before = found[state]
+            if not EPSILON * np.median(before) <= _MOST_ROUNDING * np.median(variance):
+                raise UnsuitedError
+            normal = conditionals(GROUP_LAWS["Normal"], [np.zeros(1), np.ones(1)], step)
+            return mean[:, None] + np.sqrt(np.abs(variance))[:, None] * normal.scores, normal.weights
+
+        return nodes_of
+
+
+def _unknowns(
+    variables: Sequence[Variable], moments: dict[Variable, tuple[Expr, Expr]], defined: Container[Variable]
+) -> list[Variable]:
+    """The roots that are not Normal, or are in a variance, or multiply a state. Any other root is itself a state."""
+    found = set(targets(tuple(variance for _, variance in moments.values())))
+    factors = Counter[Variable]()
+    for part in walk(tuple(mean for mean, _ in moments.values())):
+        if type(part) is Apply and part.operation is op.MULTIPLY and len(mentioned := targets(part)) > 1:
+            factors.update(mentioned if sum(type(each) is not Const for each in part.operands) > 1 else ())
+    found |= {each for each, count in factors.items() if count > 2}
+    roots = [each for each in variables if not each.parents and each not in defined]
+    return [each for each in roots if each in found or each not in moments]
+
+
+def _coefficients(formula: Expr, unknowns: Sequence[Variable]) -> dict[Variable | None, Expr]:
+    """The coefficient of each state in a linear formula, with the constant under None. They may hold unknowns."""
+
+    def is_constant(part: Expr) -> bool:
+        return all(each in unknowns for each in targets(part))
+
+    match formula:
+        case Ref(variable) if variable not in unknowns:
+            return {variable: ONE}
+        case _ if is_constant(formula):
+            return {None: formula}
+        case Apply(op.ADD, operands):
+            form: dict[Variable | None, Expr] = {}
+            for operand in operands:
+                for key, each in _coefficients(operand, unknowns).items():
+                    form[key] = apply(op.ADD, form[key], each) if key in form else each
+            return form
+        case Apply(op.NEGATE | op.MULTIPLY | op.DIVIDE as operation, operands):
+            place, *others = (place for place, operand in enumerate(operands) if not is_constant(operand))
+            if not others and (operation is not op.DIVIDE or place == 0):
+                inner = _coefficients(operands[place], unknowns)
+                return {key: apply(operation, *operands[:place], x, *operands[place + 1 :]) for key, x in inner.items()}
+    raise UnsuitedError
