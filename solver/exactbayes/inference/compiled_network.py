@@ -19,7 +19,7 @@ from exactbayes.algebra.approximate import Approximate, approximates
 from exactbayes.algebra.scalars import Scalar, enclose, normalised
 from exactbayes.errors import ExactBayesError, LimitError
 from exactbayes.inference import variable_elimination
-from exactbayes.inference.discrete.circuit import PRODUCT_BYTES, ROOT, Circuit, circuit_plan, in_range
+from exactbayes.inference.discrete.circuit import PRODUCT_BYTES, ROOT, Circuit, circuit_plan, in_range, recentred
 from exactbayes.inference.discrete.contraction import contract, quick_sums
 from exactbayes.inference.discrete.exact_arithmetic import LONG_BITS
 from exactbayes.inference.discrete.plan import Plan
@@ -30,6 +30,7 @@ from exactbayes.inference.factors.rounding import ROUNDING, SAFE_EXPONENT
 from exactbayes.inference.network_tables import NetworkTables
 from exactbayes.inference.records import SLOW_FRACTIONS
 from exactbayes.inference.symbolic import Marginal
+from exactbayes.inference.variable_elimination import MOST_STATES_SUMMED_DIRECTLY
 from exactbayes.model.cpds import Coupled, Gate, Tabular
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.state_grid import StateGrid
@@ -64,7 +65,7 @@ _SECONDS_PER_FLOAT_PRODUCT = 6e-9
 _SECONDS_PER_INTEGER_PRODUCT = 6e-8
 _ELIMINATION_SECONDS = 3e-5
 _ELIMINATION_SECONDS_PER_VARIABLE = 7e-6
-_ELIMINATION_SECONDS_PER_PRODUCT = 2e-9
+_ELIMINATION_SECONDS_PER_FLOAT_PRODUCT = 2e-9
 _MESSAGES_SECONDS_PER_VARIABLE = 6e-5
 
 
@@ -142,8 +143,10 @@ class CompiledNetwork:
             return False
         seconds = self._circuit.depth * _SECONDS_PER_LEVEL - _ELIMINATION_SECONDS
         seconds += self._circuit.products * (_SECONDS_PER_FLOAT_PRODUCT if is_numeric else _SECONDS_PER_INTEGER_PRODUCT)
-        seconds -= self._plan.work * _ELIMINATION_SECONDS_PER_PRODUCT
-        tables = seconds / (_MESSAGES_SECONDS_PER_VARIABLE if is_many else _ELIMINATION_SECONDS_PER_VARIABLE)
+        each_product = _ELIMINATION_SECONDS_PER_FLOAT_PRODUCT if is_numeric else _SECONDS_PER_INTEGER_PRODUCT
+        each_table = _MESSAGES_SECONDS_PER_VARIABLE if is_many else _ELIMINATION_SECONDS_PER_VARIABLE
+        # Elimination takes as long once it needs this many of the tables.
+        tables = seconds / (each_table + each_product * self._plan.work / len(self._variables))
         return tables <= len(asked) + len(observed) or tables <= len(self.tables.relevant([*asked, *observed]))
 
     def _in_floats(self, asked: Sequence[Variable], observed: Mapping[Axis, int]) -> Posteriors | None:
@@ -209,7 +212,7 @@ class CompiledNetwork:
     @cached_property
     def _plan(self) -> Plan | None:
         with suppress(ExactBayesError):
-            return circuit_plan(self._scopes, self._sizes, _FOR_MANY.products * PRODUCT_BYTES)
+            return recentred(circuit_plan(self._scopes, self._sizes, _FOR_MANY.products * PRODUCT_BYTES))
         return None
 
     @cached_property
@@ -280,6 +283,8 @@ def marginal(conditioned: "Conditioned", request: Request) -> Marginal | None:
     if len(asked) == 1 and asked[0] in conditioned.marginals:
         return None
     network, settings = _network_of(conditioned), conditioned.settings
+    if isinstance(request, WeightedSums) and asked[0].states and asked[0].states.size > MOST_STATES_SUMMED_DIRECTLY:
+        return None
     if (observed := network.observed(asked, conditioned)) is None:
         return None
     if not network.is_quicker(asked, observed, settings):

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 MOMENT = Target("the moment")
 """An axis that picks what is averaged, so that the total, at 0, and the weighted sums share one elimination."""
 
-_MOST_STATES_SUMMED_DIRECTLY = 1_000
+MOST_STATES_SUMMED_DIRECTLY = 1_000
 
 
 class NoMomentError(NoAnswerError):
@@ -100,7 +100,7 @@ def _weighted_sums(conditioned: "Conditioned", formulas: Sequence[Expr]) -> Marg
     if all(variable.states or variable in lowering.fixed for variable in variables):
         if len(grid.axes) == 1 and grid.axes[0] in conditioned.marginals:
             return sums_over_states(formulas, grid, conditioned.marginals[grid.axes[0]])
-        if prod(grid.shape) <= _MOST_STATES_SUMMED_DIRECTLY:
+        if prod(grid.shape) <= MOST_STATES_SUMMED_DIRECTLY:
             found = conditioned.marginalise(lowering, grid.axes)
             if found.divergent:
                 return Marginal([0], divergent={0: next(iter(found.divergent.values()))})

@@ -10,6 +10,7 @@ from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.decimals import bits_for, float_text
 from exactbayes.algebra.rationals import to_fraction
 from exactbayes.algebra.scalars import Scalar
+from exactbayes.inference.compiled_network import posteriors
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.queries.number import Number
 from exactbayes.queries.query import Question
@@ -79,8 +80,6 @@ class WholeTable(RoundedTable):
 
 def compiled_posteriors(conditioned: Conditioned, questions: Sequence[Question]) -> list[RoundedTable] | None:
     """The answers straight from the compiled network, if the model has one and each question is a posterior."""
-    from exactbayes.inference.compiled_network import posteriors
-
     asked = [question.tabulated for question in questions if question.tabulated]
     if not asked or len(asked) < len(questions):
         return None

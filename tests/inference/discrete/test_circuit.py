@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from exactbayes.errors import LimitError
-from exactbayes.inference.discrete.circuit import ROOT, Circuit, circuit_plan, in_range
+from exactbayes.inference.discrete.circuit import ROOT, Circuit, circuit_plan, in_range, recentred
 
 
-def compiled(scopes, sizes, support=None):
-    return Circuit(scopes, sizes, circuit_plan(scopes, sizes, 2**30), support)
+def compiled(scopes, sizes, support=None, *, recentre=False):
+    plan = circuit_plan(scopes, sizes, 2**30)
+    return Circuit(scopes, sizes, recentred(plan) if recentre else plan, support)
 
 
 def listed(scopes, sizes, entries, seen):
@@ -37,7 +38,7 @@ def test_values_and_derivatives_match_a_listing(seed):
     entries = random.integers(0, 5, sum(prod(sizes[axis] for axis in scope) for scope in scopes))
     states = np.array([[random.integers(-size, size) for size in sizes] for _ in range(3)]).clip(-1)
     support = entries > 0 if seed % 2 else np.ones(len(entries), bool)
-    circuit = compiled(scopes, sizes, support)
+    circuit = compiled(scopes, sizes, support, recentre=seed % 4 < 2)
     indicators = circuit.indicators_of(states)
     batch = circuit.forward(entries.astype(float), indicators)
     for row, seen in enumerate(states):
@@ -49,6 +50,14 @@ def test_values_and_derivatives_match_a_listing(seed):
         for values, found in passes:
             assert values[ROOT] == whole
             assert found[circuit.entries].tolist() == (derivatives * support).tolist()
+            for axis in range(len(sizes)):
+                own = circuit.indicators[circuit.starts[axis] : circuit.starts[axis + 1]]
+                assert circuit.backward(values, axis=axis)[own].tolist() == found[own].tolist()
+
+
+def test_a_recentred_chain_has_about_half_the_levels():
+    scopes = [(axis, axis + 1) for axis in range(39)]
+    assert compiled(scopes, [2] * 40, recentre=True).depth <= compiled(scopes, [2] * 40).depth // 2 + 2
 
 
 def test_a_row_that_underflows_is_out_of_range():

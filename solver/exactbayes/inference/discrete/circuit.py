@@ -68,6 +68,26 @@ def circuit_plan(scopes: Sequence[Axes], sizes: Sequence[int], memory: float) ->
     return plan
 
 
+def recentred(plan: Plan) -> Plan:
+    """Move the root of a `circuit_plan` to the centre of its tree, for fewer levels. Replaced steps are left unused."""
+    heights = [0] * (plan.one + 1)
+    for step in plan.steps:
+        heights.append(1 + max(heights[each] for each in step.operands))
+
+    def replaced(result: int) -> list[int]:
+        step = plan.steps[result - plan.one - 1]
+        plan.work -= step.cells * step.terms
+        return sorted(step.operands, key=heights.__getitem__)
+
+    low, high = replaced(plan.outputs[0])
+    while heights[high] > heights[low] + 1:
+        other, high = replaced(high)
+        heights.append(1 + max(heights[low], heights[other]))
+        low = plan.add_onto((low, other), plan.scopes[high])
+    plan.outputs = [plan.add_onto((low, high), ())]
+    return plan
+
+
 def _planned(scopes: Sequence[Axes], sizes: Sequence[int], order: Sequence[int]) -> Plan:
     """Each indicator first joins the smallest table with its axis, or else it could meet a far larger factor later."""
     plan = Plan([*scopes, *((axis,) for axis in range(len(sizes)))], sizes)

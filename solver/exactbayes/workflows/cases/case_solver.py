@@ -1,6 +1,7 @@
 """The answers to a problem's questions for blocks of cases, under one setting of its sweep."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
@@ -106,7 +107,8 @@ class CaseSolver:
     def _under(self, values: Values) -> Conditioned:
         added = {key: self._cell(key, value) for key, value in zip(self._keys, values, strict=True) if value}
         evidence: dict[str, list[Evidence]] = self._evidence | added
-        return Conditioned.on(self._model, evidence, self.settings, self._factory)
+        # Each row is an asking of its own, so that the model is compiled, but they share their hidden variables.
+        return Conditioned.on(self._model, evidence, self.settings, copy(self._factory))
 
     def entry(self, place: int, values: Values) -> Entry:
         """One answer under one row, with its working."""
