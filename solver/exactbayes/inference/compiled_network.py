@@ -155,9 +155,10 @@ class CompiledNetwork:
         with np.errstate(all="ignore"):
             values = circuit.update(self._float_values, indicators)
             derivatives = circuit.backward(values, axis=self.tables.numbers[asked[0]] if len(asked) == 1 else None)
-        if not (values[ROOT] > 0 and (self._is_always_in_range or (in_range(values) and in_range(derivatives)))):
+        whole = values.item(ROOT)
+        if not (whole > 0 and (self._is_always_in_range or (in_range(values) and in_range(derivatives)))):
             return None
-        shares = (derivatives[circuit.indicators] * indicators / values[ROOT]).tolist()
+        shares = (derivatives[circuit.indicators] * indicators / whole).tolist()
         cells = [self.tables.spread(each, shares[self._places[each]]) for each in asked]
         # A posterior is a quotient of two sums of products.
         return Posteriors(cells, (2 * circuit.roundings + 2) * ROUNDING)

@@ -67,17 +67,15 @@ class Arithmetic(Semiring, ABC):
             if step.cells * step.terms > self.small_work or type(left.array) is Sparse or type(right.array) is Sparse:
                 result = join(left, right, step.axes, self)
                 return Operand(result.axes, result.array, scale)
-        if any(type(operand.array) is Sparse for operand in operands):
-            # A step of several factors is small, but an earlier step of two may have left one sparse.
-            operands = [Operand(each.axes, as_dense(each.array), each.scale) for each in operands]
         axes, held = step.axes, step.axes + step.summed
+        # A step of several factors is small, but an earlier step of two may have left one sparse.
         arguments: list[Any] = []
         if held and max(held) >= _EINSUM_LABELS:
             for operand in operands:
-                arguments += operand.array, [*map(held.index, operand.axes)]
+                arguments += as_dense(operand.array), [*map(held.index, operand.axes)]
             cells = _einsum(*arguments, range(len(axes)))
         else:
             for operand in operands:
-                arguments += operand.array, operand.axes
+                arguments += as_dense(operand.array), operand.axes
             cells = _einsum(*arguments, axes)
         return Operand(axes, cells if axes else np.array(cells, dtype=arguments[0].dtype), scale)

@@ -1,7 +1,7 @@
 """Sums of a product of factors, onto one set of axes or onto each of many, by the planner that suits their size."""
 
 from collections.abc import Mapping, Sequence
-from math import inf, prod
+from math import prod
 from typing import Any
 
 from exactbayes.algebra.approximate import Approximate, approximates
@@ -21,16 +21,16 @@ Targets = Sequence[Sequence[Axis]]
 
 # The most that a quick plan is made for. Beyond it, pruning and a search for the order pay for themselves.
 _QUICK_FACTORS = 600
-_FLOAT_SIZES = PlanSizes(most_work=4_000_000, small_step=1000, shared_bits=9, widened_bits=7, fill_bits=16)
+_FLOAT_SIZES = PlanSizes(most_work=4_000_000, small_step=1000, shared_bits=9, widened_bits=8, fill_bits=16)
 _INTEGER_SIZES = PlanSizes(most_work=300_000, small_step=128, shared_bits=7, widened_bits=5, fill_bits=9)
 _QUICK_INTEGER_BITS = 10_000
-_QUICK_PRODUCT_BITS = 200_000_000
+_QUICK_PRODUCT_BITS = 400_000_000
 _QUICK_SPARSE_CELLS = 2**12
 
 _QUICK_BYTES = 2**26
 """The memory that a quick plan may take for granted."""
 
-_FLOATS, _SHORT_INTEGERS = FloatArithmetic(), IntegerArithmetic(long_bits=inf)
+_FLOATS, _INTEGERS = FloatArithmetic(), IntegerArithmetic()
 
 
 def contract(
@@ -106,7 +106,7 @@ def quick_sums(
     plan = quick_plan([operand.axes for operand in inputs], sizes, wanted, suited)
     if plan is None:
         return None
-    arithmetic = _FLOATS if numeric else _SHORT_INTEGERS
+    arithmetic = _FLOATS if numeric else _INTEGERS
     try:
         outputs = execute(plan, [*inputs, Operand((), *arithmetic.load(ONE))], arithmetic.join)
     except OutOfRangeError:

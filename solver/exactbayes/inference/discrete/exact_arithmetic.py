@@ -36,13 +36,9 @@ class IntegerArithmetic(Arithmetic):
 
     small_work = _SPARSE_WORK
 
-    def __init__(self, long_bits: float = LONG_BITS) -> None:
-        """Cells become GMP's integers once they have `long_bits` bits."""
-        self._long_bits = long_bits
-
     def load(self, cell_array: CellArray) -> tuple[Array, float]:
         scaled = cell_array.scaled
-        return scaled.cells if scaled.bits < self._long_bits else scaled.flint_array, scaled.bits
+        return scaled.cells if scaled.bits < LONG_BITS else scaled.flint_array, scaled.bits
 
     def join(self, operands: Sequence[Operand], step: Join) -> Operand:
         bits = 0.0
@@ -50,9 +46,9 @@ class IntegerArithmetic(Arithmetic):
             bits += operand.scale
         if step.cells * step.terms > _SPARSE_WORK and len(operands) == 2 and _mostly_zeros(*operands):
             operands = [Operand(each.axes, as_sparse(each.array), each.scale) for each in operands]
-        if bits >= self._long_bits:
+        if bits >= LONG_BITS:
             operands = [
-                each if each.scale >= self._long_bits else Operand(each.axes, mapped(each.array, fmpz))
+                each if each.scale >= LONG_BITS else Operand(each.axes, mapped(each.array, fmpz))
                 for each in operands
             ]
         return self.product(operands, step, bits)
