@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import exactbayes as eb
 from exactbayes.errors import ImpossibleError
 from exactbayes.inference.discrete.circuit import Circuit
+from exactbayes.inference.network_tables import NetworkTables
+from exactbayes.model.variable import ancestors
 from tests.enumerator import joint, merged, models, spelt
 
 CHAIN = {"variables": {"a": "Bernoulli(1/3)", "b": "Bernoulli(0.9 if a else 0)", "c": "Bernoulli(0.7 if b else 0.2)"}}
@@ -61,6 +63,32 @@ def test_a_later_answer_reads_as_the_first(digits, format):
         each.solve({"c": True}, numeric=True, digits=digits) for each in (eb.load(CHAIN), asked_before(CHAIN))
     )
     assert later.render(format, steps=format == "text") == first.render(format, steps=format == "text")
+
+
+@pytest.mark.parametrize("query", ["posterior(a)", "posterior(`b`)"])
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_a_later_exact_posterior_reads_as_that_of_a_spec(query, format):
+    first = eb.load(CHAIN | {"ask": query}).solve({"b": True})
+    later = asked_before(CHAIN).ask(query, {"b": True})
+    assert later.render(format, steps=True) == first.render(format, steps=True)
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_evidence_far_from_the_question_must_be_possible(numeric):
+    """Each finding alone is possible, and the network is too large for a circuit."""
+    others = {"x[i in 1..200]": "Bernoulli(1/2)", "d": "Bernoulli(0 if a else 1/2)"}
+    problem = asked_before({"variables": CHAIN["variables"] | others})
+    assert problem.ask("posterior(`x[1]`)", {"b": True, "d": False}, numeric=numeric).value["true"] == 1 / 2
+    with pytest.raises(ImpossibleError, match="d = true"):
+        problem.ask("posterior(`x[1]`)", {"b": True, "d": True}, numeric=numeric)
+
+
+def test_the_tables_leave_out_dead_states_and_what_a_question_does_not_reach():
+    spec = {"a": {"u": 0.5, "v": 0, "w": 0.5}, "b": "Bernoulli(0.9 if a = u else 0)", "c": "Bernoulli(0.7 if b else 0)"}
+    a, b, c = eb.load({"variables": spec}).statement.base.model.variables.values()
+    tables = NetworkTables.of(ancestors([c]))
+    assert tables.positions[a] == {"u": 0, "w": 1}
+    assert tables.requisite(c, {b: tables.positions[b][True]}) == [tables.factors[c]]
 
 
 @pytest.mark.parametrize("numeric", [False, True])

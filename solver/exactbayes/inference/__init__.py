@@ -4,5 +4,7 @@
 turns the model into `factors`, which `discrete` sums and `symbolic` integrates. `derivation` does the same work one
 step at a time, for the `records` from which the steps are written.
 
+A finite network that is asked again goes to `compiled_network`, which keeps its `network_tables` and a circuit.
+
 Many elements of a series share one pass: `finite_series` and `kalman`, in the order that `series_pass` gives.
 """

@@ -57,6 +57,7 @@ _MOST_QUICK_ENTRIES = 200_000
 
 _MOST_ENTRIES = 1_000_000
 _FOR_ONE = _Budget(variables=120, formula_entries=12_000, products=80_000)
+_FOR_FRACTIONS = _FOR_ONE._replace(products=40_000)
 _FOR_MANY = _Budget(variables=5_000, formula_entries=_MOST_ENTRIES, products=12_000_000)
 
 # Rough figures, which serve only to choose between the circuit and elimination.
@@ -135,7 +136,7 @@ class CompiledNetwork:
         is_numeric = settings.arithmetic == "numeric"
         if not is_numeric and (is_many or not self._has_short_integers):
             return False
-        budget = _FOR_MANY if is_many else _FOR_ONE
+        budget = _FOR_MANY if is_many else _FOR_ONE if is_numeric else _FOR_FRACTIONS
         most = min(budget.products, settings.max_memory / PRODUCT_BYTES)
         if len(self._variables) > budget.variables or self._live_entries > most:
             return False

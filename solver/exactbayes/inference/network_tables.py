@@ -40,6 +40,7 @@ class NetworkTables:
         self._states: dict[Axis, Dense] = {}
         self._children: dict[Axis, list[Axis]] = {variable: [] for variable in tables}
         self._chances: dict[Axis, Dense] = {}
+        """For each table with a zero, roughly how likely the row of each cell is. It is 0 where the cell is."""
         priors: dict[Axis, Dense] = {}
         for variable, table in tables.items():
             self.factors[variable] = factor = self._narrowed(variable, table)
@@ -47,15 +48,14 @@ class NetworkTables:
             states = self._states[variable].tolist()
             self.positions[variable] = {values[state]: place for place, state in enumerate(states)}
             # The parents are taken to be independent, since this only guides the search for a witness.
-            chances, rows = _floats(factor), np.ones(())
+            cells, rows = _floats(factor), np.ones(1)
             for parent in factor.scope[:-1]:
                 self._children[parent].append(variable)
-                rows = rows[..., None] * priors[parent]
-            chances = chances * rows[..., None]
-            prior = chances.reshape(-1, factor.shape[-1]).sum(axis=0)
+                rows = rows[..., None, :] * priors[parent][:, None]
+            prior = (cells * rows).reshape(-1, factor.shape[-1]).sum(axis=0)
             priors[variable] = prior / (prior.sum() or 1)
             if not factor.cell_array.positive:
-                self._chances[variable] = chances
+                self._chances[variable] = (cells > 0) * rows
 
     @staticmethod
     def of(variables: Sequence[Variable]) -> "NetworkTables | None":

@@ -2,6 +2,7 @@ import pytest
 
 from exactbayes.inference.discrete import contraction, exact_arithmetic, max_product, quick_plan
 from exactbayes.inference.discrete.arithmetic import Arithmetic
+from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic
 from exactbayes.inference.factors import arrays, join
 
 
@@ -15,8 +16,10 @@ def any_size(request, monkeypatch):
             smaller = getattr(contraction, name)._replace(small_step=8, shared_bits=2, widened_bits=0, fill_bits=2)
             monkeypatch.setattr(contraction, name, smaller)
         monkeypatch.setattr(Arithmetic, "small_work", 8)
+        monkeypatch.setattr(FloatArithmetic, "small_work", 8)
     if request.param == "as large":
         monkeypatch.setattr(Arithmetic, "small_work", 0)
+        monkeypatch.setattr(FloatArithmetic, "small_work", 0)
         monkeypatch.setattr(arrays, "_ALWAYS_DENSE_CELLS", 0)
         monkeypatch.setattr(arrays, "SPARSE_SHARE", 0.9)
         monkeypatch.setattr(exact_arithmetic.IntegerArithmetic, "small_work", 0)

@@ -48,8 +48,7 @@ class IntegerArithmetic(Arithmetic):
             operands = [Operand(each.axes, as_sparse(each.array), each.scale) for each in operands]
         if bits >= LONG_BITS:
             operands = [
-                each if each.scale >= LONG_BITS else Operand(each.axes, mapped(each.array, fmpz))
-                for each in operands
+                each if each.scale >= LONG_BITS else Operand(each.axes, mapped(each.array, fmpz)) for each in operands
             ]
         return self.product(operands, step, bits)
 

@@ -7,7 +7,7 @@ import numpy as np
 from flint import arb
 
 from exactbayes.inference.discrete.arithmetic import Arithmetic
-from exactbayes.inference.discrete.plan import Join
+from exactbayes.inference.discrete.plan import SMALL_STEP, Join
 from exactbayes.inference.factors.arrays import Array, values_of, with_values
 from exactbayes.inference.factors.cell_array import CellArray
 from exactbayes.inference.factors.join import Operand
@@ -23,6 +23,8 @@ from exactbayes.inference.factors.rounding import (
 
 class FloatArithmetic(Arithmetic):
     """Floats with a `Scale` for each factor. `signed` allows negative cells, and `magnitudes` drops their signs."""
+
+    small_work = 3 * SMALL_STEP
 
     def __init__(self, *, signed: bool = False, magnitudes: bool = False) -> None:
         # Every product is a multiple of the last places of its operands, so that is the least that cancellation leaves.
