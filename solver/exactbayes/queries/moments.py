@@ -137,7 +137,7 @@ def _mean(conditioned: Conditioned, subject: Subject) -> Scalar:
         return value
     if side := _side(narrowed(conditioned, subject)):
         return side * OO if value is None else value
-    if value is not None and _has_finite_square(conditioned, subject):
+    if value is not None and (_is_finite_range(conditioned, subject) or _has_finite_square(conditioned, subject)):
         return value
     whole = _by_terms(conditioned, subject)
     if whole is None:
@@ -187,6 +187,14 @@ def _has_finite_square(conditioned: Conditioned, subject: Subject) -> bool:
     except (DivergentMeanError, LimitError):
         return False
     return not infinite_sign(square) and set(caveats.assumptions) <= set(conditioned.recorder.caveats.assumptions)
+
+
+def _is_finite_range(conditioned: Conditioned, subject: Subject) -> bool:
+    """Whether a subject is two terms in the same unknowns, such as `max(x) - min(x)`, each with a finite square."""
+    terms = terms_of(subject.expr, ONE)
+    if len(terms) != 2 or len(targets(terms[0])) < 2 or targets(terms[0]) != targets(terms[1]):
+        return False
+    return all(_has_finite_square(conditioned, subject._replace(expr=term)) for term in terms)
 
 
 def _by_terms(conditioned: Conditioned, subject: Subject) -> Scalar | None:

@@ -1,6 +1,6 @@
 """The engine for probabilities and moments of formulas of arms, by the algebra of random variables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf
 
 from flint import arb
@@ -12,8 +12,8 @@ from exactbayes.inference.arms.arm_record import Combined
 from exactbayes.inference.arms.closed_form_sizes import is_vast, suits_elimination
 from exactbayes.inference.arms.composition import Composer, range_items
 from exactbayes.inference.arms.dirichlet_shares import without_shares
-from exactbayes.inference.arms.exact_moments import exact_mean
-from exactbayes.inference.arms.independence import arms_of, as_float, spelt_out
+from exactbayes.inference.arms.exact_moments import exact_mean, mean_by_terms
+from exactbayes.inference.arms.independence import Arm, arms_of, as_float, spelt_out
 from exactbayes.inference.arms.read_once import NotReadOnceError, are_disjoint
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import Request, WeightedSums
@@ -23,6 +23,7 @@ from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ONE, Apply, Expr, rational, subtract, targets
 from exactbayes.language.formula.values import NUMBER, TRUTH
 from exactbayes.model.evidence import conjuncts
+from exactbayes.model.variable import Variable
 from exactbayes.numerics.random_variables import estimates
 from exactbayes.numerics.random_variables.estimates import Reading
 from exactbayes.numerics.random_variables.log_odds import UnresolvedTableError
@@ -39,10 +40,9 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
         return None
     composer, settings = Composer(arms), conditioned.settings
     read = "probability" if formulas[0].type == TRUTH else "moment"
-    if is_vast(arms.values()) and all(arm.family for arm in arms.values()):
-        means = [mean for each in formulas if (mean := exact_mean(each, arms)) is not None]
-        if len(means) == len(formulas):
-            return _recorded(conditioned, composer.record("exact moment"), means)
+    means = [mean for each in formulas if (mean := _exact_moment(conditioned, each, arms)) is not None]
+    if len(means) == len(formulas):
+        return _recorded(conditioned, composer.record("exact moment"), means)
     if settings.arithmetic == "exact":
         return None
     try:
@@ -54,6 +54,12 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     except (NotReadOnceError, UnresolvedTableError):
         return None
     return _recorded(conditioned, composer.record(read), cells)
+
+
+def _exact_moment(conditioned: Conditioned, formula: Expr, arms: Mapping[Variable, Arm]) -> Scalar | None:
+    is_vast_and_named = is_vast(arms.values()) and all(arm.family for arm in arms.values())
+    found = exact_mean(formula, arms) if is_vast_and_named else None
+    return mean_by_terms(conditioned, formula, arms) if found is None else found
 
 
 def _recorded(conditioned: Conditioned, record: Combined, means: Sequence[Scalar]) -> Marginal:

@@ -35,7 +35,10 @@ _MOST_DEGREE_OF_A_DENSITY = 60
 _MOST_DEGREE_UNDER_PRODUCTS = 12
 _MOST_ARMS_UNDER_PRODUCTS = 3
 _MOST_NORMALS_IN_ORDER = 3
+_MOST_DRAWS = 1_000
 _MOST_SUMMANDS = 8
+_MOST_PIECES_OF_A_DENSITY = 100
+_MOST_STAGES_OF_A_DENSITY = 24
 _MOST_UNLIKE_RIVALS = 12
 _MOST_DIGITS_OF_A_TABLE = 9
 _SHAPES = ("a", "b", "shape", "df")
@@ -51,15 +54,17 @@ def suits_elimination(composer: Composer, read: str, digits: int) -> bool:
     families = {arm.family for arm in arms}
     degree = _degree(arms)
     wants_proof = digits > _MOST_DIGITS_OF_A_TABLE
-    if is_vast(arms) or any(not arm.family and not arm.kernel for arm in arms):
+    if is_vast(arms) or len(arms) > _MOST_DRAWS or any(not arm.family and not arm.kernel for arm in arms):
         return False
+    if read == "probability" and degree > _MOST_DEGREE_OF_A_COMPARISON and any(each.hidden for each in composer.arms):
+        return False  # Elimination would start from the whole Dirichlet.
     if len(arms) == 1 or _stays_in_its_family(composer):
         return True
     if len(arms) == 2 and wants_proof and read != "distribution":
         return True  # Elimination is slower, but proves any number of digits.
     if read == "moment" and operations.isdisjoint({*_EXTREMES, "range", "abs", "censoring"}):
         return True  # Without cases, the integrals come apart.
-    if any(_summands(composer, each) > _MOST_SUMMANDS for each in composer.sums):
+    if any(_summands(composer, each, read) > _MOST_SUMMANDS for each in composer.sums):
         return False
     if len(arms) == 2 and _are_polynomial(arms) and "scaling" not in operations:
         # The cases of these meet on the diagonal alone, as those of a comparison do.
@@ -140,17 +145,20 @@ def _has_closed_total(kernel: Kernel, x: Symbol) -> bool:
     return False
 
 
-def _summands(composer: Composer, formula: Expr) -> int:
+def _summands(composer: Composer, formula: Expr, read: str = "probability") -> int:
     """The terms of a sum that elimination takes one by one. Those that `convolution` adds up count as one."""
-    has_few_stages = sum(max(_degree([arm]), 1) for arm in composer.arms.values()) <= MOST_MIXED_STAGES
+    stages = sum(max(_degree([arm]), 1) for arm in composer.arms.values())
+    has_few_stages = stages <= (_MOST_STAGES_OF_A_DENSITY if read == "distribution" else MOST_MIXED_STAGES)
 
     def kind(term: Expr) -> Hashable:
         match term:
             case Apply(op.MULTIPLY, [slope, Ref(variable)]):
                 arm = composer.arms[variable]
+                if arm.family in ("Normal", "Cauchy"):
+                    return arm.family
                 if arm.family in ("Gamma", "Exponential"):
                     return slope, "Gamma", None if has_few_stages else arm.parameters["rate"]
-                if arm.family == "Uniform":
+                if arm.family == "Uniform" and (read != "distribution" or stages <= _MOST_PIECES_OF_A_DENSITY):
                     return slope, arm.variable
         return term
 
@@ -165,4 +173,5 @@ def _stays_in_its_family(composer: Composer) -> bool:
         return operations == {"sum"} and len({arm.parameters["rate"] for arm in arms}) == 1
     if families == {"LogNormal"}:
         return operations <= {"product", "ratio", "function"}
-    return families in ({"Normal"}, {"Cauchy"}) and operations <= {*_LINEAR, "function"}
+    has_short_sums = all(_summands(composer, each) <= _MOST_ARMS_UNDER_PRODUCTS for each in composer.sums)
+    return families in ({"Normal"}, {"Cauchy"}) and operations <= {*_LINEAR, "function"} and has_short_sums

@@ -96,7 +96,7 @@ class Composer:
                 whole = self._folded(convolutions.sum_of, random, "sum")
                 return self._affine(whole, Const(1), apply(op.ADD, *constants))
             case op.MULTIPLY:
-                whole = self._folded(partial(reduce, convolutions.ProductDistribution), random, "product")
+                whole = self._folded(convolutions.product_of, random, "product")
                 return self._affine(whole, apply(op.MULTIPLY, *constants), ZERO)
             case op.DIVIDE if type(operands[1]) is Const:
                 return self._affine(self.censored(random[0]), apply(op.DIVIDE, Const(1), operands[1]), ZERO)
@@ -175,12 +175,12 @@ class Composer:
             return Monotone(variable, logistic, lambda p: np.log(p / (1 - p)), Powers())
         if variable.low < 0:
             raise NotReadOnceError
-        return Monotone(variable, np.log, np.exp, Powers(0, inf if min(variable.powers) > 0 else 0))
+        return convolutions.logarithm(variable)
 
     @staticmethod
     def _absolute(variable: RandomVariable) -> RandomVariable:
         if variable.low < 0 < variable.high:
-            return convolutions.Absolute(variable)
+            return convolutions.absolute(variable)
         return convolutions.affine(variable, 1 if variable.low >= 0 else -1, 0)
 
 

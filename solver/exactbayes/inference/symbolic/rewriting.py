@@ -38,7 +38,7 @@ _CDF_INTEGRALS = {"normal_cdf": Range(None, 0), "gamma_cdf": Range(0, 1), "gamma
 _ELEMENTARY = {"exp", "log", "root", "power", "gamma"}
 _SEPARABLE = {*_ELEMENTARY, *_CDF_INTEGRALS}
 _MOST_LISTED_VALUES = 32
-_MOST_SERIES = 1_000
+_MOST_SERIES = 200
 _NEAR_ZERO = Range(0, fmpq(1, 2**64))
 
 

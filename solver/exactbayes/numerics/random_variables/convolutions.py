@@ -13,6 +13,7 @@ from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, LogO
 
 _MOST_NODES_AT_ONCE = 30_000
 _MOST_NODES = 20_000_000
+_MOST_PLAIN_FACTORS = 3
 
 shared = lru_cache(maxsize=128)
 """A variable stands for its distribution alone, so like draws are one object, with one table."""
@@ -110,6 +111,12 @@ def power(operand: RandomVariable, exponent: float) -> RandomVariable:
     return Monotone(operand, lambda x: x**exponent, lambda y: y ** (1 / exponent), Powers(*powers))
 
 
+@shared
+def logarithm(operand: RandomVariable) -> RandomVariable:
+    """The logarithm of a variable that is never negative."""
+    return Monotone(operand, np.log, np.exp, Powers(0, inf if min(operand.powers) > 0 else 0))
+
+
 class Absolute(RandomVariable):
     """The absolute value of a variable that takes both signs."""
 
@@ -120,6 +127,9 @@ class Absolute(RandomVariable):
         table, size = self.operands[0].table(fineness), np.maximum(x, 0)
         (far_below, _), (below, far_above) = table.tails(-size), table.tails(size)
         return below - far_below, far_below + far_above
+
+
+absolute = shared(Absolute)
 
 
 class Extreme(RandomVariable):
@@ -263,6 +273,14 @@ class ProductDistribution(Convolution):
 
     def _second(self, t: Floats, x: Floats) -> Floats:
         return t / x
+
+
+def product_of(factors: Sequence[RandomVariable]) -> RandomVariable:
+    """A product. A long one of positive factors spans many magnitudes, and is taken as a sum of logarithms."""
+    if len(factors) <= _MOST_PLAIN_FACTORS or any(each.low < 0 for each in factors):
+        return reduce(ProductDistribution, factors)
+    powers = _shared_powers([each.powers for each in factors])
+    return Monotone(sum_of(list(map(logarithm, factors))), np.exp, np.log, powers)
 
 
 class RatioDistribution(Convolution):

@@ -27,6 +27,7 @@ _MOST_HALVINGS = 150
 _LEVEL_STEP = 10
 _LEVEL_SLACK = 0.5
 _LONGEST_CHORD = 30
+_END_GAP = 1e-7
 _NOISE_IN_DEEP_TAILS = 30
 _TINY = 1e-305
 
@@ -172,7 +173,8 @@ def _fitted(
     log_odds: Callable[[Floats], Floats], knots: Floats, fineness: Fineness, noise: float, lost: float
 ) -> tuple[Floats, Floats]:
     """Finer knots, and a column of coefficients for each panel between them."""
-    points = chebyshev.chebpts1(fineness.order)
+    # The points all but reach the ends, so that no kink can hide beside a knot.
+    points = chebyshev.chebpts2(fineness.order) * (1 - _END_GAP)
     transform = np.linalg.inv(chebyshev.chebvander(points, fineness.order - 1)).T
     floor = lost if fineness.follows_tails else lost + fineness.margin * noise
     tolerance = fineness.tolerance + fineness.margin * noise * (_NOISE_IN_DEEP_TAILS if fineness.follows_tails else 1)
