@@ -17,6 +17,12 @@ LAWS = {
     "Normal(m, sd=s)": ((-3, 1), (0.1, 1.5), lambda x: x, lambda x, m, s: stats.norm.logpdf(x, m, s)),
     "LogNormal(m, sd=s)": ((-3, 1), (0.1, 1.2), np.exp, lambda x, m, s: stats.norm.logpdf(x, m, s)),
     "Gamma(s, rate=m)": ((1, 12), (1.5, 8), np.exp, lambda x, m, s: stats.loggamma.logpdf(x + np.log(m), s)),
+    "Gamma(s, rate=s / m)": (
+        (0.2, 3),
+        (1.5, 20),
+        np.exp,
+        lambda x, m, s: stats.loggamma.logpdf(x + np.log(s / m), s),
+    ),
     "Beta(m * s, (1 - m) * s)": (
         (0.2, 0.6),
         (8, 300),
@@ -72,6 +78,9 @@ def trial(seed):
     greatest = sum(each * np.prod([*cdfs[:j], *cdfs[j + 1 :]], axis=0) for j, each in enumerate(groups))
     truths = {"mean(m)": weights @ m, "mean(t[1])": weights @ groups[0] @ values}
     truths[f"mean(max(t[j] for j in 1..{RIVALS}))"] = weights @ greatest @ values
+
+    if "LogNormal" not in law:
+        truths["mean(new)"] = weights @ (priors @ values / priors.sum(axis=1))
 
     def below(axis, x):
         part = [(low, x if place == axis else high) for place, (low, high) in enumerate(box)]

@@ -168,6 +168,14 @@ def test_conjugate_groups_agree_with_a_grid(family):
     assert agrees(number(model, "mean(m)"), (weights * a).sum(), 5)
     assert agrees(number(model, "mean(t[1])"), (weights * own.mean()).sum(), 5)
     assert agrees(number(model, "P(t[1] < 0.2)"), (weights * own.cdf(0.2)).sum())
+    assert agrees(number(model, "mean(new)"), (weights * a / (a + b if family == "Beta" else b)).sum(), 5)
+
+
+def test_an_event_of_a_new_count_needs_no_sum_over_its_heavy_tail():
+    variables = {"m": "Normal(0, sd=1)", "s": "HalfNormal(sd=1)", "t[j in 1..5]": "LogNormal(m, sd=s)"}
+    variables |= {"y[j in 1..5]": "Poisson(t[j])", "new": "LogNormal(m, sd=s)", "k": "Poisson(new)"}
+    model = eb.load({"variables": variables, "observe": {"y": [0, 1, 4, 9, 2]}})
+    assert agrees(number(model, "P(k >= 2)"), 1 - float(number(model, "mean(exp(-new)) + P(k = 1)")))
 
 
 def regression(design, seen, law, prior="Normal(0, sd=2)"):

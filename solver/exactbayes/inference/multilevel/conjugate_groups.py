@@ -44,6 +44,11 @@ def gamma_poisson(priors: Stack, data: Sequence[Stack]) -> Likelihood | None:
     return likelihood
 
 
+def any_count(data: Sequence[Stack]) -> bool:
+    """Whether the data are Poisson counts, of which some is not 0."""
+    return all(each.family.name == "Poisson" for each in data) and any(_seen(each).any() for each in data)
+
+
 def _is_linked_effect(stack: Stack, part: Expr, link: op.Operation) -> bool:
     """Whether a part of a stack is a link of the effect itself, and nothing else in the stack varies."""
     varying = [slot for slot, each in stack.predictors.items() if each.varies]

@@ -26,6 +26,7 @@ _LEAST_FILL = 0.55
 _FINE_STEP = 0.25
 _MARGIN = 0.15
 _MOST_ROUNDS = 80
+_LEAST_STEP = 1e-8
 _HOPELESS = -1e13
 _UPSAMPLING = 4
 _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
@@ -44,7 +45,7 @@ def _normal(mean: Array, variance: Array, score: Array) -> Array:
 
 def _gamma(shape: Array, rate: Array, score: Array) -> Array:
     step = score / np.sqrt(shape)
-    return shape * (step - np.expm1(step)) - _stirling(shape)
+    return _unless_normal(shape * (step - np.expm1(step)), step, score) - _stirling(shape)
 
 
 def _beta(a: Array, b: Array, score: Array) -> Array:
@@ -52,7 +53,12 @@ def _beta(a: Array, b: Array, score: Array) -> Array:
     # Mirrored so that nothing overflows.
     step, share = -np.abs(step), np.where(step > 0, b / (a + b), share)
     constant = _stirling(a + b) - _stirling(a) - _stirling(b)
-    return (a + b) * (share * step - np.log1p(share * np.expm1(step))) + constant
+    return _unless_normal((a + b) * (share * step - np.log1p(share * np.expm1(step))), step, score) + constant
+
+
+def _unless_normal(logs: Array, step: Array, score: Array) -> Array:
+    """Where the steps are so small that the terms of a log density cancel, its limit is a parabola."""
+    return np.where(np.abs(step) < _LEAST_STEP, -0.5 * score * score, logs)
 
 
 class GroupLaw(NamedTuple):

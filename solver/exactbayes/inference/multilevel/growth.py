@@ -1,10 +1,15 @@
 """Whether a formula has a mean under a posterior that is summed over nodes, which see nothing of the far tails."""
 
+from collections.abc import Sequence
 from math import inf
 
+from exactbayes.algebra.elementary import exp
+from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import SCALAR
 from exactbayes.algebra.signs import range_of
 from exactbayes.inference.lowering.array_formulas import LOGISTIC, NORMAL_CDF
+from exactbayes.inference.multilevel.conjugate_groups import any_count
+from exactbayes.inference.multilevel.groups import usual_parameters
 from exactbayes.inference.multilevel.node_posterior import NodePosterior
 from exactbayes.inference.multilevel.stacks import is_affine
 from exactbayes.inference.multilevel.surveys import unknowns_in
@@ -76,9 +81,36 @@ def _own_degree(posterior: NodePosterior, variable: Variable) -> float:
     family, arguments, _ = posterior.cpd_of(variable)
     if family.name == "LogNormal":
         return _degree(posterior, apply(op.EXP, arguments[0])) if _degree(posterior, arguments[1]) == 0 else inf
+    if family.name == "Gamma" and _has_mean_of_new_rate(posterior, usual_parameters(family, arguments)):
+        return _MOST_DEGREE
     if (moments := family.mean_and_variance(arguments)) is None:
         return inf
     return max(1, _degree(posterior, moments[0]), _degree(posterior, moments[1]) / 2)
+
+
+def _has_mean_of_new_rate(posterior: NodePosterior, parameters: Sequence[Expr]) -> bool:
+    """Whether a Gamma draw with this shape and rate has a mean, though perhaps no higher moment.
+
+    That may be an unknown. Or it is a/b as for the groups, where b has a bounded prior and the likelihood of any count
+    but 0 has a factor a b^a.
+    """
+    layout, groups = posterior.layout, posterior.layout.groups
+    if (
+        not groups
+        or not all(map(_is_light, layout.shared))
+        or not set(targets(tuple(parameters))) <= set(layout.shared)
+    ):
+        return False
+    shape, rate = map(StateGrid(layout.shared).evaluate, parameters)
+    own = {RationalFunction.of(each.symbol): prior for each, prior in layout.priors.items() if each.symbol}
+    if any(shape == rate * x or (prior.family.name == "Normal" and shape == rate * exp(x)) for x, prior in own.items()):
+        return True
+    is_as_groups = (
+        groups.priors.family.name == "Gamma"
+        and groups.priors.is_common(groups.parameters)
+        and layout.group_parameters() == [shape, rate]
+    )
+    return is_as_groups and shape in own and rate in own and own[rate].is_log_concave and any_count(groups.likelihoods)
 
 
 def _spelling(posterior: NodePosterior, variable: Variable) -> str | None:

@@ -17,7 +17,7 @@ from exactbayes.inference.lowering.array_formulas import (
     is_smooth,
 )
 from exactbayes.inference.multilevel.centring import NORMAL_BY_SD, centred, scales_of
-from exactbayes.inference.multilevel.groups import GROUP_LAWS, Groups
+from exactbayes.inference.multilevel.groups import GROUP_LAWS, Groups, usual_parameters
 from exactbayes.inference.multilevel.stacks import EFFECT, NUDGE, StackRow, stacked
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, apply, ref, replace, targets, walk
@@ -26,6 +26,7 @@ from exactbayes.model.domains import can_be
 from exactbayes.model.evidence import Draws, Evidence, Observation, Summary
 from exactbayes.model.families import OWN
 from exactbayes.model.families.family import as_kernel
+from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.free_coordinates import Image, from_free
@@ -118,6 +119,13 @@ class Layout:
         """Formulas in terms of the shared unknowns, the effects and new draws."""
         found = self._spelt_out(node, mentioned)
         return centred(found, self._scales) if self._scales else found
+
+    def group_parameters(self) -> list[Any]:
+        """The usual parameters of the first group's law, as formulas of the symbols of the shared unknowns."""
+        first = next(iter(self.members))
+        assert isinstance(first.cpd, Parametric)
+        parameters = usual_parameters(first.cpd.family, self.expanded(first.cpd.arguments, first.parents))
+        return list(map(StateGrid(self.shared).evaluate, parameters))
 
     def _spelt_out(self, node: Any, mentioned: Sequence[Variable]) -> Any:
         """A formula or a CPD with values in place of what is observed, and formulas in place of what is defined."""

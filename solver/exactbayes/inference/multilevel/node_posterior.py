@@ -17,7 +17,8 @@ from exactbayes.inference.multilevel.groups import GROUP_LAWS, Conditionals, con
 from exactbayes.inference.multilevel.model_layout import Layout, linked, unfreed
 from exactbayes.inference.multilevel.stacks import EFFECT
 from exactbayes.inference.multilevel.surveys import Survey
-from exactbayes.language.formula.tree import Expr, ref, targets
+from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, ref, targets
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.families import OWN
 from exactbayes.model.variable import Variable
@@ -104,8 +105,13 @@ class NodePosterior:
         """The same nodes, where the first of some groups stands for the greatest, or the least for the side -1."""
         other = copy(self)
         other._extremes, other._latest = {groups[0]: (groups, side)}, {}
+        other._operations /= self._dearness(groups)
         other.stages_of = cache(other._stages_of)
         return other
+
+    def _dearness(self, ranked: Sequence[Variable]) -> float:
+        """How many times more a node costs where it takes the CDFs of some groups."""
+        return 1 + len(ranked) * _OPERATIONS_OF_A_CDF / self.layout.operations
 
     def _rule_for_steps(self) -> NodeRule:
         """The rule whose error can be estimated also for a formula with steps."""
@@ -144,7 +150,9 @@ class NodePosterior:
                 is_enough &= not (is_of_cdf and self.layout.groups) or error <= scale / 100
                 # A number that is small beside its scale is worth some more work, once it shows one digit of three.
                 is_short = _error_of_three_digits(abs(value)) < error < abs(value) / 10
-                if is_enough and not is_short and error <= max(2.0**-bits, self._error) * size:
+                # A number that is large beside its spread may be wanted for its last digits.
+                floor = max(_FINEST_ERROR * size, self._error * min(size, 100 * scale))
+                if is_enough and not is_short and error <= max(2.0**-bits * size, floor):
                     break
                 patience = max(operations, _OPERATIONS_FOR_A_SMALL_NUMBER) if is_short else operations
                 if cost(stage + 1) > (patience if is_enough else _MOST_OPERATIONS):
@@ -192,7 +200,9 @@ class NodePosterior:
                 chances = chances * (below if side > 0 else 1 - below)
             return chances.sum(axis=1), nodes.weights
 
-        return self._mean(sample, self.rule, LEAST_CHANCE)
+        ranking = copy(self)
+        ranking._operations /= self._dearness(rivals)
+        return ranking._mean(sample, self.rule, LEAST_CHANCE)
 
     def _mean(self, sample: Callable[[Nodes], tuple[Array, Array]], rule: NodeRule, scale: float = 0) -> Approximate:
         def estimate(stage: int) -> Estimate:
@@ -316,11 +326,14 @@ class NodePosterior:
         if targets((low, high)) or low is None:
             raise UnsuitedError
         first, last = int(in_floats(low, {})), np.inf if high is None else in_floats(high, {})
+        steady = _last_step(formula, variable) + 1
         means, left = np.zeros(weights.shape), np.ones(weights.shape)
         for value in range(first, first + min(_MOST_PREDICTED_COUNTS, 40 * _MOST_VALUES // weights.size)):
             values[variable] = values[OWN] = np.array(as_float(value))
             chances = np.exp(in_logs(density, values))
             means, left = means + chances * in_floats(formula, values), left - chances
+            if value >= steady:
+                return np.asarray(means + left * in_floats(formula, values))
             if value >= last or abs((weights * left).sum()) * (1 + value) ** 2 < _FINEST_ERROR / 10:
                 return np.asarray(means)
         raise UnsuitedError
@@ -335,6 +348,16 @@ class _Columns(dict[Any, Array]):
     def __missing__(self, variable: Variable) -> Array:
         self[variable] = unfreed(variable, self._points[:, self._layout.shared.index(variable)]).values
         return self[variable]
+
+
+def _last_step(formula: Expr, count: Variable) -> float:
+    """The greatest number with which a formula compares a count, or infinity if it has any other use for that."""
+    match formula:
+        case Apply(op.LESS | op.AT_MOST | op.EQUAL, [Ref(), Const(level)] | [Const(level), Ref()]):
+            return as_float(level) if count in targets(formula) else -np.inf
+        case Apply(_, operands):
+            return max(_last_step(each, count) for each in operands)
+    return np.inf if count in targets(formula) else -np.inf
 
 
 def _error_of_three_digits(size: float) -> float:

@@ -10,16 +10,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from exactbayes.algebra.scalars import symbols_of
+from exactbayes.algebra.elementary import exp
+from exactbayes.algebra.rational_function import RationalFunction
+from exactbayes.algebra.scalars import Scalar, divide, symbols_of
 from exactbayes.inference.lowering.array_formulas import UnsuitedError
 from exactbayes.inference.multilevel.conjugate_groups import beta_binomial, trials_of
 from exactbayes.inference.multilevel.model_layout import Layout
 from exactbayes.inference.multilevel.stacks import is_affine
 from exactbayes.inference.multilevel.surveys import Survey, ascended, fitted_peak, is_concave, spread_table, unknowns_in
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ZERO, Expr, apply, ref, subtract, targets
-from exactbayes.model.cpds import Parametric
-from exactbayes.model.state_grid import StateGrid
+from exactbayes.language.formula.tree import ZERO, Expr, apply, targets
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.concavity import is_quasi_concave
 from exactbayes.numerics.evaluators.floats import Array, log_gamma
@@ -32,7 +32,7 @@ _SPREADS = np.linspace(-200, 200, 20_001)
 _FIRST_STRIDE = 150
 _MOST_OVERSHOOT = 3.0
 _MOST_SLICES = 400
-_CONCAVE_IN_LOGS = ("Gamma", "Exponential", "InverseGamma", "LogNormal", "Uniform")
+_CONCAVE_IN_LOGS = ("Gamma", "Exponential", "InverseGamma", "LogNormal", "Uniform", "HalfNormal", "HalfCauchy")
 
 
 class SpreadScan(ABC):
@@ -174,28 +174,36 @@ class NormalScan(SpreadScan):
 
 
 class GammaScan(SpreadScan):
-    """Gamma effects with counts as data. A rate only shifts the effects, so each slice is log-concave in its log."""
+    """Gamma effects with counts as data. A rate or a mean only shifts them, so each slice is log-concave in its log."""
 
     most_log_spread = 7.0
 
     def __init__(self, layout: Layout) -> None:
         assert layout.groups
-        shape, rate = layout.groups.parameters
-        super().__init__(layout, shape, rate)
-        priors, rates = self._groups.priors, [each for each in layout.shared if each is not self._spread]
-        slots = [priors.predictors[slot] for slot in targets(priors.parts[1])]
-        is_multiple = is_affine(priors.parts[1]) and not any(each.offsets.any() for each in slots)
-        is_elsewhere = any(unknowns_in(each, each.density, layout.shared) for each in self._groups.likelihoods)
-        if len(rates) != 1 or layout.weights or layout.likelihoods or layout.real_data or is_elsewhere:
+        priors, (shape, rate) = layout.groups.priors, layout.groups.parameters
+        spreads = unknowns_in(priors, shape, layout.shared)
+        others = [each for each in layout.shared if each not in spreads]
+        is_elsewhere = any(unknowns_in(each, each.density, layout.shared) for each in layout.groups.likelihoods)
+        if len(others) != 1 or layout.weights or layout.likelihoods or layout.real_data or is_elsewhere:
             raise UnsuitedError
-        if not is_multiple or layout.priors[rates[0]].family.name not in _CONCAVE_IN_LOGS:
+        self._has_mean = len(unknowns_in(priors, rate, layout.shared)) > 1
+        if self._has_mean:
+            first_shape, first_rate = layout.group_parameters()
+            is_shift = priors.is_common(rate) and _is_shift(layout, others[0], divide(first_shape, first_rate))
+        else:
+            offsets = (priors.predictors[slot].offsets for slot in targets(priors.parts[1]))
+            is_multiple = is_affine(priors.parts[1]) and not any(each.any() for each in offsets)
+            is_shift = is_multiple and layout.priors[others[0]].family.name in _CONCAVE_IN_LOGS
+        if not is_shift:
             raise UnsuitedError
+        super().__init__(layout, shape, ZERO if self._has_mean else rate)
 
     def _log_spread(self, parameter: Array) -> Array:
         return -np.log(parameter) / 2
 
     def _normaliser(self, log_spreads: Array) -> Array:
-        return np.asarray(log_gamma(np.exp(-2 * log_spreads)))
+        shapes = np.exp(-2 * log_spreads)
+        return np.asarray(log_gamma(shapes) + (shapes * (2 * log_spreads + 1) if self._has_mean else 0))
 
     def _bound_below(self, place: int) -> float:
         """A probability is at most 1, which is bound enough once the prior has fallen far."""
@@ -234,14 +242,17 @@ class BetaScan(SpreadScan):
         return bound if rise < 0.1 or beyond < max(map(self._mass, self._slices)) - DEPTH else np.inf
 
 
+def _is_shift(layout: Layout, unknown: Variable, mean: Scalar) -> bool:
+    """Whether the logarithm of a mean is an unknown or its logarithm, and has a log-concave prior."""
+    assert unknown.symbol
+    own, prior = RationalFunction.of(unknown.symbol), layout.priors[unknown]
+    return (mean == own and prior.family.name in _CONCAVE_IN_LOGS) or (mean == exp(own) and prior.is_log_concave)
+
+
 def _mean_of_beta(layout: Layout) -> Variable:
     """The unknown that is the mean of the first group's law, and has no bearing on its concentration."""
-    first = next(iter(layout.members))
-    assert isinstance(first.cpd, Parametric)
-    a, b = layout.expanded(first.cpd.arguments, first.parents)
-    grid, concentration = StateGrid(layout.shared), apply(op.ADD, a, b)
+    a, b = layout.group_parameters()
     for each in layout.shared:
-        is_mean = grid.evaluate(subtract(a, apply(op.MULTIPLY, ref(each), concentration))) == 0
-        if is_mean and each.symbol not in symbols_of(grid.evaluate(concentration)):
+        if each.symbol and a == RationalFunction.of(each.symbol) * (a + b) and each.symbol not in symbols_of(a + b):
             return each
     raise UnsuitedError

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from exactbayes.algebra.atoms import Symbol
+from exactbayes.algebra.atoms import EVERYWHERE, Range, Symbol
 from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float, in_logs
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, Target, ref, replace, targets
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, Target, evaluate, ref, replace, targets
 from exactbayes.model.families import OWN, Family
 from exactbayes.model.families.family import as_kernel
 from exactbayes.numerics.concavity import is_log_concave
@@ -83,6 +83,11 @@ class Stack:
             for slot, each in self.predictors.items()
         }
 
+    def is_common(self, expr: Expr | Sequence[Expr]) -> bool:
+        """Whether a formula of the predictors is the same in every row."""
+        columns = [part for slot in targets(expr) for part in self.predictors[slot] if part is not None]
+        return all((column == column[0]).all() for column in columns)
+
     def log_density(self, points: Array) -> Array:
         """The sum over the rows at each point, in blocks that stay in the processor's cache."""
         length = max(1, FLOATS_AT_ONCE // self.size)
@@ -117,8 +122,14 @@ class Stack:
     def is_log_concave(self) -> bool:
         """Whether each row is proved log-concave in the predictors, and so in the unknowns."""
         fixed = [slot for slot, each in self.predictors.items() if not each.varies]
+        ranges = dict.fromkeys(self.predictors.keys() - fixed, EVERYWHERE)
+        if type(own := self.parts[-1]) is Ref and own.target in ranges and not targets(self.family.ends):
+            low, high = (None if end is None else evaluate(end, {}) for end in self.family.ends)
+            ranges[own.target] = Range(low, high)
         values: dict[Target, Any] = {
-            slot: RationalFunction.of(Symbol(slot.name, random=True)) for slot in self.predictors if slot not in fixed
+            slot: RationalFunction.of(Symbol(slot.name, ranges[slot], random=True))
+            for slot in self.predictors
+            if slot in ranges
         }
         table = np.array([self.predictors[slot].offsets for slot in fixed]).reshape(len(fixed), self.size).T
         try:

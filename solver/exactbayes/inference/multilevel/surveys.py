@@ -86,8 +86,7 @@ def spread_table(
     An `idle` unknown is known to cancel out of the parameter.
     """
     unknowns = [each for each in unknowns_in(stack, parameter, layout.shared) if each is not idle]
-    columns = [part for slot in targets(parameter) for part in stack.predictors[slot] if part is not None]
-    if len(unknowns) != 1 or not all((column == column[0]).all() for column in columns):
+    if len(unknowns) != 1 or not stack.is_common(parameter):
         raise UnsuitedError
     axis, points = layout.shared.index(unknowns[0]), np.zeros((len(free), len(layout.shared)))
     points[:, axis] = free

@@ -31,6 +31,7 @@ _DEAR_OPERATIONS = 2_000
 _MOST_POINTS = 1 << 16
 _MOST_CONTROL_POINTS = 1 << 15
 _LEAST_EFFECTIVE_SHARE = 0.05
+_LEAST_CONTROL_SHARE = 0.85
 _COST_PER_CONTROL_POINT = 60
 
 
@@ -181,7 +182,9 @@ class QuasiMonteCarlo(NodeRule):
 
     def _replicate(self, seed: int, size: int) -> Nodes:
         affordable = size << int(np.log2(max(1, self._operations / _COST_PER_CONTROL_POINT)))
-        wanted = max(size, min(affordable, _MOST_CONTROL_POINTS))
+        # A proposal that is far from the density is no control, and its tails would swamp the sums.
+        is_close = self._proposal.efficiency > _LEAST_CONTROL_SHARE
+        wanted = max(size, min(affordable, _MOST_CONTROL_POINTS)) if is_close else size
         if len(self._drawn[seed][1]) < wanted:
             self._drawn[seed] = self._proposal.drawn(seed, wanted)
         points, proposal = (each[:wanted] for each in self._drawn[seed])
