@@ -175,7 +175,11 @@ def test_an_event_of_a_new_count_needs_no_sum_over_its_heavy_tail():
     variables = {"m": "Normal(0, sd=1)", "s": "HalfNormal(sd=1)", "t[j in 1..5]": "LogNormal(m, sd=s)"}
     variables |= {"y[j in 1..5]": "Poisson(t[j])", "new": "LogNormal(m, sd=s)", "k": "Poisson(new)"}
     model = eb.load({"variables": variables, "observe": {"y": [0, 1, 4, 9, 2]}})
-    assert agrees(number(model, "P(k >= 2)"), 1 - float(number(model, "mean(exp(-new)) + P(k = 1)")))
+    (m, along), (s, across), (z, inner) = rule(-5, 5, 80), rule(0, 6, 60), rule(-7, 7, 500)
+    rates, inner = np.exp(m[:, None, None] + s[:, None] * z), inner * stats.norm.pdf(z)
+    masses = {count: stats.poisson.pmf(count, rates) @ inner for count in (0, 1, 4, 9, 2)}
+    weights = np.outer(along * stats.norm.pdf(m), across * stats.norm.pdf(s)) * np.prod(list(masses.values()), axis=0)
+    assert agrees(number(model, "P(k >= 2)"), 1 - (weights * (masses[0] + masses[1])).sum() / weights.sum(), 4)
 
 
 def regression(design, seen, law, prior="Normal(0, sd=2)"):

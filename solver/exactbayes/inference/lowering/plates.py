@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from math import prod
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,7 +81,20 @@ class Plate(NamedTuple):
 def pooled_plates(
     variables: Sequence[Variable], fixed: Fixed, settings: Settings
 ) -> dict[tuple[Variable, ...], list[Factor]]:
-    """One factor for each large group of these variables, all of which are fixed."""
+    """One factor for each large group of these variables, all of which are fixed. The next query may reuse them."""
+    if not variables:
+        return {}
+    question = [*variables, settings.arithmetic, *fixed, *fixed.values()]
+    earlier, pooled = variables[-1].memo.get(pooled_plates, ([], {}))
+    if len(earlier) != len(question) or not all(map(is_, earlier, question)):
+        pooled = _pooled(variables, fixed, settings)
+        variables[-1].memo[pooled_plates] = question, pooled
+    return dict(pooled)
+
+
+def _pooled(
+    variables: Sequence[Variable], fixed: Fixed, settings: Settings
+) -> dict[tuple[Variable, ...], list[Factor]]:
     groups: dict[Hashable, dict[Variable, list[Rational]]] = {}
     for variable in variables:
         value = fixed[variable]
