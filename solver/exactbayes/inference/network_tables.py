@@ -26,6 +26,8 @@ from exactbayes.runtime import Settings
 _MOST_NORMALISED_CELLS = 12_000
 """Of a table of weights, each of which is divided by a sum that may be long."""
 
+_CERTAIN = RowShares(np.ones(1, int))
+
 
 class NetworkTables:
     """A factor for each variable, parents first, over only the states that its parents can bring about.
@@ -79,20 +81,23 @@ class NetworkTables:
         return None
 
     def _narrowed(self, variable: Variable, table: Factor) -> Factor:
-        """A table without the states that never come about."""
-        selection = [self._states[parent] for parent in table.scope[:-1]]
+        """A table without the states that never come about. A variable with one state left is cut from all others."""
+        parents = [self._states[parent] for parent in table.scope[:-1]]
         cells = _floats(table)
-        if tuple(map(len, selection)) != table.shape[:-1]:
-            cells = cells[np.ix_(*selection)]
-        self._states[variable] = np.flatnonzero(cells.reshape(-1, table.shape[-1]).any(axis=0))
-        if not len(self._states[variable]):
+        if tuple(map(len, parents)) != table.shape[:-1]:
+            cells = cells[np.ix_(*parents)]
+        self._states[variable] = states = np.flatnonzero(cells.reshape(-1, table.shape[-1]).any(axis=0))
+        if not len(states):
             raise ImpossibleError
-        selection.append(self._states[variable])
-        if tuple(map(len, selection)) == table.shape:
+        if len(states) == 1 and cells[..., states].all():
+            return Factor([variable], _CERTAIN)
+        if (*map(len, parents), len(states)) == table.shape:
             return table
+        scope = [*(each for each in table.scope[:-1] if len(self._states[each]) > 1), variable]
+        selection = [*(each if len(each) > 1 else int(each[0]) for each in parents), states]
         if isinstance(table.cell_array, RowShares):
-            return Factor.of_rows(table.scope, table.cell_array.weights[np.ix_(*selection)])
-        return Factor(table.scope, CellArray(selected(table.cell_array.array, selection)))
+            return Factor.of_rows(scope, as_dense(selected(table.cell_array.weights, selection)))
+        return Factor(scope, CellArray(selected(table.cell_array.array, selection)))
 
     def observed(self, evidence: Iterable[Evidence]) -> dict[Axis, int] | None:
         """The position of each observed variable. None for other evidence, and for what is plainly impossible."""

@@ -1,6 +1,7 @@
 """Answers from whole weights, or from floats whose digits are proved, which cost little more to build than those."""
 
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from exactbayes.algebra.rationals import to_fraction
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.compiled_network import posteriors
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.discrete.exact_arithmetic import LONG_BITS
 from exactbayes.queries.number import Number
 from exactbayes.queries.query import Question
 from exactbayes.queries.results import TableResult
@@ -75,7 +77,10 @@ class WholeTable(RoundedTable):
     @property
     def value(self) -> dict[str, Any]:
         whole = sum(self._cells)
-        return {label: to_fraction(fmpq(cell, whole)) for label, cell in zip(self._labels, self._cells, strict=True)}
+        cells = zip(self._labels, self._cells, strict=True)
+        if whole.bit_length() < LONG_BITS:
+            return {label: Fraction(cell, whole) for label, cell in cells}
+        return {label: to_fraction(fmpq(cell, whole)) for label, cell in cells}
 
 
 def compiled_posteriors(conditioned: Conditioned, questions: Sequence[Question]) -> list[RoundedTable] | None:
