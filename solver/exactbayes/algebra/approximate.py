@@ -157,6 +157,11 @@ def is_estimated(value: "Scalar") -> bool:
     return any(isinstance(atom, Boxed) and atom.number.estimated for atom in all_atoms(value))
 
 
+def fixed_number(ball: arb, *, estimated: bool = False) -> Approximate:
+    """A number of which one ball is all that can be known."""
+    return Approximate(lambda _: ball, estimated=estimated, known=ball)
+
+
 def approximates(first: Sequence[Sequence[arb]], tighter: Approximate) -> "list[list[Scalar]]":
     """Numbers that start as these balls, and share one computation. The "ball" of `tighter` is all its balls."""
 

@@ -15,11 +15,12 @@ from weakref import WeakKeyDictionary
 
 from exactbayes.inference.lowering.slots import FEWEST_CELLS
 from exactbayes.inference.symbolic import Marginal
-from exactbayes.language.formula.tree import Const, Expr, targets, walk
-from exactbayes.model.cpds import Parametric, Weighted
+from exactbayes.language.formula.tree import Apply, Const, Expr, targets, walk
+from exactbayes.model.cpds import Deterministic, Parametric, Weighted
 from exactbayes.model.divorcing import FEWEST_ROWS_OF_A_SWITCH, VariableFactory
 from exactbayes.model.evidence import Observation
 from exactbayes.model.namespace import Namespace
+from exactbayes.model.state_grid import LARGE_GRID
 from exactbayes.model.variable import Variable
 
 if TYPE_CHECKING:
@@ -144,7 +145,9 @@ def may_have_counts(conditioned: "Conditioned", _: object = None) -> bool:
 
 def may_have_many_hypotheses(conditioned: "Conditioned", asked: Sequence[Variable]) -> bool:
     """Whether draws from laws are asked about whose parents have many states, or long data may have a switchpoint."""
-    draws = [each for each in asked if type(each.cpd) in (Parametric, Weighted)]
+    defined = [each for each in asked if each.symbol and type(each.cpd) is Deterministic]
+    behind = [*asked, *(parent for each in defined for parent in each.parents)]
+    draws = [each for each in behind if type(each.cpd) in (Parametric, Weighted)]
     unbounded = {parent for each in draws if each.symbol for parent in each.parents}
     for parents in (unbounded, *(each.parents for each in draws)):
         if prod(each.states.size for each in parents if each.states) >= FEWEST_CELLS:
@@ -163,7 +166,19 @@ def _may_weigh_hypotheses(conditioned: "Conditioned", request: Request) -> bool:
 def _may_predict_counts(conditioned: "Conditioned", request: Request) -> bool:
     asked = request.variables
     are_counts = isinstance(request, WeightedSums) and all(each.symbol and not each.is_real for each in asked)
-    return are_counts and len(asked) > 1 and may_have_many_hypotheses(conditioned, asked)
+    return are_counts and may_have_many_hypotheses(conditioned, asked)
+
+
+def _may_pair_predictions(conditioned: "Conditioned", request: Request) -> bool:
+    asked = request.variables
+    are_reals = isinstance(request, WeightedSums) and all(each.is_real for each in asked)
+    return are_reals and len(asked) == 2 and may_have_many_hypotheses(conditioned, asked)
+
+
+def _may_compare_grids(_: "Conditioned", request: Request) -> bool:
+    if not isinstance(request, WeightedSums) or type(request.formulas[0]) is not Apply:
+        return False
+    return prod(each.states.size if each.states else 0 for each in request.variables) > LARGE_GRID
 
 
 SPECIAL_ENGINES = [
@@ -173,6 +188,8 @@ SPECIAL_ENGINES = [
     Engine("exactbayes.inference.many_hypotheses", _may_weigh_hypotheses),
     Engine("exactbayes.inference.predicted_counts", _may_predict_counts),
     Engine("exactbayes.inference.arms.arm_engine", _may_average_arms),
+    Engine("exactbayes.inference.arms.paired_predictions", _may_pair_predictions),
+    Engine("exactbayes.inference.grid_comparisons", _may_compare_grids),
     Engine("exactbayes.inference.generating.count_engine", may_have_counts),
     Engine("exactbayes.inference.compiled_network", _may_be_compiled),
 ]

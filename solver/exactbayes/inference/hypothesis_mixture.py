@@ -1,7 +1,7 @@
 """The posterior over thousands of hypotheses, and the averages under it of formulas in their slots."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from exactbayes.algebra.approximate import GUARD_BITS, Approximate, all_atoms, i
 from exactbayes.algebra.atoms import Call, Symbol
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.scalars import Scalar
+from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.inference.factors.arrays import objects
 from exactbayes.inference.lowering.ball_arrays import BallArrays, enclosed
 from exactbayes.inference.lowering.slots import NoGeneralFormulaError
@@ -100,7 +100,7 @@ class HypothesisMixture:
             point = {symbol: enclosed(value, bits) for symbol, value in at.items()}
             balls = BallArrays(slots | point, bits)
             seconds = repeats * len(shares) * _seconds_of_large_shapes(chance, balls)
-            if seconds > _MOST_SECONDS_IN_BALLS and (found := self._rounded(chance, point)) is not None:
+            if seconds > _MOST_SECONDS_IN_BALLS and (found := self.rounded(chance, at)) is not None:
                 self._roundings += 1
                 return found
             found = (shares * balls.of(chance)).sum() + light.union(0)
@@ -108,19 +108,20 @@ class HypothesisMixture:
             raise NoGeneralFormulaError
         return found
 
-    def _rounded(self, chance: RationalFunction, point: dict[Symbol, arb]) -> arb | None:
+    def rounded(self, chance: RationalFunction, at: Mapping[Symbol, Scalar]) -> arb | None:
         """The average in floats, unless a ball shows that they are wrong in the part that adds most."""
         if self.digits > _MOST_DIGITS_FROM_FLOATS:
             return None
         shares, errors, columns = self.floats
+        point = {symbol: enclose(value, FLOAT_BITS) for symbol, value in at.items()}
         chances = in_floats_over(chance)(columns | {symbol: np.array([float(ball)]) for symbol, ball in point.items()})
         if not np.isfinite(value := np.sum(shares * chances)):
             return None
         place = int(np.argmax(shares * chances))
-        slots = {slot: arb(column[place]) for slot, column in self._columns.items()}
+        slots = {slot: enclose(column[place], FLOAT_BITS) for slot, column in self._columns.items()}
         radius = _ERROR_OF_UNDERFLOW if len(chance.top) == len(chance.bottom) == 1 else _ERROR_OF_CANCELLING
         expected = arb(chances[place], _RELATIVE_ERROR / 10 * chances[place] + radius)
-        if not chance.ball(FLOAT_BITS, slots | point).overlaps(expected):
+        if not enclose(chance, FLOAT_BITS, slots | point).overlaps(expected):
             return None
         return arb(value, _RELATIVE_ERROR * value + np.sum(errors * chances) + radius)
 
@@ -140,6 +141,7 @@ def is_dear(formula: Scalar) -> bool:
     return any(each.costly or each.name == "normal_cdf" for each in functions)
 
 
+@lru_cache(maxsize=16)
 def in_floats_over(formula: Scalar) -> Callable[[Mapping[Symbol, Array]], Any]:
     """A formula as a function of arrays of floats, which broadcast."""
     node = Program([]).scalar(formula)

@@ -29,9 +29,21 @@ from exactbayes.inference.lowering.switchpoints import Switchpoints, switch_like
 from exactbayes.inference.symbolic import Marginal, marginalise
 from exactbayes.inference.variable_elimination import MOMENT, moment_factor, sums_over_states
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ONE, Apply, Const, Expr, apply, can_fail, holds, ref, targets, walk
+from exactbayes.language.formula.tree import (
+    ONE,
+    Apply,
+    Const,
+    Expr,
+    apply,
+    can_fail,
+    evaluate,
+    holds,
+    ref,
+    targets,
+    walk,
+)
 from exactbayes.language.formula.values import TRUTH, Progression
-from exactbayes.model.cpds import Deterministic, Parametric, Weighted
+from exactbayes.model.cpds import CPD, Deterministic, Parametric, Weighted
 from exactbayes.model.evidence import Draws, Observation, Weighting
 from exactbayes.model.families import OWN
 from exactbayes.model.state_grid import StateGrid
@@ -53,7 +65,7 @@ class WeighedHypotheses(NamedTuple):
 def hypotheses_of(conditioned: Conditioned, asked: Sequence[Variable], fewest: int = FEWEST_CELLS) -> "Hypotheses":
     """Raises `NoGeneralFormulaError` unless the model comes apart in this way, and has at least `fewest` hypotheses."""
     evidence, settings = conditioned.evidence, conditioned.settings
-    if settings.arithmetic == "exact" or conditioned.model.has_symbols or not _is_plain(conditioned):
+    if settings.arithmetic == "exact" or conditioned.model.has_symbols or not has_plain_evidence(conditioned):
         raise NoGeneralFormulaError
     fixed = conditioned.observed
     relevant = ancestors([*asked, *conditioned.mentioned])
@@ -94,11 +106,25 @@ class Hypotheses:
         self.slots = Slots(list(dict.fromkeys([*axes, *(switch.axes if switch else ())])))
         self._known = fixed | {axis: self.slots.of_axis(axis) for axis in axes}
         self._symbols = [each.symbol for each in unknowns if each.symbol]
-        self._factors = [factor for each in unknowns for factor in cpd_factors(each, self._known)]
+        self._factors = [factor for each in unknowns for factor in cpd_factors(each, self._known, cpd=self._law(each))]
         if switch:
             self._factors.append(Factor.of((), switch_likelihood(switch, self.slots, fixed)))
         self._rows = set(switch.rows if switch else ())
         self.record = WeighedHypotheses(self.slots.grid.axes, is_switch=bool(switch))
+
+    def _law(self, variable: Variable) -> CPD:
+        """An argument that is a sum over the grid gets a slot of its own, which the closed forms take more readily."""
+
+        def argument(expr: Expr) -> Expr:
+            if targets(expr) and set(targets(expr)) <= set(self.slots.grid.axes) & set(self._known):
+                value = evaluate(expr, self._known)
+                is_rational = isinstance(value, RationalFunction) and all(type(x) is Symbol for x in value.atoms)
+                if is_rational and len(value.top) + len(value.bottom) > 2:
+                    return Const(self.slots.add(self.slots.grid.evaluate(expr)))
+            return expr
+
+        cpd = variable.cpd
+        return cpd._replace(arguments=tuple(map(argument, cpd.arguments))) if type(cpd) is Parametric else cpd
 
     def _sums(self, formulas: Sequence[Expr]) -> list[Scalar]:
         if not _is_arithmetic(tuple(formulas)):
@@ -133,17 +159,18 @@ class Prediction:
 
     def __init__(self, hypotheses: Hypotheses, variable: Variable) -> None:
         cpd, symbol = variable.cpd, variable.symbol
-        # Where the support moves with the hypotheses, the CDF may be level and a quantile a fraction.
-        if type(cpd) is not Parametric or not symbol or any(end and type(end) is not Const for end in _ends(cpd)):
+        if type(cpd) is not Parametric or not symbol:
             raise NoGeneralFormulaError
         self.hypotheses, self.variable = hypotheses, variable
+        self.has_moving_ends = bool(targets(cpd.family.bound(cpd.family.ends, cpd.arguments)))
         self.x = Symbol("x", symbol.range, whole=symbol.whole)
         self._own, self._place = ref(variable), Const(RationalFunction.of(self.x))
+        self.is_at_most = holds(op.AT_MOST, self._own, self._place)
 
     @cached_property
     def below(self) -> RationalFunction:
         """The CDF."""
-        return self._given_a_hypothesis(holds(op.AT_MOST, self._own, self._place))
+        return self._given_a_hypothesis(self.is_at_most)
 
     @cached_property
     def above(self) -> RationalFunction:
@@ -162,10 +189,6 @@ class Prediction:
         return chance
 
 
-def _ends(cpd: Parametric) -> tuple[Expr | None, Expr | None]:
-    return cpd.family.bound(cpd.family.ends, cpd.arguments)
-
-
 def _takes_slots(variable: Variable) -> bool:
     return isinstance(variable.cpd, Parametric | Deterministic | Weighted) and _is_arithmetic(variable.cpd)
 
@@ -175,7 +198,7 @@ def _is_arithmetic(node: object) -> bool:
     return not any(part.type.depth or (type(part) is Apply and part.operation is op.MEMBER) for part in walk(node))
 
 
-def _is_plain(conditioned: Conditioned) -> bool:
+def has_plain_evidence(conditioned: Conditioned) -> bool:
     kinds = {type(each) for each in conditioned.evidence}
     return kinds <= {Observation, Draws, Weighting} and not conditioned.model.is_coupled
 
@@ -183,7 +206,7 @@ def _is_plain(conditioned: Conditioned) -> bool:
 def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     asked = request.variables
     formulas = request.formulas if isinstance(request, WeightedSums) else ()
-    if not _is_plain(conditioned) or not conditioned.observed.keys().isdisjoint(asked):
+    if not has_plain_evidence(conditioned) or not conditioned.observed.keys().isdisjoint(asked):
         return None
     if len(asked) == 1 and (found := _flat_mixture(conditioned, asked[0], formulas)):
         conditioned.recorder.add(WeighedHypotheses(asked[0].parents))

@@ -1,9 +1,10 @@
-"""The engine for events about several unbounded counts, each of which is predicted from many hypotheses.
+"""The engine for formulas of several unbounded counts, each of which is predicted from many hypotheses.
 
 Each count is cut to a window of values. The mass outside the windows is 1 less the mass inside, and widens the ball.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from math import prod
 from typing import Any, NamedTuple
 
@@ -23,8 +24,9 @@ from exactbayes.inference.lowering.ball_arrays import BallArrays, enclosed
 from exactbayes.inference.lowering.slots import NOT_GENERAL, NoGeneralFormulaError
 from exactbayes.inference.many_hypotheses import Prediction, WeighedHypotheses, hypotheses_of
 from exactbayes.inference.symbolic import Marginal
-from exactbayes.language.formula.tree import ONE, Expr, can_fail, evaluate, is_finite, replace
+from exactbayes.language.formula.tree import ONE, Expr, can_fail, evaluate, is_finite, replace, targets
 from exactbayes.language.formula.values import TRUTH
+from exactbayes.model.cpds import Deterministic
 from exactbayes.model.state_grid import as_array
 from exactbayes.model.variable import Variable
 
@@ -32,7 +34,7 @@ _FIRST_VALUES = 8
 _MOST_MASSES = 4_000_000
 
 
-class _TooManyValuesError(LimitError):
+class TooManyValuesError(LimitError):
     """Elimination would take far longer still."""
 
     def __init__(self, count: Variable) -> None:
@@ -68,7 +70,7 @@ def window_of(count: Prediction, bits: int) -> Window:
                 raise NoGeneralFormulaError
             low, high = min(low, new.start), max(high, new.stop)
             if len(shares) * (high - low) > _MOST_MASSES:
-                raise _TooManyValuesError(count.variable)
+                raise TooManyValuesError(count.variable)
             point = columns | {count.x: enclosed(np.array(new, dtype=object), bits)}
             block = np.broadcast_to(BallArrays(point, bits).of(count.mass), (len(shares), len(new)))
             masses, unseen = np.hstack([block, masses] if is_down else [masses, block]), unseen - block.sum(axis=1)
@@ -77,54 +79,85 @@ def window_of(count: Prediction, bits: int) -> Window:
         return Window(range(low, high), masses, (outside + light).union(0))
 
 
+class CountFormula:
+    """A formula of predicted counts, which fall into `groups` that are independent of each other."""
+
+    def __init__(self, conditioned: Conditioned, formula: Expr) -> None:
+        while definitions := {each: each.cpd.value for each in targets(formula) if _is_defined(each)}:
+            formula = replace(formula, definitions)
+        counts = targets(formula)
+        if len(counts) < 2 or can_fail(formula) or not is_finite(replace(formula, dict.fromkeys(counts, ONE))):
+            raise NoGeneralFormulaError
+        if not all(each.symbol and each.symbol.whole for each in counts):
+            raise NoGeneralFormulaError
+        self.formula, self.groups = formula, list[list[Prediction]]()
+        for group in dependent_groups(conditioned, counts):
+            members = [each for each in counts if each in group]
+            # Counts that share their hypotheses must be independent under each one.
+            if members[2:] or (members[1:] and not all(x.states for each in members for x in each.parents)):
+                raise NoGeneralFormulaError
+            if members:
+                hypotheses = hypotheses_of(conditioned, members, fewest=1)
+                self.groups.append([Prediction(hypotheses, each) for each in members])
+        self.record = WeighedHypotheses([axis for each in self.groups for axis in each[0].hypotheses.record.variables])
+
+    @property
+    def is_estimated(self) -> bool:
+        return any(group[0].hypotheses.mixture.is_estimated for group in self.groups)
+
+    def _tables(self, bits: int) -> tuple[Any, list[Any], arb]:
+        """The formula over the windows, the masses of each group, and a bound on the probability of all else."""
+        windows = {count.variable: window_of(count, bits) for group in self.groups for count in group}
+        shape = [len(each.values) for each in windows.values()]
+        if prod(shape) > limits.TABLE_CELLS:
+            raise TooManyValuesError(self.groups[0][0].variable)
+        counts: Any = np.ix_(*(np.array(each.values, dtype=object) for each in windows.values()))
+        values = np.broadcast_to(as_array(evaluate(self.formula, dict(zip(windows, counts, strict=True)))), shape)
+        masses = [
+            _joint_masses(group[0].hypotheses.mixture.heavy(bits).shares, [windows[each.variable] for each in group])
+            for group in self.groups
+        ]
+        return values, masses, sum(each.outside for each in windows.values())
+
+    def probability(self, bits: int) -> arb:
+        """That of a formula that is an event."""
+        with ctx.workprec(bits + SPARE_BITS + GUARD_BITS):
+            chance, masses, outside = self._tables(bits + SPARE_BITS)
+            for each in reversed(masses):
+                chance = np.tensordot(chance, each, each.ndim)
+            return chance.item() + outside
+
+    def masses(self, bits: int) -> dict[Any, arb]:
+        """That of each likely value, widened by the probability of all the others."""
+        with ctx.workprec(bits + GUARD_BITS):
+            values, masses, outside = self._tables(bits)
+            found = dict.fromkeys(values.flat, outside)
+            for value, mass in zip(values.flat, reduce(np.multiply.outer, masses).flat, strict=True):
+                found[value] += mass
+            return found
+
+
 def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     assert isinstance(request, WeightedSums)
-    counts = request.variables
-    if not all(_is_plain_event(formula, counts) for formula in request.formulas):
-        return None
-    together = [[each for each in counts if each in group] for group in dependent_groups(conditioned, counts)]
-    # Counts that share their hypotheses must be independent under each one.
-    if any(group[2:] or not all(x.states for each in group for x in each.parents) for group in together if group[1:]):
+    if any(formula.type != TRUTH for formula in request.formulas):
         return None
     try:
-        shared = [(hypotheses_of(conditioned, group, fewest=1), group) for group in together if group]
-        groups = [[Prediction(hypotheses, count) for count in group] for hypotheses, group in shared]
-        chances = [_probability(event, groups, conditioned.settings.digits) for event in request.formulas]
-    except _TooManyValuesError:
+        events = [CountFormula(conditioned, formula) for formula in request.formulas]
+        balls = [event.probability(bits_for(conditioned.settings.digits)) for event in events]
+    except TooManyValuesError:
         raise
     except NOT_GENERAL:
         return None
-    axes = [axis for hypotheses, _ in shared for axis in hypotheses.record.variables]
-    conditioned.recorder.add(WeighedHypotheses(axes))
+    conditioned.recorder.add(events[0].record)
+    chances = (
+        Approximate(event.probability, estimated=event.is_estimated, known=ball)
+        for event, ball in zip(events, balls, strict=True)
+    )
     return Marginal([1, *chances])
 
 
-def _is_plain_event(formula: Expr, counts: Sequence[Variable]) -> bool:
-    """Whether it is true or false at all values of the counts, with no symbol to decide that."""
-    return formula.type == TRUTH and not can_fail(formula) and is_finite(replace(formula, dict.fromkeys(counts, ONE)))
-
-
-def _probability(event: Expr, groups: Sequence[Sequence[Prediction]], digits: int) -> Approximate:
-    """The groups are independent of each other."""
-
-    def ball(bits: int) -> arb:
-        bits += SPARE_BITS
-        windows = {count.variable: window_of(count, bits) for group in groups for count in group}
-        shape = [len(each.values) for each in windows.values()]
-        if prod(shape) > limits.TABLE_CELLS:
-            raise _TooManyValuesError(groups[0][0].variable)
-        values: Any = np.ix_(*(np.array(each.values, dtype=object) for each in windows.values()))
-        truths = as_array(evaluate(event, dict(zip(windows, values, strict=True))))
-        chance = np.broadcast_to(truths.astype(int), shape).astype(object)
-        with ctx.workprec(bits + GUARD_BITS):
-            for group in reversed(groups):
-                shares = group[0].hypotheses.mixture.heavy(bits).shares
-                masses = _joint_masses(shares, [windows[count.variable] for count in group])
-                chance = np.tensordot(chance, masses, len(group))
-            return chance.item() + sum(each.outside for each in windows.values())
-
-    first = ball(bits_for(digits))
-    return Approximate(ball, estimated=any(group[0].hypotheses.mixture.is_estimated for group in groups), known=first)
+def _is_defined(variable: Variable) -> bool:
+    return type(variable.cpd) is Deterministic and not variable.states and not variable.faults
 
 
 def _joint_masses(shares: Any, windows: Sequence[Window]) -> Any:

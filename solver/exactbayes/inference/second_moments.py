@@ -89,6 +89,9 @@ def family_moments(conditioned: Conditioned, formula: Expr) -> tuple[list[Expr],
     The draws tell nothing about their parents, and their tables would be large.
     """
     means, variances, draws = [], [], list[Variable]()
+    match formula:
+        case Ref(Variable(cpd=Deterministic(value), states=None)):
+            formula = value
     for term in terms_of(formula, ONE):
         match term:
             case Apply(op.MULTIPLY, [Const() as slope, Ref(Variable(cpd=Parametric(family, arguments)) as draw)]):

@@ -32,7 +32,7 @@ from exactbayes.queries.tabulating import defined_rows, tabulation
 if TYPE_CHECKING:
     from exactbayes.queries.distributions.arm_distribution import ArmDistribution
     from exactbayes.queries.distributions.count_distribution import CountDistribution
-    from exactbayes.queries.distributions.mixture_distribution import MixtureDistribution
+    from exactbayes.queries.distributions.mixture_distribution import WindowedDistribution
     from exactbayes.queries.distributions.node_distribution import NodeDistribution
 
 
@@ -71,7 +71,8 @@ def posterior(conditioned: Conditioned, subjects: Sequence[Subject]) -> Result:
     arms = _from_arms(conditioned, variable)
     if arms and arms.family:
         return densities.family_result(conditioned, name, arms.family, None)
-    if numerical := arms or distribution_from_nodes(conditioned, variable):
+    tabulated = arms or distribution_from_nodes(conditioned, variable)
+    if numerical := tabulated or distribution_from_hypotheses(conditioned, variable):
         return curve(conditioned, subject, numerical, is_count=False)
     found = densities.distribution_of(conditioned, variable)
     try:
@@ -127,7 +128,7 @@ def distribution(conditioned: Conditioned, subject: Subject) -> Distribution:
     return found or _distribution_of(conditioned, variable)
 
 
-def distribution_from_hypotheses(conditioned: Conditioned, variable: Variable) -> "MixtureDistribution | None":
+def distribution_from_hypotheses(conditioned: Conditioned, variable: Variable) -> "WindowedDistribution | None":
     """The distribution of a real variable or an unbounded count, if it is a mixture over many hypotheses."""
     if variable.states or not may_have_many_hypotheses(conditioned, [variable]):
         return None
@@ -169,4 +170,8 @@ def entropy(conditioned: Conditioned, subjects: Sequence[Subject]) -> Scalar:
         return FiniteDistribution(*defined_rows(range(len(weights)), variables, weights)).entropy()
     if len(variables) > 1:
         raise InputError("the joint entropy is given for finite variables only")
+    if may_have_many_hypotheses(conditioned, variables):
+        from exactbayes.queries import densities
+
+        return densities.distribution_of(conditioned, variables[0]).entropy()
     return _distribution_of(conditioned, variables[0]).entropy()

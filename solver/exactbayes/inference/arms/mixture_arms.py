@@ -33,10 +33,12 @@ class MixtureVariable(RandomVariable):
     """The light hypotheses are left out, and their mass is lost."""
 
     def __init__(self, prediction: Prediction) -> None:
+        if prediction.has_moving_ends:
+            raise UnresolvedTableError  # Each hypothesis would put a kink in the table.
         shares, errors, columns = prediction.hypotheses.mixture.floats
         is_heavy = shares > _LEAST_MASS / len(shares)
-        self._shares = shares[is_heavy]
-        self._columns = {slot: column[is_heavy] for slot, column in columns.items()}
+        self.shares = shares[is_heavy]
+        self.columns = {slot: column[is_heavy] for slot, column in columns.items()}
         self._lost = float(shares[~is_heavy].sum() + errors.sum())
         self._x = prediction.x
         self._sides = in_floats_over(prediction.below), in_floats_over(prediction.above)
@@ -55,10 +57,10 @@ class MixtureVariable(RandomVariable):
 
     def _average(self, side: int, x: Floats) -> Floats:
         chances = np.empty(len(x))
-        step = max(_MASSES_AT_ONCE // len(self._shares), 1)
+        step = max(_MASSES_AT_ONCE // len(self.shares), 1)
         for start in range(0, len(x), step):
-            cells = self._sides[side](self._columns | {self._x: x[start : start + step, None]})
-            chances[start : start + step] = (cells * self._shares).sum(axis=1)
+            cells = self._sides[side](self.columns | {self._x: x[start : start + step, None]})
+            chances[start : start + step] = (cells * self.shares).sum(axis=1)
         if not np.isfinite(chances).all():
             raise UnresolvedTableError
         return chances.clip(0, 1)

@@ -1,14 +1,14 @@
 """The likelihood of many rows of data over a grid of parameters, by interval arithmetic on its logarithm in floats."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
+from functools import reduce
 from math import prod
 from typing import Any
 
 import numpy as np
 from flint import arb, ctx
 
-from exactbayes.algebra.approximate import Approximate
+from exactbayes.algebra.approximate import Approximate, fixed_number
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.array_formulas import LOGISTIC, UnsuitedError, as_float
 from exactbayes.inference.lowering.grid_factors import remembered
@@ -105,15 +105,10 @@ def _exponentials(logs: Intervals) -> Any:
         raise UnsuitedError
 
     def cell(middle: float, radius: float) -> Approximate:
-        ball = arb(middle, radius).exp()
-        return Approximate(partial(_as_it_is, ball), estimated=True, known=ball)
+        return fixed_number(arb(middle, radius).exp(), estimated=True)
 
     with ctx.workprec(_BALL_BITS):
         return np.frompyfunc(cell, 2, 1)(middles, radii)
-
-
-def _as_it_is(ball: arb, _: int) -> arb:
-    return ball
 
 
 def _enclosed(values: Sequence[Value]) -> Intervals:
