@@ -38,6 +38,7 @@ from exactbayes.language.formula.tree import (
     can_fail,
     evaluate,
     holds,
+    rational,
     ref,
     targets,
     walk,
@@ -161,7 +162,7 @@ class Prediction:
         cpd, symbol = variable.cpd, variable.symbol
         if type(cpd) is not Parametric or not symbol:
             raise NoGeneralFormulaError
-        self.hypotheses, self.variable = hypotheses, variable
+        self.hypotheses, self.variable, self._cpd = hypotheses, variable, cpd
         self.has_moving_ends = bool(targets(cpd.family.bound(cpd.family.ends, cpd.arguments)))
         self.x = Symbol("x", symbol.range, whole=symbol.whole)
         self._own, self._place = ref(variable), Const(RationalFunction.of(self.x))
@@ -179,6 +180,14 @@ class Prediction:
     @cached_property
     def mass(self) -> RationalFunction:
         return self._given_a_hypothesis(holds(op.EQUAL, self._own, self._place))
+
+    @property
+    def start_of_a_level_density(self) -> Scalar | None:
+        """The lower end, if each hypothesis has a level density from there. Their mixture then never rises."""
+        is_level = self.variable.is_real and OWN not in targets(self._cpd.family.density)
+        if not is_level or self.hypotheses.record.is_switch or not all(each.states for each in self.variable.parents):
+            return None
+        return rational(self._cpd.family.bound(self._cpd.family.ends[0], self._cpd.arguments))
 
     def moment(self, order: int) -> Scalar:
         return self.hypotheses.means([apply(op.POWER, self._own, Const(order))])[0]

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from exactbayes.algebra.scalars import derivative
+from exactbayes.algebra.simplify import simplify
 from exactbayes.inference.arms.arm_engine import estimated
 from exactbayes.inference.arms.mixture_arms import MixtureVariable
 from exactbayes.inference.conditioned import Conditioned
@@ -43,7 +44,7 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     try:
         hypotheses = hypotheses_of(conditioned, request.variables)
         x, y = (Prediction(hypotheses, each) for each in (*targets(bound), own.target))
-        if hypotheses.means([holds(op.AND, x.is_at_most, y.is_at_most)]) != [x.below * y.below]:
+        if not _are_independent(x, y):
             return None
         read = partial(_chance, MixtureVariable(x), x, y, bound, is_below)
         chance = estimated(read, conditioned.settings.digits, depths=0)
@@ -51,6 +52,15 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
         return None
     conditioned.recorder.add(hypotheses.record)
     return Marginal([1, chance])
+
+
+def _are_independent(x: Prediction, y: Prediction) -> bool:
+    """Under each hypothesis. Data that bear on both, as in a switchpoint, must leave a joint CDF that is a product."""
+    parents = (*x.variable.parents, *y.variable.parents)
+    if all(each.states for each in parents) and not x.hypotheses.record.is_switch:
+        return True
+    [joint] = x.hypotheses.means([holds(op.AND, x.is_at_most, y.is_at_most)])
+    return simplify(joint - x.below * y.below) == 0
 
 
 def _chance(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from math import prod
 
 import numpy as np
@@ -21,9 +21,9 @@ from exactbayes.inference.factors.factor import Factor, multiply, sum_out
 from exactbayes.inference.lowering.constant_propagation import propagate
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.lowering.draw_summaries import as_tally, summarised
-from exactbayes.inference.lowering.grid_factors import Fixed, factor_on
+from exactbayes.inference.lowering.grid_factors import Fixed, factor_on, remembered
 from exactbayes.inference.lowering.plates import Plate, over_a_grid, pooled_kernel
-from exactbayes.inference.lowering.slots import enclosed_cells
+from exactbayes.inference.lowering.slots import FEWEST_CELLS, enclosed_cells
 from exactbayes.inference.lowering.sufficient_statistics import FEWEST_IN_FLOATS, FullSample, PoleError, has_statistics
 from exactbayes.language.formula.tree import rational, targets
 from exactbayes.language.formula.values import Value
@@ -164,8 +164,10 @@ def _pooled(draws: Draws, tally: DrawCounts, fixed: Fixed, settings: Settings) -
     is_entangled = not family.lists and not _has_statistics(family)
     if is_entangled and (factor := over_a_grid(Plate.of(element, (), numbers, counts, fixed), fixed, settings)):
         return factor
+    inputs = numbers, counts, [fixed.get(each) for each in element.parents]
     try:
-        return _over_a_fine_grid(element.cpd, rows, fixed) or _through_one_draw(draws, rows, fixed, settings)
+        factor = remembered(element, FullSample, inputs, partial(_over_a_fine_grid, element.cpd, rows, fixed))
+        return factor or _through_one_draw(draws, rows, fixed, settings)
     except PoleError:
         return None
 
@@ -197,5 +199,5 @@ def _over_a_fine_grid(cpd: Parametric, rows: FullSample, fixed: Fixed) -> Factor
         )
         return rows.pool(one) if len(one.terms) == 1 else one
 
-    cells = enclosed_cells(likelihood, list(map(grid.evaluate, cpd.arguments)))
+    cells = enclosed_cells(likelihood, list(map(grid.evaluate, cpd.arguments)), FEWEST_CELLS)
     return None if cells is None else factor_on(grid, cells)

@@ -102,10 +102,12 @@ class Slots:
         return self.grid.filled(computable_cells(formula, values, exact))
 
 
-def enclosed_cells(likelihood: Callable[..., Kernel], arguments: Sequence[Any]) -> Any | None:
+def enclosed_cells(
+    likelihood: Callable[..., Kernel], arguments: Sequence[Any], fewest: int = FEWEST_ENCLOSED_CELLS
+) -> Any | None:
     """A cell for each combination of the arguments, or None unless they are many and all bound to be irrational."""
     arrays = list(map(as_array, arguments))
-    if prod(np.broadcast_shapes(*(each.shape for each in arrays))) < FEWEST_ENCLOSED_CELLS:
+    if prod(np.broadcast_shapes(*(each.shape for each in arrays))) < fewest:
         return None
     if not all(_is_number(value) for each in arrays for value in each.flat):
         return None

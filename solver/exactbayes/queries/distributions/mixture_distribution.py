@@ -94,7 +94,8 @@ class MixtureDistribution(WindowedDistribution):
 
     def __init__(self, prediction: Prediction, in_full: Callable[[], Distribution]) -> None:
         super().__init__(prediction.variable.name, cache(partial(_masses, prediction)), in_full)
-        self._hypotheses, self._x, self._below = prediction.hypotheses, prediction.x, prediction.below
+        self._prediction, self._hypotheses = prediction, prediction.hypotheses
+        self._x, self._below = prediction.x, prediction.below
         self._cdf_of_a_count = cache(partial(self._cdf, bits=SEARCH_BITS))
 
     def _cdf(self, x: Scalar, bits: int, repeats: int = _STEPS_TO_A_ROOT) -> arb:
@@ -125,6 +126,11 @@ class MixtureDistribution(WindowedDistribution):
                 if is_inside and self._cdf(before, bits, repeats=2) < q < self._cdf(after, bits, repeats=2):
                     return arb(before).union(arb(after))
         return rising_root(lambda x: self._cdf(x, bits) - q, low, high, bits)
+
+    def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
+        if (start := self._prediction.start_of_a_level_density) is not None and _is_in_the_bulk(mass):
+            return start, self.quantile(mass)
+        return super().hdi(mass)
 
     def _rough_cdf(self, x: float) -> float:
         low, high = float_ends(*self._x.range[:2])
