@@ -75,12 +75,16 @@ def lasso(random, law, size, rows):
     for pair in range(pairs):
         design[pair, :, 2 * pair : 2 * pair + 2] = lengths[pair]
     problem = regression(f"Laplace(0, {scale})", law, design.reshape(-1, 2 * pairs), seen.ravel(), 1)
-    nodes, masses = np.polynomial.legendre.leggauss(120)
-    half = 30 * scale * ((nodes + 1) / 2) ** 3
-    axis, masses = np.concatenate([-half, half]), np.tile(masses * (nodes + 1) ** 2 * np.exp(-half / scale), 2)
-    b = np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1)
-    logs = log_likelihood(law, seen[0], b @ lengths[0].T)
-    weights = masses * (np.exp(logs - logs.max()) @ masses)
+    nodes, spans = np.polynomial.legendre.leggauss(100)
+    low, high = -30 * scale, 30 * scale
+    for _ in range(3):
+        # Each pass narrows the range, which is split at the kink.
+        axis = np.concatenate([end * (nodes + 1) / 2 for end in (low, high)])
+        masses = np.concatenate([abs(end) * spans for end in (low, high)]) * np.exp(-abs(axis) / scale)
+        logs = log_likelihood(law, seen[0], np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1) @ lengths[0].T)
+        joint = np.outer(masses, masses) * np.exp(logs - logs.max())
+        weights, held = joint.sum(axis=1), axis[np.concatenate(np.nonzero(joint > 1e-13 * joint.max()))]
+        low, high = min(1.3 * held.min(), -0.01), max(1.3 * held.max(), 0.01)
     weights /= weights.sum()
     mean = weights @ axis
     truths = {

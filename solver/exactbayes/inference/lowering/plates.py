@@ -29,7 +29,7 @@ from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.families import OWN, Family
 from exactbayes.model.state_grid import StateGrid, require_cells
-from exactbayes.model.variable import Variable
+from exactbayes.model.variable import Variable, once_per_variable
 from exactbayes.runtime import Settings
 
 FEWEST_POOLED = 12
@@ -85,11 +85,17 @@ def pooled_plates(
     if not variables:
         return {}
     question = [*variables, settings.arithmetic, *fixed, *fixed.values()]
-    earlier, pooled = variables[-1].memo.get(pooled_plates, ([], {}))
+    earlier, pooled = kept = _last_pooled(variables[-1])
     if len(earlier) != len(question) or not all(map(is_, earlier, question)):
         pooled = _pooled(variables, fixed, settings)
-        variables[-1].memo[pooled_plates] = question, pooled
+        kept[:] = question, pooled
     return dict(pooled)
+
+
+@once_per_variable
+def _last_pooled(_: Variable) -> list[Any]:
+    """What was last asked of the plates that end in a variable, and their factors."""
+    return [[], {}]
 
 
 def _pooled(
