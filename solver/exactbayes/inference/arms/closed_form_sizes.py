@@ -32,11 +32,13 @@ _MOST_DEGREE_OF_SEVERAL = 1_000
 _MOST_DEGREE_OF_A_DIFFERENCE = 250
 _MOST_DEGREE_UNDER_ROOTS = 250
 _MOST_DEGREE_OF_A_DENSITY = 60
+_MOST_DEGREE_OF_A_LONG_SUM = 40
 _MOST_DEGREE_UNDER_PRODUCTS = 12
 _MOST_ARMS_UNDER_PRODUCTS = 3
 _MOST_NORMALS_IN_ORDER = 3
 _MOST_DRAWS = 1_000
 _MOST_SUMMANDS = 8
+_MOST_SIMPLE_SUMMANDS = 12
 _MOST_PIECES_OF_A_DENSITY = 100
 _MOST_STAGES_OF_A_DENSITY = 24
 _MOST_UNLIKE_RIVALS = 12
@@ -64,7 +66,9 @@ def suits_elimination(composer: Composer, read: str, digits: int) -> bool:
         return True  # Elimination is slower, but proves any number of digits.
     if read == "moment" and operations.isdisjoint({*_EXTREMES, "range", "abs", "censoring"}):
         return True  # Without cases, the integrals come apart.
-    if any(_summands(composer, each, read) > _MOST_SUMMANDS for each in composer.sums):
+    summands = max((_summands(composer, each, read) for each in composer.sums), default=0)
+    are_simple = degree <= _MOST_DEGREE_OF_A_LONG_SUM and "Uniform" not in families
+    if summands > (_MOST_SIMPLE_SUMMANDS if are_simple else _MOST_SUMMANDS):
         return False
     if len(arms) == 2 and _are_polynomial(arms) and "scaling" not in operations:
         # The cases of these meet on the diagonal alone, as those of a comparison do.
@@ -78,7 +82,9 @@ def suits_elimination(composer: Composer, read: str, digits: int) -> bool:
     if any(arm.kernel for arm in arms) and not _are_polynomial(arms):
         # Beside one arm that is integrated numerically, the CDFs of the others leave a single integral.
         closed = [arm for arm in arms if not arm.kernel or _has_closed_total(*arm.kernel)]
-        is_small = len(arms) <= _MOST_ARMS_UNDER_PRODUCTS and _degree(closed) <= _MOST_DEGREE_UNDER_ROOTS
+        is_ordering = read == "probability" and summands <= 2 and operations <= {*_LINEAR, *_EXTREMES, "order"}
+        most_arms = _MOST_UNLIKE_RIVALS if is_ordering else _MOST_ARMS_UNDER_PRODUCTS
+        is_small = len(arms) <= most_arms and _degree(closed) <= _MOST_DEGREE_UNDER_ROOTS
         return is_small and len(arms) - len(closed) <= int(read != "distribution")
     if read == "distribution":
         is_small = degree <= (_MOST_DEGREE_OF_A_DENSITY if len(arms) == 2 else _MOST_DEGREE_UNDER_PRODUCTS)

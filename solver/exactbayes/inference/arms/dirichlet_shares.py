@@ -161,8 +161,9 @@ def _broken_stick(shares: Sequence[Variable], slopes: Sequence[Rational], alpha:
     for slope in others:
         added = [place for place, each in enumerate(slopes) if each == slope]
         name, whole = (" + ".join(names[place] for place in sorted(part)) for part in (taken, taken + added))
+        name = f"({name})" if taken[1:] else name
         if slope != others[-1]:
-            name = f"({name})/({whole})" if taken[1:] else f"{name}/({whole})"
+            name = f"{name}/({whole})"
         a, b = (total([alpha[place] for place in part]) for part in (taken, added))
         part = apply(op.MULTIPLY, _stand_in(shares[0], name, "Beta", a, b), subtract(combination, Const(slope)))
         combination, taken = apply(op.ADD, part, Const(slope)), taken + added

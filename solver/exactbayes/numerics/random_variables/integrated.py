@@ -16,6 +16,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import enclose
 from exactbayes.numerics.evaluators.floats import FLOAT_BITS
 from exactbayes.numerics.evaluators.vectorised import logs_and_signs
+from exactbayes.numerics.quadrature.adaptive import DivergenceError
 from exactbayes.numerics.quadrature.univariate import Univariate
 from exactbayes.numerics.random_variables.convolutions import Errors, Powers, RandomVariable
 from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, Tails, UnresolvedTableError, gauss_rule
@@ -59,7 +60,10 @@ class Integrated(RandomVariable):
         return before[cells] + below, after[cells] + above
 
     def _cells_at(self, fineness: Fineness) -> _Cells:
-        integrals = self._line.panel_integrals(max(_LEAST_BITS, ceil(fineness.depth / log(2))))
+        try:
+            integrals = self._line.panel_integrals(max(_LEAST_BITS, ceil(fineness.depth / log(2))))
+        except DivergenceError:
+            raise UnresolvedTableError from None  # Elimination will say which posterior is improper.
         total = sum((each.ball for each in integrals), arb(0))
         finite = [(panel, ends, ball / total) for panel, ball in integrals if (ends := panel.ends)]
         if not finite or not total.is_finite() or total.contains(0):
