@@ -1,6 +1,7 @@
 """Formulas of independent posteriors, and posteriors that have no formula."""
 
 from fractions import Fraction
+from math import comb
 
 import numpy as np
 import pytest
@@ -154,3 +155,34 @@ def test_two_arms_of_modest_size_keep_their_fractions_and_proofs():
 def test_a_formula_that_cannot_be_rearranged_goes_to_elimination():
     variables = {"u": "Uniform(0, 1)", "v": "Uniform(0, 1)", "y": "u if u < 1/2 else 1 - u"}
     assert eb.load({"variables": variables}).ask("P(v >= y)").value == Fraction(3, 4)
+
+
+def test_a_kink_beside_a_knot_is_not_missed():
+    # The sum of two has a kink at its median, where a table's first knot is sought.
+    model = problem("variables:\n  u[i in 1..4]: Uniform(0, 5)\n  z: StudentT(5, 0, 1/1000000)")
+    assert model.ask("P(sum(u) + z < 5)").value == pytest.approx(1 / 24, rel=1e-8)
+
+
+def test_many_like_draws_of_any_family():
+    model = problem("variables:\n  z[i in 1..40]: Normal(0, 1)\n  u[i in 1..30]: Uniform(0, 1)")
+    assert model.ask("P(sum(x^2 for x in z) > 50)").value == pytest.approx(stats.chi2.sf(50, 40), rel=1e-8)
+    assert model.ask("median(prod(u))").value == pytest.approx(np.exp(-stats.gamma.median(30)), rel=1e-7, abs=0)
+    assert model.ask("variance(sum(x^2 for x in u) + 3)").value == 30 * Fraction(4, 45)
+
+
+def test_a_posterior_of_no_family_is_an_arm_only_if_it_is_proper():
+    variables = {
+        "humps": {"range": ["-inf", "inf"], "density": "exp(-(humps + 20)^4) + 3 * exp(-(humps - 300)^4)"},
+        "y": {"range": [0, "inf"], "density": "exp(-y^3 - y)"},
+        "endless": {"range": [1, "inf"], "density": "1/sqrt(endless + 1/endless^3)"},
+    }
+    model = eb.load({"variables": variables})
+    assert model.ask("P(humps + y > 100)").value == pytest.approx(3 / 4, rel=1e-8)
+    with pytest.raises(eb.NoAnswerError, match="`endless` is improper"):
+        model.ask("P(endless + y > 0)")
+
+
+def test_collecting_coupons_takes_a_sum_of_unlike_waits():
+    model = problem("variables:\n  wait[i in 1..30]: Geometric((31 - i)/30, start=1)")
+    truth = sum((-1) ** k * comb(30, k) * Fraction(30 - k, 30) ** 120 for k in range(31))
+    assert model.ask("P(sum(wait) <= 120)").value == truth
