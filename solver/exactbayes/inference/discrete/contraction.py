@@ -21,7 +21,7 @@ Targets = Sequence[Sequence[Axis]]
 
 # The most that a quick plan is made for. Beyond it, pruning and a search for the order pay for themselves.
 _QUICK_FACTORS = 600
-_FLOAT_SIZES = PlanSizes(most_work=4_000_000, small_step=3000, shared_bits=11, widened_bits=8, fill_bits=16)
+_FLOAT_SIZES = PlanSizes(most_work=4_000_000, small_step=3000, shared_bits=11, widened_bits=7, fill_bits=14)
 _INTEGER_SIZES = PlanSizes(most_work=300_000, small_step=128, shared_bits=7, widened_bits=5, fill_bits=9)
 _QUICK_INTEGER_BITS = 10_000
 _QUICK_PRODUCT_BITS = 400_000_000
