@@ -42,6 +42,8 @@ def _by_a_shortcut(
             return conditioned.expectations([narrow(each) for each in [means[0], square][:highest]])
         mean, *squares = _powers_of_sum(conditioned, list(map(narrow, means)), highest)
         return [mean, *(x + _powers_of_sum(conditioned, list(map(narrow, variances)), 1)[0] for x in squares)]
+    if type(formula) is Ref and type(formula.target.cpd) is not Deterministic:
+        return None
     # The total of many stages has far more values than their states do.
     is_staged = any(variable.is_decision for variable in conditioned.mentioned)
     terms = terms_of(formula, ONE, conditioned.observed if is_staged else None)

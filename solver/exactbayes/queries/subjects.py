@@ -100,6 +100,8 @@ def narrowed(conditioned: Conditioned, subject: Subject) -> Expr:
     The textbook policy keeps a formula of finite variables whole, or else makes one variable of it.
     """
     _require_value(conditioned, subject)
+    if type(subject.expr) is tree.Ref:
+        return subject.expr
     if conditioned.recorder.textbook:
         variables = tree.targets(subject.expr)
         if all(each.states for each in variables):

@@ -51,8 +51,7 @@ class _Candidate(NamedTuple):
 
 
 def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
-    real_data = sum(each.is_real for each in conditioned.observed)
-    return over_chain(conditioned, partial(_marginal, request, real_data), lambda grid: grid.marginal(request))
+    return over_chain(conditioned, partial(_marginal, request), lambda grid: grid.marginal(request))
 
 
 def over_chain(
@@ -113,7 +112,7 @@ def _candidate(evidence: tuple[Evidence, ...], names: Namespace) -> _Candidate |
         unknowns = chain.unknowns
         with suppress(UnsuitedError, UnsettledError):
             if all(each.states for each in unknowns):
-                return ChainGrid(chain, sum(each.is_real for each in known))
+                return ChainGrid(chain)
             if not all(each.is_real and type(each.cpd) is Parametric for each in unknowns):
                 return past_reach(unknowns, "their priors must be all on grids, or all of named real families")
             if len(unknowns) > limits.NUMERIC_DIMENSIONS:
@@ -148,7 +147,7 @@ def _terms(known: Known, unknowns: int) -> float:
     return len(known) ** unknowns if all(each.states for each in known) else np.inf
 
 
-def _marginal(request: Request, real_data: int, posterior: NodePosterior) -> Marginal:
+def _marginal(request: Request, posterior: NodePosterior) -> Marginal:
     assert isinstance(posterior, ChainPosterior)
     match request:
         case WeightedSums(formulas):
@@ -157,7 +156,7 @@ def _marginal(request: Request, real_data: int, posterior: NodePosterior) -> Mar
             values = [Const(value, variable.type) for value in variable.finite.values]
             return Marginal([_expectation(posterior, holds(op.EQUAL, ref(variable), each)) for each in values])
         case TotalWeight():
-            return Marginal([posterior.total()], order=real_data)
+            return Marginal([posterior.total()], order=posterior.chain.real_data)
     raise UnsuitedError
 
 

@@ -32,8 +32,8 @@ _LEAST_ROUNDING = 1e-10
 class ChainGrid:
     """The logarithm of the prior times the likelihood in each cell."""
 
-    def __init__(self, chain: HiddenChain, real_data: int) -> None:
-        self._chain, self._real_data = chain, real_data
+    def __init__(self, chain: HiddenChain) -> None:
+        self._chain = chain
         unknowns = chain.unknowns
         if prod(each.finite.size for each in unknowns) * chain.operations > _MOST_OPERATIONS:
             raise UnsuitedError
@@ -50,7 +50,7 @@ class ChainGrid:
         is_of_unknowns = all(each in unknowns for each in request.variables)
         match request:
             case TotalWeight():
-                return Marginal(self._weights([]), order=self._real_data)
+                return Marginal(self._weights([]), order=self._chain.real_data)
             case JointWeights(variables) if is_of_unknowns:
                 return Marginal(self._weights(variables))
             case WeightedSums(formulas) if is_of_unknowns:
@@ -78,7 +78,7 @@ class ChainGrid:
         is_polynomial = is_smooth(formula) and degree(self._chain, formula) <= MOST_DEGREE
         if others or not self._chain.has_state(state) or not is_polynomial:
             raise UnsuitedError
-        own, chances = self._smoother(state, 0.5)
+        own, chances = self._smoother(state, None)
         weights = np.exp(self._logs - self._logs.max()).reshape(-1, 1)
         terms = (
             weights / weights.sum() * chances * at_each_value(formula, state, own, self._chain.unknowns, self._values)

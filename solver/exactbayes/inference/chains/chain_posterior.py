@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.inference.chains.hidden_chain import Boxes, HiddenChain, Known, distinct_rows
+from exactbayes.inference.chains.hidden_chain import Boxes, HiddenChain, Known, Smoother, distinct_rows
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.multilevel.model_layout import Layout
@@ -20,7 +21,7 @@ from exactbayes.model.variable import Variable
 from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes
-from exactbayes.numerics.quadrature.node_rules import DEPTH, Lattice, Nodes, UnsettledError
+from exactbayes.numerics.quadrature.node_rules import DEPTH, Lattice, NodeRule, Nodes, UnsettledError
 from exactbayes.numerics.quadrature.several_peaks import SeveralLattices
 
 _MOST_BOX_OPERATIONS = 1e8
@@ -115,7 +116,7 @@ class ChainPosterior(NodePosterior):
         )
         super().__init__(layout, Survey(peaks[0], seeds, "filtered"), lattice)
         self.chain = layout.chain
-        self._smoothers: dict[float, Any] = {}
+        self._smoothers: dict[float, tuple[Array, Smoother]] = {}
 
     def with_extreme(self, groups: Sequence[Variable], side: int) -> NodePosterior:
         """The states are not independent given the unknowns, as groups are."""
@@ -128,13 +129,22 @@ class ChainPosterior(NodePosterior):
             raise UnsuitedError
         return states
 
+    def mean(self, formula: Expr, rule: NodeRule | None = None) -> Approximate:
+        """Of a formula that is a polynomial in any real state."""
+        return self._mean(lambda nodes: self._weighed(formula, nodes, None), self.rule)
+
     def _sample(self, formula: Expr, nodes: Nodes) -> tuple[Array, Array]:
-        values = self.layout.values(nodes.points)[0]
+        return self._weighed(formula, nodes, nodes.step)
+
+    def _weighed(self, formula: Expr, nodes: Nodes, step: float | None) -> tuple[Array, Array]:
         if not (states := self.draws_behind(formula)):
+            values = self.layout.values(nodes.points)[0]
             return in_floats(formula, dict(zip(self.layout.shared, values.T, strict=True))), nodes.weights
         if nodes.step not in self._smoothers:
-            self._smoothers[nodes.step] = self.chain.smoother(values)
-        own, chances = self._smoothers[nodes.step](states[0], nodes.step)
+            values = self.layout.values(nodes.points)[0]
+            self._smoothers[nodes.step] = values, self.chain.smoother(values)
+        values, smoother = self._smoothers[nodes.step]
+        own, chances = smoother(states[0], step)
         return at_each_value(formula, states[0], own, self.layout.shared, values), nodes.weights[:, None] * chances
 
 

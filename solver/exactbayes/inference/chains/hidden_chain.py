@@ -9,12 +9,15 @@ import numpy as np
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.scalars import SCALAR
+from exactbayes.algebra.signs import range_of
 from exactbayes.errors import LimitError, listing
 from exactbayes.inference.lowering.array_formulas import UnsuitedError
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, targets
 from exactbayes.language.formula.values import TRUTH, Type
 from exactbayes.model.cpds import Parametric
+from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.budgets import SAMPLER
 from exactbayes.numerics.evaluators.box_evaluator import BoxEvaluator
@@ -24,6 +27,10 @@ from exactbayes.numerics.evaluators.nodes import Node
 
 Known: TypeAlias = Mapping[Variable, Const]
 """The observed values."""
+
+Smoother: TypeAlias = Callable[[Variable, float | None], tuple[Any, Array]]
+"""Gives the values of a state at each node, and their weights. Those of a real state are as fine as suits a lattice
+with some step. With no step, they are just enough for the mean of a polynomial of `MOST_DEGREE`."""
 
 MOST_DEGREE = 2
 """Of a formula whose mean is known to exist."""
@@ -74,6 +81,8 @@ class HiddenChain(ABC):
     """
 
     unknowns: list[Variable]
+    real_data: int
+    """How many of the data have a density, and not a mass."""
     operations: float
     """About the cost of one node."""
 
@@ -90,8 +99,8 @@ class HiddenChain(ABC):
         """
 
     @abstractmethod
-    def smoother(self, values: Array) -> Callable[[Variable, float], tuple[Any, Array]]:
-        """Gives the values and weights of a state at each node. Those of a real one are as fine as suits a step."""
+    def smoother(self, values: Array) -> Smoother:
+        """By a forward and a backward pass."""
 
     @abstractmethod
     def has_state(self, variable: Variable) -> bool:
@@ -121,9 +130,13 @@ def degree(chain: HiddenChain, formula: Expr) -> float:
             return sum(degree(chain, each) for each in operands)
         case Apply(op.POWER, [base, Const(int(exponent))]) if exponent > 0:
             return exponent * degree(chain, base)
-        case Apply(op.SQRT, [base]):
+        case Apply(op.SQRT, [base]) if set(targets(base)) <= set(chain.unknowns):
             return degree(chain, base) / 2
-    return 0 if all(each.states for each in targets(formula)) else inf
+    reals = [each for each in targets(formula) if not each.states]
+    if not reals:
+        return 0
+    value = StateGrid(reals).evaluate(formula) if set(targets(formula)) <= set(chain.unknowns) else None
+    return 0 if isinstance(value, SCALAR) and None not in range_of(value)[:2] else inf
 
 
 def past_reach(unknowns: Sequence[Variable], reason: str) -> LimitError:

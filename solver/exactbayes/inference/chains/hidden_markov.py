@@ -11,7 +11,7 @@ import numpy as np
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.inference.chains.hidden_chain import MOST_FLOATS, Boxes, HiddenChain, Known
+from exactbayes.inference.chains.hidden_chain import MOST_FLOATS, Boxes, HiddenChain, Known, Smoother
 from exactbayes.inference.factors.factor import multiply
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
@@ -105,6 +105,7 @@ class HiddenMarkovModel(HiddenChain):
         self._emissions = {self._form_of(each, self.states.get(parent, 0)): None for each, parent in seen.items()}
         if any(form.data for form in set(self._transitions)):
             raise UnsuitedError
+        self.real_data = sum(each.is_real for each in known)
         self.operations = len(self.states) * self._size * 2
 
     def _parent_of(self, variable: Variable) -> Any:
@@ -201,7 +202,7 @@ class HiddenMarkovModel(HiddenChain):
         ]
         return self._total(highs), (np.column_stack(totals) + 1) / 2
 
-    def smoother(self, values: Array) -> Callable[[Variable, float], tuple[Any, Array]]:
+    def smoother(self, values: Array) -> Smoother:
         if len(values) * len(self.states) * self._size > MOST_FLOATS:
             raise UnsuitedError
         logs = self._logs(values)

@@ -5,13 +5,14 @@ falls. So where only variances are unknown, two corners of a box bound the likel
 """
 
 from collections import Counter
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactbayes.inference.chains.hidden_chain import MOST_FLOATS, Boxes, HiddenChain, Known
+from exactbayes.inference.chains.hidden_chain import MOST_FLOATS, Boxes, HiddenChain, Known, Smoother
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats, is_smooth
 from exactbayes.inference.multilevel.groups import GROUP_LAWS, conditionals, usual_parameters
 from exactbayes.language.formula import operations as op
@@ -66,8 +67,8 @@ class StateSpaceModel(HiddenChain):
         moments = {each: found for each in variables if (found := self._moments(each, is_root=not each.parents))}
         self.unknowns = _unknowns(variables, moments, self._definitions)
         linear = {each: self._linear(*found) for each, found in moments.items() if each not in self.unknowns}
-        self.data = sum(each in known for each in linear)
-        if not self.unknowns or self.data < len(known):
+        self.real_data = sum(each in known for each in linear)
+        if not self.unknowns or self.real_data < len(known):
             raise UnsuitedError
         for each in others:
             if each.parents and all(x in linear or x in self.unknowns or x in self._definitions for x in each.parents):
@@ -151,7 +152,7 @@ class StateSpaceModel(HiddenChain):
         own = ref(unknown)
         powers = [own, apply(op.POWER, own, Const(2))]
         uses = sum(count for place, count in self._uses.items() if self._formulas[place] in powers)
-        return min(uses, self.data) >= _FEWEST_USES_THAT_CUT_OFF
+        return min(uses, self.real_data) >= _FEWEST_USES_THAT_CUT_OFF
 
     def has_state(self, variable: Variable) -> bool:
         return variable in self.states
@@ -189,7 +190,7 @@ class StateSpaceModel(HiddenChain):
 
     def log_likelihood(self, values: Array) -> Array:
         determinant, form = self._filtered(self._table(values), len(values))
-        return np.asarray(-(determinant + form + self.data * np.log(2 * np.pi)) / 2)
+        return np.asarray(-(determinant + form + self.real_data * np.log(2 * np.pi)) / 2)
 
     def bounds(self, boxes: Boxes) -> tuple[Array, Array]:
         count, widths = len(boxes.lows), boxes.highs - boxes.lows
@@ -204,17 +205,17 @@ class StateSpaceModel(HiddenChain):
             reaches = np.maximum(reaches, np.vstack([slope.sizes().high for slope in slopes]).T * widths)
             curvatures = np.maximum(curvatures, np.vstack([high - low for low, high in slopes]).T * widths)
         determinants, forms = (each.reshape(2, count) for each in self._filtered(table, 2 * count))
-        top = -(determinants[0] + np.nan_to_num(forms[1]) + self.data * np.log(2 * np.pi)) / 2
+        top = -(determinants[0] + np.nan_to_num(forms[1]) + self.real_data * np.log(2 * np.pi)) / 2
         # Along the log variances, the second derivative is at least minus the form less half the number of data.
-        bends = (forms[0, :, None] + self.data) * (reaches * reaches.sum(axis=1, keepdims=True) / 4 + curvatures)
+        bends = (forms[0, :, None] + self.real_data) * (reaches * reaches.sum(axis=1, keepdims=True) / 4 + curvatures)
         whole_range = np.ptp(determinants, axis=0) + np.ptp(forms, axis=0)
         return top, bends * np.fmin(1, whole_range / bends.sum(axis=1))[:, None]
 
-    def smoother(self, values: Array) -> Callable[[Variable, float], tuple[Any, Array]]:
+    def smoother(self, values: Array) -> Smoother:
         count, table, trail = len(values), self._table(values), list[Any]()
         if count * len(self._steps) * (4 + self._slots) > MOST_FLOATS:
             raise UnsuitedError
-        self._filtered(table, count, trail)
+        heaviest = np.nanargmin(sum(self._filtered(table, count, trail)))
         # The gradient of the log likelihood of the later data in the means of the slots, and minus its Hessian.
         slopes, curvature = np.zeros((self._slots, count)), np.zeros((self._slots, self._slots, count))
         found = {}
@@ -238,14 +239,22 @@ class StateSpaceModel(HiddenChain):
                 slopes -= coefficients * mean / variance
                 curvature += coefficients[:, None] * coefficients / variance
 
-        def nodes_of(state: Variable, step: float) -> tuple[Array, Array]:
+        def nodes_of(state: Variable, step: float | None) -> tuple[Array, Array]:
             mean, variance, before = found[state]
-            if not EPSILON * np.median(before) <= _MOST_ROUNDING * np.median(variance):
+            if not EPSILON * before[heaviest] <= _MOST_ROUNDING * variance[heaviest]:
                 raise UnsuitedError
-            normal = conditionals(GROUP_LAWS["Normal"], [np.zeros(1), np.ones(1)], step)
-            return mean[:, None] + np.sqrt(np.abs(variance))[:, None] * normal.scores, normal.weights
+            scores, weights = _standard_normal(step)
+            return mean[:, None] + np.sqrt(np.abs(variance))[:, None] * scores, weights
 
         return nodes_of
+
+
+@lru_cache
+def _standard_normal(step: float | None) -> tuple[Array, Array]:
+    if step is None:
+        return np.array([[-1.0, 1.0]]), np.array([[0.5, 0.5]])
+    found = conditionals(GROUP_LAWS["Normal"], [np.zeros(1), np.ones(1)], step)
+    return found.scores, found.weights
 
 
 def _unknowns(

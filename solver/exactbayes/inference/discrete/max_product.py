@@ -26,6 +26,7 @@ from exactbayes.inference.discrete.exact_arithmetic import IntegerArithmetic, ex
 from exactbayes.inference.discrete.execute import execute
 from exactbayes.inference.discrete.formula_arithmetic import FormulaArithmetic
 from exactbayes.inference.discrete.joint import Joint
+from exactbayes.inference.discrete.lazy_products import LazyProduct, possibly_greatest, with_lazy_cells
 from exactbayes.inference.discrete.plan import Join, Plan, plan_elimination
 from exactbayes.inference.factors.arrays import (
     ALL,
@@ -76,7 +77,7 @@ def maximisers(
     if places is not None:
         shape = [joint.cell_count([axis]) for axis in keep]
         return [tuple(map(int, np.unravel_index(place, shape))) for place in places]
-    if (run := maximised(joint, keep, settings)) is None:
+    if (run := maximised(joint, keep, settings, is_lazy=True)) is None:
         return []
     plan, bounds = run
     choices = _trace_back(plan, bounds)
@@ -104,7 +105,8 @@ def _greatest_listed(
 
 def _is_a_grid_of_decimals(joint: Joint, keep: Sequence[Axis]) -> bool:
     """Whether a factor of computable numbers is as large as the list of all the answers, which balls then screen."""
-    large = [each for each in joint.cell_arrays if len(each.irrational_cells) >= joint.cell_count(keep) // 2]
+    fewest = joint.cell_count(keep) // 2
+    large = [each for each in joint.cell_arrays if len(each.irrational_cells) >= fewest]
     has_decimals = any(Approximate in map(type, each.irrational_cells) for each in large)
     return has_decimals and not any(each.symbolic for each in joint.cell_arrays)
 
@@ -125,6 +127,9 @@ def _contenders(cells: Sequence[Scalar]) -> list[int]:
 
 def greatest(cells: Sequence[Any]) -> list[int]:
     """The places of the greatest of some cells."""
+    if LazyProduct in map(type, cells):
+        close = possibly_greatest(cells)
+        return close if len(close) == 1 else [close[at] for at in greatest([cells[x].multiplied_out() for x in close])]
     if all(isinstance(cell, RATIONAL) for cell in cells):
         top = max(cells)
         return [place for place, cell in enumerate(cells) if cell == top]
@@ -169,13 +174,21 @@ def _plain(cell: Cell | fmpz) -> Cell:
     return int(cell) if isinstance(cell, fmpz) else cell
 
 
-def maximised(joint: Joint, keep: Sequence[Axis], settings: Settings) -> tuple[Plan, list[Operand]] | None:
-    """A plan that maximises over `keep`, and every factor of its run (Viterbi, on any graph). None if all is 0."""
+def maximised(
+    joint: Joint, keep: Sequence[Axis], settings: Settings, *, is_lazy: bool = False
+) -> tuple[Plan, list[Operand]] | None:
+    """A plan that maximises over `keep`, and every factor of its run (Viterbi, on any graph). None if all is 0.
+
+    With `is_lazy`, irrational cells may be a `LazyProduct`.
+    """
     if joint.impossible:
         return None
     factors, sizes = _summed_factors(joint, keep, settings), joint.sizes
     scopes, cell_arrays = [factor.axes for factor in factors], [CellArray(factor.array) for factor in factors]
-    arithmetic = _MaxArithmetic(all(each.rational for each in cell_arrays))
+    is_rational = all(each.rational for each in cell_arrays)
+    arithmetic = _MaxArithmetic(is_rational)
+    if is_lazy and not is_rational:
+        factors = with_lazy_cells(factors) or factors
 
     def build(order: list[int]) -> Plan:
         plan = plan_elimination(scopes, sizes, order)
