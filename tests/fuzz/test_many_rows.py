@@ -8,7 +8,7 @@ import pytest
 
 import exactbayes as eb
 from exactbayes.language.formula.tree import signature
-from exactbayes.model.build import builder, row_templates
+from exactbayes.model.build import builder, identical_elements, row_templates
 
 ROWS = 9
 UNKNOWNS = {
@@ -90,6 +90,26 @@ def trial(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_a_template_gives_the_same_rows(seed):
     trial(seed)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        {"given": "z[i-1]", "chance": {"true": 0.7, "false": 0.2}},
+        {"given": "z[i-1], k", "table": {"true, 1": "Normal(a, sd=s)", "else": "Normal(k, sd=1)"}},
+        {"given": "z[i-1]", "table": {"true": {"u": "p", "v": "1 - p"}, "false": {"u": 0.5, "v": 0.5}}},
+        {"given": "z[g[i]]", "chance": {"true": "1/2 if z[1] else 2", "false": 0.2}},
+        {"given": "z[i]", "chance": {"true": "1/2 if z[2] else 1/3", "false": 0.2}},
+        {"given": "k > g[i]", "chance": {"true": 0.7, "false": 0.2}},
+    ],
+)
+def test_a_table_is_the_same_copied_as_read(law):
+    constants = {"g": [1] * (ROWS - 1) + [2]}
+    text = json.dumps({"constants": constants, "variables": UNKNOWNS | {f"y[i in 1..{ROWS}]": law}})
+    with mock.patch.object(identical_elements, "shared_if_identical", lambda recipe, *_: recipe):
+        alone = loaded(text, ROWS + 2)
+    copied = loaded(text, ROWS + 2)
+    assert alone == copied if isinstance(alone, str) else [row[:-1] for row in alone] == [row[:-1] for row in copied]
 
 
 def test_the_rows_of_a_regression_are_not_read_one_by_one():

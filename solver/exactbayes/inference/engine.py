@@ -110,8 +110,7 @@ def may_have_chain(conditioned: "Conditioned", _: object = None) -> bool:
     for _step in range(_FEWEST_STEPS_OF_A_CHAIN):
         level = list(dict.fromkeys(parent for each in level for parent in each.parents))
         above += level
-    has_real = any(each.is_real for each in above)
-    return has_real and any(each.parents for each in level) and not all(each.parents for each in above)
+    return any(each.parents for each in level) and not all(each.parents for each in above)
 
 
 def may_have_arms(conditioned: "Conditioned", formulas: Sequence[Expr]) -> bool:

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import substitute
 from exactbayes.errors import InputError, LimitError
 from exactbayes.language.formula.tree import Const, ref, replace
-from exactbayes.language.formula.values import States, Value, value_text
+from exactbayes.language.formula.values import Value, value_text
 from exactbayes.model.cpds import Coupled, Deterministic
 from exactbayes.model.cycle import Cycle
 from exactbayes.model.domains import can_be
@@ -70,7 +69,9 @@ def _set_to(variable: Variable, value: Value) -> Variable:
     if not can_be(variable, value):
         cause = f"the model does not provide for `{variable.name} = {value_text(value)}`"
         raise InputError(cause, cure="if that is meant, let the prior hold the value; probability 0 will do")
-    return Variable(variable.name, Deterministic(Const(value, variable.type)), (), _domain(variable), variable.span)
+    return Variable(
+        variable.name, Deterministic(Const(value, variable.type)), (), variable.domain_for(variable.name), variable.span
+    )
 
 
 def copied(variable: Variable, twins: Mapping[Variable, Variable]) -> Variable:
@@ -79,7 +80,13 @@ def copied(variable: Variable, twins: Mapping[Variable, Variable]) -> Variable:
     parents = [twins.get(parent, parent) for parent in variable.parents]
     faults = tuple(_moved(fault, twins) for fault in variable.faults)
     return Variable(
-        variable.name, cpd, parents, _domain(variable), variable.span, hidden=variable.hidden, faults=faults
+        variable.name,
+        cpd,
+        parents,
+        variable.domain_for(variable.name),
+        variable.span,
+        hidden=variable.hidden,
+        faults=faults,
     )
 
 
@@ -89,9 +96,3 @@ def _moved(fault: Fault, twins: Mapping[Variable, Variable]) -> Fault:
     symbols = {old.symbol: RationalFunction.of(new.symbol) for old, new in pairs if old.symbol and new.symbol}
     cells = np.frompyfunc(lambda cell: substitute(cell, symbols), 1, 1)(fault.cells) if symbols else fault.cells
     return Fault(axes, mentions, as_array(cells), fault.reasons)
-
-
-def _domain(variable: Variable) -> States | Symbol:
-    """The same values, under a symbol of its own if it has one."""
-    old = variable.symbol
-    return Symbol(old.name, old.range, whole=old.whole, random=True) if old else variable.finite

@@ -69,6 +69,11 @@ class Variable(Target):
         assert self.states is not None
         return self.states
 
+    def domain_for(self, name: str) -> States | Symbol:
+        """The same values for another variable, under a symbol of its own if this has one."""
+        own = self.symbol
+        return Symbol(name, own.range, whole=own.whole, random=True) if own else self.finite
+
     @property
     def is_decision(self) -> bool:
         return isinstance(self.cpd, Unspecified) and self.cpd.is_decision

@@ -11,6 +11,7 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.scalars import total
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.engine import may_have_chain
 from exactbayes.inference.series_size import FEWEST_IN_A_SERIES
 from exactbayes.language.formula.tree import Expr, ref, targets
 from exactbayes.model.cpds import Deterministic
@@ -47,6 +48,11 @@ def posteriors_of(
     A series of fewer than `fewest` is left to variable elimination.
     """
     found: dict[Variable, StandIn] = {}
+    if may_have_chain(conditioned):
+        from exactbayes.inference.chains.chain_engine import long_chain
+
+        if long_chain(conditioned):
+            return found  # Its engine keeps the passes that the elements share.
     if len(finite := [each for each in variables if each.states]) >= fewest:
         from exactbayes.inference.finite_series import filtered_weights, smoothed_weights
 

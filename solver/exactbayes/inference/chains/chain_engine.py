@@ -1,8 +1,10 @@
 """The engine for a hidden chain with unknown parameters: real ones by weighted nodes, and a grid cell by cell."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
+from math import prod
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -40,6 +42,7 @@ _FEWEST_DATA = 10
 _FEWEST_DATA_FOR_ONE_VARIANCE = 21
 _MOST_TERMS_OF_A_POLYNOMIAL = 300
 _MOST_DATA_FOR_ELIMINATION = 36
+_FEWEST_CELLS_OF_ALL_STEPS = 100_000
 
 
 class _Candidate(NamedTuple):
@@ -109,18 +112,12 @@ def _candidate(evidence: tuple[Evidence, ...], names: Namespace) -> _Candidate |
 
     @cache
     def posterior() -> ChainPosterior | ChainGrid | LimitError:
-        unknowns = chain.unknowns
-        with suppress(UnsuitedError, UnsettledError):
-            if all(each.states for each in unknowns):
-                return ChainGrid(chain)
-            if not all(each.is_real and type(each.cpd) is Parametric for each in unknowns):
-                return past_reach(unknowns, "their priors must be all on grids, or all of named real families")
-            if len(unknowns) > limits.NUMERIC_DIMENSIONS:
-                return past_reach(unknowns, f"at most {limits.NUMERIC_DIMENSIONS} are integrated numerically")
-            if isinstance(chain, StateSpaceModel) and chain.in_means:
-                return past_reach(chain.in_means, "only its variances can be integrated numerically")
-            return ChainPosterior(ChainLayout(chain, names.targets(), known))
-        return past_reach(unknowns, "the place of its mass could not be settled")
+        try:
+            return _posterior(chain, names.targets(), known)
+        except (UnsuitedError, UnsettledError):
+            return past_reach(chain.unknowns, "the place of its mass could not be settled")
+        except LimitError as error:
+            return error
 
     most = _MOST_DATA_FOR_ELIMINATION / len(chain.unknowns) ** 2
     is_long = _terms(known, len(chain.unknowns)) > 10 * _MOST_TERMS_OF_A_POLYNOMIAL and len(known) > most
@@ -128,7 +125,7 @@ def _candidate(evidence: tuple[Evidence, ...], names: Namespace) -> _Candidate |
 
 
 def _chain(variables: Sequence[Variable], everything: Sequence[Variable], known: Known) -> HiddenChain:
-    if any(each.is_real and each.parents and each not in known for each in variables):
+    if any(each.is_real and each.parents and each not in known and not _is_share(each) for each in variables):
         relevant = set(variables)
         others = [each for each in ancestors(everything) if each not in relevant]
         model = StateSpaceModel(variables, others, known)
@@ -136,10 +133,34 @@ def _chain(variables: Sequence[Variable], everything: Sequence[Variable], known:
         if is_short or (model.has_closed_form and any(each.is_real for each in model.unknowns)):
             raise UnsuitedError
         return model
-    count = sum(each.is_real and each not in known for each in variables)
-    if not count or _terms(known, count) <= _MOST_TERMS_OF_A_POLYNOMIAL or len(known) < _FEWEST_DATA:
+    reals = [each for each in variables if each.is_real and each not in known]
+    is_short = not reals or _terms(known, len(reals)) <= _MOST_TERMS_OF_A_POLYNOMIAL
+    children = Counter(parent for each in variables for parent in each.parents)
+    roots = [each for each in variables if each.states and not each.parents and each not in known]
+    grids = [each for each in roots if children[each] > len(known) / 2]
+    is_small = prod(each.finite.size for each in grids) * len(known) < _FEWEST_CELLS_OF_ALL_STEPS
+    if len(known) < _FEWEST_DATA or (is_short and (is_small or not grids)):
         raise UnsuitedError
-    return HiddenMarkovModel(variables, known)
+    return HiddenMarkovModel(variables, sorted([*reals, *grids], key=lambda each: each.order), known)
+
+
+def _posterior(chain: HiddenChain, everything: Sequence[Variable], known: Known) -> ChainPosterior | ChainGrid:
+    unknowns = chain.unknowns
+    if chain.obstacle:
+        raise past_reach(unknowns, chain.obstacle, SAMPLER)
+    if all(each.states for each in unknowns):
+        return ChainGrid(chain)
+    if len(unknowns) > limits.NUMERIC_DIMENSIONS:
+        raise past_reach(unknowns, f"at most {limits.NUMERIC_DIMENSIONS} unknowns are integrated numerically")
+    if not all(each.is_real and type(each.cpd) is Parametric and not each.parents for each in unknowns):
+        raise past_reach(unknowns, "the priors must be independent, and all on grids or all of named real families")
+    if isinstance(chain, StateSpaceModel) and chain.in_means:
+        raise past_reach(chain.in_means, "only its variances can be integrated numerically")
+    return ChainPosterior(ChainLayout(chain, everything, known))
+
+
+def _is_share(variable: Variable) -> bool:
+    return type(variable.cpd) is Parametric and variable.cpd.family.name == "Dirichlet"
 
 
 def _terms(known: Known, unknowns: int) -> float:

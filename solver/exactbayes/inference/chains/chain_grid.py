@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 from math import prod
-from typing import Any
 
 import numpy as np
 from flint import arb
@@ -11,7 +10,7 @@ from flint import arb
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.inference.chains.chain_posterior import at_each_value
-from exactbayes.inference.chains.hidden_chain import MOST_DEGREE, HiddenChain, degree
+from exactbayes.inference.chains.hidden_chain import MOST_DEGREE, HiddenChain, Smoother, degree, past_reach
 from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
 from exactbayes.inference.factors.cell_array import constant_of
 from exactbayes.inference.factors.factor import multiply
@@ -19,13 +18,15 @@ from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.inference.variable_elimination import sums_over_states
-from exactbayes.language.formula.tree import Expr, targets
+from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.tree import Const, Expr, holds, ref, targets
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
-from exactbayes.numerics.evaluators.floats import FLOAT_BITS
+from exactbayes.numerics.evaluators.floats import FLOAT_BITS, Array
 
-_MOST_OPERATIONS = 2e9
+_MOST_OPERATIONS = 1e9
 _CELLS_AT_ONCE = 8_192
+_DEPTH = 80.0
 _LEAST_ROUNDING = 1e-10
 
 
@@ -35,14 +36,15 @@ class ChainGrid:
     def __init__(self, chain: HiddenChain) -> None:
         self._chain = chain
         unknowns = chain.unknowns
-        if prod(each.finite.size for each in unknowns) * chain.operations > _MOST_OPERATIONS:
-            raise UnsuitedError
+        if (cells := prod(each.finite.size for each in unknowns)) * chain.operations > _MOST_OPERATIONS:
+            most = _MOST_OPERATIONS // chain.operations
+            raise past_reach(unknowns, f"their grid of {cells:,} cells is too large", f"use at most {most:,.0f} cells")
         axes = np.meshgrid(*([as_float(value) for value in each.finite.values] for each in unknowns), indexing="ij")
         self._values = np.column_stack([axis.ravel() for axis in axes])
         blocks = np.array_split(self._values, 1 + len(self._values) // _CELLS_AT_ONCE)
         likelihoods = np.concatenate([chain.log_likelihood(block) for block in blocks]).reshape(axes[0].shape)
         self._logs = likelihoods + sum(np.ix_(*map(_log_prior, unknowns)))
-        if not np.isfinite(likelihoods).all():
+        if not np.isfinite(self._logs.max()):
             raise UnsuitedError
 
     def marginal(self, request: Request) -> Marginal:
@@ -53,6 +55,9 @@ class ChainGrid:
                 return Marginal(self._weights([]), order=self._chain.real_data)
             case JointWeights(variables) if is_of_unknowns:
                 return Marginal(self._weights(variables))
+            case JointWeights([state]):
+                values = [Const(value, state.type) for value in state.finite.values]
+                return Marginal([self._mean(holds(op.EQUAL, ref(state), value)) for value in values])
             case WeightedSums(formulas) if is_of_unknowns:
                 return sums_over_states(formulas, StateGrid(request.variables), self._weights(request.variables))
             case WeightedSums(formulas):
@@ -69,21 +74,24 @@ class ChainGrid:
         return _LEAST_ROUNDING + 1e-13 * abs(log)
 
     @cached_property
-    def _smoother(self) -> Any:
-        return self._chain.smoother(self._values)
+    def _heavy(self) -> tuple[Array, Array, Smoother]:
+        """The cells that are not negligible, their weights, and the smoother at them."""
+        logs = self._logs.ravel() - self._logs.max()
+        values, weights = self._values[logs > -_DEPTH], np.exp(logs[logs > -_DEPTH, None])
+        return values, weights / weights.sum(), self._chain.smoother(values)
 
     def _mean(self, formula: Expr) -> Scalar:
-        """Of a polynomial in one state."""
-        state, *others = (each for each in targets(formula) if each not in self._chain.unknowns)
+        """Of any formula of one finite state, or a polynomial in a real one."""
+        states = [each for each in targets(formula) if each not in self._chain.unknowns]
         is_polynomial = is_smooth(formula) and degree(self._chain, formula) <= MOST_DEGREE
-        if others or not self._chain.has_state(state) or not is_polynomial:
+        if len(states) != 1 or not self._chain.has_state(state := states[0]) or (state.is_real and not is_polynomial):
             raise UnsuitedError
-        own, chances = self._smoother(state, None)
-        weights = np.exp(self._logs - self._logs.max()).reshape(-1, 1)
-        terms = (
-            weights / weights.sum() * chances * at_each_value(formula, state, own, self._chain.unknowns, self._values)
-        )
-        return _estimate(arb(terms.sum(), self._rounding(self._logs.max()) * np.abs(terms).sum()))
+        cells, weights, smoother = self._heavy
+        own, chances = smoother(state, None)
+        values = at_each_value(formula, state, own, self._chain.unknowns, cells)
+        terms = weights * chances * values
+        left_out = (len(self._values) - len(cells)) * np.exp(-_DEPTH) * np.abs(values).max()
+        return _estimate(arb(terms.sum(), self._rounding(self._logs.max()) * np.abs(terms).sum() + left_out))
 
 
 def _log_prior(variable: Variable) -> list[float]:

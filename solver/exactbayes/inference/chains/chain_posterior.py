@@ -24,7 +24,7 @@ from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes
 from exactbayes.numerics.quadrature.node_rules import DEPTH, Lattice, NodeRule, Nodes, UnsettledError
 from exactbayes.numerics.quadrature.several_peaks import SeveralLattices
 
-_MOST_BOX_OPERATIONS = 1e8
+_MOST_BOX_OPERATIONS = 8e8
 _FEWEST_AFFORDED_BOXES = 20_000
 _MOST_BEND_FOR_CORNERS = 150.0
 _MOST_PEAKS = 6
@@ -66,7 +66,7 @@ class _ChainCovering(Covering):
 
     def __init__(self, layout: ChainLayout) -> None:
         self._layout = layout
-        self._left = max(_FEWEST_AFFORDED_BOXES, _MOST_BOX_OPERATIONS / layout.operations)
+        self._left = max(_FEWEST_AFFORDED_BOXES, _MOST_BOX_OPERATIONS / layout.chain.box_operations)
         self._compiled = cache(lambda kernel: self._program.kernel(kernel))
         priors = [Kernel.of(factor.cells().item()) for each in layout.shared for factor in cpd_factors(each, {})]
         super().__init__(priors, [each.symbol for each in layout.shared if each.symbol])

@@ -85,6 +85,8 @@ class HiddenChain(ABC):
     """How many of the data have a density, and not a mass."""
     operations: float
     """About the cost of one node."""
+    box_operations: float
+    """About the cost of bounding one box."""
 
     @abstractmethod
     def log_likelihood(self, values: Array) -> Array:
@@ -106,8 +108,13 @@ class HiddenChain(ABC):
     def has_state(self, variable: Variable) -> bool:
         """Whether the smoother gives the posterior of a variable: a state, or a forecast."""
 
-    def cuts_off(self, unknown: Variable) -> bool:
-        """Whether the likelihood falls fast enough to leave an unknown a variance, whatever its prior does."""
+    @property
+    def obstacle(self) -> str | None:
+        """Why its likelihood would take too long, if it would."""
+        return None
+
+    def cuts_off(self, variable: Variable) -> bool:
+        """Whether the likelihood falls fast enough to leave an unknown or a state a variance, whatever the priors."""
         return False
 
 
@@ -122,8 +129,8 @@ def degree(chain: HiddenChain, formula: Expr) -> float:
             cpd = variable.cpd
             has_moments = type(cpd) is Parametric and cpd.family.mean_and_variance(cpd.arguments)
             return 1 if has_moments or chain.cuts_off(variable) else inf
-        case Ref():
-            return 1 if all(each.states or chain.cuts_off(each) for each in chain.unknowns) else inf
+        case Ref(variable):
+            return 1 if all(each.states for each in chain.unknowns) or chain.cuts_off(variable) else inf
         case Apply(op.ADD | op.NEGATE, operands):
             return max(degree(chain, each) for each in operands)
         case Apply(op.MULTIPLY, operands) | Apply(op.DIVIDE, [_, Const()] as operands):
@@ -139,6 +146,6 @@ def degree(chain: HiddenChain, formula: Expr) -> float:
     return 0 if isinstance(value, SCALAR) and None not in range_of(value)[:2] else inf
 
 
-def past_reach(unknowns: Sequence[Variable], reason: str) -> LimitError:
+def past_reach(unknowns: Sequence[Variable], reason: str, cure: str = ON_A_GRID) -> LimitError:
     names = listing(f"`{each.name}`" for each in unknowns)
-    return LimitError(f"this chain has no closed form in {names}, and {reason}", unknowns[0].span, ON_A_GRID)
+    return LimitError(f"this chain has no closed form in {names}, and {reason}", unknowns[0].span, cure)

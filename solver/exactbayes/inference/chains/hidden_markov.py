@@ -5,20 +5,26 @@ the cells bounds it. And by Jensen's inequality, a sum can bend down no more sha
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.inference.chains.hidden_chain import MOST_FLOATS, Boxes, HiddenChain, Known, Smoother
 from exactbayes.inference.factors.factor import multiply
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
+from exactbayes.inference.lowering.grid_factors import Fixed
 from exactbayes.language.formula.tree import signature
-from exactbayes.model.cpds import Categorical, Parametric, Tabular, leaves
+from exactbayes.language.formula.values import NUMBER
+from exactbayes.model.cpds import Categorical, Deterministic, Parametric, Tabular, Weighted, leaves
+from exactbayes.model.domains import hull
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.evaluators.floats import Array
+from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.program import Program
 from exactbayes.numerics.evaluators.vectorised import FloatEvaluator
 
@@ -34,18 +40,25 @@ class _Form:
     were observed stay symbols in the cells. `data` has their values at each of the steps in `times`.
     """
 
-    def __init__(self, example: Variable, parent: Variable | None, known: Known) -> None:
+    def __init__(self, example: Variable, parent: Variable | None, known: Known, grids: Fixed) -> None:
         if example.faults or not all(_is_plain(example, leaf) for _, leaf in leaves(example.cpd)):
             raise UnsuitedError
-        fixed = {each: known[each].value for each in (*example.parents, example) if each in known and each.states}
-        factor = multiply(cpd_factors(example, fixed))
-        axes = [each for each in (parent, example) if each and each not in known]
-        cells = np.broadcast_to(factor.aligned(axes), [each.finite.size for each in axes])
-        rows = cells.reshape(parent.finite.size if parent else 1, -1).tolist()
-        self.cells = [[Kernel.of(cell) for cell in row] for row in rows]
-        self._nodes = [[Program([cell]).root for cell in row] for row in self.cells]
+        seen = {each: known[each].value for each in (*example.parents, example) if each in known and each.states}
+        self._example, self._parent, self._fixed = example, parent, {**grids, **seen}
+        self._axes = [each for each in (parent, example) if each and each not in known]
         self.times: list[int] = []
         self._data: dict[Symbol, list[float]] = {each.symbol: [] for each in _measured(example, known) if each.symbol}
+
+    @cached_property
+    def cells(self) -> list[list[Kernel]]:
+        factor = multiply(cpd_factors(self._example, self._fixed))
+        cells = np.broadcast_to(factor.aligned(self._axes), [each.finite.size for each in self._axes])
+        rows = cells.reshape(self._parent.finite.size if self._parent else 1, -1).tolist()
+        return [[Kernel.of(cell) for cell in row] for row in rows]
+
+    @cached_property
+    def _nodes(self) -> list[list[Node]]:
+        return [[Program([cell]).root for cell in row] for row in self.cells]
 
     def add(self, variable: Variable, time: int, known: Known) -> None:
         self.times.append(time)
@@ -78,10 +91,19 @@ class _Form:
 
 
 def _is_plain(variable: Variable, leaf: object) -> bool:
-    """Whether a CPD is one factor, in which no mass meets a density."""
+    """Whether a CPD is one in which no mass meets a density."""
     if type(leaf) is Parametric:
         return (leaf.family.kind == "real") == variable.is_real
-    return variable.states is not None and (type(leaf) in (Categorical, Tabular) or not variable.parents)
+    if type(leaf) is Deterministic and leaf is variable.cpd and variable.parents:
+        return False  # So few paths may be possible that elimination is quick.
+    return variable.states is not None and type(leaf) in (Categorical, Tabular, Weighted, Deterministic)
+
+
+def _symbol_for(variable: Variable) -> Symbol:
+    """What stands in the cells for an unknown on a grid."""
+    if variable.type != NUMBER:
+        raise UnsuitedError
+    return Symbol(variable.name, hull(variable.finite.values, closed=True)[0], random=True)
 
 
 def _measured(variable: Variable, known: Known) -> list[Variable]:
@@ -91,13 +113,15 @@ def _measured(variable: Variable, known: Known) -> list[Variable]:
 class HiddenMarkovModel(HiddenChain):
     """Finite states, each of which has at most the one before as a parent. One with none starts a new sequence."""
 
-    def __init__(self, variables: Sequence[Variable], known: Known) -> None:
-        self._known = known
-        self.unknowns = [each for each in variables if each not in known and not each.states]
-        if not all(each.is_real and not each.parents for each in self.unknowns):
+    def __init__(self, variables: Sequence[Variable], unknowns: list[Variable], known: Known) -> None:
+        self._known, self.unknowns = known, unknowns
+        self._symbols = [each.symbol or _symbol_for(each) for each in unknowns]
+        pairs = zip(unknowns, self._symbols, strict=True)
+        self._grids = {each: RationalFunction.of(symbol) for each, symbol in pairs if each.states}
+        hidden = [each for each in variables if each not in known and each not in unknowns]
+        if not all(each.states for each in hidden):
             raise UnsuitedError
-        self._symbols = [each.symbol for each in self.unknowns if each.symbol]
-        self.states = {state: time for time, state in enumerate(self._in_order(variables))}
+        self.states = {state: time for time, state in enumerate(self._in_order(hidden))}
         self._size = max(each.finite.size for each in self.states)
         self._forms: dict[Hashable, _Form] = {}
         self._transitions = [self._form_of(state, time) for state, time in self.states.items()]
@@ -107,15 +131,16 @@ class HiddenMarkovModel(HiddenChain):
             raise UnsuitedError
         self.real_data = sum(each.is_real for each in known)
         self.operations = len(self.states) * self._size * 2
+        self.box_operations = 10 * self.operations
 
     def _parent_of(self, variable: Variable) -> Any:
-        parents = [each for each in variable.parents if each.states and each not in self._known]
+        parents = [each for each in variable.parents if each not in self._known and each not in self.unknowns]
         if len(parents) > 1:
             raise UnsuitedError
         return parents[0] if parents else None
 
-    def _in_order(self, variables: Sequence[Variable]) -> Iterator[Variable]:
-        parents = {each: self._parent_of(each) for each in variables if each.states and each not in self._known}
+    def _in_order(self, hidden: Sequence[Variable]) -> Iterator[Variable]:
+        parents = {each: self._parent_of(each) for each in hidden}
         following = {parent: each for each, parent in parents.items() if parent}
         starts = [each for each, parent in parents.items() if not parent]
         if len(following) + len(starts) < len(parents) or len(following) <= len(starts):
@@ -129,18 +154,21 @@ class HiddenMarkovModel(HiddenChain):
     def _form_of(self, variable: Variable, time: int) -> _Form:
         def role(each: Variable) -> Hashable:
             if each not in self._known:
-                return each.states or each
+                return each if each in self.unknowns else each.states
             return (each.states, self._known[each].value) if each.states else each.is_real
 
         roles = {each: (place, role(each)) for place, each in enumerate(variable.parents)}
         cpd = variable.cpd
         table = cpd.weights.tobytes() if type(cpd) is Tabular else signature(cpd, roles)
         if (key := (role(variable), *roles.values(), table)) not in self._forms:
-            if (len(self._forms) + self._size) * self._size > _MOST_CELLS:
-                raise UnsuitedError
-            self._forms[key] = _Form(variable, self._parent_of(variable), self._known)
+            self._forms[key] = _Form(variable, self._parent_of(variable), self._known, self._grids)
         self._forms[key].add(variable, time, self._known)
         return self._forms[key]
+
+    @property
+    def obstacle(self) -> str | None:
+        is_varied = (len(self._forms) + self._size) * self._size > _MOST_CELLS
+        return "it has too many states, or too many steps with constants of their own" if is_varied else None
 
     def _blocks(self, count: int) -> list[slice]:
         length = max(1, _FLOATS_AT_ONCE // (len(self.states) * self._size))
@@ -220,7 +248,7 @@ class HiddenMarkovModel(HiddenChain):
                 state = self._parent_of(state)
             found = joint[self.states[state]]
             for each in reversed(ahead):
-                form = _Form(each, self._parent_of(each), self._known)
+                form = _Form(each, self._parent_of(each), self._known, self._grids)
                 found = _mixer(self._logs(values, [form])[form][:, :, 0])(found)
             weights = np.exp(found - found.max(axis=0))
             return np.asarray(weights / weights.sum(axis=0)).T

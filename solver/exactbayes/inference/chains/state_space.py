@@ -7,7 +7,7 @@ falls. So where only variances are unknown, two corners of a box bound the likel
 from collections import Counter
 from collections.abc import Container, Hashable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +82,8 @@ class StateSpaceModel(HiddenChain):
         needed = set(variables)
         self._uses = Counter(step.variance for step in self._steps if step.variable in needed)
         self._varying = [place for place in self._uses if targets(self._formulas[place])]
-        self.operations = len(self._steps) * (3 + self._slots**2)
+        self.operations = len(self._steps) * (3 + self._slots**2) / 2
+        self.box_operations = self.operations * (2 + len(self._varying))
 
     def _moments(self, variable: Variable, *, is_root: bool) -> tuple[Expr, Expr] | None:
         """The mean and the variance of a CPD. None for a prior of another family, and for a formula of priors."""
@@ -148,11 +149,19 @@ class StateSpaceModel(HiddenChain):
             return False
         return not self._varying or (len(self.unknowns) == 1 and all(map(targets, scales)))
 
-    def cuts_off(self, unknown: Variable) -> bool:
-        own = ref(unknown)
-        powers = [own, apply(op.POWER, own, Const(2))]
-        uses = sum(count for place, count in self._uses.items() if self._formulas[place] in powers)
+    def cuts_off(self, variable: Variable) -> bool:
+        if variable in self.states:
+            uses = self._fewest_uses
+        else:
+            powers = [ref(variable), apply(op.POWER, ref(variable), Const(2))]
+            uses = sum(count for place, count in self._uses.items() if self._formulas[place] in powers)
         return min(uses, self.real_data) >= _FEWEST_USES_THAT_CUT_OFF
+
+    @cached_property
+    def _fewest_uses(self) -> int:
+        """Of any unknown variance, among the steps that the data depend on."""
+        places = {step.variance for step in self._steps}
+        return min(self._uses[place] for place in places if targets(self._formulas[place]))
 
     def has_state(self, variable: Variable) -> bool:
         return variable in self.states
@@ -193,23 +202,29 @@ class StateSpaceModel(HiddenChain):
         return np.asarray(-(determinant + form + self.real_data * np.log(2 * np.pi)) / 2)
 
     def bounds(self, boxes: Boxes) -> tuple[Array, Array]:
-        count, widths = len(boxes.lows), boxes.highs - boxes.lows
+        widths, grid = boxes.highs - boxes.lows, StateGrid(self.unknowns)
         table = self._table(np.ones((1, len(self.unknowns))))
-        reaches, curvatures = np.zeros_like(widths), np.zeros_like(widths)
-        for place in self._varying:
+        # The corners that are filtered: the lowest, the highest, and the lowest but for each variance in turn.
+        corners = np.vstack([np.zeros(len(self._varying)), np.ones(len(self._varying)), np.eye(len(self._varying))])
+        reaches, curvatures = np.zeros((2, len(self._varying), *widths.shape))
+        for row, place in enumerate(self._varying):
             if not is_smooth(formula := self._formulas[place]):
                 raise UnsuitedError
-            grid = StateGrid(self.unknowns)
             log, slopes = boxes.enclosed(as_kernel(formula, {each: grid[each] for each in self.unknowns}), {})
-            table[place] = np.exp(np.clip(np.hstack(log)[0], -_FURTHEST_LOG, _FURTHEST_LOG))
-            reaches = np.maximum(reaches, np.vstack([slope.sizes().high for slope in slopes]).T * widths)
-            curvatures = np.maximum(curvatures, np.vstack([high - low for low, high in slopes]).T * widths)
-        determinants, forms = (each.reshape(2, count) for each in self._filtered(table, 2 * count))
+            ends = np.where(corners[:, row, None], log.high, log.low)
+            table[place] = np.exp(np.clip(ends, -_FURTHEST_LOG, _FURTHEST_LOG)).ravel()
+            reaches[row] = np.vstack([slope.sizes().high for slope in slopes]).T * widths
+            curvatures[row] = np.vstack([high - low for low, high in slopes]).T * widths
+        determinants, forms = np.reshape(self._filtered(table, len(corners) * len(widths)), (2, len(corners), -1, 1))
         top = -(determinants[0] + np.nan_to_num(forms[1]) + self.real_data * np.log(2 * np.pi)) / 2
         # Along the log variances, the second derivative is at least minus the form less half the number of data.
-        bends = (forms[0, :, None] + self.real_data) * (reaches * reaches.sum(axis=1, keepdims=True) / 4 + curvatures)
-        whole_range = np.ptp(determinants, axis=0) + np.ptp(forms, axis=0)
-        return top, bends * np.fmin(1, whole_range / bends.sum(axis=1))[:, None]
+        steepness, lengths = forms[0] + self.real_data, reaches.sum(axis=2, keepdims=True)
+        # And a variance that barely moves the determinant barely moves the covariance, or so the form.
+        ranges = (forms[0] + 1) * np.abs(determinants[2:] - determinants[0])
+        is_faint = ranges < steepness * lengths**2 / 4
+        reach, curvature = (np.where(is_faint, 0, each).max(axis=0) for each in (reaches, curvatures))
+        bends = steepness * (reach * reach.sum(axis=1, keepdims=True) / 4 + curvature)
+        return top[:, 0], bends + np.where(is_faint, ranges * reaches / lengths, 0).sum(axis=0)
 
     def smoother(self, values: Array) -> Smoother:
         count, table, trail = len(values), self._table(values), list[Any]()

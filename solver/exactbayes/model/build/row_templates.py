@@ -11,7 +11,6 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
-from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.errors import ExactBayesError, InputError
 from exactbayes.language.formula import operations as op
@@ -206,8 +205,7 @@ class _RowTemplate:
             *[symbol and (symbol.range, symbol.whole) for symbol in symbols],
         )
         if like := self._earlier.get(key):
-            own = like.symbol
-            domain = Symbol(context.name, own.range, whole=own.whole, random=True) if own else like.finite
+            domain = like.domain_for(context.name)
             template = (like.template or like) if self._is_tabled else None
             return ref(
                 Variable(context.name, _proved_like(cpd, like), parents, domain, context.span, template=template)
