@@ -20,7 +20,8 @@ from exactbayes.inference.engine import (
     may_have_many_hypotheses,
     may_have_nodes,
 )
-from exactbayes.language.formula.tree import evaluate, ref
+from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.tree import Apply, Expr, Ref, evaluate, ref
 from exactbayes.model.state_grid import require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.queries.distributions import Distribution, FiniteDistribution
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from exactbayes.queries.distributions.count_distribution import CountDistribution
     from exactbayes.queries.distributions.mixture_distribution import WindowedDistribution
     from exactbayes.queries.distributions.node_distribution import NodeDistribution
+
+_FEWEST_COUNTS_SEARCHED = 10
 
 
 def posterior(conditioned: Conditioned, subjects: Sequence[Subject]) -> Result:
@@ -124,8 +127,19 @@ def _distribution_of(conditioned: Conditioned, variable: Variable) -> Distributi
 
 def distribution(conditioned: Conditioned, subject: Subject) -> Distribution:
     variable = variable_of(conditioned, subject)
+    if _is_extreme_of_many_counts(subject.expr):
+        from exactbayes.queries.distributions.extreme_count import ExtremeCount
+
+        return ExtremeCount(conditioned, subject.name, subject.expr, partial(_distribution_of, conditioned, variable))
     found = distribution_from_hypotheses(conditioned, variable) or _from_pgfs(conditioned, variable)
     return found or _distribution_of(conditioned, variable)
+
+
+def _is_extreme_of_many_counts(formula: Expr) -> bool:
+    if type(formula) is not Apply or formula.operation not in (op.MAX, op.MIN):
+        return False
+    counts = [each for each in formula.operands if type(each) is Ref and each.target.symbol and not each.target.is_real]
+    return len(counts) == len(formula.operands) >= _FEWEST_COUNTS_SEARCHED
 
 
 def distribution_from_hypotheses(conditioned: Conditioned, variable: Variable) -> "WindowedDistribution | None":

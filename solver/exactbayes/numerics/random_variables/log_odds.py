@@ -219,6 +219,8 @@ def _brackets(
     values = np.fmax.accumulate([-np.inf, *(rising(guesses) if len(guesses) else ()), np.inf])
     after = np.searchsorted(values, levels).clip(1, len(places) - 1)
     lows, highs, under, over = places[after - 1], places[after], values[after - 1] - levels, values[after] - levels
+    lows = np.where(over < slack, highs, lows)
+    highs = np.where(under > -slack, lows, highs)
     may_take_chords = cycle([slack > 0, slack > 0, False])
     while len(pending := np.flatnonzero(np.nextafter(lows, np.inf) < highs)):
         chords = lows + (highs - lows) * under / (under - over)
