@@ -223,7 +223,8 @@ class StateSpaceModel(HiddenChain):
         ranges = (forms[0] + 1) * np.abs(determinants[2:] - determinants[0])
         is_faint = ranges < steepness * lengths**2 / 4
         reach, curvature = (np.where(is_faint, 0, each).max(axis=0) for each in (reaches, curvatures))
-        bends = steepness * (reach * reach.sum(axis=1, keepdims=True) / 4 + curvature)
+        shares = np.nan_to_num(reach**2 / (reach**2).sum(axis=1, keepdims=True), nan=1 / widths.shape[1])
+        bends = steepness * (shares * np.where(is_faint, 0, lengths).max(axis=0) ** 2 / 4 + curvature)
         return top[:, 0], bends + np.where(is_faint, ranges * reaches / lengths, 0).sum(axis=0)
 
     def smoother(self, values: Array) -> Smoother:
