@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sympy
 from scipy import stats
 
 import exactbayes as eb
@@ -75,3 +76,9 @@ def test_a_weighted_branch_whose_check_has_hidden_parts():
     problem = eb.load({"variables": GRID | {"on": "Bernoulli(1/2)", "n": {"values": [2]}, "x": law}})
     first, second = abs(A * B - 1) + 1, abs(A * B - 2) + 1
     assert float(problem.ask("P(x = 1 | on)").value) == pytest.approx((first / (first + second)).mean())
+
+
+def test_many_cells_with_few_distinct_laws_keep_a_closed_form():
+    problem = eb.load({"variables": {"a": {"values": "1..400"}, "x": "Poisson(2 if a <= 200 else 3)"}})
+    found = problem.ask("P(a <= 200)", {"x": [0, 1, 2, 3]}).value
+    assert found.equals(1 / (1 + sympy.Rational(3, 2) ** 6 * sympy.exp(-4)))

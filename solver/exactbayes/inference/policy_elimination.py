@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactbayes import limits
+from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.infinity import infinite_sign
 from exactbayes.algebra.piecewise import maximum
 from exactbayes.algebra.rationals import RATIONAL
@@ -22,6 +23,7 @@ from exactbayes.algebra.signs import UnresolvedError, is_nonnegative, sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ExactBayesError, ImpossibleError, InputError, LimitError, listing
 from exactbayes.inference.discrete import contract
+from exactbayes.inference.discrete.max_product import contenders
 from exactbayes.inference.discrete.textbook import bucket_plan
 from exactbayes.inference.factors.factor import Factor, sizes_of
 from exactbayes.inference.lowering.grid_factors import factor_over, ones_over
@@ -229,6 +231,8 @@ def greatest_of(values: Sequence[Scalar]) -> tuple[Scalar, list[bool] | None]:
     if all(isinstance(each, RATIONAL) for each in values):
         top: Scalar = max(cast(Sequence[Any], values))
         return top, [each == top for each in values]
+    if all(map(has_value, values)) and len(close := contenders(values)) == 1:
+        return values[close[0]], [place in close for place in range(len(values))]
     rank = max(map(infinite_sign, values))
     rivals = [each for each in values if infinite_sign(each) == rank]
     # The greatest is one of the values, so that it is seen to equal itself.

@@ -72,8 +72,8 @@ def maximisers(
     if joint.cell_count(keep) <= _LISTED_CELLS:
         places = _greatest_listed(factors, observed, keep, settings)
     elif _is_a_grid_of_decimals(joint, keep):
-        contenders = _contenders(contract(factors, observed, keep, settings, scaled=False))
-        places = contenders if len(contenders) == 1 else None
+        close = contenders(contract(factors, observed, keep, settings, scaled=False))
+        places = close if len(close) == 1 else None
     if places is not None:
         shape = [joint.cell_count([axis]) for axis in keep]
         return [tuple(map(int, np.unravel_index(place, shape))) for place in places]
@@ -97,7 +97,7 @@ def _greatest_listed(
     factors: Sequence[Factor], observed: Mapping[Axis, int], keep: Sequence[Axis], settings: Settings
 ) -> list[int]:
     cells = contract(factors, observed, keep, settings, scaled=False)
-    if Approximate in map(type, cells) and len(_contenders(cells)) > 1:
+    if Approximate in map(type, cells) and len(contenders(cells)) > 1:
         # Decimals can show a difference, but never a tie.
         cells = contract(factors, observed, keep, replace(settings, arithmetic="exact"), scaled=False)
     return [place for place in greatest(cells) if cells[place]]
@@ -118,7 +118,7 @@ def _in_closed_form(cell: Scalar) -> Scalar:
     return substitute(settled(cell), forms) if forms else cell
 
 
-def _contenders(cells: Sequence[Scalar]) -> list[int]:
+def contenders(cells: Sequence[Scalar]) -> list[int]:
     """The places of the constants that a first look cannot tell from the greatest."""
     balls = [enclose(cell, _SCREENING_BITS) for cell in cells]
     floor = max((ball.lower() for ball in balls if ball.is_finite()), default=0)
@@ -134,7 +134,7 @@ def greatest(cells: Sequence[Any]) -> list[int]:
         top = max(cells)
         return [place for place, cell in enumerate(cells) if cell == top]
     cells = list(map(constant_of, cells))
-    places = _contenders(cells) if all(map(has_value, cells)) else range(len(cells))
+    places = contenders(cells) if all(map(has_value, cells)) else range(len(cells))
     for place in places if len(places) > 1 else ():
         cells[place] = _in_closed_form(cells[place])
     top = cells[places[0]]

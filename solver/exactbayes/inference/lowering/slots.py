@@ -17,7 +17,7 @@ from exactbayes.algebra.elementary import E, UndefinedError
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, bit_size
-from exactbayes.algebra.scalars import Scalar, calls_in, substitute, symbols_of
+from exactbayes.algebra.scalars import CLOSED_FORM_ATOMS, Scalar, calls_in, substitute, symbols_of
 from exactbayes.algebra.signs import is_nonnegative, is_positive
 from exactbayes.errors import ExactBayesError, LimitError
 from exactbayes.inference.lowering.ball_arrays import computable_cells
@@ -111,6 +111,9 @@ def enclosed_cells(
         return None
     if not all(_is_number(value) for each in arrays for value in each.flat):
         return None
+    # A few distinct values still give a short closed form, however many cells share them.
+    if prod(_distinct_values(each, CLOSED_FORM_ATOMS + 1) for each in arrays) <= CLOSED_FORM_ATOMS:
+        return None
     slots = [Symbol("parameter", _range_of(each.ravel().tolist()), random=True) for each in arrays]
     kernel = likelihood(
         *(RationalFunction.of(slot) if each.ndim else each[()] for slot, each in zip(slots, arrays, strict=True))
@@ -125,6 +128,15 @@ def range_by_sign(value: Scalar) -> Range:
     if is_positive(value):
         return POSITIVE
     return NONNEGATIVE if is_nonnegative(value) else EVERYWHERE
+
+
+def _distinct_values(values: NDArray[Any], most: int) -> int:
+    seen = set()
+    for value in values.flat:
+        seen.add(value)
+        if len(seen) == most:
+            break
+    return len(seen)
 
 
 def _is_number(value: Value) -> bool:
