@@ -99,13 +99,12 @@ def test_tables_that_make_no_network_are_refused(nodes, words):
         ({"y[i in 1..3]": "Bernoulli(p)"}, "out", Fraction(3, 5)),
         ({"y[i in 1..2]": "Bernoulli(p)"}, "out[1..2]", Fraction(1, 2)),
         ({"y": "Bernoulli(p)"}, "out", Fraction(3, 5)),
-        ({"y": "Binomial(3, p)"}, "k", Fraction(3, 5)),
         ({"y": {"out": "p", "in": "1 - p"}}, "out", Fraction(2, 3)),
     ],
 )
-def test_a_name_in_quotes_is_a_constant_unless_it_is_a_state(variable, seen, mean):
+def test_a_name_in_quotes_is_a_list_unless_it_is_a_state(variable, seen, mean):
     variables = {"p": "Beta(1, 1)", **variable}
-    spec = {"constants": {"out": [1, 0, 1], "k": 2}, "variables": variables, "observe": {"y": seen}}
+    spec = {"constants": {"out": [1, 0, 1]}, "variables": variables, "observe": {"y": seen}}
     assert eb.loads(json.dumps(spec)).ask("mean(p)").value == mean
 
 

@@ -15,7 +15,7 @@ from exactbayes.language.formula.parser import parse
 from exactbayes.language.formula.reader import Indexed
 from exactbayes.language.formula.resolver import Resolver
 from exactbayes.language.formula.tree import ONE, ZERO, Apply, Const, Expr, Ref, apply, holds, item_of
-from exactbayes.language.formula.values import NUMBER, STATE, Value
+from exactbayes.language.formula.values import NUMBER, Value
 from exactbayes.language.spec import sections
 from exactbayes.language.spec.sections import Chances
 from exactbayes.language.spec.yaml_nodes import is_null
@@ -111,7 +111,7 @@ class Observer:
         """The evidence of one entry of `observe`."""
         if key not in self.texts:
             subject = self._subject(key)
-            if isinstance(node, Text) and not node.plain and not self._may_be_a_state(subject, node):
+            if isinstance(node, Text) and not node.plain and self._names_a_list(subject, node):
                 # JSON has no way to write a name but in quotes.
                 node = Text(node, node.span)
             return self._read(key, subject, node, factory)
@@ -133,13 +133,9 @@ class Observer:
                 return self.texts[name.name](Text(value.state, resolver.place(value)))
         return None
 
-    def _may_be_a_state(self, subject: Expr | Indexed, text: Text) -> bool:
-        """Whether a text in quotes is taken as it stands, and not as the name of a constant or a list."""
-        if type(subject) is Ref and plain_value(text, subject.target) is not None:
-            return True
-        if type(subject) is Ref and subject.type == STATE:
-            return text not in self.names.lists
-        return not text.strip() or is_null(Text(text, text.span))
+    def _names_a_list(self, subject: Expr | Indexed, text: Text) -> bool:
+        """Whether a text in quotes is the name of a list, and spells no value of the subject."""
+        return text in self.names.lists and (type(subject) is not Ref or plain_value(text, subject.target) is None)
 
     def _subject(self, key: Text) -> Expr | Indexed:
         if self.names.answers_to(key):
