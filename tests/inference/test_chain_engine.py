@@ -68,7 +68,7 @@ def test_a_large_grid_agrees_with_elimination(monkeypatch):
 )
 def test_what_is_past_reach_is_refused(variables, query, words):
     with pytest.raises(eb.LimitError, match=words):
-        problem(variables, 200).ask(query)
+        problem(variables, 250).ask(query)
 
 
 def test_viterbi_keeps_the_ties_of_irrational_weights():
