@@ -1,5 +1,7 @@
 """Regressions whose posterior is a product of small blocks, seen from turned axes, against a grid for each block."""
 
+from functools import partial
+
 import numpy as np
 from scipy import special, stats
 
@@ -12,6 +14,11 @@ LAWS = {
     "Bernoulli(normal_cdf({}))": lambda x: stats.bernoulli(special.ndtr(x)),
     "Poisson(exp({}))": lambda x: stats.poisson(np.exp(x)),
     "Binomial(40, logistic({}))": lambda x: stats.binom(40, special.expit(x)),
+}
+AWKWARD_PRIORS = {
+    "Laplace(0, {})": stats.laplace,
+    "HalfNormal(sd={})": stats.halfnorm,
+    "Gamma(2, scale={})": partial(stats.gamma, 2),
 }
 
 
@@ -66,21 +73,24 @@ def turned(random, law, size, rows):
     return problem, truths, lambda x: tail(x, -1)
 
 
-def lasso(random, law, size, rows):
-    """Laplace priors, and rows that each hold one pair of the coefficients."""
+def paired(random, law, size, rows):
+    """Priors with a kink or an end at 0, and rows that each hold one pair of the coefficients."""
     pairs, scale = max(2, size // 2), random.choice([0.1, 1])
     lengths = random.choice([-2, -1, 1, 2], (pairs, rows, 2))
     seen = LAWS[law]((lengths * random.normal(0, 0.3, (pairs, 1, 2))).sum(axis=2)).rvs(random_state=random)
     design = np.zeros((pairs, rows, 2 * pairs), int)
     for pair in range(pairs):
         design[pair, :, 2 * pair : 2 * pair + 2] = lengths[pair]
-    problem = regression(f"Laplace(0, {scale})", law, design.reshape(-1, 2 * pairs), seen.ravel(), 1)
+    prior = random.choice(list(AWKWARD_PRIORS))
+    problem = regression(prior.format(scale), law, design.reshape(-1, 2 * pairs), seen.ravel(), 1)
     nodes, spans = np.polynomial.legendre.leggauss(100)
     low, high = -30 * scale, 30 * scale
     for _ in range(3):
         # Each pass narrows the range, which is split at the kink.
         axis = np.concatenate([end * (nodes + 1) / 2 for end in (low, high)])
-        masses = np.concatenate([abs(end) * spans for end in (low, high)]) * np.exp(-abs(axis) / scale)
+        masses = np.concatenate([abs(end) * spans for end in (low, high)]) * AWKWARD_PRIORS[prior](scale=scale).pdf(
+            axis
+        )
         logs = log_likelihood(law, seen[0], np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1) @ lengths[0].T)
         joint = np.outer(masses, masses) * np.exp(logs - logs.max())
         weights, held = joint.sum(axis=1), axis[np.concatenate(np.nonzero(joint > 1e-13 * joint.max()))]
@@ -92,6 +102,8 @@ def lasso(random, law, size, rows):
         "sd(b[1])": np.sqrt(weights @ (axis - mean) ** 2),
         "P(b[1] > 0)": weights @ (axis > 0),
     }
+    if "Laplace" not in prior:
+        del truths["P(b[1] > 0)"]
     return problem, truths, None
 
 
@@ -103,7 +115,7 @@ def assert_quantile(number, level, cdf, query):
 
 def trial(seed):
     random = np.random.default_rng(seed)
-    kind, law = random.choice([turned, turned, lasso]), random.choice(list(LAWS))
+    kind, law = random.choice([turned, turned, paired]), random.choice(list(LAWS))
     problem, truths, cdf = kind(random, law, random.choice([4, 5, 7, 12, 20]), random.choice([10, 20, 60]))
     try:
         for query, truth in truths.items():
@@ -117,3 +129,7 @@ def trial(seed):
 
 def test_no_digit_of_a_regression_is_wrong():
     assert trial(19) == "right"
+
+
+def test_no_digit_is_wrong_where_priors_have_kinks():
+    assert trial(2) == "right"

@@ -5,6 +5,7 @@
   non-centred form.
 - `groups` and `conjugate_groups` integrate each group out.
 - `surveys`, `spread_scan` and `variance_components` show where the posterior of the rest has its mass.
+- `warps` make a regression nearly Normal where its priors have kinks or ends.
 - `node_posterior` sums over weighted nodes of that posterior, and `real_line` reads a distribution from them.
 - `growth` tells which means exist, and `rankings` reads formulas that compare groups.
 - `node_engine` answers requests, and leaves a `node_record`.

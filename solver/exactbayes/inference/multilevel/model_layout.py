@@ -19,6 +19,7 @@ from exactbayes.inference.lowering.array_formulas import (
 from exactbayes.inference.multilevel.centring import NORMAL_BY_SD, centred, scales_of
 from exactbayes.inference.multilevel.groups import GROUP_LAWS, Groups, usual_parameters
 from exactbayes.inference.multilevel.stacks import EFFECT, NUDGE, StackRow, stacked
+from exactbayes.inference.multilevel.warps import Warp
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, apply, ref, replace, targets, walk
 from exactbayes.model.cpds import Deterministic, Parametric, Weighted
@@ -33,6 +34,8 @@ from exactbayes.numerics.free_coordinates import Image, from_free
 from exactbayes.numerics.newton import LocalMaximum
 
 _FEWEST_GROUPS = 3
+_MOST_LATTICE_AXES = 4
+_MOST_ROWS_ON_WIDEST_LATTICE = 200
 _KINKED = "Laplace"
 
 
@@ -60,6 +63,7 @@ class Layout:
         if not self._scales.keys() <= self.members.keys():
             raise UnsuitedError
         self.weights = {each: _own_weight(each) for each in self.shared if type(each.cpd) is not Parametric}
+        self.warps: dict[Variable, Warp] = {}
         self._rows = [self._row(variable, Const(value), repeats) for variable, value, repeats in seen]
 
     def stack(self) -> None:
@@ -101,6 +105,12 @@ class Layout:
         return bool(self.kinked) or _KINKED in self.families
 
     @property
+    def suits_lattice(self) -> bool:
+        """Whether the shared unknowns are so few, and their density so smooth, that a lattice is the best rule."""
+        most_axes = _MOST_LATTICE_AXES if self.rows <= _MOST_ROWS_ON_WIDEST_LATTICE else _MOST_LATTICE_AXES - 1
+        return bool(self.members) or (len(self.shared) <= most_axes and not self.has_kinks)
+
+    @property
     def real_data(self) -> int:
         """How many of the data have a density, and not a mass."""
         return round(sum(row.repeats for row in self._rows if row.family.kind == "real"))
@@ -138,8 +148,16 @@ class Layout:
         """The shared unknowns at each point, and the logarithm of each one's derivative."""
         values, log_slopes = points.copy(order="K"), np.zeros_like(points)
         for axis, variable in enumerate(self.shared):
-            values[:, axis], log_slopes[:, axis], _ = unfreed(variable, points[:, axis])
+            values[:, axis], log_slopes[:, axis], _ = self.unfreed(variable, points[:, axis])
         return values, log_slopes
+
+    def unfreed(self, variable: Variable, free: Array) -> Image:
+        """The values of a shared unknown at its coordinates, which may be warped."""
+        if variable not in self.warps:
+            return unfreed(variable, free)
+        free, log_slopes = self.warps[variable].at(free)
+        image = unfreed(variable, free)
+        return image._replace(log_slopes=image.log_slopes + log_slopes)
 
     def settle_at(self, point: Array) -> None:
         """Start the later integrals over the groups from those at one typical point."""
@@ -183,7 +201,7 @@ class Layout:
             ends = []
             for nudge in (nudges[axis], -nudges[axis]):
                 moved = values.copy(order="K")
-                moved[:, axis], log_slope, _ = unfreed(variable, points[:, axis] + nudge)
+                moved[:, axis], log_slope, _ = self.unfreed(variable, points[:, axis] + nudge)
                 ends.append((moved[:, axis], log_slope + sum(self.log_prior(each, moved) for each in holders)))
             (ahead, higher), (behind, lower) = ends
             rise = gradients[:, axis] * (ahead - behind) + higher - lower

@@ -14,7 +14,7 @@ from exactbayes.algebra.approximate import Approximate
 from exactbayes.errors import LimitError
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float, in_floats, in_logs
 from exactbayes.inference.multilevel.groups import GROUP_LAWS, Conditionals, conditionals, extreme_of, usual_parameters
-from exactbayes.inference.multilevel.model_layout import Layout, linked, unfreed
+from exactbayes.inference.multilevel.model_layout import Layout, linked
 from exactbayes.inference.multilevel.stacks import EFFECT
 from exactbayes.inference.multilevel.surveys import Survey
 from exactbayes.language.formula import operations as op
@@ -51,8 +51,6 @@ _FINER_EFFECT = 3
 _MOST_EFFECTS = 2
 _MOST_VALUES = 8_000_000
 _MOST_PREDICTED_COUNTS = 2_000
-_MOST_LATTICE_AXES = 4
-_MOST_ROWS_ON_WIDEST_LATTICE = 200
 
 LEAST_CHANCE = 0.1
 """A smaller probability is found to three decimal places, and not to three digits."""
@@ -75,17 +73,13 @@ class NodePosterior:
         self.layout, self.survey = layout, survey
         self.rule_for_steps = cache(self._rule_for_steps)
         self._proposal = cache(partial(proposal_for, layout.height, survey.peak, layout.operations))
-        size = len(layout.shared)
-        is_small = size < _MOST_LATTICE_AXES or (
-            size == _MOST_LATTICE_AXES and layout.rows <= _MOST_ROWS_ON_WIDEST_LATTICE
-        )
         self.rule: NodeRule = lattice or (
             Lattice(layout.height, survey.peak, survey.seeds, layout.operations)
-            if layout.groups or (is_small and not layout.has_kinks)
+            if layout.suits_lattice
             else ControlledRule(partial(layout.gradient, survey.peak), self._proposal(), layout.operations)
         )
         nodes = self.rule.stage(0)[-1]
-        blurs = [unfreed(each, nodes.points[:, axis]).blur for axis, each in enumerate(layout.shared)]
+        blurs = [layout.unfreed(each, nodes.points[:, axis]).blur for axis, each in enumerate(layout.shared)]
         if (lost := BLUR_MARGIN * float(np.abs(nodes.weights) @ np.max(blurs, axis=0))) > _MOST_LOST_SHARE:
             raise UnsettledError
         self._rounding = 1e-10 + 1e-14 * abs(survey.peak.height) + lost
@@ -346,7 +340,7 @@ class _Columns(dict[Any, Array]):
         self._layout, self._points = layout, points
 
     def __missing__(self, variable: Variable) -> Array:
-        self[variable] = unfreed(variable, self._points[:, self._layout.shared.index(variable)]).values
+        self[variable] = self._layout.unfreed(variable, self._points[:, self._layout.shared.index(variable)]).values
         return self[variable]
 
 

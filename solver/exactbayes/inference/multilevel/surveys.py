@@ -11,6 +11,7 @@ from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_float
 from exactbayes.inference.multilevel.model_layout import Layout
 from exactbayes.inference.multilevel.node_record import Reason
 from exactbayes.inference.multilevel.stacks import Stack
+from exactbayes.inference.multilevel.warps import Warp, marginals, normalising_warp
 from exactbayes.language.formula.tree import Expr, targets
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.concavity import is_log_concave
@@ -20,6 +21,8 @@ from exactbayes.numerics.quadrature.covering import Covering, log_of_sum
 from exactbayes.numerics.quadrature.node_rules import DEPTH, UnsettledError
 
 _TRIED_STARTS = 20
+_GRID = 2 * np.sinh(np.linspace(-4, 4, 2001))
+"""Where a rough marginal is taken, in widths from the peak."""
 _HEIGHT_TOLERANCE = 0.01
 _KINK_TOLERANCE = 0.3
 """At a kink, only differences over about a whole width tell that width."""
@@ -53,7 +56,38 @@ def is_concave(layout: Layout, but_for: Variable | None = None) -> bool:
 def by_concavity(layout: Layout) -> Survey:
     """A log-concave posterior has one peak."""
     size = len(layout.shared)
-    return Survey(fitted_peak(layout, np.zeros(size), np.eye(size) / 100), np.zeros((0, size)), "concave")
+    peak = fitted_peak(layout, np.zeros(size), np.eye(size) / 100)
+    if not layout.suits_lattice and (warps := _warps(layout, peak)):
+        layout.warps = warps
+        is_warped = np.array([each in warps for each in layout.shared])
+        widths = np.where(is_warped, np.linalg.norm(peak.basis, axis=1), 1)
+        peak = fitted_peak(layout, np.where(is_warped, 0, peak.point), peak.basis / widths[:, None])
+    return Survey(peak, np.zeros((0, size)), "concave")
+
+
+def _warps(layout: Layout, peak: LocalMaximum) -> dict[Variable, Warp]:
+    """A warp for each unknown whose prior has a kink or an end where the posterior has mass."""
+    ranges = {each: each.symbol.range[:2] for each in layout.shared if each.symbol}
+    awkward = {*layout.kinked, *(each for each, ends in ranges.items() if ends != (None, None))}
+    if not awkward or any(each.parents for each in layout.shared):
+        return {}
+    centre = layout.values(peak.point[None])[0]
+    basis = (layout.values(peak.point + peak.basis.T / 10)[0] - centre) * 10
+    around = np.vstack([centre, centre + basis, centre - basis])
+    slopes = np.sum([stack.gradient(around, around)[1] for stack in layout.likelihoods], axis=0)
+    ahead, behind = np.split(slopes[1:], 2)
+    places = peak.point + np.outer(_GRID, np.linalg.norm(peak.basis, axis=1))
+    values, log_slopes = layout.values(places)
+    log_masses = np.transpose([layout.log_prior(each, values) for each in layout.shared]) + log_slopes
+    try:
+        precision = np.linalg.solve(basis, behind - ahead) / 2
+        logs = marginals(
+            (precision + precision.T) / 2, slopes[0], values - centre, log_masses + np.log(np.gradient(_GRID))[:, None]
+        )
+    except np.linalg.LinAlgError:
+        return {}
+    found = {each: normalising_warp(places[:, axis], logs[:, axis]) for axis, each in enumerate(layout.shared)}
+    return {each: warp for each, warp in found.items() if warp and each in awkward}
 
 
 def by_covering(layout: Layout, factors: Sequence[Factor]) -> Survey:
