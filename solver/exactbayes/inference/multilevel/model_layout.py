@@ -108,7 +108,7 @@ class Layout:
     def suits_lattice(self) -> bool:
         """Whether the shared unknowns are so few, and their density so smooth, that a lattice is the best rule."""
         most_axes = _MOST_LATTICE_AXES if self.rows <= _MOST_ROWS_ON_WIDEST_LATTICE else _MOST_LATTICE_AXES - 1
-        return bool(self.members) or (len(self.shared) <= most_axes and not self.has_kinks)
+        return bool(self.members) or (len(self.shared) <= most_axes and not self.has_kinks and not self.warps)
 
     @property
     def real_data(self) -> int:

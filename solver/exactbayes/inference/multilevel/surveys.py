@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactbayes import limits
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats
@@ -57,7 +58,7 @@ def by_concavity(layout: Layout) -> Survey:
     """A log-concave posterior has one peak."""
     size = len(layout.shared)
     peak = fitted_peak(layout, np.zeros(size), np.eye(size) / 100)
-    if not layout.suits_lattice and (warps := _warps(layout, peak)):
+    if size > limits.NUMERIC_DIMENSIONS and (warps := _warps(layout, peak)):
         layout.warps = warps
         is_warped = np.array([each in warps for each in layout.shared])
         widths = np.where(is_warped, np.linalg.norm(peak.basis, axis=1), 1)
