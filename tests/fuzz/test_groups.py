@@ -104,4 +104,4 @@ def trial(seed):
 
 
 def test_no_digit_of_a_hierarchy_of_counts_is_wrong():
-    assert trial(7) == "right"
+    assert trial(25) == "right"

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactbayes.numerics.evaluators.floats import Array
+from exactbayes.algebra.atoms import from_scipy
+from exactbayes.numerics.evaluators.floats import EPSILON, Array
 from exactbayes.numerics.newton import Height, LocalMaximum, newton_ascent
 from exactbayes.numerics.quadrature.node_rules import (
     DEPTH,
@@ -28,6 +29,7 @@ _MOST_KNOTS = 10
 _CELLS_PER_SLICE = 6
 _GAUSS_PLACES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(6)
 _NEWTON_STEPS = 4
+_LAST_EXCESS = 1e-4
 _WHOLE_DEPTH = DEPTH - 4
 """Deeper than this, a lattice holds only part of a slice."""
 _FIRST_STEP = 0.9
@@ -36,6 +38,8 @@ _MOST_NODES = 1 << 14
 _MOST_SLICES = 200
 _LEAST_EFFECTIVE_SHARE = 0.3
 _HEIGHT_TOLERANCE = 1e-3
+
+_normal_quantile = from_scipy("ndtri")
 
 _Combination = Callable[[Array], tuple[Array, Array]]
 _Slices = tuple[Array, Array]
@@ -92,10 +96,15 @@ class InterpolatedDensity:
 
     def place_of(self, level: float) -> float:
         """A quantile, with no error."""
-        place = float(np.interp(level, self._below[:, -1] / self._totals[-1], self._edges))
+        # Against Normal scores the places lie nearly on a line.
+        scores = _normal_quantile(np.clip(self._below[:, -1] / self._totals[-1], EPSILON, 1 - EPSILON))
+        place = float(np.interp(_normal_quantile(level), scores, self._edges))
         for _ in range(_NEWTON_STEPS):
+            excess = self.cdf(place)[0] - level
             if density := self.density(place):
-                place = self._within(place - (self.cdf(place)[0] - level) / density)[0]
+                place = self._within(place - excess / density)[0]
+            if abs(excess) < _LAST_EXCESS * min(level, 1 - level):
+                break
         return place
 
     def _within(self, x: float) -> tuple[float, int]:

@@ -1,7 +1,7 @@
 """The distribution of one quantity of a hierarchy or a regression, read from the weighted nodes of its posterior."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -52,9 +52,9 @@ class NodeDistribution(Distribution):
     def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
         if mass == 1:
             return self.interval(mass)
-        ends = (partial(self._hdi_end, as_float(mass), side) for side in (0, 1))
-        low, high = (self._posterior.number(end, self._stages.cost, is_of_cdf=True) for end in ends)
-        return low, high
+        ends = cache(partial(self._hdi_ends, as_float(mass)))
+        number = partial(self._posterior.number, cost=self._stages.cost, is_of_cdf=True)
+        return number(lambda stage: ends(stage)[0]), number(lambda stage: ends(stage)[1])
 
     def _height(self, x: float, stage: int) -> float:
         if not self._line.low < x < self._line.high:
@@ -70,8 +70,8 @@ class NodeDistribution(Distribution):
         gap = max(backward(place + error) - value, value - backward(place - error)) if error < np.inf else np.inf
         return value, gap, backward(series.place_of(0.75)) - backward(series.place_of(0.25))
 
-    def _hdi_end(self, mass: float, side: int, stage: int) -> Estimate:
-        """An end of the interval whose ends are equally dense. Errors of the density move it, and are allowed for."""
+    def _hdi_ends(self, mass: float, stage: int) -> list[Estimate]:
+        """The ends of the interval, which are equally dense. Errors of the density move them, and are allowed for."""
         series = self._stages.at(stage)
         line = self._line
 
@@ -93,10 +93,12 @@ class NodeDistribution(Distribution):
         if signs[0] or not signs[-1] or signs != sorted(signs):
             cause = f"the shortest interval of `{self.name}` lies at an end of its range, or could not be singled out"
             raise LimitError(cause, cure=f"ask for its `interval` or a `quantile`; or {SAMPLER}")
-        (low, low_error, scale), (high, high_error, _) = (
-            self._quantile(crossing(margin) + side * mass, stage) for margin in (-1, 1)
-        )
-        return (low + high) / 2, abs(high - low) / 2 + max(low_error, high_error), scale
+        crossings = crossing(-1), crossing(1)
+        ends = [[self._quantile(level + shift, stage) for level in crossings] for shift in (0, mass)]
+        return [
+            ((low + high) / 2, abs(high - low) / 2 + max(low_error, high_error), scale)
+            for (low, low_error, scale), (high, high_error, _) in ends
+        ]
 
 
 def node_distribution(conditioned: Conditioned, variable: Variable) -> NodeDistribution | None:
