@@ -82,3 +82,10 @@ def test_many_cells_with_few_distinct_laws_keep_a_closed_form():
     problem = eb.load({"variables": {"a": {"values": "1..400"}, "x": "Poisson(2 if a <= 200 else 3)"}})
     found = problem.ask("P(a <= 200)", {"x": [0, 1, 2, 3]}).value
     assert found.equals(1 / (1 + sympy.Rational(3, 2) ** 6 * sympy.exp(-4)))
+
+
+def test_too_many_joint_switchpoints_are_refused():
+    variables = {name: {"values": "1..120"} for name in "lmn"} | {"r[k in 1..4]": "Gamma(2, rate=1)"}
+    variables["y[t in 1..120]"] = "Poisson(r[1] if t <= l else r[2] if t <= m else r[3] if t <= n else r[4])"
+    with pytest.raises(eb.LimitError, match="1,728,000 joint places"):
+        eb.load({"variables": variables}).ask("mean(l)", {"y": [1] * 120})

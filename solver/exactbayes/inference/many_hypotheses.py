@@ -17,6 +17,7 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, divide, total
+from exactbayes.errors import LimitError, listing
 from exactbayes.inference.conditioned import Conditioned, require_proper
 from exactbayes.inference.engine import Request, WeightedSums
 from exactbayes.inference.factors.factor import Factor
@@ -45,6 +46,7 @@ from exactbayes.language.formula.tree import (
 )
 from exactbayes.language.formula.values import TRUTH, Progression
 from exactbayes.model.cpds import CPD, Deterministic, Parametric, Weighted
+from exactbayes.model.divorcing import FEWEST_ROWS_OF_A_SWITCH
 from exactbayes.model.evidence import Draws, Observation, Weighting
 from exactbayes.model.families import OWN
 from exactbayes.model.state_grid import StateGrid
@@ -61,6 +63,10 @@ class WeighedHypotheses(NamedTuple):
 
     variables: Sequence[Variable]
     is_switch: bool = False
+
+
+class TooManyToWeighError(LimitError):
+    """A refusal that stands, since elimination would take far longer still."""
 
 
 def hypotheses_of(conditioned: Conditioned, asked: Sequence[Variable], fewest: int = FEWEST_CELLS) -> "Hypotheses":
@@ -85,6 +91,10 @@ def hypotheses_of(conditioned: Conditioned, asked: Sequence[Variable], fewest: i
     given = [*beside_unknowns, *(parent for each in unknowns for parent in each.parents)]
     axes = [each for each in dict.fromkeys(given) if each.states and each not in fixed]
     size = prod(each.finite.size for each in {*axes, *(switch.axes if switch else ())})
+    if switch and len(set(switch.axes)) > 1 and len(rows) >= FEWEST_ROWS_OF_A_SWITCH and size > _MOST_HYPOTHESES:
+        names = listing(dict.fromkeys(f"`{axis.name}`" for axis in switch.axes))
+        cause = f"the switchpoints {names} have {size:,} joint places, which are too many to weigh"
+        raise TooManyToWeighError(cause, switch.axes[0].span, "let them take coarser steps, or use fewer of them")
     # Predictions from separate grids are better taken one at a time than on the product of the grids.
     is_one_grid = switch or any(set(axes) <= set(each.parents) for each in unknowns)
     if not (FEWEST_CELLS if switch else fewest) <= size <= (_MOST_HYPOTHESES if is_one_grid else _MOST_PAIRS):
@@ -230,6 +240,8 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
         found = _chances(hypotheses, formulas, means)
         cells = partial(hypotheses.slots.cells, may_be_fractions=likelihood.is_rational)
         layers = [] if found else list(map(cells, [1, *means]))
+    except TooManyToWeighError:
+        raise
     except NOT_GENERAL:
         return None
     conditioned.recorder.add(hypotheses.record)

@@ -15,14 +15,13 @@ from exactbayes import limits
 from exactbayes.algebra.approximate import GUARD_BITS, Approximate
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rationals import whole_part
-from exactbayes.errors import LimitError
 from exactbayes.inference.arms.independence import dependent_groups
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import Request, WeightedSums
 from exactbayes.inference.hypothesis_mixture import SPARE_BITS
 from exactbayes.inference.lowering.ball_arrays import BallArrays, enclosed
 from exactbayes.inference.lowering.slots import NOT_GENERAL, NoGeneralFormulaError
-from exactbayes.inference.many_hypotheses import Prediction, WeighedHypotheses, hypotheses_of
+from exactbayes.inference.many_hypotheses import Prediction, TooManyToWeighError, WeighedHypotheses, hypotheses_of
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula.tree import ONE, Expr, can_fail, evaluate, is_finite, replace, targets
 from exactbayes.language.formula.values import TRUTH
@@ -32,14 +31,6 @@ from exactbayes.model.variable import Variable
 
 _FIRST_VALUES = 8
 _MOST_MASSES = 4_000_000
-
-
-class TooManyValuesError(LimitError):
-    """Elimination would take far longer still."""
-
-    def __init__(self, count: Variable) -> None:
-        cause = f"`{count.name}` has too many likely values to be weighed under so many hypotheses"
-        super().__init__(cause, count.span, "use a coarser grid, or a continuous prior in its place")
 
 
 class Window(NamedTuple):
@@ -70,7 +61,7 @@ def window_of(count: Prediction, bits: int) -> Window:
                 raise NoGeneralFormulaError
             low, high = min(low, new.start), max(high, new.stop)
             if len(shares) * (high - low) > _MOST_MASSES:
-                raise TooManyValuesError(count.variable)
+                raise _too_many_values(count.variable)
             point = columns | {count.x: enclosed(np.array(new, dtype=object), bits)}
             block = np.broadcast_to(BallArrays(point, bits).of(count.mass), (len(shares), len(new)))
             masses, unseen = np.hstack([block, masses] if is_down else [masses, block]), unseen - block.sum(axis=1)
@@ -110,7 +101,7 @@ class CountFormula:
         windows = {count.variable: window_of(count, bits) for group in self.groups for count in group}
         shape = [len(each.values) for each in windows.values()]
         if prod(shape) > limits.TABLE_CELLS:
-            raise TooManyValuesError(self.groups[0][0].variable)
+            raise _too_many_values(self.groups[0][0].variable)
         counts: Any = np.ix_(*(np.array(each.values, dtype=object) for each in windows.values()))
         values = np.broadcast_to(as_array(evaluate(self.formula, dict(zip(windows, counts, strict=True)))), shape)
         masses = [
@@ -144,7 +135,7 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     try:
         events = [CountFormula(conditioned, formula) for formula in request.formulas]
         balls = [event.probability(bits_for(conditioned.settings.digits)) for event in events]
-    except TooManyValuesError:
+    except TooManyToWeighError:
         raise
     except NOT_GENERAL:
         return None
@@ -167,3 +158,8 @@ def _joint_masses(shares: Any, windows: Sequence[Window]) -> Any:
         return shares @ first.masses
     weighted = arb_mat((first.masses * shares[:, None]).T.tolist())
     return np.array((weighted * arb_mat(others[0].masses.tolist())).tolist(), dtype=object)
+
+
+def _too_many_values(count: Variable) -> TooManyToWeighError:
+    cause = f"`{count.name}` has too many likely values to be weighed under so many hypotheses"
+    return TooManyToWeighError(cause, count.span, "use a coarser grid, or a continuous prior in its place")

@@ -16,8 +16,8 @@ from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.hypothesis_mixture import SPARE_BITS, in_floats_over
 from exactbayes.inference.lowering.slots import NOT_GENERAL, NoGeneralFormulaError
-from exactbayes.inference.many_hypotheses import Prediction, hypotheses_of
-from exactbayes.inference.predicted_counts import CountFormula, TooManyValuesError, window_of
+from exactbayes.inference.many_hypotheses import Prediction, TooManyToWeighError, hypotheses_of
+from exactbayes.inference.predicted_counts import CountFormula, window_of
 from exactbayes.language.formula.tree import ref
 from exactbayes.model.cpds import Deterministic
 from exactbayes.model.variable import Variable
@@ -51,7 +51,7 @@ def mixture_distribution(
         found = MixtureDistribution(Prediction(hypotheses, variable), in_full)
         conditioned.recorder.add(hypotheses.record)
         return found
-    except TooManyValuesError:
+    except TooManyToWeighError:
         raise
     except NOT_GENERAL:
         return None
