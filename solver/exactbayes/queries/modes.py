@@ -197,7 +197,15 @@ def _peaks(
     derived: Sequence[Factor] | None,
 ) -> list[_Peak]:
     keep = [variable.symbol or variable for variable in free]
-    found = distributions.estimate_map(derived or conditioned.about(lowering, keep, *extra), keep, conditioned.settings)
+    factors = derived or conditioned.about(lowering, keep, *extra)
+    try:
+        found = distributions.estimate_map(factors, keep, conditioned.settings)
+    except LimitError:
+        if not distributions.has_many_data(factors):
+            raise
+        # Only the data one by one show a peak on a kink.
+        factors = conditioned.about(lowering.written_out(), keep, *extra)
+        found = distributions.estimate_map(factors, keep, conditioned.settings)
     if not found.points:
         raise ImpossibleError
     conditioned.recorder.assume(found.assumptions)

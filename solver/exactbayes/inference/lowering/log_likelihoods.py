@@ -17,7 +17,7 @@ from exactbayes.algebra.piecewise import absolute, applied
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import Rational
 from exactbayes.algebra.scalars import Scalar, call_of, symbols_of
-from exactbayes.algebra.signs import is_nonnegative
+from exactbayes.algebra.signs import is_nonnegative, is_positive
 from exactbayes.inference.lowering.sufficient_statistics import FEWEST_IN_FLOATS, FullSample, has_statistics
 from exactbayes.numerics.evaluators.data_rows import DataRows, LogLikelihood
 from exactbayes.numerics.evaluators.enclosures import BallEvaluator
@@ -123,9 +123,10 @@ def _by_statistics(kernel: Kernel, rows: FullSample) -> Kernel | None:
     """Each sum of the logarithms of the rows is one number, where written out it would be a power of each prime."""
     [term] = kernel.terms
     powers = tuple((base, n) for base, n in term.powers if _varies(base, rows) and not _varies(n, rows))
-    if not _is_regular(Term(powers), rows) or not all(is_nonnegative(base) for base, _ in powers):
+    values = (value for base, _ in powers if isinstance(base, RationalFunction) for value in rows.column_of(base))
+    if not all(map(is_positive, values)):
         return None
-    sums = [(_log_likelihood(Kernel.of(base), rows, None), n) for base, n in powers]
+    sums = [(_log_likelihood(Kernel.term(powers=[(base, 1)]), rows, None), n) for base, n in powers]
     factors = [exponential(n * logs) for logs, n in sums if logs is not None]
     return Kernel.product([rows.pool(kernel.without(powers)), *factors]) if len(factors) == len(sums) else None
 

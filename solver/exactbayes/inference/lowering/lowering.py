@@ -1,6 +1,8 @@
 """The factors of one question. Barren variables are pruned (Shachter, 1986), and `do` cuts a variable's CPD."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
 from math import prod
 
 from exactbayes.algebra.atoms import Symbol
@@ -51,6 +53,8 @@ class Lowering:
         flat: Collection[Variable] = (),
     ) -> None:
         self._settings = settings
+        self.written_out = partial(Lowering, evidence, wanted, replace(settings, arithmetic="exact"), flat=flat)
+        """The same question with a factor for each datum, where this one may hold long likelihoods as arrays."""
         self.fixed: dict[Variable, Value] = {}
         self.by_source: dict[FactorSource, Sequence[Factor]] = {}
         self._by_template: dict[tuple[Variable, Value], Sequence[Factor]] = {}

@@ -26,6 +26,9 @@ from exactbayes.numerics.quadrature.shared_nodes import SharedNodes
 from exactbayes.runtime import Settings
 
 
+_LEAST_BITS = 12
+
+
 def averaged(
     factors: Sequence[ScopedFactor], unknowns: Sequence[Symbol], keep: Collection[Node], settings: Settings
 ) -> Sequence[ScopedFactor]:
@@ -88,8 +91,8 @@ def _chance(nodes: SharedNodes, bound: Bound, digits: int) -> Scalar:
     form, (low, high, _, _) = bound
     if not nodes.is_smooth(Kernel.of(form)):
         raise UnsettledError
-    curve = NodeCurve(nodes, form, Symbol("the formula", random=True), digits, for_chances=True)
+    curve = NodeCurve(nodes, form, digits, for_chances=True)
     ball = (1 if high is None else curve.cdf(high, 0)) - (0 if low is None else curve.cdf(low, 0))
-    if not curve.resolves(min(float(ball), 0.5)):
+    if ball.rel_accuracy_bits() < _LEAST_BITS:
         raise UnsettledError
     return Approximate(lambda _: ball, estimated=True)

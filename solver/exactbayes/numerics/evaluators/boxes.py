@@ -121,7 +121,7 @@ def box_bounds(
             np.fmin(full([smooth, *(_only(share.log_mean, ~share.is_smooth) for share in rough)]).high, ceiling),
             high - low + np.where(jumps[:, None], np.maximum(-low, high) / 4, 0.0),
         )
-        doubt, spread = (each.high - each.low for each in (found.at_anchor, found.log))
+        doubt, spread = (each.high - each.low for each in (anchored, smooth))
         if at.is_coarse and (rows := doubt > _MOST_SHARE_OF_BINS * spread).any():
             finer = box_bounds(node, variables, lows[rows], highs[rows], anchors[rows], _BIN_GROWTH * bins)
             for old, new in zip(_arrays(found), _arrays(finer), strict=True):

@@ -4,7 +4,8 @@ The peaks, and the reason why none is missed, are those of its cubature. Each pe
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from copy import copy
+from functools import cache, partial
 from itertools import count, takewhile
 
 import numpy as np
@@ -21,7 +22,7 @@ from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.change_of_variables import CellIntegrand
 from exactbayes.numerics.quadrature.covering import log_of_sum
 from exactbayes.numerics.quadrature.cubature import Cubature
-from exactbayes.numerics.quadrature.node_rules import Lattice, Nodes, UnsettledError
+from exactbayes.numerics.quadrature.node_rules import STEP_RATIO, Lattice, Nodes, UnsettledError
 from exactbayes.numerics.quadrature.trapezoid import log_share
 
 _USUAL_DIGITS = 6
@@ -30,7 +31,6 @@ _MOST_OPERATIONS = 6e8
 """The cost of a stage. The second holds for the first three digits, and where more than the usual are asked for."""
 _OPERATIONS_PER_RING = 50_000
 _OPERATIONS_PER_NODE = 1_000
-_GROWTH = 1.35
 _FEW_DIGITS = 3e-4
 _FINEST_ERROR = 3e-10
 _MOST_LOST_SHARE = 1e-7
@@ -57,10 +57,14 @@ class Hump:
         logs, signs = logs_and_signs(program.root, program.size, variables, points, {})
         return np.asarray(signs * np.exp(logs))
 
+    def direction(self, x: Symbol) -> Array:
+        """The axis of a variable's free coordinate."""
+        return np.array([each == x for each in self.cell.decomposition.variables], dtype=float)
+
     def next_cost(self, stage: int) -> float:
         size, dimension = self.lattice.stage(stage)[-1].points.shape
         return float(
-            size * _GROWTH**dimension * (self.cell.cost + _OPERATIONS_PER_NODE)
+            size * STEP_RATIO**dimension * (self.cell.cost + _OPERATIONS_PER_NODE)
             + size ** (1 / dimension) * _OPERATIONS_PER_RING
         )
 
@@ -93,6 +97,17 @@ class SharedNodes:
         if not self.rounding < _MOST_LOST_SHARE:
             raise UnsettledError
         self._most_stages = np.inf
+        self.along = cache(self._along)
+
+    def _along(self, x: Symbol) -> "SharedNodes | None":
+        """The same density on lattices whose layers each hold one value of a variable. Layers would follow kinks."""
+        if self._has_kinks:
+            return None
+        turned = copy(self)
+        turned.humps = list(map(copy, self.humps))
+        for hump in turned.humps:
+            hump.lattice = hump.lattice.along(hump.direction(x))
+        return turned
 
     def shares(self, stage: int) -> Array:
         """The share of each hump, with a column for each set of nodes of a stage."""

@@ -18,11 +18,20 @@ from exactbayes.runtime import on_first_use
 if TYPE_CHECKING:
     from exactbayes.queries.distributions.kernel_distribution import KernelDistribution
     from exactbayes.queries.distributions.map_estimate import estimate_map, require_points
+    from exactbayes.queries.distributions.measure import has_many_data
 
 __getattr__ = on_first_use(
     __name__,
     KernelDistribution="kernel_distribution",
     estimate_map="map_estimate",
+    has_many_data="measure",
     require_points="map_estimate",
 )
-__all__ = ["Distribution", "FiniteDistribution", "KernelDistribution", "estimate_map", "require_points"]
+__all__ = [
+    "Distribution",
+    "FiniteDistribution",
+    "KernelDistribution",
+    "estimate_map",
+    "has_many_data",
+    "require_points",
+]

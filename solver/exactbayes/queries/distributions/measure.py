@@ -41,6 +41,11 @@ _NOISY_BITS = 4
 _MOST_ESTIMATED_BITS = 36
 
 
+def has_many_data(factors: Sequence[Factor]) -> bool:
+    """Whether some factors hold a log-likelihood, which has no formula to show."""
+    return any(holds_data(Kernel.of(cell)) for each in factors if each.variables for cell in each.cells().flat)
+
+
 class Measure:
     """Integrals against a product of factors, over `symbol` and all other variables. Each is one elimination."""
 
@@ -48,6 +53,7 @@ class Measure:
         # Numbers are found at once to the digits of the settings. A search mostly needs fewer, and can ask for more.
         self._settings = replace(settings, digits=_FIRST_DIGITS)
         self._digits = settings.digits
+        self.has_many_data = has_many_data(factors)
         self.factors, self.symbol = factors, symbol
         self._weights: dict[Kernel, Scalar] = {}
 
@@ -60,12 +66,6 @@ class Measure:
         return marginalise(self.factors, {}, [], self._settings, variables=[self.symbol])
 
     @cached_property
-    def has_many_data(self) -> bool:
-        """Whether it holds a log-likelihood, which has no formula to show."""
-        cells = (cell for factor in self.factors if factor.variables for cell in factor.cells().flat)
-        return any(holds_data(Kernel.of(cell)) for cell in cells)
-
-    @cached_property
     def node_curve(self) -> "NodeCurve | None":
         """The marginal from one set of nodes, where each value of its CDF would be a long integral."""
         own = RationalFunction.of(self.symbol)
@@ -73,7 +73,7 @@ class Measure:
             return None
         from exactbayes.numerics.node_curves import NodeCurve
 
-        return NodeCurve(self._over_nodes[1], own, self.symbol, self._digits)
+        return NodeCurve(self._over_nodes[1], own, self._digits)
 
     @cached_property
     def _over_nodes(self) -> "tuple[Kernel, SharedNodes] | None":
