@@ -16,8 +16,8 @@ from exactbayes.numerics.evaluators.floats import float_ends
 from exactbayes.numerics.evaluators.squares import SquaredProgram
 from exactbayes.numerics.free_coordinates import from_free, to_free
 from exactbayes.numerics.quadrature.cosine_series import CosineSeries
-from exactbayes.numerics.quadrature.shared_nodes import Hump, SharedNodes
 from exactbayes.numerics.quadrature.node_rules import UnsettledError
+from exactbayes.numerics.quadrature.shared_nodes import Hump, SharedNodes
 from exactbayes.numerics.quadrature.slices import InterpolatedDensity, LatticeSlicing, Line
 
 _USUAL_LEVELS = (0.025, 0.5, 0.975)
@@ -84,6 +84,7 @@ class NodeCurve(Curve):
             return float(nodes.shares(stage)[:, -1] @ list(map(self._relative_error, parts_at(stage))))
 
         stage = nodes.settled_stage(relative_error, self._digits)
+        self.is_settled = relative_error(stage) < 10.0**-self._digits
         self._parts: list[_Series] = parts_at(stage)
         self._shares, errors = nodes.combined(nodes.shares(stage).T)
         self._error = float(errors.sum()) + nodes.rounding

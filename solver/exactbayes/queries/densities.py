@@ -21,6 +21,7 @@ from exactbayes.model.variable import Variable
 from exactbayes.queries import covariance_matrices
 from exactbayes.queries.distributions import FiniteDistribution, KernelDistribution
 from exactbayes.queries.distributions.density_formula import joint_formula, needed_for_density
+from exactbayes.queries.distributions.measure import entangled_unknowns
 from exactbayes.queries.distributions.summands import cancels
 from exactbayes.queries.number import reported_number
 from exactbayes.queries.results import Component, DensityResult, FamilyResult, Nested, Result
@@ -43,7 +44,8 @@ def distribution_of(conditioned: Conditioned, variable: Variable) -> FiniteDistr
         if variable in lowering.fixed:
             conditioned.unrecorded().weights([])
             return FiniteDistribution([as_scalar(lowering.fixed[variable])], [1])
-        factors = derived or conditioned.about(lowering, [symbol])
+        kept = [] if conditioned.settings.arithmetic == "exact" else entangled_unknowns(lowering.factors)
+        factors = derived or conditioned.about(lowering, [symbol, *kept])
         if cancels(factors, symbol):
             found = _unreduced(lowering, symbol, conditioned.settings)
         else:

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from flint import arb, ctx
 
 from exactbayes import limits
-from exactbayes.algebra.approximate import all_atoms
+from exactbayes.algebra.approximate import Approximate, all_atoms
 from exactbayes.algebra.atoms import Call, Marker, Range, Symbol, fresh_key
 from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.kernel import Kernel, Term, exponential
@@ -24,7 +24,9 @@ from exactbayes.numerics.evaluators.enclosures import BallEvaluator
 from exactbayes.numerics.evaluators.program import Program
 
 _FEWEST_MIXED_VALUES = 4
+_MANY_ROWS = 100
 _FEWEST_KINKS = 500
+_FEWEST_LOGS_IN_BALLS = 200
 _FINEST_SPREAD = 10**10
 _MOST_SIZE = 10**30
 
@@ -37,7 +39,7 @@ def likelihood(kernel: Kernel, rows: FullSample) -> Kernel | None:
     if not 0 < len(unknowns) <= limits.NUMERIC_DIMENSIONS or any(x.whole or not x.random for x in unknowns):
         return None
     if not _is_entangled(kernel, rows):
-        return None
+        return _by_statistics(kernel, rows) if len(rows.counts) >= _FEWEST_LOGS_IN_BALLS else None
     with suppress(UndefinedError, ZeroDivisionError):
         cases = _cases(kernel, rows)
         if cases and any(_is_long(*case) for case in cases):
@@ -82,7 +84,10 @@ def _cases(kernel: Kernel, rows: FullSample) -> list[tuple[Kernel, FullSample]]:
 def _is_long(kernel: Kernel, rows: FullSample) -> bool:
     """Whether the product is too long to write out. That of polynomials gives fractions, and is left to do so."""
     is_mixture = len(kernel.terms) > 1 and len(rows.counts) >= _FEWEST_MIXED_VALUES
-    if (sum(rows.counts) if is_mixture else len(rows.counts)) < FEWEST_IN_FLOATS or not _is_entangled(kernel, rows):
+    unknowns = len(kernel.variables) - len(rows.slots)
+    is_wide_mixture = is_mixture and unknowns > 1 and len(rows.counts) >= FEWEST_IN_FLOATS
+    is_many = is_wide_mixture or (sum(rows.counts) if is_mixture else len(rows.counts)) >= _MANY_ROWS
+    if not is_many or not _is_entangled(kernel, rows):
         return False
     if (
         len(rows.counts) < _FEWEST_KINKS
@@ -122,13 +127,19 @@ def _pooled(kernel: Kernel, rows: FullSample) -> Kernel | None:
 def _by_statistics(kernel: Kernel, rows: FullSample) -> Kernel | None:
     """Each sum of the logarithms of the rows is one number, where written out it would be a power of each prime."""
     [term] = kernel.terms
-    powers = tuple((base, n) for base, n in term.powers if _varies(base, rows) and not _varies(n, rows))
+    powers = [(base, n) for base, n in term.powers if _varies(base, rows) and symbols_of(n) and not _varies(n, rows)]
     values = (value for base, _ in powers if isinstance(base, RationalFunction) for value in rows.column_of(base))
-    if not all(map(is_positive, values)):
+    if not powers or not all(map(is_positive, values)):
         return None
     sums = [(_log_likelihood(Kernel.term(powers=[(base, 1)]), rows, None), n) for base, n in powers]
-    factors = [exponential(n * logs) for logs, n in sums if logs is not None]
+    # As a plain number it leaves a conjugate model to the rules, and as a log-likelihood it asks for nodes.
+    is_plain = not _is_entangled(kernel, rows)
+    factors = [exponential(n * (_in_balls(logs) if is_plain else logs)) for logs, n in sums if logs is not None]
     return Kernel.product([rows.pool(kernel.without(powers)), *factors]) if len(factors) == len(sums) else None
+
+
+def _in_balls(value: Scalar) -> Scalar:
+    return Approximate(lambda _, ball: ball, value)
 
 
 def _is_regular(term: Term, rows: FullSample) -> bool:

@@ -32,8 +32,8 @@ from exactbayes.algebra.signs import ABOVE, AT_LEAST, is_nonnegative, is_positiv
 from exactbayes.inference.lowering.slots import range_by_sign
 from exactbayes.model.evidence import Summary
 
-FEWEST_IN_FLOATS = 100
-"""The rows from which a likelihood with no sufficient statistics is kept as an array."""
+FEWEST_IN_FLOATS = 24
+"""The rows from which a likelihood with no sufficient statistics may be kept as an array."""
 
 _FEWEST_SORTED_ROWS = 16
 

@@ -25,7 +25,6 @@ from exactbayes.numerics.quadrature.node_rules import UnsettledError
 from exactbayes.numerics.quadrature.shared_nodes import SharedNodes
 from exactbayes.runtime import Settings
 
-
 _LEAST_BITS = 12
 
 

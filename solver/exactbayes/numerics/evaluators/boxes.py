@@ -44,6 +44,8 @@ class BoxBounds(NamedTuple):
     """An upper bound on the logarithm of the mean absolute value, which an integrable pole leaves finite."""
     roughness: Array
     """How much the gradient varies, apart from the plain zeros of factors. Beside a jump its size counts too."""
+    bins: Array
+    """In how many bins any rows of data were taken."""
 
 
 class _Share(NamedTuple):
@@ -64,12 +66,14 @@ def box_bounds(
     lows: Array,
     highs: Array,
     anchors: Array | None = None,
+    floor: Array | float = -np.inf,
     bins: int = FEWEST_BINS,
 ) -> BoxBounds:
     """Bounds on the boxes between the rows of `lows` and `highs`, whose ends may be infinite.
 
     The mean value form is taken about `anchors`, a point of each box: by default its middle, or its finite end.
-    Rows of data start in a few `bins`. A box gets more of them for as long as they are much of its uncertainty.
+    Rows of data start in a few `bins`. A box gets more of them for as long as they are much of its uncertainty,
+    unless it is already below the `floor`.
     """
     blank = np.zeros(len(lows))
 
@@ -120,10 +124,12 @@ def box_bounds(
             full([anchored, *(_only(share.anchored, ~share.is_smooth) for share in rough)]),
             np.fmin(full([smooth, *(_only(share.log_mean, ~share.is_smooth) for share in rough)]).high, ceiling),
             high - low + np.where(jumps[:, None], np.maximum(-low, high) / 4, 0.0),
+            blank + bins,
         )
         doubt, spread = (each.high - each.low for each in (anchored, smooth))
-        if at.is_coarse and (rows := doubt > _MOST_SHARE_OF_BINS * spread).any():
-            finer = box_bounds(node, variables, lows[rows], highs[rows], anchors[rows], _BIN_GROWTH * bins)
+        if at.is_coarse and (rows := (doubt > _MOST_SHARE_OF_BINS * spread) & (found.log.high >= floor)).any():
+            floor = (floor + blank)[rows]
+            finer = box_bounds(node, variables, lows[rows], highs[rows], anchors[rows], floor, _BIN_GROWTH * bins)
             for old, new in zip(_arrays(found), _arrays(finer), strict=True):
                 old[rows] = new
         return found

@@ -58,8 +58,10 @@ class Program:
         """Whether every function has a known derivative, without which no quadrature can be proved."""
         self.size = 1
         """About how many operations one evaluation takes."""
+        self.plates: list[tuple[int, int]] = []
+        """The rows of each log-likelihood, and the operations of one. `size` counts only a few of them."""
         self.row_operations = 0
-        """What the rows of its log-likelihoods add to that, in floats. Boxes mostly take them in a few bins."""
+        """What all those rows cost in floats."""
         self.has_kinked_rows = False
         """Whether those rows have kinks, which are too many to be among the switches."""
         self.factors = merged(factors)
@@ -169,6 +171,7 @@ class Program:
         rows, before = function.rows, self.size
         one = self._with_like_powers(function.kernel.substitute(values))
         centre = None if function.centre is None else self.scalar(substitute(function.centre, values))
+        self.plates.append((len(rows), self.size - before))
         self.row_operations += 0 if centre else (self.size - before) * len(rows) // _ROWS_PER_OPERATION
         self.size += (self.size - before) * min(len(rows), _USUAL_BINS)
         for test, form in list(self.switches.items()):

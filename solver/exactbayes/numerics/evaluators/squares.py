@@ -21,12 +21,12 @@ _Monomial = tuple[int, ...]
 
 
 class SquaredProgram(Program):
-    """A program that completes the squares of each exponent and quadratic, and of a quartic if that shortens it."""
+    """A program that completes the squares of each exponent and quadratic, and of a cubic or quartic that shrinks."""
 
     def _formula(self, value: RationalFunction) -> Node:
         degree = value.top.total_degree() if value.bottom.is_one() and len(value.top) > 2 else None
-        is_quartic = degree == 4 and len(value.atoms) > 1 and len(value.top) <= _MOST_TERMS
-        if degree == 2 or (is_quartic and len(list(_squares(value.top, value.atoms))) < len(value.top)):
+        is_higher = degree in (3, 4) and len(value.atoms) > 1 and len(value.top) <= _MOST_TERMS
+        if degree == 2 or (is_higher and len(list(_squares(value.top, value.atoms))) < len(value.top)):
             return self._squared(value)
         return super()._formula(value)
 

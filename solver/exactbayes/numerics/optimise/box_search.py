@@ -44,7 +44,7 @@ def summits(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> Array:
             ranks = (np.argsort(-each[unsettled], kind="stable") for each in (ceilings, heights))
             chosen = unsettled[np.unique([rank[: space.most_at_once // 4] for rank in ranks])]
             boxes, tops, reached = _bounded(space, _split(space, waiting.chosen(chosen)))
-            level = max(level, reached.max())
+            level = space.floor = max(level, reached.max())
             waiting = waiting.chosen(np.delete(np.arange(waiting.size), chosen)).joined(boxes)
             ceilings = np.append(np.delete(ceilings, chosen), tops)
             heights = np.append(np.delete(heights, chosen), reached)

@@ -76,6 +76,8 @@ class Subdivision:
             )
         self.domain = Boxes(low, high, np.zeros_like(low), np.full_like(low, np.inf))
         self._left = _BOX_OPERATIONS
+        self.floor = -np.inf
+        """A height below which a bound need not be tight."""
         self._tails: dict[tuple[int, float, float], float] = {}
 
     def __bool__(self) -> bool:
@@ -170,7 +172,7 @@ class Subdivision:
     def _evaluated(self, node: Node, lows: Array, highs: Array) -> BoxBounds:
         share = 1 if node is self._program.root else len(self._parts)
         self._left -= (len(lows) + BOXES_PER_CALL) * (self._program.size + _OPERATIONS_PER_BOX) // share
-        return box_bounds(node, self._variables, lows, highs, self.anchors(lows, highs))
+        return box_bounds(node, self._variables, lows, highs, self.anchors(lows, highs), self.floor)
 
     @property
     def most_at_once(self) -> int:

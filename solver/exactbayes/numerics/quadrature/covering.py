@@ -30,6 +30,7 @@ _FURTHEST_LOG = 230.0
 """How far the boxes reach, and its logarithm. Squares and ratios of such numbers are still floats."""
 
 _MOST_BOX_OPERATIONS = 60_000_000
+_PATIENCE_WITH_DATA = 4
 _BOX_OVERHEAD = 100
 _MOST_SPLIT = 2048
 _MOST_HALVINGS = 7
@@ -139,6 +140,7 @@ class Covering:
     ) -> None:
         self._program, self._variables = _FreeProgram(factors, variables), variables
         self._has_data = any(map(holds_data, factors))
+        self._left = _MOST_BOX_OPERATIONS * (_PATIENCE_WITH_DATA if self._program.plates else 1)
         self._plain = SquaredProgram(factors) if self._has_data else None
         self._for_peaks, self._has_uncut_jumps = for_peaks, has_uncut_jumps
         self._whole = np.array([symbol.whole for symbol in variables])
@@ -172,18 +174,16 @@ class Covering:
     def _refined(self, lows: Array, highs: Array) -> tuple[WeighedBoxes, Any]:
         """Boxes that cover the domain, and which of them are kept."""
         boxes = self._bounded(*self._split(lows, highs, np.full(lows.shape, np.inf), np.zeros(1)))
-        left = _MOST_BOX_OPERATIONS // (self._program.size + _BOX_OVERHEAD)
         while True:
             done, negligible = self._judged(boxes)
             waiting = np.flatnonzero(~done & ~negligible)
-            if not len(waiting) or left < 0:
+            if not len(waiting) or self._left < 0:
                 return boxes, done & ~negligible
             heaviest = waiting[np.argsort(-boxes.log_mass[waiting], kind="stable")[:_MOST_SPLIT]]
             parents = boxes.chosen(heaviest)
-            excess = parents.log_mass - log_of_sum(boxes.least_log_mass)
-            excess = np.minimum(excess, np.abs(parents.log_mass) + self._program.size)
-            parts = self._bounded(*self._split(parents.lows, parents.highs, parents.bends, excess))
-            left -= len(parts.lows) + BOXES_PER_CALL
+            least = log_of_sum(boxes.least_log_mass)
+            excess = np.minimum(parents.log_mass - least, np.abs(parents.log_mass) + self._program.size)
+            parts = self._bounded(*self._split(parents.lows, parents.highs, parents.bends, excess), least + _NEGLIGIBLE)
             rest = np.ones(len(done), bool)
             rest[heaviest] = False
             boxes = boxes.chosen(rest).joined(parts.chosen(parts.log_mass > -np.inf))
@@ -202,12 +202,14 @@ class Covering:
             done &= ~boxes.jumps | (share < _LIGHT_AT_A_JUMP)
         return done, ~(share > _NEGLIGIBLE)
 
-    def _bounded(self, lows: Array, highs: Array) -> WeighedBoxes:
+    def _bounded(self, lows: Array, highs: Array, negligible: float = -np.inf) -> WeighedBoxes:
         widths = highs - lows
         # Tails fall away from 0, so the mean value form of a wide box is tightest about its inner end.
         anchors = np.where(_is_wide(lows, highs), np.clip(0.0, lows, highs), (lows + highs) / 2)
-        bounds = box_bounds(self._program.root, self._variables, lows, highs, anchors)
         volume = np.log(widths + self._whole).sum(axis=1)
+        bounds = box_bounds(self._program.root, self._variables, lows, highs, anchors, negligible - volume)
+        self._left -= (len(lows) + BOXES_PER_CALL) * (self._program.size + _BOX_OVERHEAD)
+        self._left -= sum(size * np.minimum(bounds.bins, rows).sum() for rows, size in self._program.plates)
         bends = np.where(widths > 0, np.where(bounds.roughness >= 0, bounds.roughness * widths, np.inf), 0.0)
         # Where no gradient is known, the values themselves must be nearly level.
         spread = (bounds.log.high - bounds.log.low)[:, None]

@@ -67,6 +67,11 @@ class Cubature:
         """Whether the integrand is proved to be zero everywhere."""
         return not self.peaks and self.left_out.is_zero()
 
+    def is_hopeless(self) -> bool:
+        """Whether the boxes have left out more than the greatest peak holds."""
+        most = max((peak.log_mass for peaks in self.peaks.values() for peak in peaks), default=-np.inf)
+        return not self.left_out.abs_upper() < arb(most).exp()
+
     def _peaks(self, program: Program, cells: list[CellIntegrand]) -> dict[CellIntegrand, list[LocalMaximum]]:
         """All the peaks of each cell. What they do not account for is added to the mass that is left out."""
         variables, _, is_complete = cells[0].decomposition

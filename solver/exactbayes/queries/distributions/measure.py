@@ -1,6 +1,7 @@
 """The unnormalised measure that a product of factors defines, and the marginal of one variable under it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -13,8 +14,8 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.piecewise import at_most, less
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.rationals import Rational, whole_as_int
-from exactbayes.algebra.scalars import Scalar, divide, enclose, is_random
+from exactbayes.algebra.rationals import RATIONAL, Rational, magnitude, whole_as_int
+from exactbayes.algebra.scalars import Scalar, call_of, divide, enclose, is_random
 from exactbayes.algebra.signs import is_positive
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 _FIRST_DIGITS = 3
 _MOST_EXACT_DEGREE = 100
+_FEW_DATA = 25
+_MANY_DATA = 500
 _MOST_ELIMINATIONS = 800
 _MOST_NARROWINGS = 8
 _NOISY_BITS = 4
@@ -44,6 +47,19 @@ _MOST_ESTIMATED_BITS = 36
 def has_many_data(factors: Sequence[Factor]) -> bool:
     """Whether some factors hold a log-likelihood, which has no formula to show."""
     return any(holds_data(Kernel.of(cell)) for each in factors if each.variables for cell in each.cells().flat)
+
+
+def entangled_unknowns(factors: Sequence[Factor]) -> list[Symbol]:
+    """The reals of a product such as `1 - p * s` under a high power, whose integral is too long a polynomial to use."""
+    terms = (term for each in factors if len(each.variables) > 1 and not each.scope for term in terms_in(each))
+    bases = [base for term in terms for base, n in term.powers if isinstance(n, int) and n >= _MANY_DATA]
+    return [
+        x
+        for base in bases
+        if isinstance(base, RationalFunction) and len(base.atoms) > 1 and base.top.total_degree() > 1
+        if set(base.atoms) == base.symbols and all(x.random and not x.whole for x in base.symbols)
+        for x in sorted(base.symbols)
+    ]
 
 
 class Measure:
@@ -60,7 +76,7 @@ class Measure:
     @cached_property
     def whole(self) -> Marginal:
         """The total weight, which may be infinite."""
-        if self._over_nodes:
+        if (self.has_many_data or entangled_unknowns(self.factors)) and self._over_nodes:
             constant, nodes = self._over_nodes
             return marginalise([Factor.of((), constant * nodes.total(_FIRST_DIGITS))], {}, [], self._settings)
         return marginalise(self.factors, {}, [], self._settings, variables=[self.symbol])
@@ -69,15 +85,30 @@ class Measure:
     def node_curve(self) -> "NodeCurve | None":
         """The marginal from one set of nodes, where each value of its CDF would be a long integral."""
         own = RationalFunction.of(self.symbol)
+        if not (self.has_many_data or self._is_sharp()):
+            return None
         if not self._over_nodes or not self._over_nodes[1].is_smooth(Kernel.of(own)):
             return None
         from exactbayes.numerics.node_curves import NodeCurve
+        from exactbayes.numerics.quadrature.node_rules import UnsettledError
 
-        return NodeCurve(self._over_nodes[1], own, self._digits)
+        with suppress(UnsettledError):
+            curve = NodeCurve(self._over_nodes[1], own, self._digits)
+            return curve if curve.is_settled or self.has_many_data or entangled_unknowns(self.factors) else None
+        return None
+
+    def _is_sharp(self) -> bool:
+        """Whether other variables remain behind so many data that the integrals of a CDF are slow, or prove nothing."""
+        if len({x for factor in self.factors for x in factor.variables}) < 2:
+            return False
+        powers = [pair for factor in self.factors for term in terms_in(factor) for pair in term.powers]
+        size = sum(magnitude(n) for base, n in powers if is_random(base) and isinstance(n, RATIONAL))
+        has_shape = any(is_random(base) and call_of(base, "gamma") for base, _ in powers)
+        return size >= (_FEW_DATA if has_shape or is_estimated(self.of(1)) else _MANY_DATA)
 
     @cached_property
     def _over_nodes(self) -> "tuple[Kernel, SharedNodes] | None":
-        if any(factor.scope for factor in self.factors) or not (self.has_many_data or self._high_degree_pair):
+        if any(factor.scope for factor in self.factors):
             return None
         from exactbayes.inference.symbolic.posterior_means import constant_and_density, nodes_of
 
