@@ -198,14 +198,10 @@ def _peaks(
 ) -> list[_Peak]:
     keep = [variable.symbol or variable for variable in free]
     factors = derived or conditioned.about(lowering, keep, *extra)
-    try:
-        found = distributions.estimate_map(factors, keep, conditioned.settings)
-    except LimitError:
-        if not distributions.has_many_data(factors):
-            raise
+    if lowering.symbols and distributions.has_kinked_rows(factors):
         # Only the data one by one show a peak on a kink.
         factors = conditioned.about(lowering.written_out(), keep, *extra)
-        found = distributions.estimate_map(factors, keep, conditioned.settings)
+    found = distributions.estimate_map(factors, keep, conditioned.settings)
     if not found.points:
         raise ImpossibleError
     conditioned.recorder.assume(found.assumptions)

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from flint import arb, ctx
 
 from exactbayes import limits
-from exactbayes.algebra.approximate import Approximate, all_atoms
+from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Call, Marker, Range, Symbol, fresh_key
 from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.kernel import Kernel, Term, exponential
@@ -26,7 +26,6 @@ from exactbayes.numerics.evaluators.program import Program
 _FEWEST_MIXED_VALUES = 4
 _MANY_ROWS = 100
 _FEWEST_KINKS = 500
-_FEWEST_LOGS_IN_BALLS = 200
 _FINEST_SPREAD = 10**10
 _MOST_SIZE = 10**30
 
@@ -39,7 +38,7 @@ def likelihood(kernel: Kernel, rows: FullSample) -> Kernel | None:
     if not 0 < len(unknowns) <= limits.NUMERIC_DIMENSIONS or any(x.whole or not x.random for x in unknowns):
         return None
     if not _is_entangled(kernel, rows):
-        return _by_statistics(kernel, rows) if len(rows.counts) >= _FEWEST_LOGS_IN_BALLS else None
+        return None
     with suppress(UndefinedError, ZeroDivisionError):
         cases = _cases(kernel, rows)
         if cases and any(_is_long(*case) for case in cases):
@@ -89,12 +88,7 @@ def _is_long(kernel: Kernel, rows: FullSample) -> bool:
     is_many = is_wide_mixture or (sum(rows.counts) if is_mixture else len(rows.counts)) >= _MANY_ROWS
     if not is_many or not _is_entangled(kernel, rows):
         return False
-    if (
-        len(rows.counts) < _FEWEST_KINKS
-        and len(kernel.variables) == 2
-        and len(kernel.terms) == 1
-        and rows.kink_in(kernel)
-    ):
+    if len(rows.counts) < _FEWEST_KINKS and unknowns == 1 and len(kernel.terms) == 1 and rows.kink_in(kernel):
         return False  # So few gaps are integrated quickly, with a proof.
     first = {slot: column[0] for slot, column in zip(rows.slots, rows.columns, strict=True)}
     one = kernel.without_markers().substitute(first).scalar()
@@ -132,14 +126,8 @@ def _by_statistics(kernel: Kernel, rows: FullSample) -> Kernel | None:
     if not powers or not all(map(is_positive, values)):
         return None
     sums = [(_log_likelihood(Kernel.term(powers=[(base, 1)]), rows, None), n) for base, n in powers]
-    # As a plain number it leaves a conjugate model to the rules, and as a log-likelihood it asks for nodes.
-    is_plain = not _is_entangled(kernel, rows)
-    factors = [exponential(n * (_in_balls(logs) if is_plain else logs)) for logs, n in sums if logs is not None]
+    factors = [exponential(n * logs) for logs, n in sums if logs is not None]
     return Kernel.product([rows.pool(kernel.without(powers)), *factors]) if len(factors) == len(sums) else None
-
-
-def _in_balls(value: Scalar) -> Scalar:
-    return Approximate(lambda _, ball: ball, value)
 
 
 def _is_regular(term: Term, rows: FullSample) -> bool:

@@ -92,7 +92,16 @@ class BoxEvaluator(Evaluator[Enclosure]):
 
     def log(self, node: nodes.Log) -> Enclosure:
         x = self(node.argument)
-        return Enclosure(x.jumps, value=lambda: x.log, slope=lambda: x.rate)
+
+        def value() -> Intervals:
+            match node.argument:
+                case nodes.Sum(nodes.Constant(1), [(nodes.Constant(1), rest)]):
+                    # Rounding 1 + rest would lose the sign of its logarithm, which a vast exponent may multiply.
+                    excess = self(rest).value
+                    return x.log.meet(excess.image(np.log1p)).where(excess.low >= 0, x.log)
+            return x.log
+
+        return Enclosure(x.jumps, value=value, slope=lambda: x.rate)
 
     def logistic(self, node: nodes.Logistic) -> Enclosure:
         x = self(node.argument)

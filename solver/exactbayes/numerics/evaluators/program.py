@@ -6,18 +6,18 @@ from flint import fmpq_poly
 
 from exactbayes.algebra.approximate import all_atoms, is_exact
 from exactbayes.algebra.atoms import Atom, Call, Symbol
-from exactbayes.algebra.elementary import E
+from exactbayes.algebra.elementary import E, power
 from exactbayes.algebra.kernel import Kernel, Power, Term
 from exactbayes.algebra.piecewise import TESTS
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.algebra.scalars import (
     Scalar,
-    as_rational,
     atom_of,
     base_and_exponent,
     constant_term,
     divide,
+    product,
     settled,
     substitute,
     symbols_of,
@@ -188,12 +188,17 @@ class Program:
             if isinstance(n, RationalFunction) and n.bottom.is_one() and base != E and is_nonnegative(base):
                 alike.setdefault((n - constant_term(n)) / n.top.leading_coefficient(), []).append((base, n))
         powers: list[tuple[Node, Rational]] = []
-        for shape, pairs in alike.items():
-            if len(pairs) > 1:
+        for pairs in alike.values():
+            longest = max(pairs, key=lambda pair: len(pair[0].top) if isinstance(pair[0], RationalFunction) else 0)[1]
+            shape = longest - constant_term(longest)
+            parts = [(base, settled(divide(n - constant_term(n), shape))) for base, n in pairs]
+            if len(pairs) > 1 and all(isinstance(n, int) for _, n in parts):
                 kernel = kernel.without(pairs)
                 powers += [(self.scalar(base), constant_term(n)) for base, n in pairs]
-                ratio = [(self.scalar(base), as_rational(divide(n - constant_term(n), shape))) for base, n in pairs]
-                powers.append((nodes.Exp(self._product([(self.scalar(shape), 1), (nodes.Log(Product(ratio)), 1)])), 1))
+                value = product([power(base, n) for base, n in parts])
+                is_sum = isinstance(value, RationalFunction) and len(value.top) > 1
+                ratio = self._sum(1, [(1, self._exponent(value - 1))]) if is_sum else self._exponent(value)
+                powers.append((nodes.Exp(self._product([(self.scalar(shape), 1), (nodes.Log(ratio), 1)])), 1))
         return self._product([(self.kernel(kernel), 1), *powers])
 
     def _slopes(self, call: Call) -> list[Node | None]:

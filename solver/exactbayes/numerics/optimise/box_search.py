@@ -26,6 +26,7 @@ from exactbayes.numerics.pieces import limits_of
 _MARGIN = 1e-4
 """In the logarithm, which is that of a place 0.015 standard deviations from a peak."""
 _FEWEST_AT_ONCE = 256
+_FEWEST_WITH_DATA = 32
 _MOST_CUTS = 120
 
 
@@ -95,7 +96,7 @@ def _split(space: Subdivision, boxes: Boxes) -> Boxes:
     """Few boxes cost as much to bound as many, so they are halved several times."""
     while True:
         halves = space.halved(boxes)
-        if halves.size == boxes.size or halves.size >= _FEWEST_AT_ONCE:
+        if halves.size == boxes.size or halves.size >= (_FEWEST_WITH_DATA if space.has_data else _FEWEST_AT_ONCE):
             return halves
         boxes = halves
 

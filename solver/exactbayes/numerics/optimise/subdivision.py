@@ -61,6 +61,7 @@ class Subdivision:
         if radial:
             variables, logged = [*variables, RADIUS], [*logged, RADIUS]
         self._program = CoordinateProgram(factors, logged, radial)
+        self.has_data = bool(self._program.plates)
         self._radial = np.array([x in radial for x in variables])
         self._variables = variables
         self._logged = np.array([x in logged for x in variables])

@@ -17,14 +17,13 @@ from exactbayes.runtime import on_first_use
 
 if TYPE_CHECKING:
     from exactbayes.queries.distributions.kernel_distribution import KernelDistribution
-    from exactbayes.queries.distributions.map_estimate import estimate_map, require_points
-    from exactbayes.queries.distributions.measure import has_many_data
+    from exactbayes.queries.distributions.map_estimate import estimate_map, has_kinked_rows, require_points
 
 __getattr__ = on_first_use(
     __name__,
     KernelDistribution="kernel_distribution",
     estimate_map="map_estimate",
-    has_many_data="measure",
+    has_kinked_rows="map_estimate",
     require_points="map_estimate",
 )
 __all__ = [
@@ -32,6 +31,6 @@ __all__ = [
     "FiniteDistribution",
     "KernelDistribution",
     "estimate_map",
-    "has_many_data",
+    "has_kinked_rows",
     "require_points",
 ]

@@ -44,11 +44,6 @@ _NOISY_BITS = 4
 _MOST_ESTIMATED_BITS = 36
 
 
-def has_many_data(factors: Sequence[Factor]) -> bool:
-    """Whether some factors hold a log-likelihood, which has no formula to show."""
-    return any(holds_data(Kernel.of(cell)) for each in factors if each.variables for cell in each.cells().flat)
-
-
 def entangled_unknowns(factors: Sequence[Factor]) -> list[Symbol]:
     """The reals of a product such as `1 - p * s` under a high power, whose integral is too long a polynomial to use."""
     terms = (term for each in factors if len(each.variables) > 1 and not each.scope for term in terms_in(each))
@@ -69,7 +64,9 @@ class Measure:
         # Numbers are found at once to the digits of the settings. A search mostly needs fewer, and can ask for more.
         self._settings = replace(settings, digits=_FIRST_DIGITS)
         self._digits = settings.digits
-        self.has_many_data = has_many_data(factors)
+        cells = (cell for factor in factors if factor.variables for cell in factor.cells().flat)
+        self.has_many_data = any(holds_data(Kernel.of(cell)) for cell in cells)
+        """Whether it holds a log-likelihood, which has no formula to show."""
         self.factors, self.symbol = factors, symbol
         self._weights: dict[Kernel, Scalar] = {}
 
