@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 
+from flint import arb
+
 from exactbayes import limits
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import Symbol
@@ -91,7 +93,7 @@ def _chance(nodes: SharedNodes, bound: Bound, digits: int) -> Scalar:
     if not nodes.is_smooth(Kernel.of(form)):
         raise UnsettledError
     curve = NodeCurve(nodes, form, digits, for_chances=True)
-    ball = (1 if high is None else curve.cdf(high, 0)) - (0 if low is None else curve.cdf(low, 0))
+    ball = (arb(1) if high is None else curve.cdf(high, 0)) - (0 if low is None else curve.cdf(low, 0))
     if ball.rel_accuracy_bits() < _LEAST_BITS:
         raise UnsettledError
     return Approximate(lambda _: ball, estimated=True)

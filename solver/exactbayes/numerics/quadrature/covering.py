@@ -30,7 +30,7 @@ _FURTHEST_LOG = 230.0
 """How far the boxes reach, and its logarithm. Squares and ratios of such numbers are still floats."""
 
 _MOST_BOX_OPERATIONS = 60_000_000
-_PATIENCE_WITH_DATA = 4
+_PATIENCE_WITH_DATA = 2.5
 _BOX_OVERHEAD = 100
 _MOST_SPLIT = 2048
 _MOST_HALVINGS = 7
@@ -140,8 +140,9 @@ class Covering:
     ) -> None:
         self._program, self._variables = _FreeProgram(factors, variables), variables
         self._has_data = any(map(holds_data, factors))
-        self._left = _MOST_BOX_OPERATIONS * (_PATIENCE_WITH_DATA if self._program.plates else 1)
+        self._operations_left = _MOST_BOX_OPERATIONS * (_PATIENCE_WITH_DATA if self._program.plates else 1)
         self._plain = SquaredProgram(factors) if self._has_data else None
+        self._negligible = -np.inf
         self._for_peaks, self._has_uncut_jumps = for_peaks, has_uncut_jumps
         self._whole = np.array([symbol.whole for symbol in variables])
         self._mapped = np.array([_is_mapped(symbol) for symbol in variables])
@@ -177,13 +178,14 @@ class Covering:
         while True:
             done, negligible = self._judged(boxes)
             waiting = np.flatnonzero(~done & ~negligible)
-            if not len(waiting) or self._left < 0:
+            if not len(waiting) or self._operations_left < 0:
                 return boxes, done & ~negligible
             heaviest = waiting[np.argsort(-boxes.log_mass[waiting], kind="stable")[:_MOST_SPLIT]]
             parents = boxes.chosen(heaviest)
             least = log_of_sum(boxes.least_log_mass)
+            self._negligible = least + _NEGLIGIBLE
             excess = np.minimum(parents.log_mass - least, np.abs(parents.log_mass) + self._program.size)
-            parts = self._bounded(*self._split(parents.lows, parents.highs, parents.bends, excess), least + _NEGLIGIBLE)
+            parts = self._bounded(*self._split(parents.lows, parents.highs, parents.bends, excess))
             rest = np.ones(len(done), bool)
             rest[heaviest] = False
             boxes = boxes.chosen(rest).joined(parts.chosen(parts.log_mass > -np.inf))
@@ -202,14 +204,14 @@ class Covering:
             done &= ~boxes.jumps | (share < _LIGHT_AT_A_JUMP)
         return done, ~(share > _NEGLIGIBLE)
 
-    def _bounded(self, lows: Array, highs: Array, negligible: float = -np.inf) -> WeighedBoxes:
+    def _bounded(self, lows: Array, highs: Array) -> WeighedBoxes:
         widths = highs - lows
         # Tails fall away from 0, so the mean value form of a wide box is tightest about its inner end.
         anchors = np.where(_is_wide(lows, highs), np.clip(0.0, lows, highs), (lows + highs) / 2)
         volume = np.log(widths + self._whole).sum(axis=1)
-        bounds = box_bounds(self._program.root, self._variables, lows, highs, anchors, negligible - volume)
-        self._left -= (len(lows) + BOXES_PER_CALL) * (self._program.size + _BOX_OVERHEAD)
-        self._left -= sum(size * np.minimum(bounds.bins, rows).sum() for rows, size in self._program.plates)
+        bounds = box_bounds(self._program.root, self._variables, lows, highs, anchors, self._negligible - volume)
+        self._operations_left -= (len(lows) + BOXES_PER_CALL) * (self._program.size + _BOX_OVERHEAD)
+        self._operations_left -= sum(size * np.minimum(bounds.bins, rows).sum() for rows, size in self._program.plates)
         bends = np.where(widths > 0, np.where(bounds.roughness >= 0, bounds.roughness * widths, np.inf), 0.0)
         # Where no gradient is known, the values themselves must be nearly level.
         spread = (bounds.log.high - bounds.log.low)[:, None]
