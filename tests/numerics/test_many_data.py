@@ -59,7 +59,7 @@ def test_evidence_prediction_far_tail_and_mode_agree_with_scipy():
     assert number(model, "evidence()") == pytest.approx(total, rel=1e-5, abs=0)
     assert number(model, "P(y > 5)") == pytest.approx(beyond / total, rel=1e-5)
     assert number(model, "P(m > 2.5)") == pytest.approx(tail / total, rel=1e-4, abs=0)
-    assert float(model.ask("mode(m)").result.states[0]["m"]) == pytest.approx(peak, rel=1e-5)
+    assert float(model.ask("mode(m)").result.ties[0]["m"]) == pytest.approx(peak, rel=1e-5)
 
 
 def test_a_component_that_can_stray_has_the_heavy_tail_of_its_prior():
@@ -71,7 +71,7 @@ def test_a_component_that_can_stray_has_the_heavy_tail_of_its_prior():
 def test_the_maximum_likelihood_of_laplace_data_is_their_median():
     data = np.random.default_rng(2).permutation(1000)[:501] ** 2
     model = problem({"m": "Normal(0, sd=10)", "y": "Laplace(m, 1000)"}, {"y": data.tolist()})
-    assert float(model.ask("mle(m)").result.states[0]["m"]) == np.median(data)
+    assert float(model.ask("mle(m)").result.ties[0]["m"]) == np.median(data)
 
 
 def test_a_quantile_of_one_chance_in_a_product_behind_many_trials():

@@ -9,7 +9,7 @@ In one dimension the balls are proved. In more they are estimated, and no tighte
 - `roots` and `newton` are the searches that the rest share, and `budgets` bounds the work.
 - `root_isolation` finds every root of a formula.
 - `quadrature` integrates and sums. Its entry is `integral`.
-- `curves` gives the CDF, density and quantiles of one variable.
+- `curves` gives the CDF, density and quantiles of one variable, and `node_curves` reads them from shared nodes.
 - `optimise` finds maxima and highest density intervals.
 - `random_variables` tabulates formulas of independent variables.
 """

@@ -198,10 +198,9 @@ def _peaks(
 ) -> list[_Peak]:
     keep = [variable.symbol or variable for variable in free]
     factors = derived or conditioned.about(lowering, keep, *extra)
-    if lowering.symbols and distributions.has_kinked_rows(factors):
-        # Only the data one by one show a peak on a kink.
-        factors = conditioned.about(lowering.written_out(), keep, *extra)
-    found = distributions.estimate_map(factors, keep, conditioned.settings)
+    found = distributions.estimate_over_data(factors, keep, conditioned.settings) or distributions.estimate_map(
+        conditioned.about(lowering.written_out(), keep, *extra), keep, conditioned.settings
+    )
     if not found.points:
         raise ImpossibleError
     conditioned.recorder.assume(found.assumptions)

@@ -4,7 +4,8 @@
 `rules` solves an equation (`substitution`), or else finds the limits (`region`) and reads the term as a function of the
 variable (`integrand`). Each kernel is stated once, in `beta`, `gamma`, `gaussian`, `logistic` or `hypergeometric`, and
 serves both to integrate and, in `recognition`, to name a family. `rewriting` brings other terms to these kernels, and
-what is still left goes through `numeric_fallback` to quadrature. `totals` runs all this and makes the `Marginal`.
+what is still left goes through `numeric_fallback` to quadrature, or behind many data to `posterior_means`. `totals`
+runs all this and makes the `Marginal`.
 
 The rules are loaded only when a factor holds a kernel, so that finite problems start quickly.
 """

@@ -21,8 +21,10 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.algebra.scalars import Scalar, as_rational, call_of, derivative, divide, symbols_of
 from exactbayes.algebra.signs import is_nonnegative, possible_signs
+from exactbayes.errors import LimitError
 from exactbayes.inference.symbolic.attempt import NO_FORMULA
 from exactbayes.inference.symbolic.substitution import put
+from exactbayes.numerics.budgets import UNSETTLED_CURE
 from exactbayes.numerics.evaluators.asymptotics import Asymptotics, Tail
 from exactbayes.numerics.evaluators.enclosures import BallEvaluator
 from exactbayes.numerics.evaluators.expansions import CONSTANT, UnboundedError, added
@@ -33,6 +35,7 @@ from exactbayes.numerics.evaluators.program import Program
 _SAMPLED = (32, 64)
 _STARTS = (64, 16, 256, 0)
 _BITS = 256
+_SKETCHED_BINS = 2
 _TUBE = arb(1, 2.0**-100)
 _MOST_RESTING_POINTS = 3
 # Speeds with no simple ratio keep a path off any line that a formula singles out.
@@ -71,15 +74,30 @@ Paths = dict[Symbol, Path]
 
 
 class _Sketch(BallEvaluator):
-    """An evaluator that only suggests, since it takes all the rows of a log-likelihood to be like the first."""
+    """An evaluator that only suggests, since it takes each row of a log-likelihood at the mean of its bin."""
 
     def pooled(self, node: Pooled) -> arb:
-        row = {slot: arb(column[0]) for slot, column in zip(node.rows.slots, node.rows.columns, strict=True)}
-        return float(node.rows.weights.sum()) * BallEvaluator({**self._point, **row}, {})(node.argument).log()
+        bins, total = node.rows.binned(_SKETCHED_BINS), arb(0)
+        for count, means in zip(bins.counts.tolist(), bins.means.T.tolist(), strict=True):
+            row = dict(zip(node.rows.slots, map(arb, means), strict=True))
+            total += count * BallEvaluator({**self._point, **row}, {})(node.argument).log()
+        return total
+
+
+class _UpToAFactor(Asymptotics):
+    """Tails that are right up to a bounded factor, which no comparison test minds."""
+
+    def pooled(self, node: Pooled) -> Tail:
+        """Only distances have a coefficient. Any other bounded part would just widen a ball until it held 0."""
+        tail = super().pooled(node)
+        if node.centre or tail.exponent:
+            return tail
+        return Tail({order: c for order, c in tail.size.items() if order > CONSTANT}, {})
 
 
 def divergent_variable(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> Symbol | None:
     """A variable over which the size of the product of the factors is proved to have no finite integral, if any."""
+    doubted = None
     with ctx.workprec(_BITS):
         for kernels, candidates in [(factors, _all_paths(factors, variables)), *_along_poles(factors, variables)]:
             program = Program(kernels)
@@ -88,6 +106,11 @@ def divergent_variable(factors: Sequence[Kernel], variables: Sequence[Symbol]) -
                 is_suspect = moving and _falls_slowly(program, paths)
                 if is_suspect and any(_is_proved_infinite(program, paths, doublings) for doublings in _STARTS):
                     return moving[0]
+                if is_suspect and program.plates and _is_level(program, paths):
+                    doubted = moving[0]
+    if doubted:
+        # Behind many data such a tail is far too low for boxes to notice.
+        raise LimitError(f"it could not be shown that the total over `{doubted.name}` is finite", cure=UNSETTLED_CURE)
     return None
 
 
@@ -109,13 +132,19 @@ def _falls_slowly(program: Program, paths: Paths) -> bool:
     return not (far.is_zero() or far < near / 4)
 
 
+def _is_level(program: Program, paths: Paths) -> bool:
+    """Whether the values are known, and do not fall, where `_falls_slowly` may only have lost them."""
+    near, far = (_mass(program, paths, doublings, _Sketch) for doublings in _SAMPLED)
+    return bool(far > near / 4)
+
+
 def _is_proved_infinite(program: Program, paths: Paths, doublings: int) -> bool:
     """The first variable that moves is the tube's parameter y, and each other that moves gives it a width."""
     first = next(x for x, path in paths.items() if path.speed)
     tubes = {x: path.tube(doublings, x.whole, x == first) for x, path in paths.items()}
     volume = Tail({(sum(path.power for path in paths.values()) - 1, 0): 1}, {})
     with suppress(UnboundedError):
-        return Asymptotics(tubes, {})(program.root).times(volume).has_infinite_integral()
+        return _UpToAFactor(tubes, {})(program.root).times(volume).has_infinite_integral()
     return False
 
 

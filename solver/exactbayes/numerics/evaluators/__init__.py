@@ -7,4 +7,6 @@ interprets that graph in one arithmetic:
 - `enclosures`: balls at a point, and `interval_derivatives` over an interval;
 - `box_evaluator`: `box_enclosures` in `intervals` of floats, over many `boxes`;
 - `asymptotics`: `expansions` towards infinity.
+
+A log-likelihood is one node over its `data_rows`. Floats sum it along an axis, and boxes take the rows in bins.
 """

@@ -35,9 +35,11 @@ from exactbayes.numerics.evaluators.expansions import (
     scaled,
     times,
 )
+from exactbayes.numerics.evaluators.floats import EPSILON
 from exactbayes.numerics.evaluators.nodes import Decided, Evaluator
 
 _ONE: Expansion = {CONSTANT: fmpq(1)}
+_BINS = 18
 _MOST_DECAY = 8
 _MOST_EXACT_POWER = 10_000
 _EXPONENT_STEP = fmpq(1, 64)
@@ -239,10 +241,12 @@ class Asymptotics(Evaluator[Tail]):
         return start.power(steps).times(start.power(-1).scaled(arb(-steps).union(arb(steps) ** 2 / 2)).exp())
 
     def pooled(self, node: nodes.Pooled) -> Tail:
-        rows = node.rows
-        hulls = [Tail.of(arb(min(column)).union(arb(max(column)))) for column in rows.columns]
-        one = Asymptotics({**self._variables, **dict(zip(rows.slots, hulls, strict=True))}, self.decided)
-        return one(node.argument).log().scaled(fmpq(sum(rows.counts)))
+        bins, total = node.rows.binned(_BINS), Tail.of(0)
+        for count, lows, highs in zip(bins.counts.tolist(), bins.lows.T.tolist(), bins.highs.T.tolist(), strict=True):
+            hulls = (Tail.of(arb(low).union(high) * arb(1, EPSILON)) for low, high in zip(lows, highs, strict=True))
+            one = Asymptotics({**self._variables, **dict(zip(node.rows.slots, hulls, strict=True))}, self.decided)
+            total = total.plus(one(node.argument).log().scaled(fmpq(int(count))))
+        return total
 
     def special(self, node: nodes.Special) -> Tail:
         name, within = node.call.function.name, ball_of_range(node.call.range)

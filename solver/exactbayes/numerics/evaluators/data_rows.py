@@ -94,7 +94,11 @@ class LogLikelihood(Function):
     """Where the kernel is `exp(-abs(x - centre))`, that centre."""
 
 
+def log_likelihoods_in(kernel: Kernel) -> list[Call]:
+    atoms = (atom for term in kernel.terms for _, exponent in term.powers for atom in all_atoms(exponent))
+    return [atom for atom in atoms if isinstance(atom, Call) and isinstance(atom.function, LogLikelihood)]
+
+
 def holds_data(kernel: Kernel) -> bool:
     """Whether a kernel holds a log-likelihood."""
-    atoms = (atom for term in kernel.terms for _, exponent in term.powers for atom in all_atoms(exponent))
-    return any(isinstance(atom, Call) and isinstance(atom.function, LogLikelihood) for atom in atoms)
+    return bool(log_likelihoods_in(kernel))

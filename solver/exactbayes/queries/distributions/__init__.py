@@ -6,7 +6,7 @@ nodes (`node_distribution`). `mixture_distribution` is a quicker way to the quan
 
 A `KernelDistribution` splits its factors into point masses and a density (`summands`), takes expectations under them
 (`measure`), and tries `closed_forms` before the searches of `numerics`. `density_formula` writes it for people.
-`map_estimate` finds joint modes.
+`map_estimate` finds joint modes, and `kinked_modes` those of many Laplace data.
 """
 
 from typing import TYPE_CHECKING
@@ -17,13 +17,14 @@ from exactbayes.runtime import on_first_use
 
 if TYPE_CHECKING:
     from exactbayes.queries.distributions.kernel_distribution import KernelDistribution
-    from exactbayes.queries.distributions.map_estimate import estimate_map, has_kinked_rows, require_points
+    from exactbayes.queries.distributions.kinked_modes import estimate_over_data
+    from exactbayes.queries.distributions.map_estimate import estimate_map, require_points
 
 __getattr__ = on_first_use(
     __name__,
     KernelDistribution="kernel_distribution",
     estimate_map="map_estimate",
-    has_kinked_rows="map_estimate",
+    estimate_over_data="kinked_modes",
     require_points="map_estimate",
 )
 __all__ = [
@@ -31,6 +32,6 @@ __all__ = [
     "FiniteDistribution",
     "KernelDistribution",
     "estimate_map",
-    "has_kinked_rows",
+    "estimate_over_data",
     "require_points",
 ]

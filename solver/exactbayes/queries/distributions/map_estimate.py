@@ -27,8 +27,6 @@ from exactbayes.inference.factors.factor import Axis, Factor, sizes_of
 from exactbayes.inference.symbolic import eliminate, marginalise
 from exactbayes.numerics.budgets import SAMPLER, SEARCH_BITS, names_of
 from exactbayes.numerics.concavity import is_log_concave
-from exactbayes.numerics.evaluators.data_rows import holds_data
-from exactbayes.numerics.evaluators.program import Program
 from exactbayes.numerics.optimise.dispatch import Objective, maximise
 from exactbayes.numerics.optimise.marginal_mode import (
     Span,
@@ -93,12 +91,6 @@ def estimate_map(factors: Sequence[Factor], keep: Sequence[Axis | Symbol], setti
         if (found := _best_of(list(rivals), keep, symbols)).points:
             return found
     return MapEstimate([], MaximisationMethod.CLOSED_FORM)
-
-
-def has_kinked_rows(factors: Sequence[Factor]) -> bool:
-    """Whether some factors hold a log-likelihood with a kink at each datum, as that of Laplace data has."""
-    kernels = (Kernel.of(cell) for each in factors if each.variables for cell in each.cells().flat)
-    return any(Program([kernel.without_markers()]).has_kinked_rows for kernel in kernels if holds_data(kernel))
 
 
 def _rank(branch: _Branch) -> tuple[int, int]:
