@@ -84,8 +84,11 @@ def _is_long(kernel: Kernel, rows: FullSample) -> bool:
     """Whether the product is too long to write out. That of polynomials gives fractions, and is left to do so."""
     is_mixture = len(kernel.terms) > 1 and len(rows.counts) >= _FEWEST_MIXED_VALUES
     unknowns = len(kernel.variables) - len(rows.slots)
-    is_wide_mixture = is_mixture and unknowns > 1 and len(rows.counts) >= FEWEST_IN_FLOATS
-    is_many = is_wide_mixture or (sum(rows.counts) if is_mixture else len(rows.counts)) >= _MANY_ROWS
+    is_raised = any(_varies(base, rows) and symbols_of(n) for term in kernel.terms for base, n in term.powers)
+    is_hard = unknowns > 1 and (is_mixture or (is_raised and not has_statistics(kernel, rows.slots)))
+    is_many = (is_hard and len(rows.counts) >= FEWEST_IN_FLOATS) or (
+        sum(rows.counts) if is_mixture else len(rows.counts)
+    ) >= _MANY_ROWS
     if not is_many or not _is_entangled(kernel, rows):
         return False
     if len(rows.counts) < _FEWEST_KINKS and unknowns == 1 and len(kernel.terms) == 1 and rows.kink_in(kernel):
