@@ -134,8 +134,9 @@ class Observer:
         return None
 
     def _names_a_list(self, subject: Expr | Indexed, text: Text) -> bool:
-        """Whether a text in quotes is the name of a list, and spells no value of the subject."""
-        return text in self.names.lists and (type(subject) is not Ref or plain_value(text, subject.target) is None)
+        """Whether a text in quotes names a list or a slice of one, and spells no value of the subject."""
+        is_a_value = type(subject) is Ref and plain_value(text, subject.target) is not None
+        return text.partition("[")[0] in self.names.lists and not is_a_value
 
     def _subject(self, key: Text) -> Expr | Indexed:
         if self.names.answers_to(key):
