@@ -13,6 +13,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.inference.chains.hidden_chain import Boxes, HiddenChain, Known, Smoother, distinct_rows
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
+from exactbayes.inference.multilevel.groups import NODES_AT_UNIT_STEP
 from exactbayes.inference.multilevel.model_layout import Layout
 from exactbayes.inference.multilevel.node_posterior import NodePosterior
 from exactbayes.inference.multilevel.surveys import Survey, fitted_peak
@@ -27,6 +28,8 @@ from exactbayes.numerics.quadrature.several_peaks import SeveralLattices
 _MOST_BOX_OPERATIONS = 8e8
 _FEWEST_AFFORDED_BOXES = 20_000
 _MOST_BEND_FOR_CORNERS = 150.0
+_MOST_VALUES = 1_500_000
+"""Of a state, over all the nodes of a lattice, from which its distribution is read."""
 _MOST_PEAKS = 6
 _DEEPEST_PEAK = 22.0
 _LEAST_VALLEY = 1.0
@@ -134,6 +137,8 @@ class ChainPosterior(NodePosterior):
         return self._mean(lambda nodes: self._weighed(formula, nodes, None), self.rule)
 
     def _sample(self, formula: Expr, nodes: Nodes) -> tuple[Array, Array]:
+        if self.draws_behind(formula) and len(nodes.weights) * NODES_AT_UNIT_STEP / nodes.step > _MOST_VALUES:
+            raise UnsuitedError
         return self._weighed(formula, nodes, nodes.step)
 
     def _weighed(self, formula: Expr, nodes: Nodes, step: float | None) -> tuple[Array, Array]:

@@ -257,7 +257,8 @@ class StateSpaceModel(HiddenChain):
 
         def nodes_of(state: Variable, step: float | None) -> tuple[Array, Array]:
             mean, variance, before = found[state]
-            if not EPSILON * before[heaviest] <= _MOST_ROUNDING * variance[heaviest]:
+            # Under a very vague prior, the variance is the small difference of two vast ones.
+            if not EPSILON * before[heaviest] <= _MOST_ROUNDING * (variance[heaviest] + mean[heaviest] ** 2 / 100):
                 raise UnsuitedError
             scores, weights = _standard_normal(step)
             return mean[:, None] + np.sqrt(np.abs(variance))[:, None] * scores, weights
