@@ -4,6 +4,7 @@ import sys
 import pytest
 from flint import fmpq
 
+import exactbayes as eb
 from exactbayes.errors import InputError
 from exactbayes.queries import results
 from exactbayes.report.entries import Entry, Report
@@ -127,3 +128,8 @@ for format in ("text", "json", "csv", "markdown", "latex"):
 print(sorted({"sympy", "scipy", "matplotlib"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_a_list_of_long_fractions_has_its_decimals_first():
+    answer = eb.load({"variables": {"b[i in 1..2]": "Bernoulli(1/(2 + i^150))"}}).ask("mean(b)")
+    assert answer.render().startswith("mean(b) ≈ {0.333333, 7.00649 × 10⁻⁴⁶}\n  exactly {1/3, 1/142724…746626}\n")

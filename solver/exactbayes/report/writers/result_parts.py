@@ -94,6 +94,9 @@ def shown(query: str, result: results.Result, whole: bool) -> Shown:
             return Shown([Prose(asked), Table(["independent", "given"], [*rows, None] if is_cut else rows)], is_cut)
         case results.TruthResult(_, reasons):
             return Shown([Prose(asked, ": ", summary(result)), *(Prose(reason) for reason in reasons)])
+        case results.NumbersResult() | results.IntervalResult() if not whole and _has_long_fractions(result):
+            decimals = Equation(asked, "≈", summary(result, decimals=True))
+            return Shown([decimals, Prose("exactly ", summary(result))])
         case results.NumbersResult() | results.IntervalResult():
             sign = "≈" if remark else "="
             return Shown([Equation(asked, sign, summary(result), *_decimal_side(result), remark=remark)])
@@ -245,6 +248,11 @@ def _is_long_fraction(number: Number) -> bool:
     """Whether a fraction will be shortened, so that its decimal tells more."""
     forms = forms_of(number) if number.is_rational else []
     return len(forms) == 2 and shortened(forms[0][1]) != forms[0][1]
+
+
+def _has_long_fractions(result: results.Result) -> bool:
+    numbers = list(numbers_in(result))
+    return all(each.is_exact for each in numbers) and any(map(_is_long_fraction, numbers))
 
 
 def _is_short(number: Number) -> bool:
