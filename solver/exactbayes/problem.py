@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict, Unpack
@@ -24,6 +23,8 @@ from exactbayes.workflows.statement import Statement
 from exactbayes.workflows.sweep import swept
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from exactbayes.workflows.cases.case_run import CaseRun
     from exactbayes.workflows.cases.case_solver import Unanswered
     from exactbayes.workflows.check.marks import Mark
@@ -43,7 +44,7 @@ class Options(TypedDict, total=False):
     exact: bool
     digits: int
     max_memory: int
-    executor: Executor | None
+    executor: "Executor | None"
     timeout: float | None
 
 
@@ -134,7 +135,7 @@ class Problem:
         return Classification(self.statement, rows, Settings(digits=digits, timeout=timeout))
 
     def cross_validate(
-        self, folds: int = 10, *, executor: Executor | None = None, timeout: float | None = None
+        self, folds: int = 10, *, executor: "Executor | None" = None, timeout: float | None = None
     ) -> "CrossValidation":
         """Classify each row of the file under `learn` by a model that was learned from the other folds."""
         from exactbayes.workflows.classify.cross_validation import CrossValidation

@@ -6,15 +6,17 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from threading import RLock
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from exactbayes import limits
 from exactbayes.errors import InputError, LimitError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
 
 
 def optional_library(module: str) -> Any:
@@ -48,7 +50,7 @@ class Settings:
     digits: int = 6
     arithmetic: Literal["auto", "exact", "numeric"] = "auto"
     max_memory: int = limits.MEMORY_BYTES
-    executor: Executor | None = None
+    executor: "Executor | None" = None
     timeout: float | None = None
 
     def __post_init__(self) -> None:
@@ -111,7 +113,7 @@ IN_FLIGHT = 64
 """The most calls that are with an executor at one time."""
 
 
-def in_order(executor: Executor, work: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
+def in_order(executor: "Executor", work: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
     """The result of each call. Unlike `Executor.map`, this does not submit them all at once."""
     running: deque[Future[Result]] = deque()
     try:

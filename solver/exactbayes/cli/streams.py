@@ -4,11 +4,10 @@ import io
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from time import monotonic
-from typing import TextIO, TypeVar
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from exactbayes import files, limits
 from exactbayes.errors import InputError, Source
@@ -18,6 +17,9 @@ from exactbayes.language.spec.yaml_reader import read_document
 from exactbayes.model.learning.workers import Workers
 from exactbayes.problem import Problem, from_source
 from exactbayes.timeouts import SECONDS_BEFORE_PROGRESS
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Item = TypeVar("Item")
 
@@ -34,7 +36,7 @@ def read_problem(
     encoding: str | None,
     allowed: tuple[Path, ...] | None = None,
     timeout: float | None,
-    executor: Executor | None = None,
+    executor: "Executor | None" = None,
 ) -> Problem:
     """The problem in a file, or on standard input for `-`. With `allowed`, it is confined to its folder and those."""
     if name == "-":
@@ -52,7 +54,7 @@ def read_problem(
     )
 
 
-def chosen_executor(options: Namespace) -> AbstractContextManager[Executor | None]:
+def chosen_executor(options: Namespace) -> "AbstractContextManager[Executor | None]":
     """The executor that `--workers` or `--dask` asks for, for the length of a block."""
     if options.workers is None and options.dask is None:
         return nullcontext()

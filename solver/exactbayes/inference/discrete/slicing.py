@@ -1,10 +1,9 @@
 """Cutset conditioning: a plan that does not fit the memory is run on slices, each with a few axes held fixed."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from itertools import product, starmap, tee
 from math import log2, prod
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,6 +15,9 @@ from exactbayes.inference.discrete.plan import Plan
 from exactbayes.inference.factors.arrays import ALL, objects, selected
 from exactbayes.inference.factors.join import Axes, Operand
 from exactbayes.runtime import in_order
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 class Slicing(NamedTuple):
@@ -52,7 +54,7 @@ def sliced_cells(
     arithmetic: Arithmetic,
     targets: Sequence[Axes],
     sizes: Sequence[int],
-    executor: Executor | None,
+    executor: "Executor | None",
 ) -> Outputs:
     """The cells of each output, from a run for each slice. The runs are added in one fixed order, wherever they ran."""
     if not slicing.axes:

@@ -1,12 +1,14 @@
 """The executor for the independent pieces of a long fit, and the report of its progress."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor
 from itertools import starmap
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from exactbayes.runtime import in_order
 from exactbayes.timeouts import Task, bounded
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Result = TypeVar("Result")
 
@@ -20,7 +22,7 @@ def _unwatched(items: Iterable[Any], unit: str) -> Iterable[Any]:
 class Workers(NamedTuple):
     """An executor, if there is one. `watch` passes some items through, and may count them in a unit."""
 
-    executor: Executor | None = None
+    executor: "Executor | None" = None
     watch: Callable[[Iterable[Any], str], Iterable[Any]] = _unwatched
 
     def map(self, work: Callable[..., Result], calls: Sequence[tuple[Any, ...]], unit: str) -> list[Result]:

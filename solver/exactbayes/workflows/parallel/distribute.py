@@ -2,17 +2,19 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain, islice, tee
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from exactbayes.errors import ExactBayesError
 from exactbayes.runtime import SOLVING, Settings, in_order
 from exactbayes.timeouts import LOADING, PRINTING, TimeLimitError, bounded
 from exactbayes.workflows.parallel.pickling import packed
 from exactbayes.workflows.statement import Statement
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -38,7 +40,7 @@ def _done_here(work: Callable[[Piece], Result], piece: Piece) -> Result:
 
 
 def _done_on_executor(
-    job: Job[Piece, Result], pieces: Iterator[Piece], statement: Statement, settings: Settings, executor: Executor
+    job: Job[Piece, Result], pieces: Iterator[Piece], statement: Statement, settings: Settings, executor: "Executor"
 ) -> Iterator[Result]:
     order = pickle.dumps(_WorkOrder(job, settings, pickle.dumps(statement)))
     kept, sent = tee(pieces)
