@@ -144,6 +144,9 @@ def switchpoints(rng):
     spec = {"variables": variables, "observe": {"y": data.tolist()}} | ({"condition": ["l < m"]} if is_ordered else {})
     weights, problem = normalised(np.where(first < second, logs, -np.inf) if is_ordered else logs), eb.load(spec)
     (a, r), (b, s), _ = sides
+    chances = weights.sum(axis=1)
+    if np.sort(chances)[-2] < 0.999 * chances.max():
+        assert problem.ask("mode(l)").value == [{"l": str(chances.argmax() + 1)}]
     query, cells = rng.choice(
         [("mean(l)", first), ("mean(v)", b / s), ("P(u > v)", special.betainc(b, a, s / (r + s)))]
     )

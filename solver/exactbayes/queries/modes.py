@@ -10,9 +10,10 @@ from exactbayes.algebra.scalars import SCALAR, Scalar, as_rational, as_scalar
 from exactbayes.algebra.signs import UnresolvedError
 from exactbayes.errors import ImpossibleError, LimitError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned, require_proper
-from exactbayes.inference.engine import may_have_chain, may_have_counts
+from exactbayes.inference.engine import may_have_chain, may_have_counts, may_have_many_hypotheses
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.lowering import Lowering
+from exactbayes.inference.lowering.slots import NOT_GENERAL
 from exactbayes.language.formula.tree import Expr, Ref, evaluate, ref, replace, targets
 from exactbayes.language.formula.values import TRUTH, Undefined, Value, value_text
 from exactbayes.model.cpds import Deterministic, Weighted, leaves
@@ -45,8 +46,9 @@ class Maximised(NamedTuple):
 
 def mode(conditioned: Conditioned, subjects: Sequence[Subject]) -> StatesResult:
     parts = named_or_unobserved(conditioned, subjects)
-    if found := _modes_among_counts(conditioned, parts) or _mode_of_a_chain(conditioned, parts):
-        return found
+    for special in (_modes_among_counts, _mode_of_a_switchpoint, _mode_of_a_chain):
+        if found := special(conditioned, parts):
+            return found
     formulas = in_free_variables(conditioned, parts)
     variables = targets(tuple(formulas.values()))
     with conditioned.naming_conflicts():
@@ -83,13 +85,31 @@ def _mode_of_a_chain(conditioned: Conditioned, parts: Sequence[Subject]) -> Stat
     if not may_have_chain(conditioned):
         return None
     from exactbayes.inference.chains.chain_engine import long_chain
-    from exactbayes.inference.discrete.max_product import greatest
 
     if (chain := long_chain(conditioned)) is None:
         return None
     variables = [part.expr.target for part in parts if type(part.expr) is Ref and part.expr.target.states]
     if len(variables) < len(parts) or (len(parts) > 1 and not set(variables) <= set(chain.unknowns)):
         refuse_long_chain(conditioned)
+    return _heaviest_states(conditioned, parts, variables)
+
+
+def _mode_of_a_switchpoint(conditioned: Conditioned, parts: Sequence[Subject]) -> StatesResult | None:
+    """The mode of switchpoints that running sums weigh. A tie of decimals is left to elimination."""
+    variables = [part.expr.target for part in parts if type(part.expr) is Ref]
+    if len(set(variables)) < len(parts) or not may_have_many_hypotheses(conditioned, []):
+        return None
+    from exactbayes.inference.many_hypotheses import hypotheses_of
+
+    with suppress(*NOT_GENERAL):
+        if set(variables) <= set(hypotheses_of(conditioned, variables).record.variables):
+            return _heaviest_states(conditioned, parts, variables)
+    return None
+
+
+def _heaviest_states(conditioned: Conditioned, parts: Sequence[Subject], variables: Sequence[Variable]) -> StatesResult:
+    from exactbayes.inference.discrete.max_product import greatest
+
     rows = list(product(*(each.finite.labels for each in variables)))
     names = [part.name for part in parts]
     places = greatest(conditioned.weights(variables))

@@ -2,7 +2,7 @@
 
 A `Distribution` is read from whatever the engine left: a table (`finite_distribution`), a product of kernels
 (`kernel_distribution`), generating functions (`count_distribution`), a formula of arms (`arm_distribution`) or weighted
-nodes (`node_distribution`). `mixture_distribution` is a quicker way to the quantiles under thousands of hypotheses.
+nodes (`node_distribution`). `mixture_distribution` is the average over thousands of hypotheses.
 
 A `KernelDistribution` splits its factors into point masses and a density (`summands`), takes expectations under them
 (`measure`), and tries `closed_forms` before the searches of `numerics`. `density_formula` writes it for people.
