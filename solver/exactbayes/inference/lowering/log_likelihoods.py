@@ -25,7 +25,6 @@ from exactbayes.numerics.evaluators.program import Program
 
 _FEWEST_MIXED_VALUES = 4
 _MANY_ROWS = 100
-_FEWEST_KINKS = 500
 _FINEST_SPREAD = 10**10
 _MOST_SIZE = 10**30
 
@@ -86,13 +85,13 @@ def _is_long(kernel: Kernel, rows: FullSample) -> bool:
     unknowns = len(kernel.variables) - len(rows.slots)
     is_raised = any(_varies(base, rows) and symbols_of(n) for term in kernel.terms for base, n in term.powers)
     is_hard = unknowns > 1 and (is_mixture or (is_raised and not has_statistics(kernel, rows.slots)))
+    # In one unknown, or with sufficient statistics, the digits of a shorter product can be proved.
+    many = _MANY_ROWS // 2 if unknowns > 1 and not has_statistics(kernel, rows.slots) else _MANY_ROWS
     is_many = (is_hard and len(rows.counts) >= FEWEST_IN_FLOATS) or (
         sum(rows.counts) if is_mixture else len(rows.counts)
-    ) >= _MANY_ROWS
+    ) >= many
     if not is_many or not _is_entangled(kernel, rows):
         return False
-    if len(rows.counts) < _FEWEST_KINKS and unknowns == 1 and len(kernel.terms) == 1 and rows.kink_in(kernel):
-        return False  # So few gaps are integrated quickly, with a proof.
     first = {slot: column[0] for slot, column in zip(rows.slots, rows.columns, strict=True)}
     one = kernel.without_markers().substitute(first).scalar()
     return isinstance(one, RationalFunction) and not (one.bottom.is_one() and set(one.atoms) <= one.symbols)
