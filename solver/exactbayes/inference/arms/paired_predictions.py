@@ -1,13 +1,14 @@
 """The engine for a comparison of two real variables that share their hypotheses, and are independent under each.
 
-Under a hypothesis, the chance that y is below g(x) is the integral of the density of x times the CDF of y at g(x). All
-the hypotheses share one rule, on the panels of the table of x. Each density must add up to 1 on it, and what it lacks
-counts as error.
+Under a hypothesis, the chance that y is below g(x) is the integral of the density of x times the CDF of y at g(x). Each
+hypothesis starts from the panels of the table of x. A panel is halved until its Gauss rule has the mass that the CDF of
+x gives it, and the CDF of y at its nodes foretells that at its ends. So no step or kink of either can hide.
 """
 
-from functools import partial
+from functools import cache
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 
 from exactbayes.algebra.scalars import derivative
 from exactbayes.algebra.simplify import simplify
@@ -23,11 +24,14 @@ from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Apply, Expr, Ref, can_fail, holds, targets
 from exactbayes.numerics.evaluators.floats import float_ends
-from exactbayes.numerics.random_variables.log_odds import Fineness, gauss_rule
+from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, UnresolvedTableError, gauss_rule
 
-_CELLS_PER_PANEL = (1, 4, 16)
-_MOST_MISSED_MASS = 1e-9
+_PANELS_AT_ONCE = 2**11
+_MOST_PANELS = 2_000_000
+_MOST_HALVINGS = 60
+_SPARE_DIGITS = 2
 _ROUNDING = 1e-10
+_NOISE_IN_A_CDF = 1e-13
 
 
 def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
@@ -46,8 +50,8 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
         x, y = (Prediction(hypotheses, each) for each in (*targets(bound), own.target))
         if not _are_independent(x, y):
             return None
-        read = partial(_chance, MixtureVariable(x), x, y, bound, is_below)
-        chance = estimated(read, conditioned.settings.digits, depths=0)
+        digits = conditioned.settings.digits
+        chance = estimated(_Comparison(x, y, bound, is_below, digits).read, digits, depths=0)
     except (*NOT_GENERAL, UnsuitedError):
         return None
     conditioned.recorder.add(hypotheses.record)
@@ -63,23 +67,61 @@ def _are_independent(x: Prediction, y: Prediction) -> bool:
     return simplify(joint - x.below * y.below) == 0
 
 
-def _chance(
-    mixture: MixtureVariable, x: Prediction, y: Prediction, bound: Expr, is_below: bool, fineness: Fineness
-) -> tuple[float, float]:
-    density, tail = in_floats_over(derivative(x.below, x.x)), in_floats_over(y.below if is_below else y.above)
-    low, high = float_ends(*y.x.range[:2])
-    knots, (places, shares) = mixture.table(fineness).knots, gauss_rule(fineness.order)
-    for cells in _CELLS_PER_PANEL:
-        edges = np.linspace(knots[:-1], knots[1:], cells + 1, axis=1)
-        masses, chances = np.zeros((2, len(mixture.shares)))
-        for start, width in zip(edges[:, :-1].flat, np.diff(edges).flat, strict=True):
-            nodes = start + width * places[:, None]
-            levels = in_floats(bound, {x.variable: nodes})
-            heights = width * shares[:, None] * density(mixture.columns | {x.x: nodes})
-            tails = tail(mixture.columns | {y.x: levels})
-            tails = np.where((low < levels) & (levels < high), tails, (levels >= high) == is_below)
-            masses, chances = masses + heights.sum(axis=0), chances + (heights * tails).sum(axis=0)
-        if (missed := float(mixture.shares @ abs(1 - masses))) < _MOST_MISSED_MASS:
-            break
-    chance = float(mixture.shares @ chances)
-    return chance, missed + _ROUNDING * chance + mixture.errors(fineness).lost
+class _Comparison:
+    """The event that y is below the `bound`, which is a formula of x, or else above it."""
+
+    def __init__(self, x: Prediction, y: Prediction, bound: Expr, is_below: bool, digits: int) -> None:
+        self._x, self._y, self._bound, self._is_below = x, y, bound, is_below
+        self._mixture = MixtureVariable(x)
+        self._cdf, self._density = in_floats_over(x.below), in_floats_over(derivative(x.below, x.x))
+        self._tail = in_floats_over(y.below if is_below else y.above)
+        self._tolerance = max(10.0 ** -(digits + _SPARE_DIGITS), _ROUNDING)
+
+    def read(self, fineness: Fineness) -> tuple[float, float]:
+        """The probability and its error."""
+        table, shares = self._mixture.table(fineness), self._mixture.shares
+        owners, places = np.indices((len(shares), len(table.knots) - 1)).reshape(2, -1)
+        starts, stops = table.knots[places], table.knots[places + 1]
+        most_panels = max(len(owners), _MOST_PANELS)
+        chance, error = 0.0, table.lost
+        for _ in range(_MOST_HALVINGS):
+            blocks = np.array_split(np.arange(len(owners)), 1 + len(owners) // _PANELS_AT_ONCE)
+            found = [self._integrals(starts[each], stops[each], owners[each], fineness.order) for each in blocks]
+            chances, errors = np.hstack(found) * shares[owners]
+            allowed = self._tolerance * (chance + chances.sum()) / len(places)
+            is_rough = ~(errors <= allowed + _NOISE_IN_A_CDF * shares[owners])
+            chance += chances[~is_rough].sum()
+            error += errors[~is_rough].sum()
+            if not is_rough.any():
+                return chance, error + _ROUNDING * chance
+            if 2 * is_rough.sum() > most_panels or not np.isfinite(errors).all():
+                break
+            starts, stops, owners = starts[is_rough], stops[is_rough], np.tile(owners[is_rough], 2)
+            middles = (starts + stops) / 2
+            starts, stops = np.append(starts, middles), np.append(middles, stops)
+        raise UnresolvedTableError
+
+    def _integrals(self, starts: Floats, stops: Floats, owners: Floats, order: int) -> Floats:
+        """The chance in each panel under the hypothesis that owns it, and a second row of their errors."""
+        places, weights = gauss_rule(order)
+        columns = {slot: column[owners] for slot, column in self._mixture.columns.items()}
+        points = np.vstack([starts, starts + (stops - starts) * places[:, None], stops])
+        levels = in_floats(self._bound, {self._x.variable: points})
+        low, high = float_ends(*self._y.x.range[:2])
+        tails = self._tail(columns | {self._y.x: levels})
+        tails = np.where((low < levels) & (levels < high), tails, (levels >= high) == self._is_below)
+        heights = (stops - starts) * weights[:, None] * self._density(columns | {self._x.x: points[1:-1]})
+        before, after = self._cdf(columns | {self._x.x: points[[0, -1]]})
+        missed = abs(after - before - heights.sum(axis=0)) * tails.max(axis=0)
+        misfit = abs(_to_the_ends(order) @ tails[1:-1] - tails[[0, -1]]).sum(axis=0)
+        # Where the bound turns back, it may pass the whole of y between two nodes.
+        turns = (np.diff(levels, axis=0) > 0).any(axis=0) & (np.diff(levels, axis=0) < 0).any(axis=0)
+        return np.array([(heights * tails[1:-1]).sum(axis=0), missed + abs(after - before) * (misfit + turns)])
+
+
+@cache
+def _to_the_ends(order: int) -> Floats:
+    """The matrix that takes a polynomial from the nodes of a Gauss rule to its two ends."""
+    at_nodes = legvander(2 * gauss_rule(order)[0] - 1, order - 1)
+    matrix: Floats = legvander(np.array([-1.0, 1.0]), order - 1) @ np.linalg.inv(at_nodes)
+    return matrix
