@@ -15,15 +15,16 @@ from exactbayes import limits
 from exactbayes.algebra.approximate import GUARD_BITS, Approximate
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rationals import whole_part
+from exactbayes.errors import LimitError
 from exactbayes.inference.arms.independence import dependent_groups
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import Request, WeightedSums
-from exactbayes.inference.hypothesis_mixture import SPARE_BITS
+from exactbayes.inference.hypothesis_mixture import SPARE_BITS, is_dear
 from exactbayes.inference.lowering.ball_arrays import BallArrays, enclosed
 from exactbayes.inference.lowering.slots import NOT_GENERAL, NoGeneralFormulaError
 from exactbayes.inference.many_hypotheses import Prediction, TooManyToWeighError, WeighedHypotheses, hypotheses_of
 from exactbayes.inference.symbolic import Marginal
-from exactbayes.language.formula.tree import ONE, Expr, can_fail, evaluate, is_finite, replace, targets
+from exactbayes.language.formula.tree import ONE, Const, Expr, can_fail, evaluate, is_finite, replace, targets
 from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import Deterministic
 from exactbayes.model.state_grid import as_array
@@ -61,7 +62,7 @@ def window_of(count: Prediction, bits: int) -> Window:
                 raise NoGeneralFormulaError
             low, high = min(low, new.start), max(high, new.stop)
             if len(shares) * (high - low) > _MOST_MASSES:
-                raise _too_many_values(count.variable)
+                raise _too_many_values(count)
             point = columns | {count.x: enclosed(np.array(new, dtype=object), bits)}
             block = np.broadcast_to(BallArrays(point, bits).of(count.mass), (len(shares), len(new)))
             masses, unseen = np.hstack([block, masses] if is_down else [masses, block]), unseen - block.sum(axis=1)
@@ -74,10 +75,14 @@ class CountFormula:
     """A formula of predicted counts, which fall into `groups` that are independent of each other."""
 
     def __init__(self, conditioned: Conditioned, formula: Expr) -> None:
-        while definitions := {each: each.cpd.value for each in targets(formula) if _is_defined(each)}:
-            formula = replace(formula, definitions)
+        seen = {each: Const(value, each.type) for each, value in conditioned.observed.items()}
+        while found := {each: each.cpd.value for each in targets(formula) if _is_defined(each) and each not in seen}:
+            formula = replace(formula, found)
+        if len(targets(formula)) < 2:
+            raise NoGeneralFormulaError
+        formula = replace(formula, seen)
         counts = targets(formula)
-        if len(counts) < 2 or can_fail(formula) or not is_finite(replace(formula, dict.fromkeys(counts, ONE))):
+        if not counts or can_fail(formula) or not is_finite(replace(formula, dict.fromkeys(counts, ONE))):
             raise NoGeneralFormulaError
         if not all(each.symbol and each.symbol.whole for each in counts):
             raise NoGeneralFormulaError
@@ -101,7 +106,7 @@ class CountFormula:
         windows = {count.variable: window_of(count, bits) for group in self.groups for count in group}
         shape = [len(each.values) for each in windows.values()]
         if prod(shape) > limits.TABLE_CELLS:
-            raise _too_many_values(self.groups[0][0].variable)
+            raise _too_many_values(self.groups[0][0])
         counts: Any = np.ix_(*(np.array(each.values, dtype=object) for each in windows.values()))
         values = np.broadcast_to(as_array(evaluate(self.formula, dict(zip(windows, counts, strict=True)))), shape)
         masses = [
@@ -160,6 +165,9 @@ def _joint_masses(shares: Any, windows: Sequence[Window]) -> Any:
     return np.array((weighted * arb_mat(others[0].masses.tolist())).tolist(), dtype=object)
 
 
-def _too_many_values(count: Variable) -> TooManyToWeighError:
-    cause = f"`{count.name}` has too many likely values to be weighed under so many hypotheses"
-    return TooManyToWeighError(cause, count.span, "use a coarser grid, or a continuous prior in its place")
+def _too_many_values(count: Prediction) -> LimitError:
+    """Elimination would take far longer still, unless the count has sums in closed form, as a geometric one has."""
+    if not is_dear(count.below):
+        return NoGeneralFormulaError()
+    cause = f"`{count.variable.name}` has too many likely values to be weighed under so many hypotheses"
+    return TooManyToWeighError(cause, count.variable.span, "use a coarser grid, or a continuous prior in its place")

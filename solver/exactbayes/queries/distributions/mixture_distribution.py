@@ -32,6 +32,8 @@ _FARTHEST_TAIL = fmpq(1, 10**4)
 _STEPS_TO_A_ROOT = 12
 _MOST_PARTS_SEARCHED_IN_BALLS = 3_000
 _STEP_OF_A_SLOPE = 1e-6
+# A long tail makes a wide window, most of which the mode has no need of.
+_BITS_OF_A_CLEAR_MODE = 8
 
 _Read = TypeVar("_Read")
 
@@ -43,8 +45,8 @@ def mixture_distribution(
     try:
         if type(variable.cpd) is Deterministic and not variable.is_real:
             formula = CountFormula(conditioned, ref(variable))
-            found = WindowedDistribution(variable.name, cache(partial(formula.masses, SEARCH_BITS)), in_full)
-            found.masses()
+            found = WindowedDistribution(variable.name, formula.masses, in_full)
+            found.masses(SEARCH_BITS)
             conditioned.recorder.add(formula.record)
             return found
         hypotheses = hypotheses_of(conditioned, [variable])
@@ -58,17 +60,19 @@ def mixture_distribution(
 
 
 class WindowedDistribution(Distribution):
-    """A count by the `masses` of its likely values. The far tails, and near ties, are left to `in_full`."""
+    """A count by the `masses` of its likely values, to so many bits. Far tails and near ties are left to `in_full`."""
 
-    def __init__(self, name: str, masses: Callable[[], Mapping[int, arb]], in_full: Callable[[], Distribution]) -> None:
-        self.name, self.masses = name, masses
+    def __init__(
+        self, name: str, masses: Callable[[int], Mapping[int, arb]], in_full: Callable[[], Distribution]
+    ) -> None:
+        self.name, self.masses = name, cache(masses)
         self._in_full = cache(in_full)
 
     def _read(self, reading: Callable[[Distribution], _Read], level: Scalar) -> _Read:
         if _is_in_the_bulk(level):
             with suppress(UnresolvedError, NoGeneralFormulaError):
-                weights = list(map(fixed_number, self.masses().values()))
-                return reading(FiniteDistribution(list(self.masses()), weights))
+                masses = self.masses(SEARCH_BITS)
+                return reading(FiniteDistribution(list(masses), list(map(fixed_number, masses.values()))))
         return reading(self._in_full())
 
     def quantile(self, q: Scalar) -> Scalar:
@@ -78,14 +82,16 @@ class WindowedDistribution(Distribution):
         return self._read(lambda found: found.hdi(mass), mass)
 
     def heights(self, places: Sequence[float]) -> list[float]:
-        return [float(self.masses().get(int(x), 0)) for x in places]
+        return [float(self.masses(SEARCH_BITS).get(int(x), 0)) for x in places]
 
     def lone_mode(self) -> int | None:
         """The most probable value, if balls can single it out."""
         with suppress(NoGeneralFormulaError):
-            floor = max(mass.lower() for mass in self.masses().values())
-            contenders = [value for value, mass in self.masses().items() if not mass < floor]
-            return None if contenders[1:] else contenders[0]
+            for masses in map(self.masses, (_BITS_OF_A_CLEAR_MODE, SEARCH_BITS)):
+                floor = max(mass.lower() for mass in masses.values())
+                contenders = [value for value, mass in masses.items() if not mass < floor]
+                if len(contenders) == 1:
+                    return contenders[0]
         return None
 
 
@@ -93,7 +99,7 @@ class MixtureDistribution(WindowedDistribution):
     """One prediction, whose quantiles come from the average of the CDFs. A real one has no masses."""
 
     def __init__(self, prediction: Prediction, in_full: Callable[[], Distribution]) -> None:
-        super().__init__(prediction.variable.name, cache(partial(_masses, prediction)), in_full)
+        super().__init__(prediction.variable.name, partial(_masses, prediction), in_full)
         self._prediction, self._hypotheses = prediction, prediction.hypotheses
         self._x, self._below = prediction.x, prediction.below
         self._cdf_of_a_count = cache(partial(self._cdf, bits=SEARCH_BITS))
@@ -145,13 +151,13 @@ class MixtureDistribution(WindowedDistribution):
         return [max(self._rough_cdf(x) - self._rough_cdf(x - before), 0) / before for x in places]
 
 
-def _masses(prediction: Prediction) -> dict[int, arb]:
+def _masses(prediction: Prediction, bits: int) -> dict[int, arb]:
     """Each mass is widened by all that lies beyond the window."""
     if not prediction.x.whole:
         raise NoGeneralFormulaError
-    values, table, outside = window_of(prediction, SEARCH_BITS)
-    with ctx.workprec(SEARCH_BITS + GUARD_BITS):
-        return dict(zip(values, prediction.hypotheses.mixture.heavy(SEARCH_BITS).shares @ table + outside, strict=True))
+    values, table, outside = window_of(prediction, bits)
+    with ctx.workprec(bits + GUARD_BITS):
+        return dict(zip(values, prediction.hypotheses.mixture.heavy(bits).shares @ table + outside, strict=True))
 
 
 def _is_in_the_bulk(level: Scalar) -> bool:
