@@ -1,5 +1,6 @@
 """Hidden chains with unknown parameters: agreement with elimination on short ones, and refusals of long ones."""
 
+from decimal import Decimal
 from fractions import Fraction
 from random import Random
 
@@ -85,3 +86,79 @@ def test_a_long_dirichlet_is_updated_by_its_counts():
     assert dirichlet.ask("mean(p[1])").value == mean
     assert dirichlet.ask("mean(p[60])").value == Fraction(61, 1835)
     assert dirichlet.ask("variance(p[1])").value == mean * (1 - mean) / 1836
+
+
+def with_data(variables, data, n=None):
+    return eb.load({"constants": {"n": n or len(data)}, "variables": variables, "observe": {"y": data}})
+
+
+def wavy(n, origin=0):
+    random = Random(n)
+    return [str(origin + Fraction(round(10 * random.gauss(2 * (t // 5 % 2), 1)), 10)) for t in range(n)]
+
+
+def assert_same_digits(answer, other):
+    shown, right = (Decimal(each.result.number.decimal) for each in (answer, other))
+    assert abs(shown - right) <= Decimal(10) ** shown.as_tuple().exponent
+
+
+def test_states_far_from_zero_lose_no_digits():
+    far = with_data(SWITCHING | {"y[t in 1..n]": "Normal(10^8 + 2 * s[t], sd=1)"}, wavy(60, 10**8))
+    near = with_data(SWITCHING | SEEN_STATE, wavy(60))
+    assert decimal(far.ask("P(s[5])")) == decimal(near.ask("P(s[5])"))
+
+
+@pytest.mark.parametrize("prior", ["HalfNormal(sd=1)", {"values": "0.1..2 by 0.1"}])
+def test_only_the_digits_that_rounding_spares_are_shown(prior):
+    variables = LEVEL | SEEN_LEVEL | {"x[0]": "Normal(origin, sd=5)", "q": prior}
+    far, near = (
+        eb.load({"constants": {"n": 40, "origin": each}, "variables": variables, "observe": {"y": wavy(40, each)}})
+        for each in (10**11, 0)
+    )
+    assert_same_digits(far.ask("evidence()"), near.ask("evidence()"))
+
+
+def test_a_first_datum_with_a_narrower_range_is_not_the_pattern_for_the_rest():
+    steps = {"y[t in 1..n]": "Normal(abs(y[t-1]) * s[t], sd=2)"}
+    positive, free = (
+        with_data(SWITCHING | {"y[0]": first} | steps, [1, *wavy(20)], n=20).ask("mean(q)")
+        for first in ("Exponential(rate=1)", "Normal(0, 1)")
+    )
+    assert_same_digits(positive, free)
+
+
+def test_the_ties_of_a_grid_are_exact():
+    grids = {"q": {"values": "0.05..0.95 by 0.05"}, "m": {"values": "0.2..10 by 0.2"}}
+    chain = with_data(SWITCHING | grids | {"y[t in 1..n]": "Normal(m * s[t], sd=1)"}, wavy(110))
+    assert decimal(chain.ask("P(s[8] and 1 - q >= 0.2)")) == decimal(chain.ask("P(s[8] and q < 0.81)"))
+    assert chain.ask("P(s[8] and m > 9)").result.number.decimal.startswith("0e-")
+    parts = (decimal(chain.ask(f"P(s[8] = {state} and m = 2)")) for state in ("true", "false"))
+    assert sum(parts) == pytest.approx(decimal(chain.ask("P(m = 2)")), rel=1e-5)
+    grids["m"] = {"values": "0.2..5.1 by 0.1"}
+    chain = with_data(SWITCHING | grids | {"y[t in 1..n]": "Uniform(0, m - 0.1 if s[t] else 0.1)"}, [1.1] * 110)
+    assert decimal(chain.ask("mean(m)")) == pytest.approx(1.2, abs=1e-4)
+
+
+def test_a_chance_that_underflows_is_not_given_as_zero():
+    chain = with_data(SWITCHING | {"y[t in 1..n]": "Normal(100 * s[t], sd=1)"}, wavy(20))
+    assert chain.ask("P(s[8])").result.number.decimal.startswith("0e-")
+
+
+def test_states_may_have_different_supports():
+    chain = with_data(SWITCHING | {"y[t in 1..n]": "Poisson(6) if s[t] else Binomial(3, 1/3)"}, [9] * 60 + [3])
+    assert 0.95 < decimal(chain.ask("mean(q)")) < 0.99
+
+
+@pytest.mark.parametrize(
+    ("variables", "n", "query"),
+    [
+        (SWITCHING | {"m": {"values": [1, 2]}, "y[t in 1..n]": "Poisson(1 + m * s[t])"}, 12, "mean(q)"),
+        (LEVEL | SEEN_LEVEL | {"q": {"values": [0.5, 1]}}, 40, "P(x[40] > 0)"),
+        (LEVEL | SEEN_LEVEL | {"q": {"values": [0.5, 1]}}, 40, "mle(q)"),
+    ],
+)
+def test_what_elimination_can_do_is_not_refused(variables, n, query, monkeypatch):
+    data = [t // 5 % 2 * 3 for t in range(n)]
+    found = str(with_data(variables, data).ask(query))
+    monkeypatch.setattr(engine, "_FEWEST_DATA_OF_A_CHAIN", n + 1)
+    assert found == str(with_data(variables, data).ask(query))

@@ -31,7 +31,7 @@ from exactbayes.inference.network_tables import NetworkTables
 from exactbayes.inference.records import SLOW_FRACTIONS
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.inference.variable_elimination import MOST_STATES_SUMMED_DIRECTLY
-from exactbayes.model.cpds import Coupled, Gate, Tabular
+from exactbayes.model.cpds import Coupled, Gate, Parametric, Tabular, leaves
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable, ancestors
@@ -56,6 +56,7 @@ _MOST_QUICK_ENTRIES = 200_000
 """In a larger network a quick plan is too seldom good enough to be tried before `contract`, which tries one too."""
 
 _MOST_ENTRIES = 1_000_000
+_STATES_PER_ENTRY = 32
 _FOR_ONE = _Budget(variables=120, formula_entries=12_000, products=80_000)
 _FOR_FRACTIONS = _FOR_ONE._replace(products=40_000)
 _FOR_MANY = _Budget(variables=5_000, formula_entries=_MOST_ENTRIES, products=12_000_000)
@@ -90,7 +91,7 @@ class CompiledNetwork:
         for variable in self._variables if self._is_plain else ():
             entries = prod(each.finite.size for each in (*variable.parents, variable))
             self._entries += entries
-            self._formula_entries += 0 if isinstance(variable.cpd, Tabular) else entries
+            self._formula_entries += entries * _entry_cost(variable)
 
     def observed(self, asked: Sequence[Variable], conditioned: "Conditioned") -> dict[Axis, int] | None:
         """The evidence as positions in the tables, if there are any that suit it and these variables."""
@@ -256,6 +257,14 @@ class CompiledNetwork:
     def _width(self) -> int:
         """The bits of the sum with no evidence, which no weight exceeds."""
         return int(self._circuit.update(self._integer_values, self._indicators({}, object))[ROOT]).bit_length() + 1
+
+
+def _entry_cost(variable: Variable) -> int:
+    """The work of one cell of a table, in cells of a plain formula. A binomial's masses are as long as its count."""
+    if isinstance(variable.cpd, Tabular):
+        return 0
+    is_long = any(type(leaf) is Parametric and leaf.family.has_long_masses for _, leaf in leaves(variable.cpd))
+    return 1 + variable.finite.size // _STATES_PER_ENTRY if is_long else 1
 
 
 _NETWORKS = WeakKeyDictionary[Namespace, CompiledNetwork]()

@@ -91,6 +91,7 @@ def _mode_of_a_chain(conditioned: Conditioned, parts: Sequence[Subject]) -> Stat
     variables = [part.expr.target for part in parts if type(part.expr) is Ref and part.expr.target.states]
     if len(variables) < len(parts) or (len(parts) > 1 and not set(variables) <= set(chain.unknowns)):
         refuse_long_chain(conditioned)
+        return None
     return _heaviest_states(conditioned, parts, variables)
 
 
@@ -132,10 +133,9 @@ def peaks_of(conditioned: Conditioned, parts: Sequence[Subject], variables: Sequ
 def refuse_long_chain(conditioned: Conditioned) -> None:
     """Refuse to look for a peak in a chain with unknown parameters, whose density has no formula that can be had."""
     if may_have_chain(conditioned):
-        from exactbayes.inference.chains.chain_engine import long_chain, not_a_summary
+        from exactbayes.inference.chains.chain_engine import require_elimination
 
-        if chain := long_chain(conditioned):
-            raise not_a_summary(chain)
+        require_elimination(conditioned)
 
 
 def _require_proper(lowering: Lowering) -> None:

@@ -41,15 +41,25 @@ _Found = TypeVar("_Found")
 _FEWEST_DATA = 10
 _FEWEST_DATA_FOR_ONE_VARIANCE = 21
 _MOST_TERMS_OF_A_POLYNOMIAL = 300
-_MOST_DATA_FOR_ELIMINATION = 36
+_MOST_DATA_OF_A_SHORT_CHAIN = 36
 _FEWEST_CELLS_OF_ALL_STEPS = 100_000
+
+# Up to these sizes, elimination takes seconds.
+_MOST_MARKOV_CELLS = 2_000_000
+_MOST_KALMAN_CELLS = 20_000
+_MOST_TERMS_OF_ALL_STEPS = 10_000_000
+_MOST_DATA_TIMES_UNKNOWNS = 54
 
 
 class _Candidate(NamedTuple):
-    """A chain and the work of finding its posterior, which is done once. Elimination cannot do one that `is_long`."""
+    """A chain and the work of finding its posterior, which is done once.
+
+    Elimination is slow on one that `is_long`, and is not even tried on one that `is_past_elimination`.
+    """
 
     chain: HiddenChain
     is_long: bool
+    is_past_elimination: bool
     posterior: Callable[[], ChainPosterior | ChainGrid | LimitError]
 
 
@@ -65,8 +75,8 @@ def over_chain(
     """An answer from the posterior of a chain's unknowns, or None where elimination should be tried."""
     if (candidate := _candidate_of(conditioned)) is None:
         return None
+    posterior = candidate.posterior()
     with np.errstate(all="ignore"):
-        posterior = candidate.posterior()
         names = [each.name for each in candidate.chain.unknowns]
         with suppress(UnsuitedError, UnsettledError):
             if isinstance(posterior, ChainPosterior):
@@ -75,18 +85,26 @@ def over_chain(
                 return found
             if isinstance(posterior, ChainGrid) and on_a_grid:
                 return on_a_grid(posterior)
-    if candidate.is_long:
-        raise posterior if isinstance(posterior, LimitError) else not_a_summary(candidate.chain)
+    if candidate.is_past_elimination:
+        raise posterior if isinstance(posterior, LimitError) else _not_a_summary(candidate.chain)
     return None
 
 
 def long_chain(conditioned: Conditioned) -> HiddenChain | None:
-    """The chain that a model is, if it is one that elimination cannot do."""
+    """The chain that a model is, if this engine is a better way to its summaries than elimination."""
     candidate = _candidate_of(conditioned)
-    return candidate.chain if candidate and candidate.is_long else None
+    if candidate is None or not candidate.is_long:
+        return None
+    return None if not candidate.is_past_elimination and type(candidate.posterior()) is LimitError else candidate.chain
 
 
-def not_a_summary(chain: HiddenChain) -> LimitError:
+def require_elimination(conditioned: Conditioned) -> None:
+    """Refuse a query that is no summary, if the model is a chain that elimination cannot do."""
+    if (candidate := _candidate_of(conditioned)) and candidate.is_past_elimination:
+        raise _not_a_summary(candidate.chain)
+
+
+def _not_a_summary(chain: HiddenChain) -> LimitError:
     names = listing(f"`{each.name}`" for each in chain.unknowns)
     cause = f"this chain has no closed form in {names}, and this is not among the summaries that are found numerically"
     cure = f"ask for a probability, a mean or a quantile of the unknowns or of one step; otherwise {SAMPLER}"
@@ -113,15 +131,26 @@ def _candidate(evidence: tuple[Evidence, ...], names: Namespace) -> _Candidate |
     @cache
     def posterior() -> ChainPosterior | ChainGrid | LimitError:
         try:
-            return _posterior(chain, names.targets(), known)
+            with np.errstate(all="ignore"):
+                return _posterior(chain, names.targets(), known)
         except (UnsuitedError, UnsettledError):
             return past_reach(chain.unknowns, "the place of its mass could not be settled")
         except LimitError as error:
             return error
 
-    most = _MOST_DATA_FOR_ELIMINATION / len(chain.unknowns) ** 2
+    most = _MOST_DATA_OF_A_SHORT_CHAIN / len(chain.unknowns) ** 2
     is_long = _terms(known, len(chain.unknowns)) > 10 * _MOST_TERMS_OF_A_POLYNOMIAL and len(known) > most
-    return _Candidate(chain, is_long, posterior)
+    return _Candidate(chain, is_long, is_long and _is_past_elimination(chain, known), posterior)
+
+
+def _is_past_elimination(chain: HiddenChain, known: Known) -> bool:
+    reals = sum(each.is_real for each in chain.unknowns)
+    cells = prod(each.finite.size for each in chain.unknowns if each.states) * len(known)
+    if isinstance(chain, StateSpaceModel):
+        return reals > 0 or cells > _MOST_KALMAN_CELLS
+    if not reals:
+        return cells > _MOST_MARKOV_CELLS
+    return len(known) * reals > _MOST_DATA_TIMES_UNKNOWNS and cells * _terms(known, reals) > _MOST_TERMS_OF_ALL_STEPS
 
 
 def _chain(variables: Sequence[Variable], everything: Sequence[Variable], known: Known) -> HiddenChain:
@@ -177,7 +206,7 @@ def _marginal(request: Request, posterior: NodePosterior) -> Marginal:
             values = [Const(value, variable.type) for value in variable.finite.values]
             return Marginal([_expectation(posterior, holds(op.EQUAL, ref(variable), each)) for each in values])
         case TotalWeight():
-            return Marginal([posterior.total()], order=posterior.chain.real_data)
+            return Marginal([posterior.total()])
     raise UnsuitedError
 
 

@@ -6,21 +6,21 @@ from math import prod
 
 import numpy as np
 from flint import arb
+from numpy.typing import NDArray
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.scalars import Scalar, enclose
-from exactbayes.inference.chains.chain_posterior import at_each_value
-from exactbayes.inference.chains.hidden_chain import MOST_DEGREE, HiddenChain, Smoother, degree, past_reach
+from exactbayes.inference.chains.hidden_chain import MOST_DEGREE, UNDERFLOW, HiddenChain, Smoother, degree, past_reach
 from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
 from exactbayes.inference.factors.cell_array import constant_of
 from exactbayes.inference.factors.factor import multiply
-from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float, is_smooth
+from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float, in_floats, is_smooth
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.inference.variable_elimination import sums_over_states
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Const, Expr, holds, ref, targets
-from exactbayes.model.state_grid import StateGrid
+from exactbayes.model.state_grid import StateGrid, as_array
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.evaluators.floats import FLOAT_BITS, Array
 
@@ -46,13 +46,14 @@ class ChainGrid:
         self._logs = likelihoods + sum(np.ix_(*map(_log_prior, unknowns)))
         if not np.isfinite(self._logs.max()):
             raise UnsuitedError
+        self._least_rounding = _LEAST_ROUNDING + chain.rounding(self._values[[self._logs.argmax()]])
 
     def marginal(self, request: Request) -> Marginal:
         unknowns = self._chain.unknowns
         is_of_unknowns = all(each in unknowns for each in request.variables)
         match request:
             case TotalWeight():
-                return Marginal(self._weights([]), order=self._chain.real_data)
+                return Marginal(self._weights([]))
             case JointWeights(variables) if is_of_unknowns:
                 return Marginal(self._weights(variables))
             case JointWeights([state]):
@@ -71,14 +72,14 @@ class ChainGrid:
         return [0 if log == -np.inf else _estimate(arb(log, self._rounding(log)).exp()) for log in logs]
 
     def _rounding(self, log: float) -> float:
-        return _LEAST_ROUNDING + 1e-13 * abs(log)
+        return self._least_rounding + 1e-13 * abs(log)
 
     @cached_property
-    def _heavy(self) -> tuple[Array, Array, Smoother]:
-        """The cells that are not negligible, their weights, and the smoother at them."""
+    def _heavy(self) -> tuple[NDArray[np.bool_], Array, Smoother]:
+        """Which cells are not negligible, the weights of all, and the smoother at the former."""
         logs = self._logs.ravel() - self._logs.max()
-        values, weights = self._values[logs > -_DEPTH], np.exp(logs[logs > -_DEPTH, None])
-        return values, weights / weights.sum(), self._chain.smoother(values)
+        is_heavy, weights = logs > -_DEPTH, np.exp(logs)
+        return is_heavy, weights / weights.sum(), self._chain.smoother(self._values[is_heavy])
 
     def _mean(self, formula: Expr) -> Scalar:
         """Of any formula of one finite state, or a polynomial in a real one."""
@@ -86,12 +87,24 @@ class ChainGrid:
         is_polynomial = is_smooth(formula) and degree(self._chain, formula) <= MOST_DEGREE
         if len(states) != 1 or not self._chain.has_state(state := states[0]) or (state.is_real and not is_polynomial):
             raise UnsuitedError
-        cells, weights, smoother = self._heavy
+        is_heavy, weights, smoother = self._heavy
         own, chances = smoother(state, None)
-        values = at_each_value(formula, state, own, self._chain.unknowns, cells)
-        terms = weights * chances * values
-        left_out = (len(self._values) - len(cells)) * np.exp(-_DEPTH) * np.abs(values).max()
+        if state.is_real:
+            columns = dict(zip(self._chain.unknowns, self._values[is_heavy].T[:, :, None], strict=True))
+            values = in_floats(formula, columns | {state: own})
+            greatest = np.abs(values).max()
+        else:
+            table = self._table(formula, state)
+            values, greatest = table[is_heavy], np.abs(table).max()
+        terms = weights[is_heavy, None] * chances * values
+        left_out = (weights[~is_heavy].sum() + UNDERFLOW) * greatest
         return _estimate(arb(terms.sum(), self._rounding(self._logs.max()) * np.abs(terms).sum() + left_out))
+
+    def _table(self, formula: Expr, state: Variable) -> Array:
+        """A formula by cell and state. It is worked out exactly, since floats would not show the ties of a grid."""
+        grid = StateGrid([*self._chain.unknowns, state])
+        values = np.vectorize(as_float, otypes=[float])(as_array(grid.evaluate(formula)))
+        return np.broadcast_to(values, grid.shape).reshape(-1, state.finite.size)
 
 
 def _log_prior(variable: Variable) -> list[float]:

@@ -7,10 +7,11 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from flint import arb
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.inference.chains.hidden_chain import Boxes, HiddenChain, Known, Smoother, distinct_rows
+from exactbayes.inference.chains.hidden_chain import UNDERFLOW, Boxes, HiddenChain, Known, Smoother, distinct_rows
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.multilevel.groups import NODES_AT_UNIT_STEP
@@ -119,6 +120,7 @@ class ChainPosterior(NodePosterior):
         )
         super().__init__(layout, Survey(peaks[0], seeds, "filtered"), lattice)
         self.chain = layout.chain
+        self._rounding += max(self.chain.rounding(layout.values(peak.point[None])[0]) for peak in peaks)
         self._smoothers: dict[float, tuple[Array, Smoother]] = {}
 
     def with_extreme(self, groups: Sequence[Variable], side: int) -> NodePosterior:
@@ -134,7 +136,8 @@ class ChainPosterior(NodePosterior):
 
     def mean(self, formula: Expr, rule: NodeRule | None = None) -> Approximate:
         """Of a formula that is a polynomial in any real state."""
-        return self._mean(lambda nodes: self._weighed(formula, nodes, None), self.rule)
+        found = self._mean(lambda nodes: self._weighed(formula, nodes, None), self.rule)
+        return Approximate(lambda _, ball: ball + arb(0, UNDERFLOW), found)
 
     def _sample(self, formula: Expr, nodes: Nodes) -> tuple[Array, Array]:
         if self.draws_behind(formula) and len(nodes.weights) * NODES_AT_UNIT_STEP / nodes.step > _MOST_VALUES:
@@ -150,7 +153,7 @@ class ChainPosterior(NodePosterior):
             self._smoothers[nodes.step] = values, self.chain.smoother(values)
         values, smoother = self._smoothers[nodes.step]
         own, chances = smoother(states[0], step)
-        return at_each_value(formula, states[0], own, self.layout.shared, values), nodes.weights[:, None] * chances
+        return _at_each_value(formula, states[0], own, self.layout.shared, values), nodes.weights[:, None] * chances
 
 
 def _peaks(layout: ChainLayout, seeds: Array, heights: Array, widths: Array) -> list[LocalMaximum]:
@@ -171,7 +174,7 @@ def _peaks(layout: ChainLayout, seeds: Array, heights: Array, widths: Array) -> 
     return peaks
 
 
-def at_each_value(formula: Expr, state: Variable, own: Any, unknowns: Sequence[Variable], values: Array) -> Array:
+def _at_each_value(formula: Expr, state: Variable, own: Any, unknowns: Sequence[Variable], values: Array) -> Array:
     """A formula with a row for each node, and a column for each of the values that a smoother gave a state."""
     columns = dict(zip(unknowns, values.T[:, :, None], strict=True))
     if state.is_real:

@@ -38,6 +38,9 @@ MOST_DEGREE = 2
 MOST_FLOATS = 30_000_000
 """Of the messages that a smoother keeps for one set of nodes."""
 
+UNDERFLOW = 1e-300
+"""The chance of a state below which a smoother may give 0."""
+
 ON_A_GRID = f"put the unknowns on a grid, as in `{{values: 0.05..1 by 0.05}}`; or {SAMPLER}"
 
 
@@ -81,8 +84,6 @@ class HiddenChain(ABC):
     """
 
     unknowns: list[Variable]
-    real_data: int
-    """How many of the data have a density, and not a mass."""
     operations: float
     """About the cost of one node."""
     box_operations: float
@@ -91,6 +92,10 @@ class HiddenChain(ABC):
     @abstractmethod
     def log_likelihood(self, values: Array) -> Array:
         """By one forward pass."""
+
+    @abstractmethod
+    def rounding(self, values: Array) -> float:
+        """About the most by which floats move the log likelihood at the one node of `values`."""
 
     @abstractmethod
     def bounds(self, boxes: Boxes) -> tuple[Array, Array]:

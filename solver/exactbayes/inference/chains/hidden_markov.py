@@ -5,98 +5,25 @@ the cells bounds it. And by Jensen's inequality, a sum can bend down no more sha
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from exactbayes.algebra.atoms import Symbol
-from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.inference.chains.hidden_chain import MOST_FLOATS, Boxes, HiddenChain, Known, Smoother
-from exactbayes.inference.factors.factor import multiply
-from exactbayes.inference.lowering.array_formulas import UnsuitedError, as_float
-from exactbayes.inference.lowering.cpd_factors import cpd_factors
-from exactbayes.inference.lowering.grid_factors import Fixed
+from exactbayes.inference.chains.shared_cpds import SharedCPD
+from exactbayes.inference.lowering.array_formulas import UnsuitedError
 from exactbayes.language.formula.tree import signature
 from exactbayes.language.formula.values import NUMBER
-from exactbayes.model.cpds import Categorical, Deterministic, Parametric, Tabular, Weighted, leaves
+from exactbayes.model.cpds import Tabular
 from exactbayes.model.domains import hull
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.evaluators.floats import Array
-from exactbayes.numerics.evaluators.nodes import Node
-from exactbayes.numerics.evaluators.program import Program
-from exactbayes.numerics.evaluators.vectorised import FloatEvaluator
 
 _MOST_CELLS = 400
 _FLOATS_AT_ONCE = 1_000_000
 _LEAST_PLAIN_LOG = -200.0
-
-
-class _Form:
-    """The CPD that some variables share, with a row of `cells` for each state of their hidden parent.
-
-    The columns are a hidden variable's own states, and an observed one has just one. The real numbers and counts that
-    were observed stay symbols in the cells. `data` has their values at each of the steps in `times`.
-    """
-
-    def __init__(self, example: Variable, parent: Variable | None, known: Known, grids: Fixed) -> None:
-        if example.faults or not all(_is_plain(example, leaf) for _, leaf in leaves(example.cpd)):
-            raise UnsuitedError
-        seen = {each: known[each].value for each in (*example.parents, example) if each in known and each.states}
-        self._example, self._parent, self._fixed = example, parent, {**grids, **seen}
-        self._axes = [each for each in (parent, example) if each and each not in known]
-        self.times: list[int] = []
-        self._data: dict[Symbol, list[float]] = {each.symbol: [] for each in _measured(example, known) if each.symbol}
-
-    @cached_property
-    def cells(self) -> list[list[Kernel]]:
-        factor = multiply(cpd_factors(self._example, self._fixed))
-        cells = np.broadcast_to(factor.aligned(self._axes), [each.finite.size for each in self._axes])
-        rows = cells.reshape(self._parent.finite.size if self._parent else 1, -1).tolist()
-        return [[Kernel.of(cell) for cell in row] for row in rows]
-
-    @cached_property
-    def _nodes(self) -> list[list[Node]]:
-        return [[Program([cell]).root for cell in row] for row in self.cells]
-
-    def add(self, variable: Variable, time: int, known: Known) -> None:
-        self.times.append(time)
-        for column, each in zip(self._data.values(), _measured(variable, known), strict=True):
-            column.append(as_float(known[each].value))
-
-    @property
-    def data(self) -> dict[Symbol, Array]:
-        return {symbol: np.array(column) for symbol, column in self._data.items()}
-
-    def logs(self, values: dict[Symbol, Array], count: int) -> Array:
-        """The logarithm of each cell, by row, column, datum and node."""
-        evaluator = FloatEvaluator(values | {symbol: column[:, None] for symbol, column in self.data.items()}, {})
-        blank = np.zeros((len(self.times) if self._data else 1, count))
-        return np.array([[evaluator(node).log + blank for node in row] for row in self._nodes])
-
-    def bounds(self, boxes: Boxes) -> Array:
-        """The lowest and highest logarithms, and then the bend along each axis, each arranged as `logs` are."""
-        data, widths = self.data, (boxes.highs - boxes.lows).T
-        shape = len(self.cells), len(self.cells[0]), len(self.times) if data else 1, len(boxes.lows)
-        found = np.zeros((2 + len(widths), *shape))
-        found[:2] = -np.inf
-        for row, column in np.ndindex(shape[:2]):
-            if cell := self.cells[row][column]:
-                log, slopes = boxes.enclosed(cell, data)
-                bends = [(slope.high - slope.low) * width for slope, width in zip(slopes, widths, strict=True)]
-                for layer, part in zip(found, [*log, *bends], strict=True):
-                    layer[row, column] = part
-        return found
-
-
-def _is_plain(variable: Variable, leaf: object) -> bool:
-    """Whether a CPD is one in which no mass meets a density."""
-    if type(leaf) is Parametric:
-        return (leaf.family.kind == "real") == variable.is_real
-    if type(leaf) is Deterministic and leaf is variable.cpd and variable.parents:
-        return False  # So few paths may be possible that elimination is quick.
-    return variable.states is not None and type(leaf) in (Categorical, Tabular, Weighted, Deterministic)
 
 
 def _symbol_for(variable: Variable) -> Symbol:
@@ -104,10 +31,6 @@ def _symbol_for(variable: Variable) -> Symbol:
     if variable.type != NUMBER:
         raise UnsuitedError
     return Symbol(variable.name, hull(variable.finite.values, closed=True)[0], random=True)
-
-
-def _measured(variable: Variable, known: Known) -> list[Variable]:
-    return [each for each in (*variable.parents, variable) if each in known and each.symbol]
 
 
 class HiddenMarkovModel(HiddenChain):
@@ -123,13 +46,12 @@ class HiddenMarkovModel(HiddenChain):
             raise UnsuitedError
         self.states = {state: time for time, state in enumerate(self._in_order(hidden))}
         self._size = max(each.finite.size for each in self.states)
-        self._forms: dict[Hashable, _Form] = {}
+        self._forms: dict[Hashable, SharedCPD] = {}
         self._transitions = [self._form_of(state, time) for state, time in self.states.items()]
         seen = {each: self._parent_of(each) for each in variables if each in known}
         self._emissions = {self._form_of(each, self.states.get(parent, 0)): None for each, parent in seen.items()}
         if any(form.data for form in set(self._transitions)):
             raise UnsuitedError
-        self.real_data = sum(each.is_real for each in known)
         self.operations = len(self.states) * self._size * 2
         self.box_operations = 10 * self.operations
 
@@ -151,17 +73,18 @@ class HiddenMarkovModel(HiddenChain):
                 yield state
                 state = following.get(state)
 
-    def _form_of(self, variable: Variable, time: int) -> _Form:
+    def _form_of(self, variable: Variable, time: int) -> SharedCPD:
         def role(each: Variable) -> Hashable:
             if each not in self._known:
                 return each if each in self.unknowns else each.states
-            return (each.states, self._known[each].value) if each.states else each.is_real
+            symbol = each.symbol
+            return (symbol.range, symbol.whole) if symbol else (each.states, self._known[each].value)
 
         roles = {each: (place, role(each)) for place, each in enumerate(variable.parents)}
         cpd = variable.cpd
         table = cpd.weights.tobytes() if type(cpd) is Tabular else signature(cpd, roles)
         if (key := (role(variable), *roles.values(), table)) not in self._forms:
-            self._forms[key] = _Form(variable, self._parent_of(variable), self._known, self._grids)
+            self._forms[key] = SharedCPD(variable, self._parent_of(variable), self._known, self._grids)
         self._forms[key].add(variable, time, self._known)
         return self._forms[key]
 
@@ -174,7 +97,7 @@ class HiddenMarkovModel(HiddenChain):
         length = max(1, _FLOATS_AT_ONCE // (len(self.states) * self._size))
         return [slice(start, start + length) for start in range(0, count, length)]
 
-    def _by_step(self, parts: dict[_Form, Array]) -> Array:
+    def _by_step(self, parts: dict[SharedCPD, Array]) -> Array:
         """The sum over the data of each step, by step, state and node."""
         total = np.zeros((len(self.states), self._size, next(iter(parts.values())).shape[-1]))
         for form in self._emissions:
@@ -186,7 +109,7 @@ class HiddenMarkovModel(HiddenChain):
                 np.add.at(total[:, states], form.times, rows)
         return total
 
-    def _forward(self, logs: dict[_Form, Array]) -> Iterator[Array]:
+    def _forward(self, logs: dict[SharedCPD, Array]) -> Iterator[Array]:
         """The logarithm of the joint probability of each state with the data so far."""
         moves = {form: _mixer(logs[form][:, :, 0]) for form in set(self._transitions)}
         emitted = self._by_step(logs)
@@ -196,17 +119,21 @@ class HiddenMarkovModel(HiddenChain):
             message += row[: len(message)]
             yield message
 
-    def _total(self, logs: dict[_Form, Array]) -> Array:
+    def _total(self, logs: dict[SharedCPD, Array]) -> Array:
         for message in self._forward(logs):
             last = message
         return np.asarray(np.logaddexp.reduce(last))
 
-    def _logs(self, values: Array, forms: Sequence[_Form] = ()) -> dict[_Form, Array]:
+    def _logs(self, values: Array, forms: Sequence[SharedCPD] = ()) -> dict[SharedCPD, Array]:
         columns = dict(zip(self._symbols, values.T, strict=True))
         return {form: form.logs(columns, len(values)) for form in forms or {*self._transitions, *self._emissions}}
 
     def log_likelihood(self, values: Array) -> Array:
         return np.concatenate([self._total(self._logs(values[block])) for block in self._blocks(len(values))])
+
+    def rounding(self, values: Array) -> float:
+        columns = dict(zip(self._symbols, values.T, strict=True))
+        return sum(len(form.times) * form.rounding(columns) for form in self._forms.values())
 
     def bounds(self, boxes: Boxes) -> tuple[Array, Array]:
         blocks = self._blocks(len(boxes.lows))
@@ -248,7 +175,7 @@ class HiddenMarkovModel(HiddenChain):
                 state = self._parent_of(state)
             found = joint[self.states[state]]
             for each in reversed(ahead):
-                form = _Form(each, self._parent_of(each), self._known, self._grids)
+                form = SharedCPD(each, self._parent_of(each), self._known, self._grids)
                 found = _mixer(self._logs(values, [form])[form][:, :, 0])(found)
             weights = np.exp(found - found.max(axis=0))
             return np.asarray(weights / weights.sum(axis=0)).T

@@ -41,6 +41,7 @@ _MOST_SLOTS = 16
 _FEWEST_USES_THAT_CUT_OFF = 8
 _FURTHEST_LOG = 300.0
 _MOST_ROUNDING = 1e-9
+_ROUNDING_MARGIN = 2
 
 
 class _Step(NamedTuple):
@@ -67,8 +68,8 @@ class StateSpaceModel(HiddenChain):
         moments = {each: found for each in variables if (found := self._moments(each, is_root=not each.parents))}
         self.unknowns = _unknowns(variables, moments, self._definitions)
         linear = {each: self._linear(*found) for each, found in moments.items() if each not in self.unknowns}
-        self.real_data = sum(each in known for each in linear)
-        if not self.unknowns or self.real_data < len(known):
+        self._data = sum(each in known for each in linear)
+        if not self.unknowns or self._data < len(known):
             raise UnsuitedError
         for each in others:
             if each.parents and all(x in linear or x in self.unknowns or x in self._definitions for x in each.parents):
@@ -155,7 +156,7 @@ class StateSpaceModel(HiddenChain):
         else:
             powers = [ref(variable), apply(op.POWER, ref(variable), Const(2))]
             uses = sum(count for place, count in self._uses.items() if self._formulas[place] in powers)
-        return min(uses, self.real_data) >= _FEWEST_USES_THAT_CUT_OFF
+        return min(uses, self._data) >= _FEWEST_USES_THAT_CUT_OFF
 
     @cached_property
     def _fewest_uses(self) -> int:
@@ -199,7 +200,18 @@ class StateSpaceModel(HiddenChain):
 
     def log_likelihood(self, values: Array) -> Array:
         determinant, form = self._filtered(self._table(values), len(values))
-        return np.asarray(-(determinant + form + self.real_data * np.log(2 * np.pi)) / 2)
+        return np.asarray(-(determinant + form + self._data * np.log(2 * np.pi)) / 2)
+
+    def rounding(self, values: Array) -> float:
+        """A datum and its prediction are each rounded before one is taken from the other."""
+        table, trail = self._table(values), list[Any]()
+        self._filtered(table, 1, trail)
+        errors = [
+            EPSILON * np.abs(table[step.offset]) * (np.abs(miss) / variance + variance**-0.5)
+            for step, (miss, variance, _) in zip(self._steps, trail, strict=True)
+            if step.slot is None
+        ]
+        return _ROUNDING_MARGIN * float(np.linalg.norm(errors))
 
     def bounds(self, boxes: Boxes) -> tuple[Array, Array]:
         widths, grid = boxes.highs - boxes.lows, StateGrid(self.unknowns)
@@ -216,9 +228,9 @@ class StateSpaceModel(HiddenChain):
             reaches[row] = np.vstack([slope.sizes().high for slope in slopes]).T * widths
             curvatures[row] = np.vstack([high - low for low, high in slopes]).T * widths
         determinants, forms = np.reshape(self._filtered(table, len(corners) * len(widths)), (2, len(corners), -1, 1))
-        top = -(determinants[0] + np.nan_to_num(forms[1]) + self.real_data * np.log(2 * np.pi)) / 2
+        top = -(determinants[0] + np.nan_to_num(forms[1]) + self._data * np.log(2 * np.pi)) / 2
         # Along the log variances, the second derivative is at least minus the form less half the number of data.
-        steepness, lengths = forms[0] + self.real_data, reaches.sum(axis=2, keepdims=True)
+        steepness, lengths = forms[0] + self._data, reaches.sum(axis=2, keepdims=True)
         # And a variance that barely moves the determinant barely moves the covariance, or so the form.
         ranges = (forms[0] + 1) * np.abs(determinants[2:] - determinants[0])
         is_faint = ranges < steepness * lengths**2 / 4
