@@ -4,7 +4,9 @@ from decimal import Decimal
 from fractions import Fraction
 from random import Random
 
+import numpy as np
 import pytest
+from scipy import integrate, stats
 
 import exactbayes as eb
 from exactbayes.inference import engine
@@ -162,3 +164,16 @@ def test_what_elimination_can_do_is_not_refused(variables, n, query, monkeypatch
     found = str(with_data(variables, data).ask(query))
     monkeypatch.setattr(engine, "_FEWEST_DATA_OF_A_CHAIN", n + 1)
     assert found == str(with_data(variables, data).ask(query))
+
+
+def test_an_evidence_from_nodes_is_comparable_with_one_from_elimination():
+    spreads, data = [15, 10, 16, 11, 9, 11, 10, 18], [28, 8, -3, 7, -1, 1, 18, 12]
+    variables = {"mu": "Normal(0, sd=5)", "tau": "HalfCauchy(5)", "theta[j in 1..8]": "Normal(mu, sd=tau)"}
+    variables["y[j in 1..8]"] = "Normal(theta[j], sd=s[j])"
+    schools = eb.load({"constants": {"s": spreads}, "variables": variables, "observe": {"y": data}})
+
+    def likelihood(tau):
+        return stats.multivariate_normal(cov=25 + np.diag(np.square(spreads) + tau**2)).pdf(data)
+
+    mean = integrate.quad(lambda tau: likelihood(tau) / likelihood(1) * stats.halfcauchy.pdf(tau, 0, 5), 0, np.inf)[0]
+    assert decimal(schools.ask("bayes_factor(tau = 1, tau > 0)")) == pytest.approx(1 / mean, abs=1e-5)

@@ -206,7 +206,7 @@ def _marginal(request: Request, posterior: NodePosterior) -> Marginal:
             events = [holds(op.EQUAL, ref(variable), Const(value)) for value in variable.finite.values]
             return Marginal([_expectation(posterior, in_unknowns(posterior, event)) for event in events])
         case TotalWeight() if not posterior.layout.weights:
-            return Marginal([posterior.total()], order=posterior.layout.real_data)
+            return Marginal([posterior.total()])
     raise UnsuitedError
 
 
