@@ -50,3 +50,18 @@ def test_one_of_two_counts_is_observed():
 
 def test_the_mode_of_a_count_with_a_very_long_tail():
     assert predictions(x="Geometric(m/301, start=0)").ask("mode(x)").value == [{"x": "0"}]
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        ("Poisson(m/100)", "Poisson(k/100)"),
+        ("Logistic(m/100, 1)", "Normal(m/100, 1)"),
+        ("Logistic(m/100, 1)", "Normal(k/100, 1)"),
+        ("Beta(30000, 20000)", "Beta(30000, 20100)"),
+    ],
+)
+def test_impossible_evidence_that_bears_on_neither(x, y):
+    problem = predictions(k="DiscreteUniform(1, 300)", x=x, y=y, never="Bernoulli(0)")
+    with pytest.raises(eb.ImpossibleError, match="`never` has probability 0"):
+        problem.ask("P(x > y | never)", timeout=10)

@@ -15,7 +15,7 @@ from exactbayes import limits
 from exactbayes.algebra.approximate import GUARD_BITS, Approximate
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rationals import whole_part
-from exactbayes.errors import LimitError
+from exactbayes.errors import ImpossibleError, LimitError
 from exactbayes.inference.arms.independence import dependent_groups
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import Request, WeightedSums
@@ -140,7 +140,7 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     try:
         events = [CountFormula(conditioned, formula) for formula in request.formulas]
         balls = [event.probability(bits_for(conditioned.settings.digits)) for event in events]
-    except TooManyToWeighError:
+    except (ImpossibleError, TooManyToWeighError):
         raise
     except NOT_GENERAL:
         return None

@@ -195,7 +195,11 @@ def _usual_parameters(family: Family) -> dict[str, Expr]:
 
 def _factors_about(conditioned: Conditioned, variables: Sequence[Variable]) -> list[Factor]:
     with conditioned.naming_conflicts():
-        return conditioned.about(conditioned.lower(variables), [each.symbol for each in variables if each.symbol])
+        lowering = conditioned.lower(variables)
+        if conditioned.evidence and not lowering.symbols:
+            # Evidence that bears on no arm must still be possible.
+            conditioned.proper_total(scaled=False)
+        return conditioned.about(lowering, [each.symbol for each in variables if each.symbol])
 
 
 def _kernel_in(symbols: Sequence[Symbol], factors: Sequence[Factor]) -> Kernel | None:

@@ -12,6 +12,7 @@ from numpy.polynomial.legendre import legvander
 
 from exactbayes.algebra.scalars import derivative
 from exactbayes.algebra.simplify import simplify
+from exactbayes.errors import ImpossibleError
 from exactbayes.inference.arms.arm_engine import estimated
 from exactbayes.inference.arms.mixture_arms import MixtureVariable
 from exactbayes.inference.conditioned import Conditioned
@@ -52,6 +53,8 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
             return None
         digits = conditioned.settings.digits
         chance = estimated(_Comparison(x, y, bound, is_below, digits).read, digits, depths=0)
+    except ImpossibleError:
+        raise
     except (*NOT_GENERAL, UnsuitedError):
         return None
     conditioned.recorder.add(hypotheses.record)

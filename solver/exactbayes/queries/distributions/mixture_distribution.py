@@ -131,7 +131,10 @@ class MixtureDistribution(WindowedDistribution):
                 is_inside = (low is None or low < before) and (high is None or after < high)
                 if is_inside and self._cdf(before, bits, repeats=2) < q < self._cdf(after, bits, repeats=2):
                     return arb(before).union(arb(after))
-        return rising_root(lambda x: self._cdf(x, bits) - q, low, high, bits)
+        try:
+            return rising_root(lambda x: self._cdf(x, bits) - q, low, high, bits)
+        except NoGeneralFormulaError:
+            raise LimitError("no digit of this number could be established") from None
 
     def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
         if (start := self._prediction.start_of_a_level_density) is not None and _is_in_the_bulk(mass):
