@@ -49,10 +49,11 @@ def posteriors_of(
     """
     found: dict[Variable, StandIn] = {}
     if may_have_chain(conditioned):
-        from exactbayes.inference.chains.chain_engine import long_chain
+        from exactbayes.inference.chains.chain_engine import is_past_elimination, long_chain
 
-        if long_chain(conditioned):
-            return found  # Its engine keeps the passes that the elements share.
+        # Its engine keeps the passes that smoothed elements share, but filters each one afresh.
+        if is_past_elimination(conditioned) if filtered else long_chain(conditioned):
+            return found
     if len(finite := [each for each in variables if each.states]) >= fewest:
         from exactbayes.inference.finite_series import filtered_weights, smoothed_weights
 

@@ -98,6 +98,12 @@ def long_chain(conditioned: Conditioned) -> HiddenChain | None:
     return None if not candidate.is_past_elimination and type(candidate.posterior()) is LimitError else candidate.chain
 
 
+def is_past_elimination(conditioned: Conditioned) -> bool:
+    """Whether a model is a chain that elimination cannot do."""
+    candidate = _candidate_of(conditioned)
+    return candidate is not None and candidate.is_past_elimination
+
+
 def require_elimination(conditioned: Conditioned) -> None:
     """Refuse a query that is no summary, if the model is a chain that elimination cannot do."""
     if (candidate := _candidate_of(conditioned)) and candidate.is_past_elimination:
@@ -140,10 +146,10 @@ def _candidate(evidence: tuple[Evidence, ...], names: Namespace) -> _Candidate |
 
     most = _MOST_DATA_OF_A_SHORT_CHAIN / len(chain.unknowns) ** 2
     is_long = _terms(known, len(chain.unknowns)) > 10 * _MOST_TERMS_OF_A_POLYNOMIAL and len(known) > most
-    return _Candidate(chain, is_long, is_long and _is_past_elimination(chain, known), posterior)
+    return _Candidate(chain, is_long, is_long and _is_too_slow_to_eliminate(chain, known), posterior)
 
 
-def _is_past_elimination(chain: HiddenChain, known: Known) -> bool:
+def _is_too_slow_to_eliminate(chain: HiddenChain, known: Known) -> bool:
     reals = sum(each.is_real for each in chain.unknowns)
     cells = prod(each.finite.size for each in chain.unknowns if each.states) * len(known)
     if isinstance(chain, StateSpaceModel):
