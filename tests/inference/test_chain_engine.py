@@ -157,6 +157,12 @@ def test_states_may_have_different_supports():
         (SWITCHING | {"m": {"values": [1, 2]}, "y[t in 1..n]": "Poisson(1 + m * s[t])"}, 12, "mean(q)"),
         (LEVEL | SEEN_LEVEL | {"q": {"values": [0.5, 1]}}, 40, "P(x[40] > 0)"),
         (LEVEL | SEEN_LEVEL | {"q": {"values": [0.5, 1]}}, 40, "mle(q)"),
+        (LEVEL | {"q": {"values": [0.7, 1]}, "y[t in 1..n]": "Normal(x[t] + (q + 0.1 >= 0.8), 1)"}, 22, "mean(q)"),
+        (
+            SWITCHING | {"q": {"values": "0..1 by 0.0004"}, "y[t in 1..n]": "Poisson(1 + s[t])"},
+            41,
+            "filtered(mean(s[1..n]))",
+        ),
     ],
 )
 def test_what_elimination_can_do_is_not_refused(variables, n, query, monkeypatch):

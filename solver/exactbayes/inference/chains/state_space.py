@@ -80,6 +80,8 @@ class StateSpaceModel(HiddenChain):
         self._formulas: list[Expr] = [ONE]
         self._places: dict[Hashable, int] = {signature(ONE, {}): 0}
         self._schedule(linear)
+        if any(map(_has_rounded_ties, self._formulas)):
+            raise UnsuitedError
         needed = set(variables)
         self._uses = Counter(step.variance for step in self._steps if step.variable in needed)
         self._varying = [place for place in self._uses if targets(self._formulas[place])]
@@ -284,6 +286,15 @@ def _standard_normal(step: float | None) -> tuple[Array, Array]:
         return np.array([[-1.0, 1.0]]), np.array([[0.5, 0.5]])
     found = conditionals(GROUP_LAWS["Normal"], [np.zeros(1), np.ones(1)], step)
     return found.scores, found.weights
+
+
+def _has_rounded_ties(formula: Expr) -> bool:
+    """Whether a formula compares the result of arithmetic on a grid, in which floats may miss a tie."""
+    tests = [
+        part for part in walk(formula) if type(part) is Apply and part.operation in (op.LESS, op.AT_MOST, op.EQUAL)
+    ]
+    sides = [side for test in tests for side in test.operands if type(side) is Apply]
+    return any(each.states for side in sides for each in targets(side))
 
 
 def _unknowns(
