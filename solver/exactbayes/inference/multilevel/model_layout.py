@@ -21,11 +21,23 @@ from exactbayes.inference.multilevel.groups import GROUP_LAWS, Groups, usual_par
 from exactbayes.inference.multilevel.stacks import EFFECT, NUDGE, StackRow, stacked
 from exactbayes.inference.multilevel.warps import Warp
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, apply, ref, replace, targets, walk
+from exactbayes.language.formula.tree import (
+    ZERO,
+    Apply,
+    Const,
+    Expr,
+    apply,
+    holds,
+    is_true,
+    ref,
+    replace,
+    targets,
+    walk,
+)
 from exactbayes.model.cpds import Deterministic, Parametric, Weighted
 from exactbayes.model.domains import can_be
 from exactbayes.model.evidence import Draws, Evidence, Observation, Summary
-from exactbayes.model.families import OWN
+from exactbayes.model.families import OWN, Family
 from exactbayes.model.families.family import as_kernel
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable, ancestors
@@ -68,6 +80,8 @@ class Layout:
 
     def stack(self) -> None:
         """Gather the rows. This is apart from the rest, so that a model of the wrong size is turned away first."""
+        if not all(map(self._fills_its_range, self.shared)):
+            raise UnsuitedError
         named = [each for each in self.shared if each not in self.weights]
         self.priors = {each: stacked([self._row(each, ref(each))], self.shared)[0] for each in named}
         self.likelihoods = stacked([row for row in self._rows if row.group < 0], self.shared)
@@ -216,6 +230,18 @@ class Layout:
         total[~np.isfinite(total) & (np.abs(log_slopes).max(axis=1) > 30)] = -np.inf
         return total
 
+    def _fills_its_range(self, variable: Variable) -> bool:
+        """Whether a prior reaches over all the nodes. A range is wider if an end is irrational, or was observed."""
+        cpd = variable.cpd
+        assert variable.symbol
+        assert isinstance(cpd, Parametric | Weighted)
+        ends = cpd.family.bound(cpd.family.ends, cpd.arguments) if isinstance(cpd, Parametric) else (cpd.low, cpd.high)
+        values = [end and self._spelt_out(end, variable.parents) for end in ends]
+        return all(
+            limit is None if end is None else type(end) is Const and end.value == limit
+            for end, limit in zip(values, variable.symbol.range[:2], strict=True)
+        )
+
     def _row(self, variable: Variable, value: Expr, repeats: float = 1.0) -> StackRow:
         """A draw of a variable. Its group is -1 if it has none."""
         if type(cpd := variable.cpd) is not Parametric or cpd.family.lists or variable.faults:
@@ -223,6 +249,8 @@ class Layout:
         if variable in self._scales:
             return StackRow(NORMAL_BY_SD, (ZERO, ref(self._scales[variable]), value), repeats, -1)
         parts = (*self.expanded(cpd.arguments, variable.parents), value)
+        if variable not in self.members and type(value) is Const and _is_outside(cpd.family, parts[:-1], value):
+            raise UnsuitedError
         own = [each for each in targets(parts) if each in self.members] if self.members else []
         if len(own) > 1:
             raise UnsuitedError
@@ -259,6 +287,14 @@ def unfreed(variable: Variable, free: Array) -> Image:
 
 def _is_group(variable: Variable) -> bool:
     return type(variable.cpd) is Parametric and variable.cpd.family.name in GROUP_LAWS
+
+
+def _is_outside(family: Family, arguments: Sequence[Expr], value: Const) -> bool:
+    """Whether a datum lies past an end that the arguments of its own row set."""
+    if not targets(family.ends):
+        return False
+    low, high = family.bound(family.ends, arguments)
+    return any(left and right and is_true(holds(op.LESS, left, right)) for left, right in ((value, low), (high, value)))
 
 
 def _own_weight(variable: Variable) -> Expr:
