@@ -83,6 +83,8 @@ def trial(seed):
         truths["mean(new)"] = weights @ (priors @ values / priors.sum(axis=1))
 
     def below(axis, x):
+        if not box[axis][0] < x < box[axis][1]:
+            return float(x >= box[axis][1])
         part = [(low, x if place == axis else high) for place, (low, high) in enumerate(box)]
         return np.exp(special.logsumexp(posterior(density, likelihoods, part)[2]) - special.logsumexp(logs))
 

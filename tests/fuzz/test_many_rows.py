@@ -63,13 +63,17 @@ def spec(random):
     return json.dumps({"constants": constants, "variables": UNKNOWNS | {f"y[i in 1..{ROWS}]": law}})
 
 
-def description(variable):
-    """All that inference reads of a variable, with names in place of other variables."""
+def law_of(variable):
+    """A variable's domain and CPD, with their places in place of its parents."""
     domain = list(variable.states.values) if variable.states else (variable.symbol.range, variable.symbol.whole)
+    return str(domain), repr(signature(variable.cpd, {parent: place for place, parent in enumerate(variable.parents)}))
+
+
+def description(variable):
+    """All that inference reads of a variable. Any earlier one with the same law may lend it its factors."""
+    assert not variable.template or law_of(variable.template) == law_of(variable), variable.name
     parents = [description(each) if each.hidden else each.name for each in variable.parents]
-    cpd = signature(variable.cpd, {parent: place for place, parent in enumerate(variable.parents)})
-    template = variable.template and variable.template.name
-    return variable.name, str(domain), parents, repr(cpd), len(variable.faults), template
+    return variable.name, law_of(variable), parents, len(variable.faults)
 
 
 def loaded(text, fewest_rows):
@@ -108,8 +112,7 @@ def test_a_table_is_the_same_copied_as_read(law):
     text = json.dumps({"constants": constants, "variables": UNKNOWNS | {f"y[i in 1..{ROWS}]": law}})
     with mock.patch.object(identical_elements, "shared_if_identical", lambda recipe, *_: recipe):
         alone = loaded(text, ROWS + 2)
-    copied = loaded(text, ROWS + 2)
-    assert alone == copied if isinstance(alone, str) else [row[:-1] for row in alone] == [row[:-1] for row in copied]
+    assert loaded(text, ROWS + 2) == alone
 
 
 def test_the_rows_of_a_regression_are_not_read_one_by_one():
