@@ -23,13 +23,14 @@ def regression(slope="Normal(0, sd=2)", seen=""):
     """
 
 
-def local_level(spread="Gamma(2, rate=2)", start="Normal(0, sd=2)"):
+def local_level(spread="Gamma(2, rate=2)"):
     return f"""
         variables:
           q: {spread}
-          z[0]: {start}
+          z[0]: Normal(0, sd=2)
           z[t in 1..22]: Normal(z[t-1], sd=q)
           y[t in 1..22]: Normal(z[t], sd=1)
+          nothing: 0*z[22]
         observe: {{y: {READINGS}}}
     """
 
@@ -41,6 +42,8 @@ def local_level(spread="Gamma(2, rate=2)", start="Normal(0, sd=2)"):
         pytest.param(regression("Uniform(0, 1/sqrt(2))"), "evidence()", id="irrational end"),
         pytest.param(regression("{density: 1, range: [0, log(2)]}"), "mean(b)", id="irrational range"),
         pytest.param(local_level("Uniform(0, sqrt(2))"), "mean(q)", id="irrational end in a chain"),
+        pytest.param(regression(), "P(3*max(b, 0.1) <= 0.3)", id="tie of a plateau"),
+        pytest.param(local_level(), "P(nothing <= 0)", id="state with one value"),
     ],
 )
 def test_the_digits_are_those_of_elimination(spec, query, monkeypatch):

@@ -167,7 +167,7 @@ class StateSpaceModel(HiddenChain):
         return min(self._uses[place] for place in places if targets(self._formulas[place]))
 
     def has_state(self, variable: Variable) -> bool:
-        return variable in self.states
+        return variable in self.states and variable.is_real
 
     def _table(self, values: Array) -> list[Any]:
         columns = dict(zip(self.unknowns, values.T, strict=True))

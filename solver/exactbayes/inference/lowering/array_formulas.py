@@ -62,6 +62,11 @@ def is_smooth(expr: Expr) -> bool:
     return not any(each.name in _STEPS for each in operations_in(expr))
 
 
+def is_rounded(operation: op.Operation) -> bool:
+    """Whether an operation makes a new float, and does not just choose among those that it is given."""
+    return operation.name not in _STEPS
+
+
 def as_float(value: Value) -> float:
     try:
         if isinstance(value, RATIONAL):

@@ -12,7 +12,7 @@ from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
-from exactbayes.inference.lowering.array_formulas import UnsuitedError, is_smooth
+from exactbayes.inference.lowering.array_formulas import UnsuitedError, is_rounded, is_smooth
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.multilevel.growth import has_mean
 from exactbayes.inference.multilevel.model_layout import Layout
@@ -26,7 +26,8 @@ from exactbayes.inference.multilevel.surveys import Survey, by_concavity, by_cov
 from exactbayes.inference.multilevel.variance_components import VarianceComponents
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, holds, ref, rewrite, targets
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, holds, operations_in, ref, rewrite, targets, walk
+from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.evidence import Evidence, conjuncts
 from exactbayes.model.variable import Variable
@@ -235,7 +236,7 @@ def _expectation(posterior: NodePosterior, formula: Expr) -> Scalar:
             return 1 - _expectation(posterior, event)
         case Apply(op.LESS | op.AT_MOST, [left, right]) if is_smooth(left) and is_smooth(right):
             return chance_below(posterior, left, right)
-    if not posterior.layout.groups:
+    if not posterior.layout.groups and not any(map(_may_be_a_rounded_tie, walk(formula))):
         return posterior.mean(formula, posterior.rule_for_steps())
     match conjuncts(formula):
         case [Apply(op.LESS | op.AT_MOST, [Const() as low, x]), Apply(op.LESS | op.AT_MOST, [y, Const() as high])] if (
@@ -243,3 +244,20 @@ def _expectation(posterior: NodePosterior, formula: Expr) -> Scalar:
         ):
             return chance_below(posterior, x, high) - chance_below(posterior, x, low)
     raise UnsuitedError
+
+
+def _may_be_a_rounded_tie(part: Expr) -> bool:
+    """Whether the sides of a comparison can be equal over a whole stretch, where floats may round them apart."""
+    if type(part) is not Apply or part.operation not in (op.LESS, op.AT_MOST, op.EQUAL):
+        return False
+    has_arithmetic = any(map(is_rounded, operations_in(part)))
+    return has_arithmetic and all(map(_has_plateau, part.operands))
+
+
+def _has_plateau(formula: Expr) -> bool:
+    """Whether a formula may keep one value over a stretch of its real unknowns."""
+    if type(formula) is not Apply or formula.type == TRUTH:
+        return type(formula) is not Ref or not formula.target.is_real
+    if formula.operation is op.IF:
+        return any(map(_has_plateau, formula.operands[1:]))
+    return (any if formula.operation.name in ("max", "min") else all)(map(_has_plateau, formula.operands))
