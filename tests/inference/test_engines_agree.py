@@ -42,6 +42,7 @@ def local_level(spread="Gamma(2, rate=2)"):
         pytest.param(regression("Uniform(0, 1/sqrt(2))"), "evidence()", id="irrational end"),
         pytest.param(regression("{density: 1, range: [0, log(2)]}"), "mean(b)", id="irrational range"),
         pytest.param(local_level("Uniform(0, sqrt(2))"), "mean(q)", id="irrational end in a chain"),
+        pytest.param(regression(), "P(0.1*k + 0.7 < 0.8)", id="tie of a count"),
         pytest.param(regression(), "P(3*max(b, 0.1) <= 0.3)", id="tie of a plateau"),
         pytest.param(local_level(), "P(nothing <= 0)", id="state with one value"),
     ],

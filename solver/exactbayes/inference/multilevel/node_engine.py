@@ -224,7 +224,7 @@ def in_unknowns(posterior: NodePosterior, formula: Expr) -> Expr:
 
 def _expectation(posterior: NodePosterior, formula: Expr) -> Scalar:
     posterior, formula = through_extreme(posterior, formula)
-    if not has_mean(posterior, formula):
+    if not has_mean(posterior, formula) or any(map(_may_be_a_rounded_tie, walk(formula))):
         raise UnsuitedError
     # Steps in a new count are no steps in the unknowns.
     if is_smooth(rewrite(formula, lambda leaf: Const(1) if type(leaf) is Ref and not leaf.target.is_real else leaf)):
@@ -236,7 +236,7 @@ def _expectation(posterior: NodePosterior, formula: Expr) -> Scalar:
             return 1 - _expectation(posterior, event)
         case Apply(op.LESS | op.AT_MOST, [left, right]) if is_smooth(left) and is_smooth(right):
             return chance_below(posterior, left, right)
-    if not posterior.layout.groups and not any(map(_may_be_a_rounded_tie, walk(formula))):
+    if not posterior.layout.groups:
         return posterior.mean(formula, posterior.rule_for_steps())
     match conjuncts(formula):
         case [Apply(op.LESS | op.AT_MOST, [Const() as low, x]), Apply(op.LESS | op.AT_MOST, [y, Const() as high])] if (
@@ -247,11 +247,22 @@ def _expectation(posterior: NodePosterior, formula: Expr) -> Scalar:
 
 
 def _may_be_a_rounded_tie(part: Expr) -> bool:
-    """Whether the sides of a comparison can be equal over a whole stretch, where floats may round them apart."""
+    """Whether the sides of a comparison are equal with some probability, and floats may round them apart."""
     if type(part) is not Apply or part.operation not in (op.LESS, op.AT_MOST, op.EQUAL):
         return False
-    has_arithmetic = any(map(is_rounded, operations_in(part)))
-    return has_arithmetic and all(map(_has_plateau, part.operands))
+    return all(map(_has_plateau, part.operands)) and not all(map(_is_rounded_once, part.operands))
+
+
+def _is_rounded_once(side: Expr) -> bool:
+    """Whether floats give the nearest value to a formula: it has no arithmetic, or is a ratio of whole numbers."""
+    parts = side.operands if type(side) is Apply and side.operation is op.DIVIDE else (side,)
+    return not any(map(is_rounded, operations_in(side))) or all(map(_is_whole, parts))
+
+
+def _is_whole(formula: Expr) -> bool:
+    if isinstance(formula, Apply):
+        return formula.operation in (op.ADD, op.MULTIPLY, op.NEGATE) and all(map(_is_whole, formula.operands))
+    return isinstance(formula.value, int) if isinstance(formula, Const) else not formula.target.is_real
 
 
 def _has_plateau(formula: Expr) -> bool:
