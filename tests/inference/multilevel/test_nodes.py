@@ -236,3 +236,22 @@ def test_mass_nearer_to_an_end_than_floats_reach_is_not_dropped(prior, shapes, h
     variables["y[j in 1..14]"] = "Binomial(10, u[j])"
     with pytest.raises(LimitError, match="does not settle"):
         eb.load({"variables": variables, "observe": {"y": [hits] * 14}}).ask("mean(a)")
+
+
+def test_the_tail_of_a_coefficient_beside_a_wall():
+    """One vast predictor all but rules out a negative `b`. The coefficients `c` only make the regression wide."""
+    random = np.random.default_rng(1)
+    x = np.append(3000, random.lognormal(0, 1, 59).round(2))
+    y = (random.random(60) < special.expit(0.7 * x - 1)).astype(int)
+    variables = {"a": "Normal(0, sd=2)", "b": "Normal(0, sd=100)", "c[j in 1..3]": "Normal(0, sd=1)"}
+    variables |= {"y[i in 1..60]": "Bernoulli(logistic(a + b * x[i]))", "w": "Bernoulli(logistic(sum(c)))"}
+    model = eb.load({"constants": {"x": x.tolist()}, "variables": variables, "observe": {"y": y.tolist(), "w": 1}})
+    a = np.linspace(-6, 4, 101)[:, None]
+
+    def mass(low, high):
+        b, weights = rule(low, high, 200)
+        logs = sum(special.log_expit((2 * seen - 1) * (a + b * own)) for own, seen in zip(x, y, strict=True))
+        return np.exp(logs - a**2 / 8 - b**2 / 20_000).sum(axis=0) @ weights
+
+    below = mass(-0.01, 0.01) + mass(0.01, 0.15)
+    assert agrees(number(model, "P(b < 0.15)"), below / (below + mass(0.15, 5)), digits=1)

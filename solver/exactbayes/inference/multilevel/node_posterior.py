@@ -47,6 +47,7 @@ _USUAL_ERROR = 1e-7
 _FINEST_ERROR = 3e-8
 _MOST_LOST_SHARE = 1e-5
 _MOST_BEND = 1e-8
+_MOST_DOUBT = 0.1
 _FINER_EFFECT = 3
 _MOST_EFFECTS = 2
 _MOST_VALUES = 8_000_000
@@ -221,9 +222,10 @@ class NodePosterior:
         """The distribution of a smooth formula: from slices if it is linear and they settle, or else from cosines."""
         with np.errstate(all="ignore"), suppress(UnsettledError, UnsuitedError):
             slicing = self._slicing(formula)
-            stages = Stages(cache(slicing.density), slicing.cost)
-            stages.at(0)
-            return stages
+            density = cache(slicing.density)
+            # Sampled slices are too dear to be made fine enough for a wall, as that of separated outcomes is.
+            if density(0).doubt < _MOST_DOUBT or isinstance(slicing, LatticeSlicing) or density(1).doubt < _MOST_DOUBT:
+                return Stages(density, slicing.cost)
         rule = self._plain_rule
         return Stages(cache(partial(self.series, formula, rule=rule)), rule.cost)
 

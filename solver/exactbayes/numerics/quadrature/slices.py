@@ -26,6 +26,9 @@ from exactbayes.numerics.quadrature.proposals import Proposal
 
 _FEWEST_KNOTS = 8
 _MOST_KNOTS = 10
+_BEST = -4
+"""The column of the last estimate, before the three that check it."""
+_SWING_MARGIN = 50.0
 _CELLS_PER_SLICE = 6
 _GAUSS_PLACES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(6)
 _NEWTON_STEPS = 4
@@ -54,9 +57,8 @@ class InterpolatedDensity:
         if (count := min(_MOST_KNOTS, *(len(each) for each, _ in estimates))) < _FEWEST_KNOTS:
             raise UnsettledError
         self._combined = combined
-        # A last estimate, of a lower degree, shows the error of interpolation.
-        self._curves = [partial(_interpolated, *each, count) for each in estimates]
-        self._curves.append(partial(_interpolated, places, logs[:, -1:], count - 2))
+        self._curves = [partial(_interpolated, *each, count) for each in estimates[:-1]]
+        self._curves.append(partial(_with_checks, places, logs, count))
         self._top = logs.max()
         self._edges = np.interp(np.arange(0, len(places) - 0.99, 1 / _CELLS_PER_SLICE), range(len(places)), places)
         cells = self._masses(self._edges[:-1], self._edges[1:])
@@ -66,8 +68,10 @@ class InterpolatedDensity:
         ends, inner = logs[[0, -1], -1], logs[[1, -2], -1]
         if not (ends < inner).all() or not np.isfinite(self._totals).all():
             raise UnsettledError
+        self.doubt = float(self._totals[-1] / self._totals[_BEST])
+        """The share of the mass that interpolation may have misplaced."""
         reaches = np.diff(places)[[0, -1]] / (inner - ends)
-        self._left_out = float(3 * reaches @ np.exp(ends - self._top) / self._totals[-1])
+        self._left_out = float(3 * reaches @ np.exp(ends - self._top) / self._totals[_BEST])
 
     def cdf(self, x: float) -> tuple[float, float]:
         """The probability up to a place, and its error."""
@@ -97,7 +101,7 @@ class InterpolatedDensity:
     def place_of(self, level: float) -> float:
         """A quantile, with no error."""
         # Against Normal scores the places lie nearly on a line.
-        scores = _normal_quantile(np.clip(self._below[:, -1] / self._totals[-1], EPSILON, 1 - EPSILON))
+        scores = _normal_quantile(np.clip(self._below[:, _BEST] / self._totals[_BEST], EPSILON, 1 - EPSILON))
         place = float(np.interp(_normal_quantile(level), scores, self._edges))
         for _ in range(_NEWTON_STEPS):
             excess = self.cdf(place)[0] - level
@@ -121,20 +125,43 @@ class InterpolatedDensity:
         return np.asarray(halves * (_GAUSS_WEIGHTS @ heights.reshape(len(lows), len(_GAUSS_PLACES), -1)))
 
     def _share(self, amounts: Array) -> tuple[float, float]:
-        shares = amounts / self._totals
-        value, error = self._combined(shares[:-1])
-        return float(value), float(error + abs(shares[-1] - shares[-2]) + self._left_out)
+        shares = amounts[:-1] / self._totals[:-1]
+        value, error = self._combined(shares[:-2])
+        swings = amounts[-1] / self._totals[_BEST] + abs(value) * self.doubt
+        return float(value), float(error + np.abs(shares[-2:] - shares[-3]).max() + swings + self._left_out)
+
+
+def _with_checks(knots: Array, values: Array, count: int, places: Array) -> Array:
+    """The interpolated columns, and three more for their error: two of lower degrees, and the density in doubt.
+
+    The first two serve where all degrees nearly agree, and their errors mostly cancel along the line. Beside a steep
+    wall they may all swing down to nothing, so there the density is known only to lie below the higher of its knots.
+    """
+    best = _polynomial(knots, values, count, places)
+    lower = np.hstack([_polynomial(knots, values[:, -1:], count - fewer, places) for fewer in (1, 2)])
+    swing = np.clip(_SWING_MARGIN * np.abs(lower - best[:, -1:]).max(axis=1), EPSILON, 1)
+    ceiling = _ceiling(knots, values, places)
+    doubt = (1 - swing) * best[:, -1] + swing * ceiling + 2 * np.log(swing)
+    return np.minimum(np.column_stack([best, lower, doubt]), ceiling[:, None])
 
 
 def _interpolated(knots: Array, values: Array, count: int, places: Array) -> Array:
-    """Lagrange's polynomial through the nearest knots, at each place. There is no mass beyond them."""
+    return np.minimum(_polynomial(knots, values, count, places), _ceiling(knots, values, places)[:, None])
+
+
+def _ceiling(knots: Array, values: Array, places: Array) -> Array:
+    """A height that the density does not pass, though a polynomial may. There is no mass beyond the knots."""
+    after = np.clip(np.searchsorted(knots, places), 1, len(knots) - 1)
+    higher = np.maximum(values[after - 1], values[after]).max(axis=1)
+    return np.where((knots[0] <= places) & (places <= knots[-1]), higher + 1, -np.inf)
+
+
+def _polynomial(knots: Array, values: Array, count: int, places: Array) -> Array:
+    """Lagrange's polynomial through the nearest knots, at each place."""
     chosen = np.clip(np.searchsorted(knots, places) - count // 2, 0, len(knots) - count)[:, None] + np.arange(count)
     near, is_own = knots[chosen], np.eye(count, dtype=bool)
     ratios = (places[:, None] - near)[:, None] / (near[:, :, None] - near[:, None] + is_own)
-    found = np.einsum("pk,pke->pe", np.where(is_own, 1, ratios).prod(axis=2), values[chosen])
-    # Beside a steep wall a polynomial swings wildly, where a density with one peak cannot.
-    found = np.minimum(found, values[chosen].max(axis=1) + 1)
-    return np.where(((knots[0] <= places) & (places <= knots[-1]))[:, None], found, -np.inf)
+    return np.asarray(np.einsum("pk,pke->pe", np.where(is_own, 1, ratios).prod(axis=2), values[chosen]))
 
 
 class Line(NamedTuple):
