@@ -90,3 +90,9 @@ def test_data_far_from_a_heavy_tailed_prior():
     s = np.geomspace(0.3, 100, 4001)
     heights = s**-19 * np.exp(-20 * DATA[:20].var() / (2 * s * s)) / (1 + s * s)
     assert number(model, "mean(s)") == pytest.approx((heights @ s**2) / (heights @ s), rel=1e-5)
+
+
+def test_a_pole_far_from_the_data_leaves_no_mean():
+    model = problem({"m": "Cauchy(0, 5)", "y": "StudentT(4, m, 1/10)"})
+    with pytest.raises(NoAnswerError, match="does not exist"):
+        model.ask("mean(1 / (m - 3))")

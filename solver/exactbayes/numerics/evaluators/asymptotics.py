@@ -35,11 +35,9 @@ from exactbayes.numerics.evaluators.expansions import (
     scaled,
     times,
 )
-from exactbayes.numerics.evaluators.floats import EPSILON
 from exactbayes.numerics.evaluators.nodes import Decided, Evaluator
 
 _ONE: Expansion = {CONSTANT: fmpq(1)}
-_BINS = 18
 _MOST_DECAY = 8
 _MOST_EXACT_POWER = 10_000
 _EXPONENT_STEP = fmpq(1, 64)
@@ -241,12 +239,23 @@ class Asymptotics(Evaluator[Tail]):
         return start.power(steps).times(start.power(-1).scaled(arb(-steps).union(arb(steps) ** 2 / 2)).exp())
 
     def pooled(self, node: nodes.Pooled) -> Tail:
-        bins, total = node.rows.binned(_BINS), Tail.of(0)
-        for count, lows, highs in zip(bins.counts.tolist(), bins.lows.T.tolist(), bins.highs.T.tolist(), strict=True):
-            hulls = (Tail.of(arb(low).union(high) * arb(1, EPSILON)) for low, high in zip(lows, highs, strict=True))
-            one = Asymptotics({**self._variables, **dict(zip(node.rows.slots, hulls, strict=True))}, self.decided)
-            total = total.plus(one(node.argument).log().scaled(fmpq(int(count))))
-        return total
+        return self._over_rows(node, list(range(len(node.rows))))
+
+    def _over_rows(self, node: nodes.Pooled, chosen: list[int]) -> Tail:
+        """The sum over some rows, from their hull. Where that is too wide to tell anything, from each half of it."""
+        rows = node.rows
+        columns = [[column[at] for at in chosen] for column in rows.columns]
+        hulls = [Tail.of(arb(min(column)).union(arb(max(column)))) for column in columns]
+        one = Asymptotics({**self._variables, **dict(zip(rows.slots, hulls, strict=True))}, self.decided)
+        try:
+            return one(node.argument).log().scaled(fmpq(sum(rows.counts[at] for at in chosen)))
+        except UnboundedError:
+            if len(chosen) == 1:
+                raise
+        widest = max(rows.floats, key=lambda column: column[chosen].std() / (column.std() or 1))
+        chosen = sorted(chosen, key=widest.__getitem__)
+        half = len(chosen) // 2
+        return self._over_rows(node, chosen[:half]).plus(self._over_rows(node, chosen[half:]))
 
     def special(self, node: nodes.Special) -> Tail:
         name, within = node.call.function.name, ball_of_range(node.call.range)
