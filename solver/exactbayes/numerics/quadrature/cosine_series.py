@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from exactbayes.numerics.evaluators.floats import Array
+from exactbayes.numerics.quadrature.node_rules import UnsettledError
 
 _BINS = 1 << 14
 _MOST_TERMS = 400
@@ -30,6 +31,9 @@ class CosineSeries:
             middle = float(weights @ steps)
             self._centre += self._scale * middle
             self._scale *= float(np.sqrt(weights @ (steps - middle) ** 2))
+        # The weights of a spike that the nodes do not resolve may be negative, and leave no variance.
+        if not self._scale > 0:
+            raise UnsettledError
         kept = [values[np.abs(weights) > _LEFT_OUT / len(values)] for values, weights in sets]
         self._low = self._stretched(min(each.min() for each in kept)) - 0.1
         self._width = self._stretched(max(each.max() for each in kept)) + 0.1 - self._low
