@@ -139,3 +139,8 @@ def test_any_text_gives_an_answer_or_our_own_error(pieces):
 def test_a_probit_link_over_a_normal(mean, sd):
     problem = eb.load({"variables": {"z": f"Normal({mean}, sd={sd})", "y": "Bernoulli(normal_cdf(z))"}})
     assert float(problem.ask("P(y)").value) == pytest.approx(NormalDist().cdf(mean / (1 + sd**2) ** 0.5))
+
+
+def test_a_list_of_states_with_a_gap_is_compared_at_an_unknown_place():
+    spec = {"constants": {"who": ["ann", "bob", None]}, "variables": {"k": {"values": "1..2"}}}
+    assert eb.load(spec).ask("P(who[k] = ann)").value == Fraction(1, 2)

@@ -34,6 +34,7 @@ from exactbayes.language.formula.values import (
     TRUTH_SPELLINGS,
     Progression,
     States,
+    Undefined,
     Value,
     as_list,
 )
@@ -187,4 +188,6 @@ def _states_of(expr: Expr) -> States | None:
 
 
 def _flattened(value: Value) -> list[str]:
+    if isinstance(value, Undefined):
+        return []
     return [value] if isinstance(value, str) else [name for item in as_list(value) for name in _flattened(item)]
