@@ -311,6 +311,11 @@ def enclose(value: Scalar, bits: int, point: Point | None = None) -> arb:
         return arb(value) if isinstance(value, RATIONAL) else value.ball(bits, point or {})
 
 
+def nearest_float(value: Scalar) -> float:
+    """A constant as a float, with no bound on its error."""
+    return float(enclose(value, 64))
+
+
 def enclosures(value: Scalar, bits: int) -> Iterator[arb]:
     """Ever tighter balls around a constant, from `bits` on, for as long as tightening works and is affordable."""
     ball = enclose(value, bits)

@@ -13,7 +13,7 @@ from flint import arb, fmpq
 
 from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import SCALAR, Scalar, enclose
+from exactbayes.algebra.scalars import SCALAR, Scalar, enclose, nearest_float
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.language.formula.tree import ref
@@ -64,10 +64,6 @@ def attempt(find: Callable[[*Arguments], Found], *arguments: *Arguments) -> Foun
 
 def has_data(conditioned: Conditioned) -> bool:
     return len(conditioned.interventions) < len(conditioned.evidence)
-
-
-def as_float(value: Scalar) -> float:
-    return float(value) if isinstance(value, int) else float(enclose(value, _FLOAT_BITS))
 
 
 def floats(weights: Sequence[Scalar]) -> list[float] | None:
@@ -138,7 +134,7 @@ def five_quantiles(conditioned: Conditioned, variables: Sequence[Variable]) -> l
         quantiles = [explicit.quantile(level) for level in _LEVELS] if explicit else []
         if not quantiles or not all(map(has_value, quantiles)):
             return None
-        rows.append(list(map(as_float, quantiles)))
+        rows.append(list(map(nearest_float, quantiles)))
     return rows
 
 
@@ -157,7 +153,7 @@ def mean_and_interval(posterior: StandIn) -> tuple[float, float, float] | None:
     variable = posterior.variable
     tail = float(_LEVELS[0])
     if variable.states is None:
-        mean, variance = map(as_float, posterior.parameters)
+        mean, variance = map(nearest_float, posterior.parameters)
         reach = NormalDist().inv_cdf(1 - tail) * variance**0.5
         return mean, mean - reach, mean + reach
     if variable.type != NUMBER or not all(isinstance(each, RATIONAL) for each in variable.states.values):
@@ -175,7 +171,7 @@ def _chances(conditioned: Conditioned, variable: Variable) -> list[float] | None
 def _on_a_line(variable: Variable, prior: list[float] | None, posterior: list[float] | None) -> Heights | None:
     """The chances of those states that are numbers, in the order of the numbers."""
     values = variable.finite.values if posterior else ()
-    places = {row: as_float(x) for row, x in enumerate(values) if isinstance(x, SCALAR) and has_value(x)}
+    places = {row: nearest_float(x) for row, x in enumerate(values) if isinstance(x, SCALAR) and has_value(x)}
     rows = sorted(places, key=places.__getitem__)
     if not posterior or not rows:
         return None
@@ -211,11 +207,11 @@ def _points(density: Distribution, variable: Variable) -> list[float]:
     ends = [density.quantile(level) for level in (_TAIL_LEFT_OUT, 1 - _TAIL_LEFT_OUT)]
     if not all(map(has_value, ends)):
         return []
-    low, high = map(as_float, ends)
+    low, high = map(nearest_float, ends)
     margin = (high - low) * _MARGIN or 1
     least, most, _ = variable.symbol.range
-    low = as_float(least) if least is not None and low - 3 * margin < as_float(least) else low - margin
-    high = as_float(most) if most is not None and high + 3 * margin > as_float(most) else high + margin
+    low = nearest_float(least) if least is not None and low - 3 * margin < nearest_float(least) else low - margin
+    high = nearest_float(most) if most is not None and high + 3 * margin > nearest_float(most) else high + margin
     if variable.is_real:
         inset = (high - low) * 1e-4
         return list(map(float, np.linspace(low + inset, high - inset, _CURVE_POINTS)))

@@ -7,13 +7,13 @@ from flint import arb
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.decimals import bits_for
-from exactbayes.algebra.scalars import Scalar
+from exactbayes.algebra.scalars import Scalar, nearest_float
 from exactbayes.inference.arms.arm_record import Combined
 from exactbayes.inference.arms.closed_form_sizes import is_vast, suits_elimination
 from exactbayes.inference.arms.composition import Composer, range_items
 from exactbayes.inference.arms.dirichlet_shares import without_shares
 from exactbayes.inference.arms.exact_moments import exact_mean, mean_by_terms
-from exactbayes.inference.arms.independence import Arm, arms_of, as_float, spelt_out
+from exactbayes.inference.arms.independence import Arm, arms_of, spelt_out
 from exactbayes.inference.arms.read_once import NotReadOnceError, are_disjoint
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import Request, WeightedSums
@@ -134,7 +134,7 @@ def _ordering(composer: Composer, tests: Sequence[Expr]) -> Reading:
     upper = [right for left, right in pairs if left == shared[0]]
     if not are_disjoint([shared[0], *lower, *upper]):
         raise NotReadOnceError
-    lows, highs = ([as_float(x) for each in side if (x := rational(each)) is not None] for side in (lower, upper))
+    lows, highs = ([nearest_float(x) for each in side if (x := rational(each)) is not None] for side in (lower, upper))
     below, above = ([composer.continuous(each) for each in side if rational(each) is None] for side in (lower, upper))
     if below or above:
         composer.operations.add("order")

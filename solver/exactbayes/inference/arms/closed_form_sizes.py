@@ -12,9 +12,9 @@ from exactbayes.algebra.elementary import E
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import derivative, symbols_of
+from exactbayes.algebra.scalars import derivative, nearest_float, symbols_of
 from exactbayes.inference.arms.composition import Composer
-from exactbayes.inference.arms.independence import Arm, as_float
+from exactbayes.inference.arms.independence import Arm
 from exactbayes.inference.second_moments import terms_of
 from exactbayes.inference.symbolic.attempt import Attempt
 from exactbayes.inference.symbolic.convolution import MOST_MIXED_STAGES
@@ -114,7 +114,7 @@ def _degree(arms: Collection[Arm]) -> float:
 def _shapes(arm: Arm) -> list[float]:
     """The shape parameters of a family, or the degrees of the polynomial factors in a kernel's highest term."""
     if not arm.kernel:
-        return [as_float(arm.parameters[name]) for name in _SHAPES if name in arm.parameters]
+        return [nearest_float(arm.parameters[name]) for name in _SHAPES if name in arm.parameters]
     degrees = [
         [
             float(n * base.top.total_degree())

@@ -9,9 +9,9 @@ import numpy as np
 
 from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.rationals import Rational
-from exactbayes.algebra.scalars import SCALAR
+from exactbayes.algebra.scalars import SCALAR, nearest_float
 from exactbayes.inference.arms.arm_record import Combined
-from exactbayes.inference.arms.independence import Arm, as_float
+from exactbayes.inference.arms.independence import Arm
 from exactbayes.inference.arms.read_once import NotReadOnceError, are_disjoint, read_once
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, Ref, apply, rational, targets
@@ -31,7 +31,9 @@ class Censored(NamedTuple):
 
     @property
     def ends(self) -> tuple[float, float]:
-        return -inf if self.low is None else as_float(self.low), inf if self.high is None else as_float(self.high)
+        low = -inf if self.low is None else nearest_float(self.low)
+        high = inf if self.high is None else nearest_float(self.high)
+        return low, high
 
 
 class Composer:
@@ -195,7 +197,7 @@ def range_items(formula: Expr) -> Sequence[Expr]:
 def _number(constant: Expr) -> float:
     if type(constant) is not Const or not isinstance(constant.value, SCALAR) or not has_value(constant.value):
         raise NotReadOnceError
-    if not abs(number := as_float(constant.value + 0)) < inf:
+    if not abs(number := nearest_float(constant.value + 0)) < inf:
         raise NotReadOnceError
     return number
 

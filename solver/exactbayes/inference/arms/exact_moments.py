@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from exactbayes.algebra.elementary import power, rising
-from exactbayes.algebra.scalars import SCALAR, Scalar, collect, divide, is_random, product, total
+from exactbayes.algebra.scalars import SCALAR, Scalar, collect, divide, is_random, nearest_float, product, total
 from exactbayes.errors import LimitError
-from exactbayes.inference.arms.independence import Arm, as_float
+from exactbayes.inference.arms.independence import Arm
 from exactbayes.inference.arms.read_once import NotReadOnceError, are_disjoint
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.second_moments import terms_of
@@ -67,8 +67,8 @@ def _moment(arm: Arm, k: int) -> Scalar:
     if abs(k) > _HIGHEST_POWER:
         raise NotReadOnceError
     match arm.family, arm.parameters:
-        case "Beta", {"a": a, "b": b} if as_float(a + k) > 0:
+        case "Beta", {"a": a, "b": b} if nearest_float(a + k) > 0:
             return divide(rising(a, k), rising(a + b, k))
-        case "Gamma", {"shape": shape, "rate": rate} if as_float(shape + k) > 0:
+        case "Gamma", {"shape": shape, "rate": rate} if nearest_float(shape + k) > 0:
             return rising(shape, k) * power(rate, -k)
     raise NotReadOnceError

@@ -12,7 +12,7 @@ from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import Scalar, as_scalar, enclose
+from exactbayes.algebra.scalars import Scalar, as_scalar, nearest_float
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import may_have_many_hypotheses
@@ -159,10 +159,6 @@ def _known(conditioned: Conditioned) -> dict[Hashable, Any]:
     return _KNOWN.setdefault(conditioned.factory, {}).setdefault(conditioned.evidence, {})
 
 
-def as_float(value: Scalar) -> float:
-    return float(enclose(value, 64))
-
-
 def _observed(conditioned: Conditioned) -> dict[Variable, Expr]:
     seen = (each for each in conditioned.evidence if isinstance(each, Observation))
     return {each.variable: Const(each.value, each.variable.type) for each in seen}
@@ -235,7 +231,7 @@ def _member(recognised: Recognised) -> Arm | None:
     if recognised.family not in NAMED_FAMILIES or not all(map(has_value, parameters.values())):
         return None
     with np.errstate(all="ignore"):
-        member = member_of(recognised.family, **{name: as_float(value) for name, value in parameters.items()})
+        member = member_of(recognised.family, **{name: nearest_float(value) for name, value in parameters.items()})
     return Arm(recognised.family, parameters, member, {})
 
 

@@ -6,13 +6,13 @@ from math import inf, log
 from flint import arb
 
 from exactbayes.algebra.approximate import has_value
-from exactbayes.algebra.scalars import Scalar, enclose
+from exactbayes.algebra.scalars import Scalar, enclose, nearest_float
 from exactbayes.errors import LimitError, UndecidedError
 from exactbayes.inference.arms.arm_engine import estimated
 from exactbayes.inference.arms.closed_form_sizes import suits_elimination
 from exactbayes.inference.arms.composition import Censored, Composer
 from exactbayes.inference.arms.dirichlet_shares import without_shares
-from exactbayes.inference.arms.independence import arms_of, as_float, spelt_out
+from exactbayes.inference.arms.independence import arms_of, spelt_out
 from exactbayes.inference.arms.read_once import NotReadOnceError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.symbolic import Recognised
@@ -64,7 +64,7 @@ class ArmDistribution(Distribution):
     def _end(self, q: Scalar) -> Scalar:
         variable, *bounds = self._found
         own, bound = (variable.high, bounds[1]) if q == 1 else (variable.low, bounds[0])
-        if bound is not None and variable.low <= as_float(bound) <= variable.high:
+        if bound is not None and variable.low <= nearest_float(bound) <= variable.high:
             return bound
         raise self._no_end(q, is_infinite=abs(own) == inf)
 
@@ -95,4 +95,4 @@ def arm_distribution(
 def _known(value: Scalar) -> float:
     if not has_value(value):
         raise UndecidedError
-    return as_float(value)
+    return nearest_float(value)

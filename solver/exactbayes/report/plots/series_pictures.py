@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from exactbayes.algebra.rationals import RATIONAL
+from exactbayes.algebra.scalars import nearest_float
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.language.formula.tree import Ref
 from exactbayes.language.formula.values import TRUTH
@@ -75,5 +76,5 @@ def _readings(conditioned: Conditioned, times: Mapping[Variable, int]) -> list[t
             cpd = each.variable.cpd
             centre = cpd.arguments[0] if type(cpd) is Parametric and cpd.family.name == "Normal" else None
             if type(centre) is Ref and centre.target in times:
-                readings.append((times[centre.target], plot_values.as_float(each.value)))
+                readings.append((times[centre.target], nearest_float(each.value)))
     return readings
