@@ -26,6 +26,7 @@ from exactbayes.language.formula.tree import (
     targets,
     walk,
     with_operands,
+    with_parts,
 )
 from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.cpds import Check
@@ -120,7 +121,7 @@ def holds_on_both_branches(test: Expr, known: dict[Expr, bool]) -> bool:
     condition, *branches = choice.operands
     if any(each.states and each.hidden for each in targets(condition)):
         return False
-    return all(_holds_on_a_branch(_choosing(test, choice, branch), known) for branch in branches)
+    return all(_holds_on_a_branch(with_parts(test, [(choice, branch)]), known) for branch in branches)
 
 
 def _has_few_choices(test: Expr) -> bool:
@@ -135,7 +136,3 @@ def _holds_on_a_branch(test: Expr, known: dict[Expr, bool]) -> bool:
     if test not in known:
         known[test] = bool(StateGrid(targets(test)).evaluate(test) == 1)
     return known[test]
-
-
-def _choosing(expr: Expr, choice: Expr, branch: Expr) -> Expr:
-    return branch if expr == choice else with_operands(expr, lambda part: _choosing(part, choice, branch))

@@ -4,7 +4,7 @@ The shares are independent Gammas over their sum, which cancels from a formula t
 is nested in the independent Betas that break the stick.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from exactbayes.algebra.atoms import POSITIVE, PROBABILITY, Symbol
@@ -28,6 +28,7 @@ from exactbayes.language.formula.tree import (
     subtract,
     targets,
     with_operands,
+    with_parts,
 )
 from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.cpds import Parametric
@@ -61,7 +62,7 @@ def without_shares(conditioned: Conditioned, formula: Expr, *, for_its_mean: boo
                 formula = linear
             elif degree == 1 and for_its_mean:
                 # The total of the Gammas is independent of the shares, and at this rate its mean is 1.
-                formula = _with_parts(formula, _gammas(shares, alpha, rate=total(alpha)))
+                formula = with_parts(formula, _gammas(shares, alpha, rate=total(alpha)).items())
     return formula
 
 
@@ -79,12 +80,6 @@ def _parts(shares: Sequence[Variable]) -> dict[Expr, str]:
     return dict(zip([*map(ref, shares), rest], [*(each.name for each in shares), "rest"], strict=True))
 
 
-def _with_parts(formula: Expr, images: Mapping[Expr, Expr]) -> Expr:
-    if formula in images or type(formula) is not Apply:
-        return images.get(formula, formula)
-    return with_operands(formula, lambda operand: _with_parts(operand, images))
-
-
 def _gammas(shares: Sequence[Variable], alpha: Sequence[Scalar], rate: Scalar) -> dict[Expr, Expr]:
     return {
         part: _stand_in(shares[0], f"T·{name}", "Gamma", shape, rate)
@@ -95,13 +90,13 @@ def _gammas(shares: Sequence[Variable], alpha: Sequence[Scalar], rate: Scalar) -
 def _up_to_scale(formula: Expr, shares: Sequence[Variable], alpha: Sequence[Scalar]) -> Expr:
     """A formula that no scaling changes, in Gammas or, if it has just two shares, in one Beta."""
     images, names = _gammas(shares, alpha, rate=1), _parts(shares)
-    present = list(map(ref, targets(_with_parts(formula, images))))
+    present = list(map(ref, targets(with_parts(formula, images.items()))))
     used = {part: shape for part, shape in zip(images, alpha, strict=True) if images[part] in present}
     if len(used) == 2:
         first, second = used
         fraction = _stand_in(shares[0], f"{names[first]}/({names[first]} + {names[second]})", "Beta", *used.values())
         images = {first: fraction, second: subtract(ONE, fraction)}
-    return _with_parts(formula, images)
+    return with_parts(formula, images.items())
 
 
 def _homogeneity(formula: Expr, scaled: Collection[Expr]) -> int | None:

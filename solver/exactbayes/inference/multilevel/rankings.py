@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from exactbayes.inference.lowering.array_formulas import LOGISTIC
 from exactbayes.inference.multilevel.node_posterior import NodePosterior
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, apply, ref, replace, targets, walk
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, ref, replace, targets, walk, with_parts
 from exactbayes.model.evidence import conjuncts
 from exactbayes.model.variable import Variable
 
@@ -34,11 +34,8 @@ def through_extreme(posterior: NodePosterior, formula: Expr) -> tuple[NodePoster
 
 
 def _replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
-    if expr == old:
-        return new
-    if type(expr) is not Apply:
-        return expr
-    return apply(expr.operation, *(_replaced(each, old, new) for each in expr.operands), type_=expr.type)
+    """The formula with one part replaced, and its constants folded."""
+    return replace(with_parts(expr, [(old, new)]), {})
 
 
 def _rises(expr: Expr, variable: Variable) -> bool:

@@ -1,6 +1,6 @@
 """Expression trees: formulas with their names resolved, their types checked and their constants folded."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from functools import cache, partial, reduce
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
@@ -244,6 +244,14 @@ def is_continuous(expr: Expr) -> bool:
 def with_operands(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """An expression with each of its operands changed, and nothing folded. A constant or a reference has none."""
     return Apply(expr.operation, tuple(map(change, expr.operands)), expr.type) if type(expr) is Apply else expr
+
+
+def with_parts(expr: Expr, images: Collection[tuple[Expr, Expr]]) -> Expr:
+    """An expression with each of some parts replaced by its image, and nothing folded."""
+    for part, image in images:
+        if expr == part:
+            return image
+    return with_operands(expr, lambda operand: with_parts(operand, images))
 
 
 def rewrite(node: Any, leaf: Callable[[Const | Ref], Expr]) -> Any:
