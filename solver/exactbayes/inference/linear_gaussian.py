@@ -8,8 +8,8 @@ from flint import fmpq, fmpq_mat
 
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, apply, evaluate, targets
-from exactbayes.language.formula.values import NUMBER, Value
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, evaluate, targets
+from exactbayes.language.formula.values import Value
 from exactbayes.model.cpds import Deterministic, Parametric
 from exactbayes.model.variable import Variable
 
@@ -95,11 +95,6 @@ def _add(formula: Expr, multiple: fmpq, form: LinearForm, known: Mapping[Variabl
             _add(operand, -multiple, form, known)
         case Apply(op.DIVIDE, [operand, divisor]) if below := _constant(divisor, known):
             _add(operand, multiple / below, form, known)
-        case Apply(shift, [Const() as covariance, Apply(op.LIST, deviations)]) if shift.name == "shift":
-            # An element of a multivariate Normal is a regression on the deviations of those before it.
-            for place, deviation in enumerate(deviations):
-                unit = Const(tuple(int(each == place) for each in range(len(deviations))), NUMBER.listed)
-                _add(deviation, multiple * _constant(apply(shift, covariance, unit), known), form, known)
         case _:
             form[None] = form.get(None, 0) + multiple * _constant(formula, known)
 

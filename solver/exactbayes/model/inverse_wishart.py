@@ -25,6 +25,12 @@ class Regression(NamedTuple):
     slopes: tuple[Expr, ...]
     variance: Expr
 
+    def cpd(self, means: Sequence[Expr], previous: Sequence[Expr]) -> Parametric:
+        """The CPD of the element that follows the `previous` ones, in a vector with these `means`."""
+        deviations = map(subtract, previous, means)
+        shifts = [apply(op.MULTIPLY, *pair) for pair in zip(self.slopes, deviations, strict=True)]
+        return Parametric(FAMILIES["Normal"], (apply(op.ADD, means[len(previous)], *shifts), self.variance))
+
 
 @dataclass(frozen=True, eq=False)
 class WishartEntry(op.Operation):
@@ -43,11 +49,9 @@ def inverse_wishart(df: Scalar, scale: Matrix, checks: Checks, define: Callable[
         law = Parametric(FAMILIES["InverseGamma"], (Const(shape), Const(divide(residual, 2))), () if chain else checks)
         variance = define(f"residual[{place + 1}]", law)
         slopes = list[Expr]()
-        for mean, (weights, spread) in zip(means, regressions(precision_of(centres[:place])), strict=True):
-            deviations = [subtract(slope, Const(centre)) for slope, centre in zip(slopes, means, strict=False)]
-            shifts = [apply(op.MULTIPLY, Const(weight), each) for weight, each in zip(weights, deviations, strict=True)]
-            arguments = apply(op.ADD, Const(mean), *shifts), apply(op.MULTIPLY, Const(spread), variance)
-            slopes.append(define(f"slope[{place + 1}][{len(slopes) + 1}]", Parametric(FAMILIES["Normal"], arguments)))
+        for weights, spread in regressions(precision_of(centres[:place])):
+            prior = Regression(tuple(map(Const, weights)), apply(op.MULTIPLY, Const(spread), variance))
+            slopes.append(define(f"slope[{place + 1}][{len(slopes) + 1}]", prior.cpd(list(map(Const, means)), slopes)))
         chain.append(Regression(tuple(slopes), variance))
     return _matrix(WishartEntry("entry", _entry, df=df, scale=scale), chain)
 

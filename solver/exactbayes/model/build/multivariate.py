@@ -131,13 +131,18 @@ def _multivariate_normal(means: Sequence[Expr], covariance: Expr, name: str) -> 
     if not means or len(rows) != len(means) or any(len(row) != len(means) for row in rows):
         raise InputError(f"`covariance` must be {len(means)} lists of {len(means)} numbers, to go with `mean`")
     if found := decomposed(covariance):
-        return _by_regressions(means, found[1])
+        _, chain = found
+        return ChainRule(len(means), lambda previous, _: chain[len(previous)].cpd(means, previous), ())
     spreads = _spreads(covariance, len(means))
 
     def element(previous: Sequence[Ref], _: Hide) -> Leaf:
-        deviations = [subtract(value, mean) for value, mean in zip(previous, means, strict=False)]
-        shift = apply(_SHIFT, covariance, apply(op.LIST, *deviations, type_=NUMBER.listed))
-        return Parametric(FAMILIES["Normal"], (_sum([means[len(previous)], shift]), spreads[len(previous)]))
+        place = len(previous)
+        if type(covariance) is Const:
+            slopes = regressions(covariance.value)[place][0]
+            return Regression(tuple(map(Const, slopes)), spreads[place]).cpd(means, previous)
+        # A formula for each slope would work out the whole matrix again.
+        shift = apply(_SHIFT, covariance, apply(op.LIST, *map(subtract, previous, means), type_=NUMBER.listed))
+        return Parametric(FAMILIES["Normal"], (_sum([means[place], shift]), spreads[place]))
 
     definite = _is_definite(covariance, spreads), "`covariance` must be symmetric and positive definite"
     return ChainRule(len(means), element, _checked(name, definite))
@@ -151,16 +156,6 @@ def _is_definite(matrix: Expr, spreads: Sequence[Expr]) -> Expr:
     definite = holds(op.AND, holds(_SYMMETRIC, matrix), *[holds(op.LESS, ZERO, spread) for spread in spreads])
     fails = type(definite) is Const and definite.value != 1 and not isinstance(definite.value, RationalFunction)
     return Const(False) if fails else definite
-
-
-def _by_regressions(means: Sequence[Expr], chain: Sequence[Regression]) -> ChainRule:
-    def element(previous: Sequence[Ref], _: Hide) -> Leaf:
-        slopes, variance = chain[len(previous)]
-        deviations = map(subtract, previous, means)
-        shifts = [apply(op.MULTIPLY, *pair) for pair in zip(slopes, deviations, strict=True)]
-        return Parametric(FAMILIES["Normal"], (_sum([means[len(previous)], *shifts]), variance))
-
-    return ChainRule(len(means), element, ())
 
 
 def _inverse_wishart(resolver: "CPDResolver", node: Invocation, df_node: Syntax, scale_node: Syntax) -> Deterministic:
