@@ -206,7 +206,7 @@ class VariableFactory:
         """A hidden variable for a whole formula of exchangeable draws, if counting them beats a chain."""
         if not may_be_pooled(expr):
             return None
-        key = POOLED, signature(expr, {})
+        key = POOLED, expr
         if key not in self._parts:
             from exactbayes.model.pools.pooling import pooled_states
 
@@ -230,12 +230,11 @@ class VariableFactory:
 
     def hidden(self, expr: Expr, name: str, span: Span | None) -> Ref:
         """A hidden variable for a formula. Equal formulas share one."""
-        key = signature(expr, {})
-        if key not in self._parts:
+        if expr not in self._parts:
             cells = self._cells
-            self._parts[key] = self.define(name, Deterministic(expr), span, hidden=True, repeated=True)
+            self._parts[expr] = self.define(name, Deterministic(expr), span, hidden=True, repeated=True)
             self._cells = cells
-        return ref(self._parts[key])
+        return ref(self._parts[expr])
 
 
 def _chooses_among_reals(expr: Expr) -> bool:

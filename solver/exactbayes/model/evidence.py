@@ -169,9 +169,7 @@ def as_assignment(event: Expr) -> tuple[Variable, Value] | None:
 
 
 def conjuncts(event: Expr) -> list[Expr]:
-    if type(event) is Apply and event.operation is op.AND:
-        return [part for operand in event.operands for part in conjuncts(operand)]
-    return [event]
+    return tree.joined_by(op.AND, event)
 
 
 def knowing(event: Expr, words: str, span: Span | None, factory: VariableFactory) -> list[Evidence]:

@@ -10,7 +10,7 @@ from exactbayes.errors import Mistakes
 from exactbayes.inference.conditioned import Conditioned, means_from
 from exactbayes.inference.variable_elimination import sums_over_states
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, evaluate, ref, targets
+from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, evaluate, ref, targets, with_parts
 from exactbayes.language.formula.values import STATE
 from exactbayes.model.cpds import CPD, Categorical, Deterministic, Parametric
 from exactbayes.model.families import FAMILIES
@@ -69,7 +69,7 @@ class StandIn(NamedTuple):
         def moved(argument: Subject | list[Subject]) -> Any:
             if isinstance(argument, list):
                 return list(map(moved, argument))
-            return argument._replace(expr=_swapped(argument.expr, self.formula or ref(real), ref(alone)))
+            return argument._replace(expr=with_parts(argument.expr, [(self.formula or ref(real), ref(alone))]))
 
         return query.kind.run(apart.unrecorded(), *map(moved, query.arguments))
 
@@ -100,18 +100,10 @@ def sole_element(model: Model, query: Query) -> Expr | None:
     if len(mentioned) == 1:
         return ref(mentioned[0]) if isinstance(mentioned[0], Variable) and mentioned[0].name.endswith("]") else None
     last = last_share(model, mentioned[0]) if mentioned else None
-    return last if last and not any(targets(_swapped(each, last, ZERO)) for each in formulas) else None
+    return last if last and not any(targets(with_parts(each, [(last, ZERO)])) for each in formulas) else None
 
 
 def last_share(model: Model, share: Variable) -> Expr | None:
     """One minus the other shares, if this is a share of a Dirichlet."""
     whole = model.names.built(model.lists[share]) if share in model.lists else None
     return whole.operands[-1] if type(whole) is Apply and whole.operation is op.SIMPLEX else None
-
-
-def _swapped(formula: Expr, old: Expr, new: Expr) -> Expr:
-    if type(formula) is type(old) and formula == old:
-        return new
-    if type(formula) is not Apply:
-        return formula
-    return formula._replace(operands=tuple(_swapped(operand, old, new) for operand in formula.operands))

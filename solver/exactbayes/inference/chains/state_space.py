@@ -26,7 +26,6 @@ from exactbayes.language.formula.tree import (
     apply,
     ref,
     replace,
-    signature,
     targets,
     walk,
 )
@@ -78,7 +77,7 @@ class StateSpaceModel(HiddenChain):
                         linear[each] = self._linear(*found)
         self.states = {each for each in linear if each not in known}
         self._formulas: list[Expr] = [ONE]
-        self._places: dict[Hashable, int] = {signature(ONE, {}): 0}
+        self._places: dict[Hashable, int] = {ONE: 0}
         self._schedule(linear)
         if any(map(_has_rounded_ties, self._formulas)):
             raise UnsuitedError
@@ -133,7 +132,7 @@ class StateSpaceModel(HiddenChain):
             self._steps.append(_Step(variable, slots.get(variable), terms, self._place(offset), self._place(variance)))
 
     def _place(self, formula: Expr) -> int:
-        place = self._places.setdefault(signature(formula, {}), len(self._formulas))
+        place = self._places.setdefault(formula, len(self._formulas))
         if place == len(self._formulas):
             self._formulas.append(formula)
         return place

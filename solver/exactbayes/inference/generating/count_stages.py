@@ -14,7 +14,7 @@ from exactbayes.algebra.scalars import Scalar, as_rational
 from exactbayes.inference.generating.count_laws import CountLaw, NotCountableError, is_natural, is_number, read_law
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Expr, Ref, targets
+from exactbayes.language.formula.tree import Expr, Ref, joined_by, targets
 from exactbayes.language.formula.values import TRUTH, Value
 from exactbayes.model.cpds import Deterministic, Parametric, leaves, parents_of
 from exactbayes.model.state_grid import StateGrid
@@ -228,7 +228,7 @@ def _switches(relevant: Sequence[Variable], asked: Sequence[Variable], fixed: Co
 def _is_thinned_or_added(variable: Variable) -> bool:
     cpd = variable.cpd
     if type(cpd) is Deterministic:
-        summands = _summands(cpd.value)
+        summands = joined_by(op.ADD, cpd.value)
         return len(summands) > 1 and all(type(each) is Ref and each.type != TRUTH for each in summands)
     return type(cpd) is Parametric and cpd.family.name == "Binomial"
 
@@ -240,17 +240,11 @@ def _parameters(variable: Variable) -> list[Variable]:
     for guard, leaf in leaves(variable.cpd):
         formulas.append(guard)
         if type(leaf) is Deterministic:
-            added += _summands(leaf.value)
+            added += joined_by(op.ADD, leaf.value)
         elif type(leaf) is Parametric and leaf.family.name == "Binomial":
             trials, chance = leaf.arguments
-            added += _summands(trials)
+            added += joined_by(op.ADD, trials)
             formulas.append(chance)
         elif type(leaf) is Parametric:
             formulas += leaf.arguments
     return targets((*formulas, *(each for each in added if type(each) is not Ref)))
-
-
-def _summands(formula: Expr) -> list[Expr]:
-    if type(formula) is Apply and formula.operation is op.ADD:
-        return [each for operand in formula.operands for each in _summands(operand)]
-    return [formula]

@@ -14,14 +14,13 @@ from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import (
     ZERO,
     Apply,
-    Const,
     Expr,
-    Ref,
     apply,
     holds,
     is_continuous,
     subtract,
     targets,
+    with_operands,
 )
 from exactbayes.model.cpds import Deterministic, Switch, leaves
 from exactbayes.model.state_grid import StateGrid, as_array
@@ -37,15 +36,13 @@ def pinned_by(observed: Iterable[Variable]) -> set[Variable]:
 
 def with_ends_tested(node: Any, pinned: set[Variable]) -> Any:
     """An equal expression or CPD, whose comparisons are right also where a `pinned` variable is at an end."""
-    if not pinned or type(node) in (Const, Ref) or not isinstance(node, tuple):
+    if not pinned:
         return node
-    if type(node) is not Apply:
-        parts = [with_ends_tested(part, pinned) for part in node]
-        return tuple(parts) if type(node) is tuple else type(node)(*parts)
-    operands = with_ends_tested(node.operands, pinned)
-    if node.operation not in (op.LESS, op.AT_MOST, op.EQUAL) or not _meets_an_end(node, pinned):
-        return node._replace(operands=operands)
-    left, right = operands
+    tested = with_operands(node, lambda part: with_ends_tested(part, pinned))
+    is_comparison = type(node) is Apply and node.operation in (op.LESS, op.AT_MOST, op.EQUAL)
+    if not is_comparison or not _meets_an_end(node, pinned):
+        return tested
+    left, right = tested.operands
     if node.operation is op.LESS:
         return _below(left, right)
     if node.operation is op.AT_MOST:

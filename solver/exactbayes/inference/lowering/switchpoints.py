@@ -29,8 +29,8 @@ from exactbayes.language.formula.tree import (
     rational,
     ref,
     replace,
-    signature,
     targets,
+    with_operands,
 )
 from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import CPD, Deterministic, Parametric, leaves, with_leaves
@@ -71,7 +71,7 @@ def _read_switchpoints(rows: Sequence[Variable]) -> Switchpoints:
             raise NoGeneralFormulaError
         cpd = _without_tests(with_leaves(row.cpd, lambda leaf: leaf._replace(checks=())), tests)
         axes = [targets(test)[0] for test in tests]
-        forms.add((*axes, signature(cpd, {})))
+        forms.add((*axes, cpd))
         if len(forms) > 1 or not tests:
             raise NoGeneralFormulaError
         places.append([_turning_place(test, states(axis)) for test, axis in zip(tests, axes, strict=True)])
@@ -105,12 +105,7 @@ def _without_tests(node: Any, tests: list[Apply]) -> Any:
                 raise NoGeneralFormulaError
             is_late = ref(_IS_LATE[tests.index(node)])
             return is_late if type(node.operands[0]) is Const else holds(op.NOT, is_late)
-        case Const() | Ref():
-            return node
-        case tuple():
-            parts = [_without_tests(part, tests) for part in node]
-            return tuple(parts) if type(node) is tuple else type(node)(*parts)
-    return node
+    return with_operands(node, lambda part: _without_tests(part, tests))
 
 
 def switch_likelihood(switch: Switchpoints, slots: Slots, fixed: Fixed) -> Kernel:

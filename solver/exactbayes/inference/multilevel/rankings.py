@@ -1,12 +1,11 @@
 """Formulas that rank the groups of a hierarchy: that one is above some others, and the greatest or least of them."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from exactbayes.inference.lowering.array_formulas import LOGISTIC
 from exactbayes.inference.multilevel.node_posterior import NodePosterior
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, ref, replace, targets, walk, with_parts
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, joined_by, ref, replace, targets, walk, with_parts
 from exactbayes.model.evidence import conjuncts
 from exactbayes.model.variable import Variable
 
@@ -19,7 +18,7 @@ def through_extreme(posterior: NodePosterior, formula: Expr) -> tuple[NodePoster
         each in members for each in posterior.draws_behind(_replaced(formula, extreme, Const(1)))
     ):
         return posterior, formula
-    items = _items(extreme, extreme.operation)
+    items = joined_by(extreme.operation, extreme)
     owners = [[each for each in posterior.draws_behind(item) if each in members] for item in items]
     if any(len(each) != 1 for each in owners):
         return posterior, formula
@@ -53,7 +52,7 @@ def ranking_of(posterior: NodePosterior, event: Expr) -> tuple[Variable, list[Va
     for part in conjuncts(event):
         match part:
             case Apply(op.LESS | op.AT_MOST, [lower, upper]):
-                pairs += [(a, b) for a in _items(lower, op.MAX) for b in _items(upper, op.MIN)]
+                pairs += [(a, b) for a in joined_by(op.MAX, lower) for b in joined_by(op.MIN, upper)]
                 if part.operation is op.LESS and any(a == b for a, b in pairs):
                     return None
             case Apply(op.EQUAL, [own, Apply(op.MAX | op.MIN as end, items)]) if own in items:
@@ -71,14 +70,8 @@ def ranking_of(posterior: NodePosterior, event: Expr) -> tuple[Variable, list[Va
 
 def _without_common_terms(left: Expr, right: Expr) -> tuple[Expr, Expr]:
     """Two sums of which each has one term of its own, as `mu + u[1]` and `mu + u[2]` have, rank as those terms do."""
-    lefts, rights = (Counter(_items(each, op.ADD)) for each in (left, right))
+    lefts, rights = (Counter(joined_by(op.ADD, each)) for each in (left, right))
     match list((lefts - rights).elements()), list((rights - lefts).elements()):
         case [first], [second]:
             return first, second
     return left, right
-
-
-def _items(expr: Expr, operation: op.Operation) -> Sequence[Expr]:
-    if type(expr) is Apply and expr.operation is operation:
-        return [item for each in expr.operands for item in _items(each, operation)]
-    return [expr]

@@ -10,7 +10,7 @@ from exactbayes.language.formula.comparisons import beside
 from exactbayes.language.formula.hints import CALLED_ELSEWHERE, FOREIGN_CALLS
 from exactbayes.language.formula.reader import Indexed, Reader
 from exactbayes.language.formula.tree import Const, Expr, apply, holds, is_true, is_undefined, item_of, items_of
-from exactbayes.language.formula.values import NUMBER, STATE, TRUTH, Type, Undefined, Value, as_list
+from exactbayes.language.formula.values import NUMBER, STATE, TRUTH, Type, Undefined, as_list
 
 _OPERAND_COUNTS = {name: count for name, (_, count) in op.NUMERIC_FUNCTIONS.items()} | {"count": 2}
 _OPERAND_COUNTS |= dict.fromkeys(["len", "mean", "median", "sorted", "distinct", "levels"], 1)
@@ -135,7 +135,7 @@ def _over_endless_steps(
 
 def _over_list(reader: Reader, node: syntax.Invocation, items: Expr, operation: op.Operation) -> Expr:
     if type(items) is Const and type(items.value) is tuple and items.value and items.type.item == _type_of(operation):
-        return _over_constants(_ByIdentity(items.value), operation)
+        return _over_constants(items, operation)
     return _over_items(reader, node, reader.items_in(node.arguments[0], items), operation)
 
 
@@ -157,21 +157,7 @@ def _type_of(operation: op.Operation) -> Type:
     return TRUTH if operation in (op.AND, op.OR) else NUMBER
 
 
-class _ByIdentity:
-    """A long list as a key that takes no time to compare."""
-
-    def __init__(self, values: Sequence[Value]) -> None:
-        self.values = values
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ByIdentity) and self.values is other.values
-
-    def __hash__(self) -> int:
-        return id(self.values)
-
-
 @lru_cache(maxsize=16)
-def _over_constants(items: _ByIdentity, operation: op.Operation) -> Expr:
+def _over_constants(items: Const, operation: op.Operation) -> Expr:
     """Remembered, since each element of an indexed variable may ask for the same `sum(weights)`."""
-    type_ = _type_of(operation)
-    return apply(operation, *[Const(value, type_) for value in items.values], type_=type_)
+    return apply(operation, *items_of(items) or (), type_=_type_of(operation))

@@ -5,7 +5,6 @@ from functools import cache, partial, reduce
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
-from flint import fmpq
 
 from exactbayes import limits
 from exactbayes.algebra.rationals import RATIONAL, Rational, digit_count, pairwise_sum, require_digits
@@ -47,6 +46,18 @@ class Const(NamedTuple):
     type: Type = NUMBER
     label: str | None = None
 
+    def __hash__(self) -> int:
+        return _quick_hash(self.value)
+
+
+def _quick_hash(value: Value) -> int:
+    """A hash from the start of a list, which may be a column of data, and from the terms of a fraction."""
+    if isinstance(value, RATIONAL):
+        return hash((value.numerator, value.denominator))
+    if isinstance(value, tuple | list):
+        return hash((len(value), *map(_quick_hash, value[:_MOST_ITEMS_HASHED])))
+    return hash(value)
+
 
 class Ref(NamedTuple):
     """A reference to a `Target`."""
@@ -64,6 +75,7 @@ class Apply(NamedTuple):
 
 
 Expr: TypeAlias = Const | Ref | Apply
+"""Any expression can serve as a key, at little cost."""
 _Node = TypeVar("_Node")
 
 _MOST_ITEMS_HASHED = 16
@@ -219,6 +231,13 @@ def operations_in(node: object) -> set[Operation]:
     return {part.operation for part in walk(node) if type(part) is Apply}
 
 
+def joined_by(operation: Operation, expr: Expr) -> list[Expr]:
+    """The parts that an associative operation joins, however they are nested. Any other expression is one part."""
+    if type(expr) is Apply and expr.operation is operation:
+        return [part for operand in expr.operands for part in joined_by(operation, operand)]
+    return [expr]
+
+
 def can_fail(expr: Expr) -> bool:
     """Whether an expression holds an operation that is not defined everywhere."""
     return any(type(part) is Apply and part.operation.can_fail for part in walk(expr))
@@ -241,9 +260,17 @@ def is_continuous(expr: Expr) -> bool:
     return expr.type != TRUTH and not expr.operation.whole and any(map(is_continuous, expr.operands))
 
 
-def with_operands(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
-    """An expression with each of its operands changed, and nothing folded. A constant or a reference has none."""
-    return Apply(expr.operation, tuple(map(change, expr.operands)), expr.type) if type(expr) is Apply else expr
+def with_operands(node: _Node, change: Callable[[Expr], Expr]) -> _Node:
+    """An expression with each of its operands changed, or a CPD with each of its expressions. Nothing is folded.
+
+    This is the step of any rewriting from the top down: `change` calls it on what it has no rule for.
+    """
+    if isinstance(node, Apply):
+        return cast(_Node, Apply(node.operation, tuple(map(change, node.operands)), node.type))
+    if type(node) is Const or type(node) is Ref or not isinstance(node, tuple):
+        return node
+    parts = [change(part) if isinstance(part, Expr) else with_operands(part, change) for part in node]
+    return cast(_Node, tuple(parts) if type(node) is tuple else type(node)(*parts))
 
 
 def with_parts(expr: Expr, images: Collection[tuple[Expr, Expr]]) -> Expr:
@@ -260,10 +287,7 @@ def rewrite(node: Any, leaf: Callable[[Const | Ref], Expr]) -> Any:
         return leaf(node)
     if type(node) is Apply:
         return apply(node.operation, *[rewrite(operand, leaf) for operand in node.operands], type_=node.type)
-    if isinstance(node, tuple):
-        parts = [rewrite(part, leaf) for part in node]
-        return tuple(parts) if type(node) is tuple else type(node)(*parts)
-    return node
+    return with_operands(node, partial(rewrite, leaf=leaf))
 
 
 def replace(node: _Node, replacements: Mapping[Any, Expr]) -> _Node:
@@ -285,15 +309,7 @@ def signature(node: object, stand_ins: Mapping[Any, Hashable]) -> Hashable:
     """A key that is equal for equal CPDs or expressions, once targets are replaced by their `stand_ins`."""
     found: list[Const | Ref] = []
     form = skeleton(node, found)
-    return form, *[stand_ins.get(leaf.target, leaf.target) if isinstance(leaf, Ref) else _key(leaf) for leaf in found]
-
-
-def _key(constant: Const) -> Hashable:
-    value = constant.value
-    if type(value) is tuple and len(value) > _MOST_ITEMS_HASHED:
-        return id(value)
-    # A fraction's text is far quicker to hash than the fraction.
-    return str(value) if type(value) is fmpq else value, constant.type, constant.label
+    return form, *[stand_ins.get(leaf.target, leaf.target) if isinstance(leaf, Ref) else leaf for leaf in found]
 
 
 def items_of(expr: Expr) -> Sequence[Expr] | None:

@@ -111,7 +111,7 @@ class States:
     """The values of a finite variable, in order, with their spelling where the user typed one."""
 
     def __init__(self, values: Sequence[Value], type_: Type, labels: Mapping[Value, str] | None = None) -> None:
-        self.values = values
+        self.values: Sequence[Value] = tuple(values) if isinstance(values, list) else values
         self.type = type_
         self.size = values.length if isinstance(values, Progression) else len(values)
         self._labels = labels or {}

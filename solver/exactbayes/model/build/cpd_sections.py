@@ -215,9 +215,7 @@ def _within_declared(cpd: Any, context: DefinitionContext) -> Any:
                 declared, weighted_cpds.in_order(leaf.value, declared, context), context.name, summing_to_one=True
             )
         if isinstance(leaf, Deterministic) and (leaf.value.type == STATE) == (declared.type == STATE):
-            # The verdicts on checks are kept by their formulas, which must therefore be hashable.
-            values = tuple(declared.values) if isinstance(declared.values, list) else declared.values
-            member = holds(op.MEMBER, leaf.value, Const(values))
+            member = holds(op.MEMBER, leaf.value, Const(declared.values))
             return leaf._replace(checks=open_checks([Check(member, words)], subject))
         domain = None if isinstance(leaf, ChainRule) else domain_of(leaf, StateGrid(parents_of(leaf)), context.name)
         if not isinstance(domain, States) or -1 in declared.positions(domain.values):

@@ -28,7 +28,6 @@ from exactbayes.language.formula.tree import (
     is_undefined,
     item_of,
     ref,
-    signature,
     targets,
     walk,
     with_operands,
@@ -118,7 +117,7 @@ class _RowResolver(CPDResolver):
         return super().lookup(node)
 
     def _stand_in(self, whole: Indexed, positions: list[Expr]) -> Variable:
-        key = whole.name, signature(tuple(positions), {})
+        key = whole.name, *positions
         if key not in self._stand_ins:
             like = _element(whole, [self.column(each, [self._example])[0] for each in positions]).target
             self._stand_ins[key] = Variable(like.name, like.cpd, (), like.symbol or like.finite, like.span)
@@ -167,12 +166,12 @@ class _RowTemplate:
 
     def __init__(self, text: Text, rows: Sequence[Row], context: DefinitionContext, example: Variable) -> None:
         self._resolver = resolver = _RowResolver(text, context)
-        self._constants: dict[Hashable, tuple[Target, Expr]] = {}
+        self._constants: dict[Expr, Target] = {}
         cpd = self._with_slots(resolver.cpd(resolver.root))
-        slots = [*(slot for slot, _ in self._constants.values()), *resolver.elements]
+        slots = [*self._constants.values(), *resolver.elements]
         self._slots = {slot: place for place, slot in enumerate(slots)}
         self._places = {tuple(row.values()): place for place, row in enumerate(rows)}
-        self._columns = [resolver.column(expr, rows) for _, expr in self._constants.values()]
+        self._columns = [resolver.column(expr, rows) for expr in self._constants]
         self._unusual = {
             place
             for column in self._columns
@@ -201,7 +200,7 @@ class _RowTemplate:
             return context.define(cpd)
         symbols = [each.target.symbol for each in contents[len(self._columns) :]]
         key = (
-            signature(tuple(contents[place] for place in self._deciding), {}),
+            *[contents[place] for place in self._deciding],
             *[symbol and (symbol.range, symbol.whole) for symbol in symbols],
         )
         if like := self._earlier.get(key):
@@ -246,7 +245,7 @@ class _RowTemplate:
         if expr.type.base == STATE.base or any(each.type.base == STATE.base for x in parts for each in x.operands):
             # A constant state is matched against the states beside it, ignoring letter case.
             raise _UnusualError
-        return ref(self._constants.setdefault(signature(expr, {}), (Target("a slot", expr.type), expr))[0])
+        return ref(self._constants.setdefault(expr, Target("a slot", expr.type)))
 
     def _cpd_filler(self, cpd: CPD) -> Callable[[Sequence[Expr], str], CPD]:
         if type(cpd) is Switch:

@@ -35,6 +35,6 @@ def with_reachable_states(cpd: Deterministic, name: str) -> tuple[Deterministic,
     states = domain_of(Deterministic(joint), StateGrid(targets(joint)), name)
     if not isinstance(states, States) or type(states.values[-1]) is Undefined:
         return cpd, None
-    inside = holds(op.MEMBER, cpd.value, Const(tuple(states.values), NUMBER.listed))
+    inside = holds(op.MEMBER, cpd.value, Const(states.values, NUMBER.listed))
     check = Check(inside, "it would leave the values that its formula can reach; declare its `values`")
     return cpd._replace(checks=(*cpd.checks, check)), states

@@ -24,7 +24,6 @@ from exactbayes.model.pools.urns import (
     formula_of,
     is_pooled,
     is_shallow,
-    values_of,
     written_out,
 )
 from exactbayes.model.state_grid import LARGE_GRID, StateGrid
@@ -154,8 +153,7 @@ def is_worth_counting(schedule: Schedule) -> bool:
 def shared_values(draws: Iterable[Variable]) -> dict[Variable, Sequence[Value]]:
     """The values of each finite draw. Equal lists are one object."""
     lists: dict[Hashable, Sequence[Value]] = {}
-    keys = {draw: values_of(draw.finite) for draw in draws}
-    return {draw: lists.setdefault(key, key) for draw, key in keys.items()}
+    return {draw: lists.setdefault(draw.finite.values, draw.finite.values) for draw in draws}
 
 
 def _defeats_chains(expr: Expr) -> bool:

@@ -72,7 +72,7 @@ class TallyWriter:
 
     def __init__(self, values_of: Callable[[Variable], Sequence[Value]]) -> None:
         self._values_of = values_of
-        self._images: dict[Hashable, tuple[Expr, Image]] = {}
+        self._images: dict[Hashable, Image] = {}
         self._lists: dict[Expr, Sequence[Member] | None] = {}
         self._ranked_by: dict[Variable, Image] = {}
 
@@ -106,9 +106,8 @@ class TallyWriter:
         if key not in self._images:
             column: Any = np.fromiter(values, dtype=object)
             results = as_array(tree.evaluate(expr, {target: column}))
-            # The formula is kept too, since its key may hold the identity of a long list.
-            self._images[key] = expr, dict(zip(values, map(as_key, results.tolist()), strict=True))
-        return self._images[key][1]
+            self._images[key] = dict(zip(values, map(as_key, results.tolist()), strict=True))
+        return self._images[key]
 
     def _member(self, expr: Expr) -> Member | None:
         """A formula of one draw, as that draw and its image."""

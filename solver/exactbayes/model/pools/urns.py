@@ -8,7 +8,7 @@ from exactbayes import limits
 from exactbayes.errors import LimitError
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, apply, can_fail, holds, signature, targets
-from exactbayes.language.formula.values import TRUTH, States, Value
+from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import (
     Categorical,
     Deterministic,
@@ -96,7 +96,7 @@ def urn_of(variable: Variable) -> Hashable:
     if variable.urn:
         return variable.urn
     if isinstance(cpd := variable.cpd, Tabular) and cpd.weights.size <= _MOST_CELLS_COMPARED:
-        return variable.parents, values_of(cpd.states), *cpd.weights.ravel().tolist()
+        return variable.parents, cpd.states.values, *cpd.weights.ravel().tolist()
     is_law = all(isinstance(leaf, Categorical | Deterministic | Parametric | Weighted) for _, leaf in leaves(cpd))
     if (formula := formula_of(variable)) and _is_compound(variable):
         whole = written_out(formula, lambda each: formula_of(each) is not None)
@@ -105,7 +105,7 @@ def urn_of(variable: Variable) -> Hashable:
         return variable
     bare = with_leaves(cpd, _without_states)
     listed = [leaf.states for _, leaf in leaves(variable.cpd) if isinstance(leaf, Categorical | Weighted)]
-    return signature(bare, {}), *[states and values_of(states) for states in (variable.states, *listed)]
+    return bare, *[states and states.values for states in (variable.states, *listed)]
 
 
 def _without_states(leaf: Any) -> Any:
@@ -115,11 +115,6 @@ def _without_states(leaf: Any) -> Any:
 def has_density(variable: Variable) -> bool:
     """Whether a variable is from a real family on every branch, so that no single point has any weight."""
     return all(isinstance(leaf, Parametric) and leaf.family.kind == "real" for _, leaf in leaves(variable.cpd))
-
-
-def values_of(states: States) -> Sequence[Value]:
-    """The values of some states, in a form that can be hashed."""
-    return tuple(states.values) if isinstance(states.values, list) else states.values
 
 
 def draws_among(variables: Iterable[Variable]) -> list[Variable]:
