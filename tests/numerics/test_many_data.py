@@ -96,3 +96,12 @@ def test_a_pole_far_from_the_data_leaves_no_mean():
     model = problem({"m": "Cauchy(0, 5)", "y": "StudentT(4, m, 1/10)"})
     with pytest.raises(NoAnswerError, match="does not exist"):
         model.ask("mean(1 / (m - 3))")
+
+
+def test_a_range_with_only_an_upper_end_mirrors_one_with_a_lower_end():
+    rising, falling = (
+        problem({"m": {"range": ends, "density": "exp(-m^2)"}, "y": f"StudentT(4, {centre}, 2)"})
+        for ends, centre in (([0, "inf"], "m"), (["-inf", 0], "-m"))
+    )
+    assert number(falling, "P(m < -0.8)") == pytest.approx(number(rising, "P(m > 0.8)"), rel=1e-5)
+    assert number(falling, "quantile(m, 10%)") == pytest.approx(-number(rising, "quantile(m, 90%)"), rel=1e-5)

@@ -1,6 +1,7 @@
 """Free coordinates, in which a bounded variable may be any real number.
 
-That of a variable with one end is the logarithm of its distance from the end, and with two ends it is the log odds.
+The coordinate rises with its variable. It is the logarithm of the distance from the lower end, less that of the
+distance from the upper end, for those ends that there are.
 """
 
 from typing import NamedTuple
@@ -39,11 +40,12 @@ def from_free(free: Array, low: Array | float, high: Array | float) -> Image:
     if not np.any(bounded):
         return Image(free, np.where(low < high, np.zeros_like(free), -np.inf), np.zeros_like(free))
     reached = np.clip(free, -_FURTHEST, _FURTHEST)
-    gap, log_slopes = np.exp(reached), reached
+    log_slopes = np.where(has_low, reached, -reached)
+    gap = np.exp(log_slopes)
     if np.any(closed):
         share = 1 / (1 + np.exp(np.abs(reached)))
         gap = np.where(closed, (high - low) * share, gap)
-        log_slopes = np.where(closed, np.log(gap) + np.log1p(-share), reached)
+        log_slopes = np.where(closed, np.log(gap) + np.log1p(-share), log_slopes)
     from_low = np.where(closed, free < 0, has_low)
     end = np.where(from_low, low, high)
     least_gap = 4 * EPSILON * np.abs(end)
@@ -62,5 +64,5 @@ def to_free(values: Array, low: Array | float, high: Array | float, margins: Arr
     margins = np.minimum(margins, (high - low) / 4)
     values = np.clip(values, low + margins, high - margins)
     above, below = (np.where(gap < np.inf, np.log(gap), 0.0) for gap in (values - low, high - values))
-    free = np.where(np.isfinite(low), above - below, np.where(np.isfinite(high), below, values))
+    free = np.where(np.isfinite(low) | np.isfinite(high), above - below, values)
     return np.nan_to_num(free, posinf=_FURTHEST, neginf=-_FURTHEST)

@@ -106,7 +106,7 @@ class _FreeProgram(SquaredProgram):
             return [*shares, self.scalar(high - low)]
         end, inward = (high, -1) if low is None else (low, 1)
         assert end is not None
-        self._nodes[settled(inward * (x - end))] = gap = nodes.Exp(free)
+        self._nodes[settled(inward * (x - end))] = gap = nodes.Exp(free if inward > 0 else self._sum(0, [(-1, free)]))
         self._nodes[x] = self._sum(end, [(inward, gap)])
         return [gap]
 
