@@ -84,11 +84,15 @@ class SummedOut(NamedTuple):
 
 
 class MaximisedOut(NamedTuple):
-    """The record of one decision's elimination. `values` has the expected utility of each cell of `function.best`."""
+    """The record of one decision's elimination.
+
+    `values` has the expected utility of each cell of `function.best`, and `greatest` has the best of each row.
+    """
 
     function: DecisionFunction
     values: NDArray[Any]
     possible: Mask
+    greatest: NDArray[Any]
 
 
 class OpenChoiceError(InputError):
@@ -193,7 +197,7 @@ class Potentials:
         values = _added(utilities, scope)
         greatest, best = self._compared(decision, values, possible)
         function = DecisionFunction(decision, seen, decision.finite.values, best)
-        self.recorder.add(MaximisedOut(function, values, possible))
+        self.recorder.add(MaximisedOut(function, values, possible, greatest))
         chances = _taken(self.chances, decision)
         if is_static:
             self._add_chances([_trimmed(Factor.of(seen, possible.any(-1).astype(int).tolist()))])

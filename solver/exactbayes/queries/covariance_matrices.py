@@ -25,9 +25,11 @@ from exactbayes.queries.subjects import Subject
 
 
 class MatrixUpdated(NamedTuple):
-    """The record of a conjugate update of a covariance matrix."""
+    """The record of a conjugate update of a covariance matrix. The data add `deviations` and their `scatter`."""
 
     prior: WishartEntry
+    deviations: Scalar
+    scatter: Matrix
     df: Scalar
     scale: Matrix
 
@@ -42,7 +44,9 @@ def posterior(conditioned: Conditioned, subject: Subject) -> FamilyResult | None
         cure = f"ask about its elements, as in `mean({name}[1][1])`"
         raise LimitError(f"the posterior of `{name}` is not an inverse Wishart, and has no other formula", cure=cure)
     df, scale = found
-    conditioned.recorder.add(MatrixUpdated(prior, df, scale))
+    pairs = zip(scale, prior.scale, strict=True)
+    scatter = tuple(tuple(new - old for new, old in zip(*rows, strict=True)) for rows in pairs)
+    conditioned.recorder.add(MatrixUpdated(prior, df - prior.df, scatter, df, scale))
     numbers = tuple(tuple(reported_number(conditioned, each) for each in row) for row in scale)
     return FamilyResult(name, "InverseWishart", {"df": reported_number(conditioned, df), "scale": numbers})
 

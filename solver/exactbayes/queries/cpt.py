@@ -6,10 +6,11 @@ from exactbayes import limits
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import InputError
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.derivation.gate_tables import gate_table
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.lowering.grid_factors import ones_over
 from exactbayes.inference.symbolic import marginalise
-from exactbayes.model.cpds import Deterministic, leaves
+from exactbayes.model.cpds import Deterministic, Gate, leaves
 from exactbayes.model.state_grid import require_cells
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import reported_number
@@ -41,6 +42,8 @@ def cpt(conditioned: Conditioned, variable: Variable) -> TableResult:
             "a variable's table does not depend on evidence", cure=f"ask for `posterior({variable.name} | ...)`"
         )
     family, cells = conditional_table(variable, conditioned.settings)
+    if conditioned.recorder.textbook and isinstance(variable.cpd, Gate):
+        conditioned.recorder.add(gate_table(variable, variable.cpd, {}))
     rows = product(*(member.finite.labels for member in family))
     return TableResult(
         tuple(member.name for member in family),

@@ -32,10 +32,18 @@ _DELTA = op.Operation("delta", delta)
 
 
 class Controlled(NamedTuple):
-    """The record of the best expected utility when a controlled variable is set to one state."""
+    """The record of the best expected utility when a variable is set to each of its `states`, and which are `best`."""
 
-    state: str
-    value: Scalar
+    states: Sequence[str]
+    values: Sequence[Scalar]
+    best: Sequence[bool]
+
+
+class Gain(NamedTuple):
+    """The record of the best expected utility `before` and `after` some information or control is had."""
+
+    before: Scalar
+    after: Scalar
 
 
 def best(
@@ -91,14 +99,14 @@ def value_of_information(
 
     without = _finite_value(uninformed)
     if not (readings := [each for each in news if not each.states]):
-        return simplify(informed(conditioned) - without)
+        return _gain(conditioned, without, informed(conditioned))
     for other in information.decisions:
         if other not in decisions and information.seen[other].isdisjoint(decisions):
             cause = (
                 f"`{readings[0].name}` is not finite, so every open decision must see it, and `{other.name}` does not"
             )
             raise LimitError(cause, cure=f"make that decision first, with `| do({other.name} = ...)`")
-    return simplify(mean_over_readings(conditioned, readings, informed) - without)
+    return _gain(conditioned, without, mean_over_readings(conditioned, readings, informed))
 
 
 def value_of_control(conditioned: Conditioned, variable: Variable, goal: Goal) -> Scalar:
@@ -111,15 +119,22 @@ def value_of_control(conditioned: Conditioned, variable: Variable, goal: Goal) -
         cure = f"compare `E({goal.subject.name} | do({name} = ...))` for some values"
         raise LimitError(f"the value of control is found only for a finite variable, and `{name}` is not", cure=cure)
     uncontrolled = _finite_value(solved(conditioned, (), goal).strategy)
-    values = []
+    states, values = [], []
     for action in actions_of([variable]):
         # Evidence on its effects may rule a value out.
         with suppress(ImpossibleError):
             values.append(_finite_value(solved(conditioned.unrecorded().given(action), (), goal).strategy))
-            conditioned.recorder.add(Controlled(variable.finite.label(action[0].value), values[-1]))
+            states.append(variable.finite.label(action[0].value))
     if not values:
         raise ImpossibleError
-    return simplify(greatest_of(values)[0] - uncontrolled)
+    greatest, reached = greatest_of(values)
+    conditioned.recorder.add(Controlled(states, values, reached or [False] * len(values)))
+    return _gain(conditioned, uncontrolled, greatest)
+
+
+def _gain(conditioned: Conditioned, before: Scalar, after: Scalar) -> Scalar:
+    conditioned.recorder.add(Gain(before, after))
+    return simplify(after - before)
 
 
 def open_decisions(conditioned: Conditioned) -> list[Variable]:

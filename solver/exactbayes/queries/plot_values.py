@@ -9,13 +9,14 @@ from statistics import NormalDist
 from typing import NamedTuple, TypeVar, TypeVarTuple
 
 import numpy as np
-from flint import arb, fmpq
+from flint import fmpq
 
 from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import SCALAR, Scalar, enclose, nearest_float
+from exactbayes.algebra.scalars import SCALAR, nearest_float
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.derivation.weight_table import floats
 from exactbayes.language.formula.tree import ref
 from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.cpds import Unspecified
@@ -32,7 +33,6 @@ from exactbayes.queries.subjects import Subject
 Arguments = TypeVarTuple("Arguments")
 Found = TypeVar("Found")
 
-_FLOAT_BITS = 53
 _DIGITS = 4
 _MEMORY_BYTES = 2**28
 _MOST_STATES = 200_000
@@ -64,15 +64,6 @@ def attempt(find: Callable[[*Arguments], Found], *arguments: *Arguments) -> Foun
 
 def has_data(conditioned: Conditioned) -> bool:
     return len(conditioned.interventions) < len(conditioned.evidence)
-
-
-def floats(weights: Sequence[Scalar]) -> list[float] | None:
-    """Weights over their total."""
-    if not all(isinstance(each, RATIONAL) or has_value(each) for each in weights):
-        return None
-    balls = [arb(each) if isinstance(each, RATIONAL) else enclose(each, _FLOAT_BITS).mid() for each in weights]
-    whole = sum(balls, arb(0)).mid()
-    return [float(ball / whole) for ball in balls]
 
 
 def network_chances(conditioned: Conditioned) -> dict[Variable, list[float] | None] | None:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from flint import fmpq
 
 from exactbayes import limits
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, as_scalar
+from exactbayes.algebra.scalars import Scalar, as_scalar, divide
 from exactbayes.algebra.signs import sign
 from exactbayes.errors import InputError, LimitError
 from exactbayes.inference.conditioned import Conditioned
@@ -37,6 +37,17 @@ if TYPE_CHECKING:
     from exactbayes.queries.distributions.node_distribution import NodeDistribution
 
 _FEWEST_COUNTS_SEARCHED = 10
+
+
+class Level(NamedTuple):
+    """The record of the probability that a quantile has below it, or that an interval holds."""
+
+    value: Scalar
+
+    @property
+    def of_equal_tails(self) -> tuple[Scalar, Scalar]:
+        """The levels of the ends of such an interval."""
+        return divide(1 - self.value, 2), divide(1 + self.value, 2)
 
 
 def posterior(conditioned: Conditioned, subjects: Sequence[Subject]) -> Result:
@@ -151,16 +162,17 @@ def distribution_from_hypotheses(conditioned: Conditioned, variable: Variable) -
     return mixture_distribution(conditioned, variable, partial(_distribution_of, conditioned, variable))
 
 
-def _level(level: Subject) -> Scalar:
+def _level(conditioned: Conditioned, level: Subject) -> Scalar:
     value = as_scalar(evaluate(level.expr, {}))
     if sign(value) == -1 or sign(value - 1) == 1:
         cure = f"write `{level.name}%`" if isinstance(value, RATIONAL) and 1 < value <= 100 else None
         raise InputError(f"`{level.name}` must be a probability, between 0 and 1", level.span, cure)
+    conditioned.recorder.add(Level(value))
     return value
 
 
 def quantile(conditioned: Conditioned, subject: Subject, level: Subject) -> Scalar:
-    return distribution(conditioned, subject).quantile(_level(level))
+    return distribution(conditioned, subject).quantile(_level(conditioned, level))
 
 
 def median(conditioned: Conditioned, subject: Subject) -> Scalar:
@@ -168,12 +180,12 @@ def median(conditioned: Conditioned, subject: Subject) -> Scalar:
 
 
 def interval(conditioned: Conditioned, subject: Subject, mass: Subject) -> IntervalResult:
-    ends = distribution(conditioned, subject).interval(_level(mass))
+    ends = distribution(conditioned, subject).interval(_level(conditioned, mass))
     return IntervalResult(*reported_numbers(conditioned, ends))
 
 
 def hdi(conditioned: Conditioned, subject: Subject, mass: Subject) -> IntervalResult:
-    ends = distribution(conditioned, subject).hdi(_level(mass))
+    ends = distribution(conditioned, subject).hdi(_level(conditioned, mass))
     return IntervalResult(*reported_numbers(conditioned, ends))
 
 

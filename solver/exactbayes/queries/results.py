@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
+from exactbayes.algebra.scalars import Scalar, total
 from exactbayes.errors import ExactBayesError
 from exactbayes.queries.number import Number
 
@@ -72,6 +73,10 @@ class RankedResult(TableResult):
     """A table whose rows come greatest first: by their distance from `baseline` if there is one, and else by size."""
 
     baseline: Number | None = None
+
+    @property
+    def total(self) -> Scalar:
+        return total([number.scalar for number in self.rows.values()])
 
     def differences(self) -> Iterator[str]:
         """Each row after the first, as the states in which it differs from that one."""

@@ -3,6 +3,7 @@
 from functools import cmp_to_key
 from itertools import pairwise, starmap
 from math import lcm
+from typing import NamedTuple
 
 from exactbayes.algebra import scalars
 from exactbayes.algebra.atoms import POSITIVE, Assumption, Guarantee, Symbol
@@ -19,6 +20,7 @@ from exactbayes.algebra.scalars import (
     divide,
     is_whole,
     powers_of,
+    product,
     substitute,
     symbols_of,
 )
@@ -32,8 +34,35 @@ from exactbayes.queries.number import reported_number
 from exactbayes.queries.results import NumbersResult
 
 
+class QuotientRule(NamedTuple):
+    """The record of a fraction's numerator and denominator, and of their derivatives."""
+
+    above: Scalar
+    below: Scalar
+    slope_above: Scalar
+    slope_below: Scalar
+
+
+class Numerator(NamedTuple):
+    """The record of the `product` of the factors that are 0 where a formula is."""
+
+    product: Scalar
+    has_denominator: bool
+
+
 def derivative(conditioned: Conditioned, formula: Expr, symbol: Symbol) -> Scalar:
-    return scalars.derivative(_finite(conditioned, formula), symbol)
+    value = _finite(conditioned, formula)
+    if (
+        conditioned.recorder.textbook
+        and isinstance(value, RationalFunction)
+        and symbol in symbols_of(value.denominator)
+    ):
+        constant, factors = value.factors()
+        above = product([int(constant.numerator), *(base**power for base, power in factors if power > 0)])
+        below = divide(above, value)
+        slopes = (scalars.derivative(each, symbol) for each in (above, below))
+        conditioned.recorder.add(QuotientRule(above, below, *slopes))
+    return scalars.derivative(value, symbol)
 
 
 def threshold(conditioned: Conditioned, symbol: Symbol, gap: Expr) -> NumbersResult:
@@ -44,6 +73,8 @@ def threshold(conditioned: Conditioned, symbol: Symbol, gap: Expr) -> NumbersRes
     factors = (
         [factor for factor, power in value.factors()[1] if power > 0] if isinstance(value, RationalFunction) else []
     )
+    if conditioned.recorder.textbook and isinstance(value, RationalFunction):
+        conditioned.recorder.add(Numerator(product(factors), value.denominator != 1))
     crossing = [factor for factor in factors if symbol in factor.symbols and not sign(factor)]
     if all(powers_of(factor, symbol) for factor in crossing):
         roots = [root for factor in crossing for root in _roots(factor, symbol)]

@@ -104,7 +104,12 @@ def between(conditioned: Conditioned, starts: Sequence[Variable], ends: Sequence
 
 def d_separated(conditioned: Conditioned, starts: Sequence[Variable], ends: Sequence[Variable]) -> TruthResult:
     situation = between(conditioned, starts, ends)
-    graph, given = situation.graph, situation.given
+    return _verdict(situation.graph, starts, ends, situation.given)
+
+
+def _verdict(
+    graph: DAG[Target], starts: Sequence[Variable], ends: Sequence[Variable], given: Collection[Target]
+) -> TruthResult:
     if path := graph.open_path(starts, set(ends), given):
         return TruthResult(False, tuple(why_connected(graph, path, given)), tuple(node.name for node in path))
     return TruthResult(True, tuple(why_separated(graph, starts, ends, given)))
@@ -112,8 +117,10 @@ def d_separated(conditioned: Conditioned, starts: Sequence[Variable], ends: Sequ
 
 def separator(conditioned: Conditioned, starts: Sequence[Variable], ends: Sequence[Variable]) -> NamesResult:
     situation = between(conditioned, starts, ends)
-    conditioned.recorder.add(situation)
     found = situation.graph.separator(starts, ends, situation.given, set(conditioned.model.measured))
+    if conditioned.recorder.textbook:
+        added = [conditioned.model.variables[name] for name in sorted_names(conditioned, found or ())]
+        conditioned.recorder.add(_verdict(situation.graph, starts, ends, [*situation.given, *added]))
     if found is not None and (given := sorted_names(conditioned, situation.given)):
         conditioned.recorder.note(f"A separator is what must be given besides {listing(given)}.")
     return NamesResult(None if found is None else sorted_names(conditioned, found))

@@ -13,6 +13,7 @@ import numpy as np
 
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, divide, total
+from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference import variable_elimination
 from exactbayes.inference.conditioned import Conditioned, means_from, require_proper
@@ -35,8 +36,10 @@ from exactbayes.inference.derivation.factor_graph import (
     handle,
     symbols_in,
 )
+from exactbayes.inference.derivation.gate_tables import GateTable, gate_table
 from exactbayes.inference.derivation.linear_models import Line, line_of
 from exactbayes.inference.derivation.stepwise import Elimination
+from exactbayes.inference.derivation.weight_table import WeightTable
 from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.grid_factors import factor_on, weight_cells
@@ -44,6 +47,8 @@ from exactbayes.inference.symbolic import Marginal, eliminate, marginalise
 from exactbayes.inference.symbolic.finite_mixtures import total_of
 from exactbayes.inference.variable_elimination import MOMENT, moment_factor, over_all_states, sums_over_states
 from exactbayes.language.formula.tree import Expr, ref, targets
+from exactbayes.language.formula.values import Value
+from exactbayes.model.cpds import Gate
 from exactbayes.model.evidence import Evidence, JeffreyEvidence
 from exactbayes.model.state_grid import StateGrid, require_cells
 from exactbayes.model.variable import Variable
@@ -54,6 +59,7 @@ from exactbayes.queries.subjects import MOST_JOINT_STATES, Subject
 
 _KEPT_DERIVATIONS = 16
 _MOST_COLUMNS = 4
+_MOST_GATES = 3
 _MOST_CONSTANTS = 6
 # A longer kernel is not worth normalising just to show it.
 _MOST_NORMALISED_TERMS = 3
@@ -92,7 +98,13 @@ class Derivation:
             return None
         derivation = Derivation(FactorGraph(conditioned.before(rule), [rule.variable]))
         earlier = _from_the_update(derivation) or _by_elimination(derivation)
-        return Replaced(rule, earlier, _weights(earlier).cells)
+        return Replaced(rule, earlier, WeightTable(_weights(earlier).cells))
+
+    @property
+    def gates(self) -> list[GateTable]:
+        sources = (each.source for each in self.graph.factors)
+        gates = [(each, each.cpd) for each in sources if isinstance(each, Variable) and isinstance(each.cpd, Gate)]
+        return [gate_table(variable, gate, self.graph.fixed) for variable, gate in gates[:_MOST_GATES]]
 
     @cached_property
     def factors(self) -> list[FactorGroup]:
@@ -102,8 +114,8 @@ class Derivation:
     def _posterior(self, update: Update) -> FactorGroup:
         variables = tuple(update.variables)
         if isinstance(update, FiniteUpdate):
-            whole = total(update.products)
-            cells = np.fromiter((each and divide(each, whole) for each in update.products), dtype=object)
+            whole = total(update.table.weights)
+            cells = np.fromiter((each and divide(each, whole) for each in update.table.weights), dtype=object)
             return FactorGroup(Updated(), variables, [Factor.of(variables, cells)])
         factor = FactorGroup(Updated(), variables, [Factor.of((), update.kernel)])
         if not self.rest:
@@ -112,23 +124,17 @@ class Derivation:
         return FactorGroup(Updated(), variables, [Factor.of((), update.kernel * divide(1, whole))])
 
 
-class Normalised(NamedTuple):
-    """The weight of each joint state of the wanted variables, and the factors whose product it is, if they are few."""
-
-    weights: list[Scalar]
-    columns: Sequence[tuple[FactorGroup, Sequence[Scalar]]] = ()
-
-
 class Posterior(NamedTuple):
     """The record of the whole way to a posterior. There is no `elimination` where the updates already give it.
 
-    Finite variables have a `table`. Others may have a `kernel`, and the family or density that was `recognised` in it.
-    One that is linear in the Normal unknowns of an update has that `line`.
+    Finite variables have a `table`, whose columns are the factors that the elimination left, if they are few. Others
+    may have a `kernel`, and the family or density that was `recognised` in it. One that is linear in the Normal
+    unknowns of an update has that `line`.
     """
 
     derivation: Derivation
     elimination: Elimination | None = None
-    table: Normalised | None = None
+    table: WeightTable | None = None
     kernel: Kernel | None = None
     recognised: Result | None = None
     normaliser: Normaliser | None = None
@@ -136,11 +142,15 @@ class Posterior(NamedTuple):
 
 
 class Replaced(NamedTuple):
-    """The record of Jeffrey's `rule`: the `earlier` posterior, and its `weights`, which the rule replaces."""
+    """The record of Jeffrey's `rule`: the `earlier` posterior, and its `table`, which the rule replaces."""
 
     rule: JeffreyEvidence
     earlier: Posterior
-    weights: Sequence[Scalar]
+    table: WeightTable
+
+    def ratio(self, row: int) -> Scalar:
+        """The new probability of a value over the old."""
+        return self.rule.chances[row] and divide(self.rule.chances[row], self.table.chance(row))
 
 
 class Averaged(NamedTuple):
@@ -150,14 +160,30 @@ class Averaged(NamedTuple):
     formulas: Sequence[Expr]
     means: Sequence[Scalar]
 
+    def values(self, place: int) -> Sequence[Value]:
+        """The value of one formula in each row of the posterior's table."""
+        graph = self.posterior.derivation.graph
+        grid = StateGrid(graph.wanted, graph.fixed)
+        return list(grid.filled(grid.evaluate(self.formulas[place])).flat)
+
+    def sides(self) -> WeightTable | None:
+        """The Bayes table of the first formula and its opposite, if it is an event about the updated hypotheses."""
+        graph, update = self.posterior.derivation.graph, self.posterior.derivation.finite
+        if update is None or graph.asked != [update.variable] or graph.apart:
+            return None
+        values = self.values(0)
+        if not any(each.is_data for each in update.factors) or any(value not in (0, 1) for value in values):
+            return None
+        return update.table.grouped([[row for row, value in enumerate(values) if value == side] for side in (1, 0)])
+
 
 class Predicted(NamedTuple):
-    """The record of `means` by the law of total probability, from those `under` each of the updated hypotheses."""
+    """The record of `means` by total probability. Each has a table of the posterior times the conditional mean."""
 
     derivation: Derivation
     formulas: Sequence[Expr]
     means: Sequence[Scalar]
-    under: Sequence[Sequence[Scalar]]
+    tables: Sequence[WeightTable]
 
 
 class Totalled(NamedTuple):
@@ -170,10 +196,10 @@ class Totalled(NamedTuple):
 
 
 class Likelihood(NamedTuple):
-    """The record of a likelihood, as `cells` for finite variables or as a `formula`, where it is either."""
+    """The record of a likelihood, as a `table` for finite variables or as a `formula`, where it is either."""
 
     graph: FactorGraph
-    cells: Sequence[Scalar] | None
+    table: WeightTable | None
     formula: KernelLikelihood | None
 
 
@@ -213,14 +239,14 @@ class TextbookPolicy:
 
     def likelihood(self, conditioned: Conditioned, variables: Sequence[Variable], is_ratio: bool) -> None:
         graph = FactorGraph(conditioned.unrecorded(), variables, flat=() if is_ratio else variables)
-        cells, formula = None, None
+        table, formula = None, None
         if not is_ratio and graph.wanted and graph.factors and all(each.is_data for each in graph.factors):
             is_small = len(variables) == 1 or cell_count(variables) <= MOST_JOINT_STATES
             if is_small and all(each.states for each in graph.wanted):
-                cells = graph.marginal(graph.factors, graph.wanted).cells
+                table = WeightTable(graph.marginal(graph.factors, graph.wanted).cells)
             else:
                 formula = kernel_likelihood(graph, graph.wanted, graph.factors)
-        conditioned.recorder.add(Likelihood(graph, cells, formula))
+        conditioned.recorder.add(Likelihood(graph, table, formula))
 
     def _derivation(self, conditioned: Conditioned, variables: Sequence[Variable]) -> Derivation:
         key = conditioned.evidence, tuple(variables), conditioned.settings.arithmetic
@@ -242,11 +268,11 @@ class TextbookPolicy:
         grid = StateGrid(variables, derivation.graph.fixed)
         require_cells(grid.axes)
         if derivation.finite and derivation.rest:
-            weights = derivation.finite.products
+            weights = derivation.finite.table.weights
             under = _under_each_hypothesis(derivation, derivation.finite.variable, formulas, grid)
-            terms = [[w * mean for w, mean in zip(weights, each, strict=True) if w != 0] for each in under]
-            sums = Marginal([total(weights), *map(total, terms)])
-            conditioned.recorder.add(Predicted(derivation, formulas, means_from(sums), under))
+            tables = [WeightTable.updating(weights, each) for each in under]
+            sums = Marginal([total(weights), *(total([each.weights[row] for row in each.possible]) for each in tables)])
+            conditioned.recorder.add(Predicted(derivation, formulas, list(map(simplify, means_from(sums))), tables))
             return sums
         found = self._posterior(conditioned, variables)
         if found.table:
@@ -260,7 +286,7 @@ class TextbookPolicy:
         if sums.divergent:
             # There are no means to record, but the steps can still show which integral diverges.
             conditioned.recorder.add(found)
-        conditioned.recorder.add(Averaged(found, formulas, means_from(sums)))
+        conditioned.recorder.add(Averaged(found, formulas, list(map(simplify, means_from(sums)))))
         return sums
 
 
@@ -268,9 +294,9 @@ def _from_the_update(derivation: Derivation) -> Posterior | None:
     """The posterior, if it needs no elimination."""
     graph, wanted = derivation.graph, derivation.graph.wanted
     if not wanted:
-        return Posterior(derivation, table=Normalised([1]))
+        return Posterior(derivation, table=WeightTable([1]))
     if derivation.finite and wanted == [derivation.finite.variable]:
-        return Posterior(derivation, table=Normalised(derivation.finite.products))
+        return Posterior(derivation, table=derivation.finite.table)
     if (update := derivation.density) is None:
         return None
     [recognised] = derivation.recognised
@@ -291,10 +317,10 @@ def _by_elimination(derivation: Derivation) -> Posterior:
     left = elimination.left
     if all(each.states for each in wanted):
         if not elimination.is_complete:
-            return Posterior(derivation, elimination, Normalised(graph.conditioned.weights(wanted)))
+            return Posterior(derivation, elimination, WeightTable(graph.conditioned.weights(wanted)))
         require_cells(wanted)
-        columns = [(each, graph.marginal([each], wanted).cells) for each in left] if len(left) <= _MOST_COLUMNS else []
-        return Posterior(derivation, elimination, Normalised(graph.marginal(left, wanted).cells, columns))
+        columns = [graph.marginal([each], wanted).cells for each in left] if len(left) <= _MOST_COLUMNS else []
+        return Posterior(derivation, elimination, WeightTable(graph.marginal(left, wanted).cells, columns))
     if elimination.stuck or any(each.states for each in wanted):
         return Posterior(derivation, elimination)
     kernel = as_kernel(folded(left))
@@ -307,7 +333,7 @@ def _weights(found: Posterior) -> Marginal:
     """The weight of each joint state of the finite variables that were asked about."""
     assert found.table
     graph = found.derivation.graph
-    return over_all_states(Marginal(found.table.weights), graph.asked, graph.lowering)
+    return over_all_states(Marginal(list(found.table.weights)), graph.asked, graph.lowering)
 
 
 def _remaining(found: Posterior) -> Sequence[FactorGroup] | None:
@@ -332,7 +358,7 @@ def _total(conditioned: Conditioned, order: Sequence[Variable]) -> Marginal:
     derivation = Derivation(graph, order)
     elimination, constants = None, []
     if update := derivation.finite:
-        found = Marginal([total(update.products)], update.likelihood.order, {}, update.likelihood.arbitrary)
+        found = Marginal([total(update.table.weights)], update.likelihood.order, {}, update.likelihood.arbitrary)
     else:
         elimination = Elimination(graph, derivation.factors, order)
         if elimination.is_complete and elimination.is_followed and elimination.left:
@@ -348,7 +374,7 @@ def _total(conditioned: Conditioned, order: Sequence[Variable]) -> Marginal:
 def _recognised(graph: FactorGraph, update: Update) -> Result | None:
     if isinstance(update, FiniteUpdate):
         return None
-    is_worthwhile = update.square or update.components or (len(update.variables) == 1 and _is_short(update.kernel))
+    is_worthwhile = update.square or update.mixture or (len(update.variables) == 1 and _is_short(update.kernel))
     return _distribution(graph, update.variables) if is_worthwhile else None
 
 

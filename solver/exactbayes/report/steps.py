@@ -12,7 +12,7 @@ formulas are shortened when shown, but every row of a `Table` is kept, so keep t
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any, TypeAlias
 
 from exactbayes.algebra.rationals import parse_number
@@ -31,8 +31,8 @@ class Code(Characters):
 class Bar(Written):
     """A bar in a cell of a table. Its length, `share`, runs from 0 to 1."""
 
-    def __init__(self, share: float) -> None:
-        self.share = share
+    def __init__(self, size: float, tallest: float = 1) -> None:
+        self.share = size / tallest
 
 
 Inline: TypeAlias = str | Code | Bar | Math
@@ -108,16 +108,12 @@ class Step:
         return hash((self.title, *self.parts))
 
 
-def with_gaps(rows: Iterable[tuple[int, list[Any]]], count: int) -> list[list[Any] | None]:
-    """The rows of a table from rows with their rising places among `count`."""
-    lines: list[list[Any] | None] = []
-    following = 0
-    for place, row in rows:
-        if place > following:
-            lines.append(None)
-        lines.append(row)
-        following = place + 1
-    return [*lines, None] if following < count else lines
+def with_gaps(places: Iterable[int], count: int) -> list[int | None]:
+    """Some rising places among `count`, with None wherever others are left out."""
+    marked: list[int | None] = []
+    for before, place in pairwise([-1, *places, count]):
+        marked += [None, place] if place > before + 1 else [place]
+    return marked[:-1]
 
 
 def forms_of(number: Number) -> list[tuple[str, Math]]:

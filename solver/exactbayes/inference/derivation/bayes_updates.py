@@ -1,8 +1,9 @@
 """Bayes' theorem for the unknowns behind the data, where they are one finite variable or a few with one density."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, combinations_with_replacement
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,13 @@ from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import Scalar, divide, product
+from exactbayes.algebra.scalars import Scalar, divide, enclose, product, total
 from exactbayes.algebra.simplify import simplify
+from exactbayes.inference.derivation.density_shapes import level_slope
 from exactbayes.inference.derivation.factor_graph import FactorGraph, FactorGroup, as_kernel, folded, nodes_of
 from exactbayes.inference.derivation.linear_models import (
     Design,
+    Line,
     Matrix,
     NormalSample,
     Quadratic,
@@ -26,6 +29,7 @@ from exactbayes.inference.derivation.linear_models import (
     sample_of,
     scaled_square,
 )
+from exactbayes.inference.derivation.weight_table import FLOAT_BITS, WeightTable, times
 from exactbayes.inference.lowering.counted import Counted
 from exactbayes.inference.lowering.iid_draws import one_draw
 from exactbayes.inference.symbolic import Marginal, recognise
@@ -58,21 +62,32 @@ class LikelihoodTerm(NamedTuple):
     word: str | None = None
     absent: int = 0
 
+    def ratio(self, first: int, second: int) -> Scalar | None:
+        """The likelihood ratio of two hypotheses, unless the second rules the observation out."""
+        return None if self.cells[second] == 0 else divide(self.cells[first], self.cells[second])
+
+    def weight_of_evidence(self, first: int, second: int) -> float:
+        """The logarithm of that ratio, for all the times together. It is positive if it favours the first."""
+        if (ratio := self.ratio(first, second)) is None:
+            return 0 if self.cells[first] == 0 else inf
+        if ratio == 0:
+            return -inf
+        return float(enclose(ratio, FLOAT_BITS).log() * enclose(self.times, FLOAT_BITS)) if has_value(self.times) else 0
+
 
 class FiniteUpdate(NamedTuple):
-    """The record of a Bayes table: for each hypothesis, `prior` times `likelihood` is its entry in `products`.
+    """The record of Bayes' theorem for a finite unknown. Its `table` has the prior times the `likelihood`.
 
     `terms` are the observations one by one, unless they are too many or are known only by a summary. Of a short
-    sequence of draws, `running` has the products before the first draw and after each.
+    sequence of draws, `running` has the weights before the first draw and after each.
     """
 
     variable: Variable
     factors: Sequence[FactorGroup]
-    prior: Sequence[Scalar]
+    table: WeightTable
     likelihood: Marginal
-    products: list[Scalar]
     terms: Sequence[LikelihoodTerm] | None
-    running: Sequence[Sequence[Scalar]]
+    running: Sequence[WeightTable]
 
     @property
     def variables(self) -> Sequence[Variable]:
@@ -90,31 +105,52 @@ class KernelLikelihood(NamedTuple):
     design: Design | None
     sample: NormalSample | None
 
+    def slopes(self, peak: Mapping[Symbol, Scalar]) -> list[list[Scalar] | None]:
+        return [level_slope(self.kernel, symbol, peak) for symbol in peak]
+
+
+class SumOfProducts(NamedTuple):
+    """A `value`, and the factors of each of its `terms`."""
+
+    terms: Sequence[Vector]
+    value: Scalar
+
 
 class CompletedSquare(NamedTuple):
-    """The exponents of a Normal prior and likelihood, and the posterior that was recognised in their sum."""
+    """The exponents of a Normal prior, its likelihood and their product, and the posterior that was recognised."""
 
     before: Quadratic
     seen: Quadratic
+    after: Quadratic
     mean: Vector
     covariance: Matrix
 
+    def moments_of(self, line: Line) -> list[SumOfProducts]:
+        """The posterior mean and variance of a linear function of the unknowns."""
+        offset, slopes, noise = line
+        places = [place for place, slope in enumerate(slopes) if slope != 0]
+        means = [[offset], *([slopes[i], self.mean[i]] for i in places)]
+        pairs = combinations_with_replacement(places, 2)
+        spreads = [*([slopes[i] * slopes[j] * (1 if i == j else 2), self.covariance[i][j]] for i, j in pairs), [noise]]
+        return [
+            SumOfProducts([term for term in terms if term != [0]], total(list(map(product, terms))))
+            for terms in (means, spreads)
+        ]
 
-class ComponentUpdate(NamedTuple):
-    """The record of one component of a mixture prior, and of its product with the likelihood."""
 
-    before: MixturePart
-    after: MixturePart
-    weight: Scalar
-    marginal_likelihood: Scalar
-    new_weight: Scalar
+class MixtureUpdate(NamedTuple):
+    """The components of a mixture prior `before` and `after` the data, and the Bayes `table` of their weights."""
+
+    before: Sequence[MixturePart]
+    after: Sequence[MixturePart]
+    table: WeightTable
 
 
 class DensityUpdate(NamedTuple):
     """The record of a conjugate update: `prior` times `likelihood` is `kernel`, the posterior up to a constant.
 
     A Normal posterior has its completed `square`, and a regression with unknown noise may have a `scaled_square`.
-    Where the prior is a mixture of conjugate families, `components` has the update of each.
+    Where the prior is a mixture of conjugate families, `mixture` has the update of each.
     """
 
     variables: Sequence[Variable]
@@ -124,7 +160,10 @@ class DensityUpdate(NamedTuple):
     kernel: Kernel
     square: CompletedSquare | None
     scaled_square: ScaledSquare | None
-    components: Sequence[ComponentUpdate]
+    mixture: MixtureUpdate | None
+
+    def slopes(self, peak: Mapping[Symbol, Scalar]) -> list[list[Scalar] | None]:
+        return [level_slope(self.kernel, symbol, peak) for symbol in peak]
 
 
 Update = FiniteUpdate | DensityUpdate
@@ -194,12 +233,12 @@ def _finite_update(graph: FactorGraph, variable: Variable, factors: Sequence[Fac
     data = [each for each in factors if each.is_data]
     prior = graph.marginal([each for each in factors if not each.is_data], [variable]).cells
     likelihood = graph.marginal(data, [variable])
-    products = _times(prior, likelihood.cells)
-    if likelihood.divergent or all(each == 0 for each in products):
+    table = WeightTable.updating(prior, likelihood.cells)
+    if likelihood.divergent or not table.possible:
         return None
     terms = _likelihood_terms(graph, variable, data) if likelihood.order == 0 else None
-    running = _running_products(prior, data, terms) if terms and all(map(has_value, products)) else []
-    return FiniteUpdate(variable, factors, prior, likelihood, products, terms, running)
+    running = _running_products(prior, data, terms) if terms and all(map(has_value, table.weights)) else []
+    return FiniteUpdate(variable, factors, table, likelihood, terms, list(map(WeightTable, running)))
 
 
 def _running_products(
@@ -210,11 +249,7 @@ def _running_products(
     if len(data) > 1 or not isinstance(draws, Draws) or not 1 < len(draws.sequence) <= longest:
         return []
     likelihoods = {tuple(term.values): term.cells for term in terms}
-    return list(accumulate((likelihoods[tuple(values)] for values in draws.sequence), _times, initial=prior))
-
-
-def _times(prior: Sequence[Scalar], likelihood: Sequence[Scalar]) -> list[Scalar]:
-    return [chance and cell and chance * cell for chance, cell in zip(prior, likelihood, strict=True)]
+    return list(accumulate((likelihoods[tuple(values)] for values in draws.sequence), times, initial=prior))
 
 
 def _density_update(
@@ -228,30 +263,31 @@ def _density_update(
     kernel, symbols = prior * likelihood.kernel, [each.symbol for each in variables if each.symbol]
     if not set(kernel.variables) <= set(symbols):
         return None
-    before, seen = quadratic_of(prior, variables), quadratic_of(likelihood.kernel, variables)
+    before, seen, after = (quadratic_of(each, variables) for each in (prior, likelihood.kernel, kernel))
     found = recognise(kernel, symbols) if before and seen else None
     square = None
-    if before and seen and found and found.family in ("Normal", "MultivariateNormal"):
+    if before and seen and after and found and found.family in ("Normal", "MultivariateNormal"):
         mean, covariance = map(_rows, found.parameters.values())
-        square = CompletedSquare(before, seen, [each for row in mean for each in row], covariance)
-    components = _component_updates(graph, symbols[0], prior, likelihood.kernel) if len(symbols) == 1 else []
+        square = CompletedSquare(before, seen, after, [each for row in mean for each in row], covariance)
+    mixture = _mixture_update(graph, symbols[0], prior, likelihood.kernel) if len(symbols) == 1 else None
     design = likelihood.design
     scaled = scaled_square(kernel, design) if design and design.has_unknown_noise else None
-    return DensityUpdate(variables, factors, prior, likelihood, kernel, square, scaled, components)
+    return DensityUpdate(variables, factors, prior, likelihood, kernel, square, scaled, mixture)
 
 
-def _component_updates(graph: FactorGraph, symbol: Symbol, prior: Kernel, likelihood: Kernel) -> list[ComponentUpdate]:
+def _mixture_update(graph: FactorGraph, symbol: Symbol, prior: Kernel, likelihood: Kernel) -> MixtureUpdate | None:
     settings = graph.conditioned.settings
     before = mixture_parts(prior, symbol, settings)
     after = []
     for part in before:
         kernel = part.kernel * likelihood
         if (family := recognise(kernel, [symbol])) is None or (size := total_of(kernel, symbol, settings)) is None:
-            return []
+            return None
         after.append(MixturePart(family, kernel, size))
     fits = [simplify(divide(new.total, old.total)) for old, new in zip(before, after, strict=True)]
-    weights, new_weights = (shares([each.total for each in parts]) for parts in (before, after))
-    return list(map(ComponentUpdate, before, after, weights, fits, new_weights))
+    weights = shares([each.total for each in before])
+    table = WeightTable(list(map(simplify, times(weights, fits))), [weights, fits], 1)
+    return MixtureUpdate(before, after, table) if before else None
 
 
 def _rows(parameter: Parameter) -> list[list[Scalar]]:
@@ -296,11 +332,11 @@ def _word_terms(factor: FactorGroup, seen: SeenText, whole: Sequence[Scalar]) ->
     """A term for each known word of a text, and one for all the words that it lacks where those count too."""
     table, vocabulary = seen.table, seen.table.vocabulary
     terms = []
-    for word, times in Counter(words_of(seen.text)).items():
+    for word, count in Counter(words_of(seen.text)).items():
         for place in vocabulary.find([word]).places:
             pairs = zip(table.weights[place], table.totals, strict=True)
             cells = [divide(int(weight), int(total)) for weight, total in pairs]
-            terms.append(LikelihoodTerm(factor, cells, times if vocabulary.by_counts else 1, word=word))
+            terms.append(LikelihoodTerm(factor, cells, count if vocabulary.by_counts else 1, word=word))
     present = [product([term.cells[row] for term in terms]) for row in range(len(whole))]
     if not vocabulary.by_counts and len(terms) < vocabulary.size and all(each != 0 for each in present):
         terms.append(LikelihoodTerm(factor, list(map(divide, whole, present)), absent=vocabulary.size - len(terms)))

@@ -54,12 +54,12 @@ class Design(NamedTuple):
 
 
 class NormalSample(NamedTuple):
-    """Draws from one Normal: their number, their mean, and the sum of their squared deviations from it."""
+    """Draws from one Normal: their number, their mean and their sample variance."""
 
     name: str
     size: Scalar
     mean: Scalar
-    deviations: Scalar
+    variance: Scalar
 
 
 class ScaledSquare(NamedTuple):
@@ -187,7 +187,7 @@ def sample_of(graph: FactorGraph, data: Sequence[FactorGroup]) -> NormalSample |
         return None
     mean = divide(total([value * count for _, value, count in tally]), size)
     deviations = total([count * (value - mean) * (value - mean) for _, value, count in tally])
-    return NormalSample(first.name.partition("[")[0], size, mean, deviations)
+    return NormalSample(first.name.partition("[")[0], size, mean, divide(deviations, size - 1))
 
 
 def _sources(data: Sequence[FactorGroup]) -> list[object]:

@@ -1,7 +1,10 @@
 """Variable elimination one variable at a time and at true scale, with a record of the factor that each leaves."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from exactbayes.algebra.atoms import Divergent, Infinitesimal
 from exactbayes.algebra.kernel import Kernel
@@ -10,6 +13,7 @@ from exactbayes.inference.derivation.factor_graph import (
     FactorGraph,
     FactorGroup,
     Intermediate,
+    as_kernel,
     cell_count,
     folded,
     handle,
@@ -20,7 +24,7 @@ from exactbayes.inference.derivation.factor_graph import (
 )
 from exactbayes.inference.discrete.formula_arithmetic import term_count
 from exactbayes.inference.discrete.textbook import bucket_elimination
-from exactbayes.inference.factors.factor import Axis, Factor
+from exactbayes.inference.factors.factor import Axis, Factor, multiply
 from exactbayes.inference.symbolic import Removal, eliminate
 from exactbayes.model.variable import Variable
 
@@ -42,6 +46,26 @@ class Eliminated(NamedTuple):
     bucket: Sequence[FactorGroup]
     result: FactorGroup
     removal: Removal | None
+
+    @property
+    def axes(self) -> list[Variable]:
+        """The finite variables of the result."""
+        return [each for each in self.result.nodes if each.states]
+
+    @property
+    def kernel(self) -> Kernel | None:
+        return as_kernel(self.result.parts)
+
+    def cells(self) -> list[Any]:
+        """The result for each joint state of its axes: a kernel if it has other variables, and else a scalar."""
+        cells = _spread(self.result.parts, self.axes).flat
+        return list(cells if len(self.axes) < len(self.result.nodes) else map(_plain, cells))
+
+    def terms(self, rows: Sequence[int]) -> list[list[list[Any]]]:
+        """Where all is finite: in each of some rows, for each state that is summed, the value of each factor."""
+        size = self.variable.finite.size
+        tables = [_spread(each.folded, [*self.axes, self.variable]).reshape(-1, size) for each in self.bucket]
+        return [[[_plain(table[row, state]) for table in tables] for state in range(size)] for row in rows]
 
 
 class Turn(NamedTuple):
@@ -153,3 +177,13 @@ def _turns(factors: Sequence[FactorGroup], order: Sequence[Variable], variables:
             neighbours[other] = (neighbours[other] | scope) - {variable}
         turns.append(Turn(variable, sorted(scope, key=lambda each: each.order)))
     return turns
+
+
+def _spread(factors: Sequence[Factor], axes: Sequence[Variable]) -> NDArray[Any]:
+    """The product of some factors, with these axes in this order."""
+    ones = Factor.of(axes, np.ones([each.finite.size for each in axes], dtype=object))
+    return multiply([ones, *factors]).cells()
+
+
+def _plain(cell: Any) -> Any:
+    return cell.without_markers().scalar() if isinstance(cell, Kernel) else cell

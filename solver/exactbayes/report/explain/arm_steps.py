@@ -3,9 +3,7 @@
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.inference.arms.arm_record import Combined
 from exactbayes.queries.number import Number
-from exactbayes.report.explain.abridging import (
-    MOST_LINES,
-)
+from exactbayes.report.explain.abridging import MOST_LINES
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Equation, Part, Prose, Step

@@ -1,28 +1,22 @@
 """The steps of Bayes' theorem for one finite unknown: prior times likelihood, over their total."""
 
 from collections.abc import Sequence
+from functools import partial
 from heapq import nlargest
 from itertools import chain
-from math import inf
 from typing import Any
 
-from exactbayes.algebra.approximate import has_value
-from exactbayes.algebra.scalars import as_scalar, divide, enclose
 from exactbayes.inference.derivation.bayes_updates import FiniteUpdate, LikelihoodTerm
 from exactbayes.inference.derivation.factor_graph import FactorGroup
 from exactbayes.language.formula.values import NUMBER, Value
 from exactbayes.model.build.texts import WordFlags
 from exactbayes.model.evidence import Draws
 from exactbayes.model.variable import Variable
-from exactbayes.report.explain.abridging import (
-    MOST_TERMS,
-    some_rows,
-)
+from exactbayes.report.explain.abridging import MOST_TERMS, some_rows
 from exactbayes.report.explain.factorisation import MASS_BEATS_DENSITY, the_cpds, the_data, why_a_product
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import constant, density
-from exactbayes.report.explain.number_format import quick_total
-from exactbayes.report.explain.posterior_table import Column, PosteriorTable
+from exactbayes.report.explain.state_tables import Column, PosteriorTable
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
@@ -32,13 +26,11 @@ _ROWS_SHOWN = 10
 
 
 def bayes_table(graph: GraphNotation, update: FiniteUpdate) -> PosteriorTable:
-    """The table of an update. Its first column is the prior, and any second the likelihood."""
-    prior = Column("prior", update.prior, quick_total(update.prior), 1)
-    likelihood = update.likelihood.cells
-    inputs = chain.from_iterable(term.cells for term in update.terms) if update.terms else likelihood
-    formatter = graph.formatter(chain(map(prior.at, range(min(len(update.prior), _SAMPLED_PRIORS))), inputs))
-    columns = [prior, Column("likelihood", likelihood)] if any(each.is_data for each in update.factors) else [prior]
-    return PosteriorTable(graph, [update.variable], update.products, formatter, columns, prior.scale)
+    table = update.table
+    priors = (table.entry(0, row) for row in range(len(table.weights))[:_SAMPLED_PRIORS])
+    likelihoods = chain.from_iterable(term.cells for term in update.terms) if update.terms else table.columns[1]
+    headings = ["prior", "likelihood"] if any(each.is_data for each in update.factors) else ["prior"]
+    return PosteriorTable(graph, [update.variable], table, graph.formatter(chain(priors, likelihoods)), headings)
 
 
 def bayes_steps(posterior: PosteriorTable, update: FiniteUpdate) -> list[Step]:
@@ -83,26 +75,24 @@ def _likelihood_steps(posterior: PosteriorTable, update: FiniteUpdate, why: Sequ
     found = update.terms
     if not found or (len(found) == 1 and found[0].times == 1):
         return []
-    formatter = posterior.formatter.fresh()
+    graph, formatter = posterior.graph, posterior.formatter.fresh()
     steps = []
-    is_text = any(_is_word(posterior.graph, term) for term in found)
-    if (is_text or len(found) > MOST_TERMS) and posterior.sizes and len(posterior.weights) > 1:
-        steps.append(_heaviest(posterior, found, is_text))
     if len(found) <= MOST_TERMS:
-        rows = posterior.shown
-        products = [n.times(*(n.repeated(formatter(term.cells[row]), term.times) for term in found)) for row in rows]
-        heading = n.times(*(n.repeated(_factor(posterior.graph, term, found), term.times) for term in found))
-        columns = [
-            (heading, products),
-            ("likelihood", formatter.column([update.likelihood.cells[row] for row in rows])),
-        ]
-        steps.insert(0, Step("The likelihood", [*why, posterior.excerpt(rows, columns), *formatter.remark()]))
+        product = Column(
+            n.times(*(n.repeated(_factor(graph, term, found), term.times) for term in found)),
+            lambda row: n.times(*(n.repeated(formatter(term.cells[row]), term.times) for term in found)),
+        )
+        table = posterior.excerpt(product, Column("likelihood", partial(update.table.entry, 1)), formatter=formatter)
+        steps.append(Step("The likelihood", [*why, *table]))
+    is_text = any(_is_word(graph, term) for term in found)
+    if (is_text or len(found) > MOST_TERMS) and len(update.table.sizes or ()) > 1:
+        steps.append(_heaviest(posterior, found, is_text))
     return steps
 
 
 def _one_at_a_time(posterior: PosteriorTable, update: FiniteUpdate) -> list[Step]:
     """The posterior after each of a sequence of draws: each is the prior for the next."""
-    variable, sizes = update.variable, posterior.sizes
+    variable, sizes = update.variable, update.table.sizes
     if not update.running or not update.terms or not sizes:
         return []
     draws, formatter = update.terms[0].factor.source, posterior.formatter.fresh()
@@ -111,14 +101,10 @@ def _one_at_a_time(posterior: PosteriorTable, update: FiniteUpdate) -> list[Step
     kept = sorted(nlargest(MOST_TERMS, range(len(sizes)), key=sizes.__getitem__))
 
     def row(count: int) -> list[Math | str]:
-        weights = update.running[count]
-        if by_mean:
-            tops = [quick_total([w and w * as_scalar(x) for w, x in zip(weights, variable.finite.values, strict=True)])]
-        else:
-            tops = [weights[place] for place in kept]
-        whole = quick_total(weights)
+        table = update.running[count]
+        cells = [table.mean(variable.finite.values)] if by_mean else list(map(table.chance, kept))
         latest = _text(draws, draws.sequence[count - 1]) if count else "(the prior)"
-        return [str(count), latest, *formatter.column([top and divide(top, whole) for top in tops])]
+        return [str(count), latest, *formatter.column(cells)]
 
     name = posterior.graph.names(variable)
     headings = [n.worded("mean of ", name)] if by_mean else [_hypothesis(posterior, place) for place in kept]
@@ -129,27 +115,17 @@ def _one_at_a_time(posterior: PosteriorTable, update: FiniteUpdate) -> list[Step
 
 def _heaviest(posterior: PosteriorTable, found: Sequence[LikelihoodTerm], is_text: bool) -> Step:
     """The observations that do most to tell the two likeliest hypotheses apart."""
-    sizes, formatter = posterior.sizes or [], posterior.formatter.fresh()
-    first, second = sorted(range(len(sizes)), key=lambda row: -sizes[row])[:2]
+    sizes, formatter = posterior.record.sizes or [], posterior.formatter.fresh()
+    first, second = nlargest(2, range(len(sizes)), key=sizes.__getitem__)
     first_name, second_name = _hypothesis(posterior, first), _hypothesis(posterior, second)
-
-    def weight(term: LikelihoodTerm) -> float:
-        above, below = term.cells[first], term.cells[second]
-        if above == 0 or below == 0 or not has_value(term.times):
-            return inf if (above == 0) != (below == 0) else 0
-        return abs(float(enclose(divide(above, below), 53).log() * enclose(term.times, 53)))
-
-    ranked = sorted(found, key=lambda term: -weight(term))
     repeats = any(term.times != 1 for term in found)
     rows: list[list[Any] | None] = []
-    for term in ranked[:_ROWS_SHOWN]:
-        above, below = term.cells[first], term.cells[second]
-        ratio = divide(above, below) if below != 0 else None
-        factor = "" if ratio is None and above == 0 else n.INFINITY if ratio is None else formatter(ratio)
-        is_for_first = above != 0 and (ratio is None or enclose(ratio, 53) > 1)
-        side = "" if weight(term) == 0 else first_name if is_for_first else second_name
-        times = [formatter(term.times)] if repeats else []
-        rows.append([_label(posterior.graph, term, found), *times, formatter(above), formatter(below), factor, side])
+    for term in nlargest(_ROWS_SHOWN, found, key=lambda term: abs(term.weight_of_evidence(first, second))):
+        weight, ratio = term.weight_of_evidence(first, second), term.ratio(first, second)
+        factor = formatter(ratio) if ratio is not None else n.INFINITY if weight else ""
+        side = first_name if weight > 0 else second_name if weight < 0 else ""
+        numbers = [*([term.times] if repeats else []), term.cells[first], term.cells[second]]
+        rows.append([_label(posterior.graph, term, found), *map(formatter, numbers), factor, side])
     noun = "word" if is_text else "observation"
     given = [n.worded("given ", each) for each in (first_name, second_name)]
     header = [noun, *(["times"] if repeats else []), *given, "ratio", "favours"]

@@ -1,7 +1,6 @@
 """The steps of causal questions: the cut graph, adjustment, identification and counterfactuals."""
 
 from collections.abc import Sequence
-from itertools import product
 
 from exactbayes.errors import listing
 from exactbayes.inference.conditioned import Conditioned
@@ -12,19 +11,15 @@ from exactbayes.model.variable import Variable
 from exactbayes.queries.counterfactuals import Abducted
 from exactbayes.queries.query import PossibleWorld
 from exactbayes.queries.results import NameSetsResult, TruthResult
-from exactbayes.report.explain.abridging import (
-    MOST_LINES,
-    ROWS_IN_FULL,
-    some_rows,
-)
+from exactbayes.report.explain.abridging import MOST_LINES, ROWS_IN_FULL, elided
 from exactbayes.report.explain.explained_query import ExplainedQuery
 from exactbayes.report.explain.factorisation import cut_graph
 from exactbayes.report.explain.model_notation import is_short, written
 from exactbayes.report.explain.names import Names
 from exactbayes.report.explain.number_format import NumberFormat
-from exactbayes.report.notation import builders as n
+from exactbayes.report.explain.state_tables import Column, state_columns, tabulated
 from exactbayes.report.notation.estimands import sides_of
-from exactbayes.report.steps import Equation, Part, Prose, Step, Table
+from exactbayes.report.steps import Equation, Part, Prose, Step
 
 
 def adjustment_sets(explained: ExplainedQuery, causes: Sequence[Variable], effects: Sequence[Variable]) -> list[Step]:
@@ -58,12 +53,13 @@ def identified(record: Identified) -> list[Step]:
     estimand, factor = record.estimand, record.factor
     cells = list(factor.cells().flat)
     formatter = NumberFormat.suiting(cells, record.conditioned.settings.digits)
-    states = product(*(record.conditioned.model.variables[name].finite.labels for name in estimand.effects))
-    rows = some_rows(list(zip(states, cells, strict=True)), lambda row: [*row[0], formatter(row[1])], ROWS_IN_FULL)
-    table = Table([*map(n.name, estimand.effects), sides_of(estimand)[0]], rows)
+    model = record.conditioned.model
+    keys = state_columns([model.variables[name] for name in estimand.effects], Names(model))
+    effect = Column(sides_of(estimand)[0], cells.__getitem__)
+    table = tabulated(elided(range(len(cells)), ROWS_IN_FULL), keys, [effect], formatter)
     how = Prose("Each probability in the formula is a share of the rows of the data.")
     opening = [Step("The intervention", cut_graph(record.conditioned))] if estimand.causes else []
-    return [*opening, _identification(estimand), Step("Put in the data", [how, table, *formatter.remark()])]
+    return [*opening, _identification(estimand), Step("Put in the data", [how, *table])]
 
 
 def _identification(estimand: Estimand) -> Step:
@@ -98,13 +94,13 @@ def _abduction(record: Abducted, conditioned: Conditioned, names: Names) -> Step
     parts: list[Part] = [Prose("The same ", *shared, " would have held. The evidence tells us about that noise.")]
     formatter = NumberFormat.suiting([*record.chances, *record.means], conditioned.settings.digits)
     if record.chances:
-        states = product(*(each.finite.labels for each in record.noise))
-        rows = [[*row, formatter(chance)] for row, chance in zip(states, record.chances, strict=True) if chance != 0]
-        parts.append(Table([*map(names, record.noise), "posterior"], rows))
+        rows = [row for row, chance in enumerate(record.chances) if chance != 0]
+        chances = Column("posterior", record.chances.__getitem__)
+        parts += tabulated(rows, state_columns(record.noise, names), [chances], formatter)
     elif record.means:
-        rows = [[names(each), formatter(mean)] for each, mean in zip(record.noise, record.means, strict=True)]
-        parts.append(Table(["noise", "posterior mean"], rows))
-    return Step("Abduction", [*parts, *formatter.remark()])
+        means = dict(zip(record.noise, record.means, strict=True))
+        parts += tabulated(record.noise, [Column("noise", names)], [Column("posterior mean", means.get)], formatter)
+    return Step("Abduction", parts)
 
 
 def _action(world: PossibleWorld, names: Names) -> list[Part]:

@@ -1,32 +1,27 @@
 """The steps of a conjugate update: prior times likelihood, with the terms collected and the family recognised."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import total
-from exactbayes.algebra.simplify import simplify
-from exactbayes.inference.derivation.bayes_updates import DensityUpdate, KernelLikelihood
+from exactbayes.algebra.scalars import as_scalar
+from exactbayes.inference.derivation.bayes_updates import DensityUpdate, KernelLikelihood, MixtureUpdate
 from exactbayes.inference.derivation.density_shapes import Normaliser
 from exactbayes.inference.derivation.factor_graph import FactorGroup
 from exactbayes.inference.derivation.linear_models import Design
 from exactbayes.inference.symbolic.finite_mixtures import MixturePart
 from exactbayes.model.variable import Variable
-from exactbayes.queries.densities import family_result
 from exactbayes.queries.number import Number
 from exactbayes.queries.results import DensityResult, FamilyResult, Nested, Result
 from exactbayes.report.explain import kernel_notation, normal_update
-from exactbayes.report.explain.abridging import (
-    MOST_LINES,
-    MOST_WORKED_EXAMPLES,
-    some_terms,
-)
+from exactbayes.report.explain.abridging import MOST_LINES, MOST_WORKED_EXAMPLES, some_terms
 from exactbayes.report.explain.factorisation import product, summed_over, the_cpds, the_data, why_a_product
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import stated
 from exactbayes.report.explain.number_format import NumberFormat, length
+from exactbayes.report.explain.state_tables import Column, tabulated, weight_columns
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Binding, Math, binding_of
-from exactbayes.report.steps import Equation, Part, Prose, Step, Table, with_support
+from exactbayes.report.steps import Equation, Part, Prose, Step, with_support
 
 _LONGEST_DRAW = 24
 _LONGEST_PRODUCT = 100
@@ -135,7 +130,8 @@ def recognition(
         return [Step("Recognise the family", [how, _membership(member, given, distribution)])]
     if isinstance(distribution, DensityResult) and distribution.mixture:
         how = Prose("Each term has the shape of a named family. Its weight is its own total, over that of them all.")
-        weights, laws = zip(*distribution.mixture, strict=True)
+        weights = [each.weight for each in distribution.mixture]
+        laws = [_family_formula(law.name, law.parameters) for _, law in distribution.mixture]
         return [Step("Recognise the mixture", [how, _mixture_membership(subjects, given, weights, laws)])]
     if isinstance(distribution, DensityResult):
         total = "a sum" if all(not each.is_real for each in variables) else "an integral"
@@ -164,27 +160,25 @@ def _total(graph: GraphNotation, variable: Variable, density: DensityResult, nor
 
 
 def _mixture_membership(
-    subjects: Math, given: Sequence[Math], weights: Sequence[Number], laws: Sequence[FamilyResult]
+    subjects: Math, given: Sequence[Math], weights: Sequence[Number], laws: Sequence[Math]
 ) -> Equation:
     """Weights that are long are rounded."""
     formatter = NumberFormat(weights[0].digits)
-    right = n.call("Mixture", formatter.column([each.scalar for each in weights]), list(map(_family_formula, laws)))
+    right = n.call("Mixture", formatter.column([each.scalar for each in weights]), list(laws))
     return Equation(n.conditioned(subjects, given), "∼", right, remark="rounded" if formatter.has_rounded else "")
 
 
-def _family_formula(distribution: FamilyResult) -> Math:
+def _family_formula(name: str, parameters: Mapping[str, Nested]) -> Math:
     def written(part: Nested) -> Math:
         if isinstance(part, Number):
             return n.maths(part)
         return n.bracketed(n.listed(some_terms(part, written, MOST_LINES)), "[]")
 
-    return n.call(
-        distribution.name, *(n.related(key, "=", written(part)) for key, part in distribution.parameters.items())
-    )
+    return n.call(name, *(n.related(key, "=", written(part)) for key, part in parameters.items()))
 
 
 def _membership(subjects: Math, given: Sequence[Math], distribution: FamilyResult) -> Equation:
-    return Equation(n.conditioned(subjects, given), "∼", _family_formula(distribution))
+    return Equation(n.conditioned(subjects, given), "∼", _family_formula(distribution.name, distribution.parameters))
 
 
 def _up_to_a_constant(graph: GraphNotation, label: Math, shape: Math | None, factors: Sequence[FactorGroup]) -> Part:
@@ -194,60 +188,55 @@ def _up_to_a_constant(graph: GraphNotation, label: Math, shape: Math | None, fac
     return Prose("The formula of ", label, " is too long to show.")
 
 
-def component_steps(graph: GraphNotation, update: DensityUpdate) -> list[Step]:
+def component_steps(graph: GraphNotation, update: DensityUpdate, mixture: MixtureUpdate) -> list[Step]:
     """Of a mixture of conjugate priors, each component is updated alone, and then the weights are."""
-    weights = [each.weight for each in update.components]
-    laws = [_family_formula(_law(graph, each.before)) for each in update.components]
-    formatter = graph.formatter(weights)
-    rows = [[str(k), *cells] for k, cells in enumerate(zip(laws, formatter.column(weights), strict=True), 1)]
+    weights = mixture.table.columns[0]
+    columns = [_laws(graph, "law", mixture.before), Column("weight", weights.__getitem__)]
     prior = [
         *the_cpds(graph, [each for each in update.factors if not each.is_data]),
-        Prose(f"The prior is a mixture of {len(rows)} components:"),
-        Table(["component", "law", "weight"], rows, keys=1),
-        *formatter.remark(),
+        Prose(f"The prior is a mixture of {len(weights)} components:"),
+        *_by_component(graph, mixture, columns),
     ]
     return [
         Step("The prior", prior),
         likelihood_step(graph, update.variables, update.factors, update.likelihood),
-        _each_component(graph, update),
-        _new_weights(graph, update),
+        _each_component(graph, update, mixture),
+        _new_weights(graph, update, mixture),
     ]
 
 
-def _law(graph: GraphNotation, part: MixturePart) -> FamilyResult:
-    return family_result(graph.conditioned, "", part.family, None)
+def _by_component(graph: GraphNotation, mixture: MixtureUpdate, columns: Sequence[Column]) -> list[Part]:
+    key = Column("component", lambda row: str(row + 1))
+    return tabulated(range(len(mixture.before)), [key], columns, graph.formatter(mixture.table.columns[0]))
 
 
-def _each_component(graph: GraphNotation, update: DensityUpdate) -> Step:
+def _laws(graph: GraphNotation, heading: str, parts: Sequence[MixturePart]) -> Column:
+    def law(row: int) -> Math:
+        found = parts[row].family
+        return _family_formula(found.family, {key: graph.number(as_scalar(x)) for key, x in found.parameters.items()})
+
+    return Column(heading, law)
+
+
+def _each_component(graph: GraphNotation, update: DensityUpdate, mixture: MixtureUpdate) -> Step:
     parts: list[Part] = [Prose("Multiply each component by the likelihood, as if it were the whole prior.")]
     seen = kernel_notation.shape(update.likelihood.kernel, graph.names)
-    for number, (before, after, *_) in enumerate(update.components[:MOST_WORKED_EXAMPLES], 1):
-        old, new = (kernel_notation.shape(each.kernel, graph.names) for each in (before, after))
+    for number, pair in enumerate(zip(mixture.before[:MOST_WORKED_EXAMPLES], mixture.after, strict=False), 1):
+        old, new = (kernel_notation.shape(each.kernel, graph.names) for each in pair)
         if old and seen and new:
             label = graph.chance(update.variables, [*graph.seen, n.maths(f"component {number}")])
             parts.append(Equation(label, "∝", n.crossed(old, seen), "∝", new))
-    rows = [
-        [str(number), *(_family_formula(_law(graph, part)) for part in (each.before, each.after))]
-        for number, each in enumerate(update.components, 1)
-    ]
-    parts += [
-        Prose("Each product has the shape of a family:"),
-        Table(["component", "prior", "posterior"], rows, keys=1),
-    ]
+    columns = [_laws(graph, "prior", mixture.before), _laws(graph, "posterior", mixture.after)]
+    parts += [Prose("Each product has the shape of a family:"), *_by_component(graph, mixture, columns)]
     return Step("Update each component", parts)
 
 
-def _new_weights(graph: GraphNotation, update: DensityUpdate) -> Step:
-    _, _, weights, fits, new = zip(*update.components, strict=True)
-    variables, formatter = update.variables, graph.formatter(weights)
+def _new_weights(graph: GraphNotation, update: DensityUpdate, mixture: MixtureUpdate) -> Step:
+    variables, table, rows = update.variables, mixture.table, range(len(mixture.after))
     subject, component = graph.names.listed(variables), graph.names.word("component")
-    products = [simplify(weight * fit) for weight, fit in zip(weights, fits, strict=True)]
-    *shown_products, whole = formatter.column([*products, simplify(total(products))])
-    columns = [formatter.column(weights), formatter.column(fits), shown_products, formatter.column(new)]
-    rows = [[str(number), *cells] for number, cells in enumerate(zip(*columns, strict=True), 1)]
     joint = n.times(graph.chance(variables, [component]), graph.likelihood([subject], update.factors))
     is_to_scale = all(graph.record.is_to_scale(each) for each in update.factors if each.is_data)
-    laws = [_law(graph, each.after) for each in update.components]
+    laws = list(map(_laws(graph, "", mixture.after).cell, rows))
     parts: list[Part] = [
         Prose("The components are hypotheses too. The marginal likelihood of each says how well it foresaw the data:"),
         Equation(graph.likelihood([component], update.factors), summed_over(graph, variables, joint)),
@@ -255,10 +244,7 @@ def _new_weights(graph: GraphNotation, update: DensityUpdate) -> Step:
             "" if is_to_scale and not graph.record.apart else "Here it is given up to a factor that they all share. ",
             "Multiply each weight by it, and divide by the total.",
         ),
-        Table(
-            ["component", "weight", "marginal likelihood", "product", "new weight"], rows, ["total", 1, "", whole, 1], 1
-        ),
-        *formatter.remark(),
-        _mixture_membership(subject, graph.seen, list(map(graph.number, new)), laws),
+        *_by_component(graph, mixture, weight_columns(table, ["weight", "marginal likelihood"], "new weight")),
+        _mixture_membership(subject, graph.seen, [graph.number(table.chance(row)) for row in rows], laws),
     ]
     return Step("Update the weights", parts)

@@ -8,11 +8,7 @@ from exactbayes.inference.lowering.chain_factors import ChainSolved
 from exactbayes.inference.lowering.cycle_factors import FixedPointFound
 from exactbayes.language.formula.values import value_text
 from exactbayes.model.endless_chain import CappedSum, EndlessChain, Ever, Memory, SumPower
-from exactbayes.report.explain.abridging import (
-    MOST_CASES,
-    MOST_ROWS,
-    some_rows,
-)
+from exactbayes.report.explain.abridging import MOST_CASES, MOST_ROWS, some_rows
 from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table

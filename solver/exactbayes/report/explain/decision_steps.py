@@ -1,38 +1,33 @@
 """The steps of a decision problem: sum out, maximise and record the decision function, from the last decision back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import listing
 from exactbayes.inference.factors.factor import Factor
-from exactbayes.inference.policy_elimination import MaximisedOut, SummedOut, greatest_of
+from exactbayes.inference.policy_elimination import Mask, MaximisedOut, SummedOut
 from exactbayes.inference.records import Record
 from exactbayes.model.information_structure import Information
 from exactbayes.model.variable import Variable
-from exactbayes.queries.decisions import Controlled, table_of
+from exactbayes.queries.decisions import Controlled, Gain, table_of
 from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.real_choices import RealAction, RealReading
 from exactbayes.queries.results import TableResult
 from exactbayes.queries.strategies import MOST_WORKED_ACTIONS, ExpectedValue, Solved
 from exactbayes.queries.subjects import Goal
 from exactbayes.report.explain import moment_steps
-from exactbayes.report.explain.abridging import (
-    MOST_WORKED_STEPS,
-    ROWS_IN_FULL,
-    elided,
-    some_rows,
-)
+from exactbayes.report.explain.abridging import MOST_WORKED_STEPS, ROWS_IN_FULL, elided, some_rows
 from exactbayes.report.explain.explained_query import ExplainedQuery
+from exactbayes.report.explain.names import Names
 from exactbayes.report.explain.number_format import NumberFormat, formula
-from exactbayes.report.explain.posterior_table import states_at
+from exactbayes.report.explain.state_tables import Column, state_columns, tabulated
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table, both_forms, forms_of, policy_part
-
-_MOST_STEPS = 16
 
 
 def best(explained: ExplainedQuery, decisions: Sequence[Variable], goal: Goal) -> list[Step]:
@@ -51,22 +46,20 @@ def value_of_information(
     steps, names = writer.of(without), listing(dict.fromkeys(each.name for each in news))
     parts: list[Part] = [Prose(f"Now let {names} be seen before {_names(decisions)}, and choose again.")]
     for reading in explained.every(RealReading):
-        if written := formula(goal.sign * reading.formula):
+        if written := formula(writer.stated(reading.formula)):
             parts += [Prose(f"After seeing {names}, the best expected {goal.noun} is"), Equation(written)]
         parts.append(Prose(f"Its mean over {names} is the best expected {goal.noun} with the information."))
     steps.append(Step("Deciding with the information", parts))
     steps += [replace(step, title=f"{step.title}, with the information") for s in informed for step in writer.of(s)]
-    return [*steps, writer.gain("information", without)]
+    return [*steps, writer.gain("information")]
 
 
 def value_of_control(explained: ExplainedQuery, variable: Variable, goal: Goal) -> list[Step]:
     writer = _StrategySteps(explained, goal)
     without = explained.last(Solved)
-    tried = explained.every(Controlled)
-    reached = greatest_of([each.value for each in tried])[1] or [False] * len(tried)
     how = Prose(f"Set {variable.name} to each value in turn, and make every decision again.")
-    table = writer.comparison(variable.name, [each.state for each in tried], [each.value for each in tried], reached)
-    return [*writer.of(without), Step(f"Choosing {variable.name}", [how, *table]), writer.gain("control", without)]
+    table = writer.comparison(variable.name, *explained.last(Controlled))
+    return [*writer.of(without), Step(f"Choosing {variable.name}", [how, *table]), writer.gain("control")]
 
 
 class _StrategySteps:
@@ -74,11 +67,12 @@ class _StrategySteps:
 
     def __init__(self, explained: ExplainedQuery, goal: Goal) -> None:
         self._explained, self._goal = explained, goal
+        self._names = Names(explained.conditioned.model)
         self._noun, self._extreme = f"expected {goal.noun}", "greatest" if goal.is_utility else "least"
 
     def of(self, solved: Solved) -> list[Step]:
         information, strategy, records = solved
-        steps = [step for record in elided(records, _MOST_STEPS) for step in self._steps(record)]
+        steps = [step for record in elided(records, ROWS_IN_FULL) for step in self._steps(record)]
         if information.chance_seen:
             steps.insert(0, _order(information))
         if not steps or information.chance_seen or len(information.decisions) > 1:
@@ -86,10 +80,13 @@ class _StrategySteps:
             steps.append(Step(f"The best {self._noun}", [how, Equation(self._noun, self._number(strategy.value))]))
         return steps
 
-    def gain(self, of: str, without: Solved) -> Step:
-        answer, before = self._explained.number, without.strategy.value
+    def stated(self, utility: Scalar) -> Scalar:
+        return utility if self._goal.is_utility else -utility
+
+    def gain(self, of: str) -> Step:
+        answer, (before, after) = self._explained.number, self._explained.last(Gain)
         formatter = self._explained.formatter().for_difference(before, answer.scalar)
-        new, old = (formatter(self._goal.sign * each) for each in (before + answer.scalar, before))
+        new, old = (formatter(self.stated(each)) for each in (after, before))
         change = n.minus(new, old) if self._goal.is_utility else n.minus(old, new)
         how = Prose(f"The {of} is worth the change in the best {self._noun}.")
         return Step(
@@ -132,29 +129,31 @@ class _StrategySteps:
         parts: list[Part] = [
             Prose(f"No decision that is left sees {name}. ", how if utilities else "Only the probabilities change.")
         ]
-        formatter = self._explained.formatter()
         for utility in utilities:
-            parts += self._factor(utility, chance, self._noun, self._goal.sign, formatter)
+            parts += self._factor(utility, chance, self._noun, self.stated)
         if len(set(chance.cells().flat)) > 1:
             parts.append(Prose(f"The probabilities that mention {name}, multiplied and summed over it, leave:"))
-            parts += self._factor(chance, chance, "weight", 1, formatter)
-        title = f"Sum out {name}" if utilities else f"Sum out {name}, which is in no term of the {noun}"
-        return Step(title, [*parts, *formatter.remark()])
+            parts += self._factor(chance, chance, "weight", lambda weight: weight)
+        return Step(f"Sum out {name}" if utilities else f"Sum out {name}, which is in no term of the {noun}", parts)
 
-    def _factor(self, factor: Factor, chance: Factor, heading: str, sign: int, formatter: NumberFormat) -> list[Part]:
+    def _factor(self, factor: Factor, chance: Factor, heading: str, read: Callable[[Scalar], Scalar]) -> list[Part]:
         """The rows of a factor that the `chance` allows."""
-        cells = factor.cells().ravel()
+        cells, formatter = factor.cells().ravel(), self._explained.formatter()
         scope = [each for each in factor.scope if isinstance(each, Variable)]
         if not scope:
-            return [Equation(heading, formatter(sign * cells[0]))]
+            return [Equation(heading, formatter(read(cells[0]))), *formatter.remark()]
         wider = [*scope, *(each for each in chance.scope if isinstance(each, Variable) and each not in scope)]
         possible = (chance.aligned(wider) != 0).any(axis=tuple(range(len(scope), len(wider))))
-        places = np.flatnonzero(np.broadcast_to(possible, factor.shape)).tolist()
-        rows = some_rows(places, lambda at: [*states_at(scope, at), formatter(sign * cells[at])], ROWS_IN_FULL)
-        return [Table([*(each.name for each in scope), heading], rows, keys=len(scope))]
+        return self._table(
+            scope, np.broadcast_to(possible, factor.shape), [Column(heading, lambda at: read(cells[at]))]
+        )
+
+    def _table(self, variables: Sequence[Variable], possible: Mask, columns: Sequence[Column]) -> list[Part]:
+        rows = elided(np.flatnonzero(possible).tolist(), ROWS_IN_FULL)
+        return tabulated(rows, state_columns(variables, self._names), columns, self._explained.formatter())
 
     def _maximised(self, record: MaximisedOut) -> Step:
-        function, values, possible = record
+        function, values, possible, greatest = record
         decision, seen = function.decision, function.seen
         labels, name = decision.finite.labels, decision.name
         if not seen:
@@ -162,25 +161,22 @@ class _StrategySteps:
             table = self.comparison(name, [labels[at] for at in kept], list(values[kept]), list(function.best[kept]))
             how = Prose(f"Take the action with the {self._extreme} {self._noun}, in the terms that mention {name}.")
             return Step(f"Compare the actions of {name}", [how, *table])
-        formatter = self._explained.formatter()
-        shown = labels if len(labels) <= MOST_WORKED_ACTIONS else []
         cells, allowed, marks = (each.reshape(-1, len(labels)) for each in (values, possible, function.best))
 
-        def row(at: int) -> list[Math | str]:
-            numbers = [formatter(self._goal.sign * cells[at, p]) if allowed[at, p] else "" for p in range(len(shown))]
-            top = [] if shown else [formatter(self._goal.sign * greatest_of(list(cells[at][allowed[at]]))[0])]
-            best = " or ".join(labels[place] for place in np.flatnonzero(marks[at]))
-            return [*states_at(seen, at), *numbers, *top, best]
+        def worth(action: int, at: int) -> Scalar | str:
+            return self.stated(cells[at, action]) if allowed[at, action] else ""
 
-        rows = some_rows(np.flatnonzero(allowed.any(-1)).tolist(), row, ROWS_IN_FULL)
-        header = [*(each.name for each in seen), *(shown or [self._noun]), "best"]
+        if len(labels) <= MOST_WORKED_ACTIONS:
+            columns = [Column(label, partial(worth, action)) for action, label in enumerate(labels)]
+        else:
+            columns = [Column(self._noun, lambda at: self.stated(greatest.flat[at]))]
+        columns.append(Column("best", lambda at: " or ".join(labels[each] for each in np.flatnonzero(marks[at]))))
         parts: list[Part] = [
             Prose(
                 f"Add the terms that mention {name}. For each case of {_names(seen)} that can occur, ",
                 f"take the action with the {self._extreme} {self._noun}, and carry that number on.",
             ),
-            Table(header, rows, keys=len(seen)),
-            *formatter.remark(),
+            *self._table(seen, np.asarray(allowed.any(-1)), columns),
         ]
         reduced = function.reduced()
         if not np.array_equal(marks.any(-1), allowed.any(-1)):
@@ -205,7 +201,7 @@ class _StrategySteps:
         return Step(f"The best value of {decision.name}", parts)
 
     def _number(self, utility: Scalar) -> Number:
-        return reported_number(self._explained.conditioned, self._goal.sign * utility)
+        return reported_number(self._explained.conditioned, self.stated(utility))
 
     def _comparable(self, utility: Scalar, formatter: NumberFormat) -> Math:
         """A fraction with its decimal beside it."""

@@ -2,20 +2,16 @@
 
 from functools import cached_property
 
-from exactbayes.algebra.scalars import divide
 from exactbayes.inference.derivation.bayes_updates import FiniteUpdate
 from exactbayes.inference.derivation.factor_graph import cell_count
 from exactbayes.inference.derivation.stepwise import Elimination
 from exactbayes.inference.lowering.counted import Counted
-from exactbayes.model.cpds import Gate, Parametric
+from exactbayes.model.cpds import Parametric
 from exactbayes.model.variable import Variable
 from exactbayes.queries.results import FamilyResult
 from exactbayes.queries.textbook_policy import Derivation, Posterior, Replaced
 from exactbayes.report.explain import factorisation, kernel_notation, normal_update
-from exactbayes.report.explain.abridging import (
-    MOST_LINES,
-    MOST_WORKED_EXAMPLES,
-)
+from exactbayes.report.explain.abridging import MOST_LINES
 from exactbayes.report.explain.bayes_table import bayes_steps, bayes_table
 from exactbayes.report.explain.conjugate_update import component_steps, density_steps, recognition
 from exactbayes.report.explain.elimination_steps import elimination_steps
@@ -23,8 +19,8 @@ from exactbayes.report.explain.gate_steps import gate_step
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.number_format import NumberFormat
 from exactbayes.report.explain.pool_steps import pool_step
-from exactbayes.report.explain.posterior_table import Column, PosteriorTable
 from exactbayes.report.explain.prior_steps import jeffreys_steps
+from exactbayes.report.explain.state_tables import Column, PosteriorTable
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Equation, Part, Prose, Step
 
@@ -54,15 +50,13 @@ class DerivationSteps:
             steps.append(factorisation.factorisation(graph))
         variables = [each.source for each in graph.factors if isinstance(each.source, Variable)]
         steps += jeffreys_steps(variables)
-        gates = [(each, each.cpd) for each in variables if isinstance(each.cpd, Gate)]
-        for variable, gate in gates[:MOST_WORKED_EXAMPLES]:
-            steps.append(gate_step(variable, gate, graph.fixed, graph.names, graph.formatter().digits))
+        steps += [gate_step(each, graph.names, graph.conditioned.settings.digits) for each in derivation.gates]
         found = zip(derivation.updates, derivation.recognised, derivation.normalisers, strict=True)
         for update, recognised, normaliser in found:
             if isinstance(update, FiniteUpdate):
                 steps += bayes_steps(self.hypotheses or bayes_table(graph, update), update)
-            elif update.components:
-                steps += component_steps(graph, update)
+            elif update.mixture:
+                steps += component_steps(graph, update, update.mixture)
             else:
                 steps += density_steps(graph, update, recognised, normaliser)
         return steps
@@ -88,16 +82,16 @@ class PosteriorSteps(DerivationSteps):
 
     @cached_property
     def table(self) -> PosteriorTable | None:
-        graph, table = self.graph, self.record.table
+        graph, table, elimination = self.graph, self.record.table, self.record.elimination
         if table is None:
             return None
-        if graph.wanted and self.record.elimination is None:
+        if graph.wanted and elimination is None:
             return self.hypotheses
-        columns = []
-        for factor, cells in table.columns:
-            label = graph.label(factor)
-            columns.append(Column(label if graph.record.is_to_scale(factor) else n.worded("∝ ", label), cells))
-        return PosteriorTable(graph, graph.wanted, table.weights, self.formatter, columns)
+        headings = [
+            graph.label(each) if graph.record.is_to_scale(each) else n.worded("∝ ", graph.label(each))
+            for each in (elimination.left if elimination and table.columns else ())
+        ]
+        return PosteriorTable(graph, graph.wanted, table, self.formatter, headings)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -112,7 +106,7 @@ class PosteriorSteps(DerivationSteps):
             return self.opening
         steps = [*self.opening, *self._prediction(), *elimination_steps(graph, elimination, self.formatter)]
         if table := self.table:
-            is_shown = len(table.columns) == 1 and table.whole == 1 and len(self.derivation.factors) > 1
+            is_shown = len(table.headings) == 1 and table.record.is_normalised and len(self.derivation.factors) > 1
             return steps if is_shown else [*steps, self._normalising(table)]
         if elimination.stuck or any(each.states for each in graph.wanted):
             return steps
@@ -141,11 +135,11 @@ class PosteriorSteps(DerivationSteps):
 
     def _normalising(self, posterior: PosteriorTable) -> Step:
         table = posterior.table("posterior" if self.graph.seen else "probability")
-        if not posterior.columns:
+        if not posterior.headings:
             return Step("Normalise", [Prose("What remains, divided by its total, is the distribution."), *table])
-        if posterior.whole == 1:
+        if posterior.record.is_normalised:
             return Step("The distribution", [*self._lone_cpd(), *table])
-        verb = "Multiply the factors that remain, and divide" if len(posterior.columns) > 1 else "Divide"
+        verb = "Multiply the factors that remain, and divide" if len(posterior.headings) > 1 else "Divide"
         return Step("Normalise", [Prose(f"{verb} each row by the total."), *table])
 
     def _collecting(self, elimination: Elimination) -> list[Step]:
@@ -170,16 +164,13 @@ def _jeffreys_rule(graph: GraphNotation, record: Replaced) -> list[Step]:
     rule, earlier = record.rule, PosteriorSteps(record.earlier)
     repeated = [*factorisation.cuts(earlier.graph), *factorisation.pruning(earlier.graph)]
     steps = [Step(f"{each.title}, before Jeffrey's rule", each.parts) for each in earlier.steps if each not in repeated]
-    formatter = graph.formatter(rule.chances)
-    before = PosteriorTable(graph, [rule.variable], record.weights, formatter)
-    old = [before.chance(row) for row in before.shown]
-    new = [rule.chances[row] for row in before.shown]
-    ratios = [above and divide(above, below) for above, below in zip(new, old, strict=True)]
-    columns = [("old", formatter.column(old)), ("new", formatter.column(new)), ("new/old", formatter.column(ratios))]
+    table = PosteriorTable(graph, [rule.variable], record.table, graph.formatter(rule.chances)).excerpt(
+        Column("old", record.table.chance), Column("new", rule.chances.__getitem__), Column("new/old", record.ratio)
+    )
     how = Prose(
         "The rule sets new probabilities for ",
         graph.names(rule.variable),
         ", and keeps all that is conditional on it. So each value is weighted by its new probability over the old ",
         "one found above. This ratio takes the place of a likelihood.",
     )
-    return [*steps, Step("Jeffrey's rule", [how, before.excerpt(before.shown, columns), *formatter.remark()])]
+    return [*steps, Step("Jeffrey's rule", [how, *table])]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from exactbayes.algebra.scalars import total
 from exactbayes.queries.mutual_information import Entropies
 from exactbayes.queries.results import RankedResult
 from exactbayes.queries.subjects import Subject
@@ -37,12 +36,11 @@ def _definition(first: Math, second: Math) -> tuple[Math, Math]:
 
 def top(explained: ExplainedQuery, *_: object) -> list[Step]:
     assert isinstance(explained.result, RankedResult)
-    rows = explained.result.rows
     how = Prose(
         "The other variables are summed out, and the joint states of these are taken in order of their posterior. ",
         "Impossible states are left out.",
     )
-    held = explained.about(total([number.scalar for number in rows.values()])).number
+    held = explained.about(explained.result.total).number
     together = Equation(n.maths("their total probability"), held)
     return [Step("Rank the explanations", [how, together])]
 

@@ -2,36 +2,25 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from exactbayes.algebra.kernel import Cell, Kernel
-from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import listing
-from exactbayes.inference.derivation.factor_graph import FactorGroup, as_kernel, cell_count
+from exactbayes.inference.derivation.factor_graph import cell_count
 from exactbayes.inference.derivation.stepwise import Eliminated, Elimination
-from exactbayes.inference.factors.factor import Factor, multiply
 from exactbayes.inference.symbolic import Removal
 from exactbayes.model.variable import Variable
 from exactbayes.report.explain import kernel_notation
-from exactbayes.report.explain.abridging import (
-    MOST_LINES,
-    MOST_WORKED_STEPS,
-    some_rows,
-)
+from exactbayes.report.explain.abridging import MOST_LINES, MOST_ROWS, MOST_TERMS, MOST_WORKED_STEPS, some_rows
 from exactbayes.report.explain.factorisation import MASS_BEATS_DENSITY, product, summed_over
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import plural
 from exactbayes.report.explain.number_format import NumberFormat, length
-from exactbayes.report.explain.posterior_table import states_at
+from exactbayes.report.explain.state_tables import Column, state_columns, tabulated
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math, Row
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table, with_gaps
 
-_MOST_STEPS_IN_A_GIVEN_ORDER = 12
 _MOST_NUMBERS_IN_A_CELL = 9
 _LONGEST_SUM = 45
 _LONGEST_HEADING = 24
-_ROWS_KEPT = 6
 _LARGEST_TABLE = 800
 
 
@@ -63,7 +52,7 @@ def _given_order(graph: GraphNotation, elimination: Elimination) -> Step:
                 *names.sentence(scope),
                 ", and summing out ",
                 names(variable),
-                f" leaves {size // variable.finite.size:,}.",
+                f" leaves {cell_count(each for each in scope if each is not variable):,}.",
             ),
         ]
     return Step("The order of elimination", parts)
@@ -75,7 +64,7 @@ def _removals(graph: GraphNotation, elimination: Elimination, formatter: NumberF
         return [Step("Mass beats density", [MASS_BEATS_DENSITY])]
     if stuck and not elimination.is_followed:
         return [_summary(graph, elimination)]
-    is_long = len(done) > (_MOST_STEPS_IN_A_GIVEN_ORDER if elimination.order else MOST_WORKED_STEPS)
+    is_long = len(done) > (MOST_ROWS if elimination.order else MOST_WORKED_STEPS)
     shown = [*done[:2], done[-1]] if is_long else done
     steps = [_step(graph, each, formatter.fresh(), is_first=each is done[0]) for each in shown]
     if is_long:
@@ -103,35 +92,32 @@ def _step(graph: GraphNotation, eliminated: Eliminated, formatter: NumberFormat,
         parts.append(Prose(*how, " The result is a new factor that takes their place."))
     if variable.symbol and removal:
         parts += _rule(graph, variable, removal)
-    axes = [each for each in result.nodes if each.states]
+    axes = eliminated.axes
     if cell_count(axes) > _LARGEST_TABLE:
         parts += [Equation(*sides), Prose(f"Its table has {cell_count(axes):,} rows.")]
     elif axes:
-        parts += [Equation(*sides), _table(graph, eliminated, axes, formatter), *formatter.remark()]
+        parts += [Equation(*sides), *_table(graph, eliminated, formatter)]
     elif result.nodes:
-        shape = kernel_notation.shape(as_kernel(result.parts), graph.names)
+        shape = kernel_notation.shape(eliminated.kernel, graph.names)
         parts.append(Equation(*sides, *(["∝", shape] if shape else [])))
     else:
-        terms = _terms(variable, bucket, [], [0], formatter)
-        value = formatter(_plain(_spread(result.parts, [])[0]))
+        terms = _terms(eliminated, [0], formatter)
+        value = formatter(eliminated.cells()[0])
         parts.append(Equation(*sides, *([formatter.sign, *terms] if terms else []), formatter.sign, value))
     return Step(f"{verb} out {graph.names.text(variable)}", parts)
 
 
-def _table(graph: GraphNotation, eliminated: Eliminated, axes: list[Variable], formatter: NumberFormat) -> Table:
-    variable, bucket, result, _ = eliminated
-    cells = _spread(result.parts, axes)
-    rows = range(len(cells) if len(cells) <= MOST_LINES else _ROWS_KEPT)
-    if len(axes) < len(result.nodes):
-        values = [kernel_notation.written(cells[row], graph.names) or n.ELLIPSIS for row in rows]
-    else:
-        values = formatter.column([_plain(cells[row]) for row in rows])
-    terms = _terms(variable, bucket, axes, rows, formatter)
-    label = graph.label(result)
+def _table(graph: GraphNotation, eliminated: Eliminated, formatter: NumberFormat) -> list[Part]:
+    cells, axes, label = eliminated.cells(), eliminated.axes, graph.label(eliminated.result)
+    rows = range(len(cells) if len(cells) <= MOST_LINES else MOST_TERMS)
+    values = [cells[row] for row in rows]
+    if len(axes) < len(eliminated.result.nodes):
+        values = [kernel_notation.written(each, graph.names) or n.ELLIPSIS for each in values]
     heading = label if length(label) <= _LONGEST_HEADING or not isinstance(label, Row) else label.items[0]
-    columns = {"the sum": terms, heading: values} if terms else {heading: values}
-    lines = ((row, [*states_at(axes, row), *(each[row] for each in columns.values())]) for row in rows)
-    return Table([*map(graph.names, axes), *columns], with_gaps(lines, len(cells)), keys=len(axes))
+    columns = [Column(heading, values.__getitem__)]
+    if terms := _terms(eliminated, rows, formatter):
+        columns.insert(0, Column("the sum", terms.__getitem__))
+    return tabulated(with_gaps(rows, len(cells)), state_columns(axes, graph.names), columns, formatter)
 
 
 def _listing(graph: GraphNotation, done: Sequence[Eliminated], *, is_ordered: bool) -> Step:
@@ -165,36 +151,19 @@ def _rule(graph: GraphNotation, variable: Variable, removal: Removal) -> list[Pa
     return [Prose(*shape, "To remove ", name, f", use {rules}.")]
 
 
-def _terms(
-    variable: Variable,
-    bucket: Sequence[FactorGroup],
-    axes: list[Variable],
-    rows: Sequence[int],
-    formatter: NumberFormat,
-) -> list[Math]:
+def _terms(eliminated: Eliminated, rows: Sequence[int], formatter: NumberFormat) -> list[Math]:
     """For each row, the sum of products with its numbers in it, if that is short."""
-    if not all(node.states for each in bucket for node in each.nodes):
+    if not all(node.states for each in eliminated.bucket for node in each.nodes):
         return []
-    size = variable.finite.size
-    if size * len(bucket) > _MOST_NUMBERS_IN_A_CELL:
+    size = eliminated.variable.finite.size
+    if size * len(eliminated.bucket) > _MOST_NUMBERS_IN_A_CELL:
         return []
-    spread = [_spread(each.folded, [*axes, variable]) for each in bucket]
     own = formatter.fresh()
-    sums = []
-    for row in rows:
-        products = [[_plain(cells[row * size + state]) for cells in spread] for state in range(size)]
-        sums.append(n.plus(*(n.times(*map(own, each)) for each in products if size == 2 or 0 not in each)))
+    sums = [
+        n.plus(*(n.times(*map(own, each)) for each in products if size == 2 or 0 not in each))
+        for products in eliminated.terms(rows)
+    ]
     if max(map(length, sums)) > _LONGEST_SUM:
         return []
     formatter.has_rounded |= own.has_rounded
     return sums
-
-
-def _spread(factors: Sequence[Factor], axes: Sequence[Variable]) -> list[Cell]:
-    """The product of some factors for each joint state of the axes."""
-    ones = Factor.of(axes, np.ones([each.finite.size for each in axes], dtype=object))
-    return list(multiply([ones, *factors]).cells().flat)
-
-
-def _plain(cell: Cell) -> Scalar:
-    return cell.without_markers().scalar() if isinstance(cell, Kernel) else cell

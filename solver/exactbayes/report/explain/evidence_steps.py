@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from exactbayes.algebra.scalars import Scalar, divide
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import holds, targets
+from exactbayes.language.formula.tree import holds
 from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.probabilities import MarginalLikelihood
 from exactbayes.queries.subjects import Subject
@@ -15,7 +14,6 @@ from exactbayes.report.explain.elimination_steps import elimination_steps
 from exactbayes.report.explain.explained_query import ExplainedQuery, how_found
 from exactbayes.report.explain.moment_steps import Means
 from exactbayes.report.explain.names import Names
-from exactbayes.report.explain.number_format import quick_total
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Equation, Part, Prose, Step
 
@@ -57,38 +55,23 @@ def p_value(explained: ExplainedQuery, events: Sequence[Subject]) -> list[Step]:
 
 def odds(explained: ExplainedQuery, event: Subject) -> list[Step]:
     means = Means(explained)
-    derived, chance = means.derived, means.values[0]
+    derived, (chance, contrary) = means.derived, means.record.means
     graph, formatter = derived.graph, derived.formatter.fresh()
     name = graph.names.expression(event.expr) or n.maths(event.name)
     label = n.call("odds", name, given=graph.given)
     against = graph.names.expression(holds(op.NOT, event.expr)) or n.maths("otherwise")
-    if (split := _split(derived, event)) is None:
+    if not isinstance(means.record, Averaged) or (sides := means.record.sides()) is None:
         general = n.over(n.chance(name, given=graph.given), n.minus(1, n.chance(name, given=graph.given)))
         parts = formatter.reckoning(
-            label, general, numbers=n.over(formatter(chance), formatter(1 - chance)), answer=explained.number
+            label, general, numbers=n.over(formatter(chance), formatter(contrary)), answer=explained.number
         )
         return [*means.steps(event, graph.number(chance), is_event=True), Step("The odds", parts)]
-    priors, likelihoods = split
     ratio = n.over(graph.likelihood([name]), graph.likelihood([against]))
     general = n.crossed(n.over(n.chance(name), n.chance(against)), ratio)
-    numbers = n.crossed(n.over(*map(formatter, priors)), n.over(*map(formatter, likelihoods)))
+    numbers = n.crossed(*(n.over(*(formatter(sides.entry(column, row)) for row in (0, 1))) for column in (0, 1)))
     how = Prose("In the odds form of Bayes' theorem, the prior odds are multiplied by the ratio of the likelihoods.")
     parts = formatter.reckoning(label, general, numbers=numbers, answer=explained.number)
     return [*derived.opening, Step("The odds", [how, *parts])]
-
-
-def _split(derived: DerivationSteps, event: Subject) -> tuple[list[Scalar], list[Scalar]] | None:
-    """The priors and the likelihoods of an event and its opposite, if it is about hypotheses that were updated."""
-    found, graph = derived.hypotheses, derived.graph
-    if found is None or graph.asked != found.variables or targets(event.expr) != graph.asked or len(found.columns) < 2:
-        return None
-    values = found.values(event.expr)
-    sides = [[row for row, value in enumerate(values) if (value != 0) == side] for side in (True, False)]
-    priors = [quick_total([found.columns[0].values[row] for row in rows]) for rows in sides]
-    if graph.record.apart or any(each == 0 for each in priors) or any(value not in (0, 1) for value in values):
-        return None
-    joints = [quick_total([found.weights[row] for row in rows]) for rows in sides]
-    return [divide(each, found.columns[0].scale) for each in priors], list(map(divide, joints, priors))
 
 
 def evidence(explained: ExplainedQuery) -> list[Step]:
@@ -104,7 +87,7 @@ def total_steps(record: Totalled, answer: Number) -> list[Step]:
     label = graph.likelihood(graph.cuts)
     if found := derived.hypotheses:
         how = Prose("The evidence is the total of the products: the denominator of Bayes' theorem.")
-        parts = formatter.reckoning(label, numbers=found.products(found.possible, formatter), answer=answer)
+        parts = formatter.reckoning(label, numbers=found.products(found.record.possible, formatter), answer=answer)
         return [*derived.opening, Step("The evidence", [how, *parts])]
     elimination = record.elimination
     assert elimination

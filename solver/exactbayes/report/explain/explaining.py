@@ -7,9 +7,6 @@ from functools import partial
 from typing import Any
 
 from exactbayes.algebra.atoms import Symbol
-from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.scalars import derivative as differentiate
-from exactbayes.algebra.scalars import product, symbols_of
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.arms.arm_record import Combined
 from exactbayes.inference.derivation.recursions import ForwardBackward, KalmanRun, ViterbiRun
@@ -27,6 +24,7 @@ from exactbayes.queries.covariance_matrices import MatrixUpdated
 from exactbayes.queries.evaluation import Answered, Evaluated
 from exactbayes.queries.number import reported_number
 from exactbayes.queries.results import NumberResult, NumbersResult, RankedResult, Result, TruthResult
+from exactbayes.queries.sensitivity import Numerator, QuotientRule
 from exactbayes.queries.textbook_policy import Averaged, Derivation, Posterior, Predicted, Totalled
 from exactbayes.report.explain import (
     arm_steps,
@@ -43,17 +41,16 @@ from exactbayes.report.explain import (
     series_steps,
     structure_steps,
 )
-from exactbayes.report.explain.abridging import (
-    few,
-)
+from exactbayes.report.explain.abridging import few
 from exactbayes.report.explain.derivation_steps import DerivationSteps, PosteriorSteps
 from exactbayes.report.explain.explained_query import ExplainedQuery, NotRecordedError
-from exactbayes.report.explain.kernel_notation import as_fraction
 from exactbayes.report.explain.model_notation import is_short, written
 from exactbayes.report.explain.number_format import formula
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import with_parts
 from exactbayes.report.steps import Code, Equation, Part, Prose, Step
+
+_LONGEST_PART_OF_A_QUOTIENT = 30
 
 
 def steps_of(explained: ExplainedQuery) -> list[Step]:
@@ -177,12 +174,8 @@ def derivative(explained: ExplainedQuery, question: Expr, symbol: Symbol) -> lis
     name = n.name(symbol.name)
     sides = [n.derivative(n.bracketed(formula(value) or n.ELLIPSIS), name)]
     how = Prose("Differentiate the formula with respect to ", name, ".")
-    if isinstance(value, RationalFunction) and symbol in symbols_of(value.denominator):
-        constant, factors = value.factors()
-        above, below = as_fraction([(int(constant.numerator), 1), (int(constant.denominator), -1), *factors])
-        u, v, du, dv = (
-            formula(each, 30) for each in (above, below, differentiate(above, symbol), differentiate(below, symbol))
-        )
+    for record in explained.every(QuotientRule):
+        u, v, du, dv = (formula(each, _LONGEST_PART_OF_A_QUOTIENT) for each in record)
         if u and v and du and dv:
             how = Prose("Differentiate the formula with respect to ", name, ", by the quotient rule.")
             sides.append(n.over(n.minus(n.crossed(du, v), n.crossed(u, dv)), n.power(v, 2)))
@@ -191,13 +184,11 @@ def derivative(explained: ExplainedQuery, question: Expr, symbol: Symbol) -> lis
 
 def threshold(explained: ExplainedQuery, symbol: Symbol, gap: Expr) -> list[Step]:
     assert isinstance(explained.result, NumbersResult)
-    steps, value = _inner_question(explained)
+    steps, _ = _inner_question(explained)
     name, roots = n.name(symbol.name), explained.result.numbers
     parts: list[Part] = [Prose("The two sides of the equation are equal where their difference is 0.")]
-    if isinstance(value, RationalFunction) and (
-        above := formula(product([each for each, power in value.factors()[1] if power > 0]))
-    ):
-        if value.denominator != 1:
+    if explained.has(Numerator) and (above := formula(explained.last(Numerator).product)):
+        if explained.last(Numerator).has_denominator:
             parts.append(Prose("A fraction is 0 where its numerator is, whatever the constant in front:"))
         parts.append(Equation(above, 0))
     count = "no root" if not roots else "one root" if len(roots) == 1 else f"{len(roots)} roots"

@@ -10,9 +10,7 @@ from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.evidence import Draws, Evidence, Intervention, JeffreyEvidence, Observation, SeenText, Weighting
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number, reported_number
-from exactbayes.report.explain.abridging import (
-    few,
-)
+from exactbayes.report.explain.abridging import few
 from exactbayes.report.explain.model_notation import density
 from exactbayes.report.explain.names import Names
 from exactbayes.report.explain.number_format import NumberFormat

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from exactbayes.algebra.scalars import Scalar, as_scalar, is_whole
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, evaluate
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref
 from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number
@@ -122,17 +122,13 @@ def _within(variable: Variable, event: Expr, low: End, high: End) -> tuple[End |
     is_upper = type(left) is Const and type(right) is Ref
     if not is_upper and not (type(left) is Ref and type(right) is Const):
         return None
-    edge = as_scalar(evaluate(left if is_upper else right, {}))
+    [edge] = [as_scalar(each.value) for each in event.operands if type(each) is Const]
     if not variable.is_real:
         if not is_whole(edge):
             return None
         if event.operation is op.LESS:
             edge += 1 if is_upper else -1
-    sides = [
-        (side, end.scalar if isinstance(end, Number) else end)
-        for side, end in ((1, low), (-1, high))
-        if end is not None
-    ]
-    if not all(is_nonnegative(side * (edge - end)) for side, end in sides):
+    least, most = (end.scalar if isinstance(end, Number) else end for end in (low, high))
+    if not ((least is None or is_nonnegative(edge - least)) and (most is None or is_nonnegative(most - edge))):
         return None
     return (constant(edge), high) if is_upper else (low, constant(edge))

@@ -1,6 +1,5 @@
 """Kernels as mathematics, with or without their constant factors."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from exactbayes.algebra.elementary import E
@@ -44,12 +43,6 @@ def shape(kernel: Kernel | None, names: Names) -> Math | None:
     return None if kernel is None else written(without_constants(kernel), names)
 
 
-def as_fraction(factors: Sequence[tuple[Scalar, int]]) -> tuple[Scalar, Scalar]:
-    """The numerator and the denominator of a product of powers."""
-    above = [base**power for base, power in factors if power > 0]
-    return product(above), product([base**-power for base, power in factors if power < 0])
-
-
 def _with_squares(kernel: Kernel) -> Math | None:
     """A kernel with the square completed in each quadratic, so that its centre and its spread can be read off."""
     if len(kernel.terms) != 1:
@@ -75,7 +68,7 @@ def _power_of_a_square(base: Scalar, exponent: Scalar) -> Math | None:
         return None
     # An unknown variance or precision stays outside, as in exp(-τ(n(μ - x̄)² + S)/2).
     outside = [(each, power) for each, power in exponent.factors()[1] if is_random(each) and each.atom]
-    above, below = as_fraction(outside)
+    above, below = (product([base ** abs(power) for base, power in outside if power * side > 0]) for side in (1, -1))
     if (square := _completed(divide(-2 * exponent * below, above))) is None:
         return None
     if outside or square.rest != 0:

@@ -7,9 +7,7 @@ from exactbayes.inference.generating.count_record import CountsSummedOut
 from exactbayes.inference.many_hypotheses import WeighedHypotheses
 from exactbayes.inference.multilevel.node_record import SummedOverNodes
 from exactbayes.queries.results import Result
-from exactbayes.report.explain.abridging import (
-    MOST_CASES,
-)
+from exactbayes.report.explain.abridging import MOST_CASES
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Code, Equation, Part, Prose, Step
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import as_scalar, is_random
-from exactbayes.inference.derivation.density_shapes import level_slope
+from exactbayes.inference.derivation.bayes_updates import DensityUpdate, KernelLikelihood
 from exactbayes.inference.derivation.factor_graph import FactorGraph
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.optimise.maximum import MaximisationMethod
@@ -16,17 +15,13 @@ from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.results import FamilyResult, StatesResult
 from exactbayes.queries.textbook_policy import Likelihood
 from exactbayes.report.explain import factorisation
-from exactbayes.report.explain.abridging import (
-    MOST_CASES,
-    MOST_LINES,
-    few,
-)
+from exactbayes.report.explain.abridging import MOST_CASES, MOST_LINES, few
 from exactbayes.report.explain.conjugate_update import likelihood_step
 from exactbayes.report.explain.explained_query import ExplainedQuery, how_found
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.integral_steps import family_fact
 from exactbayes.report.explain.number_format import NumberFormat, formula
-from exactbayes.report.explain.posterior_table import Column, PosteriorTable
+from exactbayes.report.explain.state_tables import Column, PosteriorTable
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math, separated
 from exactbayes.report.steps import Equation, Part, Prose, Step, assigned
@@ -59,7 +54,7 @@ def mode(explained: ExplainedQuery, *_: object) -> list[Step]:
     if len(variables) == 1 and peak and isinstance(derived.recognised, FamilyResult) and _is_inside(variables, peak):
         found = family_fact(derived.recognised, "mode", "mode", peak[0])
     elif update and not derived.derivation.rest and set(update.variables) == set(variables):
-        found = _slopes(graph, variables, update.kernel, peak, graph.chance(variables, graph.given))
+        found = _slopes(graph, variables, update, peak, graph.chance(variables, graph.given))
     ending = (
         []
         if found and len(variables) == 1 and isinstance(derived.recognised, FamilyResult)
@@ -87,23 +82,16 @@ def normal_approximation(explained: ExplainedQuery, *_: object) -> list[Step]:
 
 
 def mle(explained: ExplainedQuery, *_: object) -> list[Step]:
-    record, cells, likelihood = explained.last(Likelihood)
+    record, table, likelihood = explained.last(Likelihood)
     graph, variables = GraphNotation(record), record.asked
     label = graph.likelihood([few(list(map(graph.names, variables)))], [each for each in graph.factors if each.is_data])
     how = _what_is_maximised(graph, explained.last(Estimated))
     peak, joint = _joint_peak(explained, graph, variables)
     ending = [*joint, *_conclusion(explained, "So the estimate is " if joint else "The likelihood is highest at ")]
-    if cells is not None:
-        posterior = PosteriorTable(graph, graph.wanted, cells, graph.formatter(cells), [Column(label, cells)])
-        table = posterior.excerpt(
-            posterior.shown, [(label, posterior.formatter.column([cells[row] for row in posterior.shown]))]
-        )
-        return [
-            Step(
-                "Maximum likelihood",
-                [how, *factorisation.the_data(graph), table, *posterior.formatter.remark(), *ending],
-            )
-        ]
+    if table:
+        posterior = PosteriorTable(graph, graph.wanted, table, graph.formatter(table.weights))
+        rows = posterior.excerpt(Column(label, table.product))
+        return [Step("Maximum likelihood", [how, *factorisation.the_data(graph), *rows, *ending])]
     if likelihood is None:
         if explained.last(Estimated).is_ratio or not graph.factors:
             opening = [factorisation.factorisation(graph)] if graph.factors else []
@@ -114,7 +102,7 @@ def mle(explained: ExplainedQuery, *_: object) -> list[Step]:
         return [*opening, Step("Maximum likelihood", [how, *ending])]
     return [
         likelihood_step(graph, graph.wanted, graph.factors, likelihood),
-        Step("Maximum likelihood", [how, *_slopes(graph, variables, likelihood.kernel, peak, label), *ending]),
+        Step("Maximum likelihood", [how, *_slopes(graph, variables, likelihood, peak, label), *ending]),
     ]
 
 
@@ -163,16 +151,19 @@ def _is_inside(variables: Sequence[Variable], peak: Sequence[Number]) -> bool:
 
 
 def _slopes(
-    graph: GraphNotation, variables: Sequence[Variable], kernel: Kernel, peak: Sequence[Number], label: Math
+    graph: GraphNotation,
+    variables: Sequence[Variable],
+    record: DensityUpdate | KernelLikelihood,
+    peak: Sequence[Number],
+    label: Math,
 ) -> list[Part]:
     """The equations that say that the logarithm is level, if the maximum is at such a place."""
     if len(peak) != len(variables) or len(peak) > MOST_CASES or not _is_inside(variables, peak):
         return []
     place = {each.symbol: at.scalar for each, at in zip(variables, peak, strict=True) if each.symbol}
     lines: list[Part] = []
-    for variable in variables:
-        assert variable.symbol
-        if (terms := level_slope(kernel, variable.symbol, place)) is None:
+    for variable, terms in zip(variables, record.slopes(place), strict=True):
+        if terms is None:
             return []
         written = [formula(each, 60) for each in terms] if len(terms) <= MOST_CASES else [None]
         slope = n.derivative(n.worded("ln ", label), graph.names(variable))

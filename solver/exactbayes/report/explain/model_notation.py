@@ -10,10 +10,7 @@ from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, walk
 from exactbayes.language.formula.values import TRUTH, Undefined, Value
 from exactbayes.model.cpds import CPD, Categorical, Deterministic, Parametric, Switch
 from exactbayes.model.families import FAMILIES
-from exactbayes.report.explain.abridging import (
-    few,
-    some_terms,
-)
+from exactbayes.report.explain.abridging import few, some_terms
 from exactbayes.report.explain.number_format import formula
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Binding, Letter, Math, binding_of, separated

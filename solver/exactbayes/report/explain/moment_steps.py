@@ -6,16 +6,17 @@ from dataclasses import replace
 
 from exactbayes.algebra.infinity import infinite_sign
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, as_scalar, divide
-from exactbayes.algebra.simplify import simplify
+from exactbayes.algebra.scalars import Scalar, as_scalar
+from exactbayes.inference.derivation.weight_table import WeightTable
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Expr, Ref
+from exactbayes.language.formula.tree import Apply, Ref
 from exactbayes.language.formula.values import Undefined
 from exactbayes.queries.linearity import TermByTerm
 from exactbayes.queries.moments import Correlated
 from exactbayes.queries.number import Number
 from exactbayes.queries.subjects import Subject
 from exactbayes.queries.textbook_policy import Averaged, Predicted
+from exactbayes.report.explain.abridging import MOST_CASES, MOST_TERMS
 from exactbayes.report.explain.derivation_steps import DerivationSteps, PosteriorSteps
 from exactbayes.report.explain.explained_query import ExplainedQuery, NotRecordedError
 from exactbayes.report.explain.factorisation import pruning, summed_over, the_cpds
@@ -24,7 +25,7 @@ from exactbayes.report.explain.integral_steps import from_the_family, integral
 from exactbayes.report.explain.linearity_steps import split_step, sum_step
 from exactbayes.report.explain.model_notation import expectation
 from exactbayes.report.explain.number_format import length
-from exactbayes.report.explain.posterior_table import PosteriorTable
+from exactbayes.report.explain.state_tables import PosteriorTable, weight_columns
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Equation, Part, Prose, Step
@@ -45,7 +46,6 @@ class Means:
         else:
             self.record = explained.last(Averaged)
             self.derived = self.posterior = PosteriorSteps(self.record.posterior)
-        self.values = list(map(simplify, self.record.means))
         self.graph = self.derived.graph
 
     @property
@@ -54,9 +54,9 @@ class Means:
 
     def working(self, place: int, name: Math, answer: Number, *, is_event: bool = False) -> list[Part]:
         if isinstance(self.record, Predicted):
-            return _total_probability(self.derived, self.record.under[place], name, answer, is_event)
+            return _total_probability(self.derived, self.record.tables[place], name, answer, is_event)
         assert self.posterior
-        return _average(self.posterior, name, self.record.formulas[place], answer, is_event)
+        return _average(self.posterior, self.record, place, name, answer, is_event=is_event)
 
     def steps(self, subject: Subject, answer: Number, *, is_event: bool) -> list[Step]:
         """The steps to the first mean, which is that of `subject`."""
@@ -68,7 +68,7 @@ class Means:
         """The steps to every mean."""
         parts: list[Part] = []
         for place, name in enumerate(names):
-            parts += self.working(place, name, self.graph.number(self.values[place]))
+            parts += self.working(place, name, self.graph.number(self.record.means[place]))
         return [*self.before, Step("The moments", list(dict.fromkeys(parts)))]
 
 
@@ -99,7 +99,7 @@ def sd(explained: ExplainedQuery, subject: Subject) -> list[Step]:
         formatter = graph.formatter()
     else:
         means = Means(explained)
-        first, second = means.values
+        first, second = means.record.means
         graph = means.graph
         spread = second - first * first
         formatter = means.derived.formatter.fresh()
@@ -121,7 +121,7 @@ def covariance(explained: ExplainedQuery, left: Subject, right: Subject) -> list
         sides = [label, entry] if len(update.variables) > 1 else [label]
         return [*means.derived.opening, Step("The covariance", [Equation(*sides, explained.number)])]
     both = n.times(*names)
-    mean_left, mean_right, mean_both = means.values
+    mean_left, mean_right, mean_both = means.record.means
     formatter = means.derived.formatter.for_difference(mean_both, explained.number.scalar)
     general = n.minus(expectation(both, graph.given), n.times(*(expectation(each, graph.given) for each in names)))
     numbers = n.minus(formatter(mean_both), n.times(formatter(mean_left), formatter(mean_right)))
@@ -188,7 +188,7 @@ def _variance(means: Means, subject: Subject, answer: Number) -> list[Step]:
     ):
         return [*means.before, Step("The variance", parts)]
     square = n.power(name, 2)
-    first, second = means.values
+    first, second = means.record.means
     formatter = means.derived.formatter.for_difference(second, answer.scalar)
     general = n.minus(expectation(square, graph.given), n.power(expectation(name, graph.given), 2))
     numbers = n.minus(formatter(second), n.power(formatter(first), 2))
@@ -200,7 +200,7 @@ def _name(graph: GraphNotation, subject: Subject) -> Math:
     expr = subject.expr
     if type(expr) is Apply and expr.operation is op.AND:
         parts = [graph.names.expression(each) for each in expr.operands]
-        if all(parts) and len(parts) <= 6:
+        if all(parts) and len(parts) <= MOST_TERMS:
             return n.listed(parts)
     if type(expr) is Apply and expr.operation in (op.LESS, op.AT_MOST) and ">" in subject.name:
         small, large = map(graph.names.expression, expr.operands)
@@ -210,13 +210,15 @@ def _name(graph: GraphNotation, subject: Subject) -> Math:
     return written if written and length(written) <= max(len(subject.name), _LONGEST_NAME) else n.maths(subject.name)
 
 
-def _average(derived: PosteriorSteps, name: Math, expr: Expr, answer: Number, is_event: bool) -> list[Part]:
-    graph = derived.graph
+def _average(
+    derived: PosteriorSteps, record: Averaged, place: int, name: Math, answer: Number, *, is_event: bool
+) -> list[Part]:
+    graph, expr = derived.graph, record.formulas[place]
     label = (n.chance if is_event else expectation)(name, given=graph.given)
     if (posterior := derived.table) is None:
         return from_the_family(derived, expr, "mean", label, answer) or integral(derived, name, expr, label, answer)
-    values, formatter = posterior.values(expr), posterior.formatter.fresh()
-    rows = [row for row in posterior.possible if values[row] != 0 and type(values[row]) is not Undefined]
+    table, values, formatter = posterior.record, record.values(place), posterior.formatter.fresh()
+    rows = [row for row in table.possible if values[row] != 0 and type(values[row]) is not Undefined]
     if not rows and is_event and posterior.variables:
         return [Prose("It holds in no row that is possible."), Equation(label, answer)]
     if not rows or not posterior.variables:
@@ -225,51 +227,40 @@ def _average(derived: PosteriorSteps, name: Math, expr: Expr, answer: Number, is
         return _rows_added(posterior, rows, label, answer)
     general = summed_over(graph, posterior.variables, n.times(name, graph.chance(posterior.variables, graph.given)))
     numbers = posterior.series(
-        rows, lambda row: n.crossed(formatter(as_scalar(values[row])), formatter(posterior.chance(row)))
+        rows, lambda row: n.crossed(formatter(as_scalar(values[row])), formatter(table.chance(row)))
     )
     return formatter.reckoning(label, general, numbers=numbers, answer=answer)
 
 
 def _rows_added(posterior: PosteriorTable, rows: Sequence[int], label: Math, answer: Number) -> list[Part]:
-    formatter = posterior.formatter.fresh()
+    table, formatter = posterior.record, posterior.formatter.fresh()
+    if len(rows) == 1 and len(posterior.headings) < 2:
+        return [Equation(label, answer)]
     how = [Prose(f"Add up the {len(rows):,} possible rows in which it holds.")] if len(rows) > 1 else []
-    if len(posterior.columns) > 1 and posterior.whole != posterior.scale:
-        below = (
-            posterior.products(posterior.possible, formatter)
-            if len(posterior.possible) <= 4
-            else formatter(divide(posterior.whole, posterior.scale))
-        )
+    if len(posterior.headings) > 1 and not table.is_normalised:
+        is_short = len(table.possible) <= MOST_CASES
+        below = posterior.products(table.possible, formatter) if is_short else formatter(table.total)
         numbers = n.over(posterior.products(rows, formatter), below)
     else:
-        numbers = posterior.series(rows, lambda row: formatter(posterior.chance(row)))
-    if len(rows) == 1 and len(posterior.columns) < 2:
-        return [Equation(label, answer)]
+        numbers = posterior.series(rows, lambda row: formatter(table.chance(row)))
     return [*how, *formatter.reckoning(label, numbers=numbers, answer=answer)]
 
 
 def _total_probability(
-    derived: DerivationSteps, under: Sequence[Scalar], name: Math, answer: Number, is_event: bool
+    derived: DerivationSteps, table: WeightTable, name: Math, answer: Number, is_event: bool
 ) -> list[Part]:
     graph, posterior = derived.graph, derived.hypotheses
     assert posterior
     [cause] = posterior.variables
     write = n.chance if is_event else expectation
-    formatter, rows = posterior.formatter.fresh(), posterior.shown
-    terms = [under[row] and posterior.chance(row) and under[row] * posterior.chance(row) for row in rows]
     hypothesis = graph.names(cause)
     weight = graph.chance([cause], graph.seen)
     conditional = write(name, given=[hypothesis, *graph.cuts])
-    *products, whole = formatter.column([*terms, answer.scalar])
-    columns = [
-        (weight, formatter.column([posterior.chance(row) for row in rows])),
-        (conditional, formatter.column([under[row] for row in rows])),
-        ("product", products),
-    ]
+    *factors, product, _ = weight_columns(table, [weight, conditional], "")
     what = "chance" if is_event else "mean"
     return [
         *the_cpds(graph, derived.derivation.rest),
         Prose(f"Find the {what} under each value of ", hypothesis, ", and weight it by the probability of that value."),
-        posterior.excerpt(rows, columns, [1, "", whole]),
-        *formatter.remark(),
+        *posterior.excerpt(*factors, product._replace(total=answer.scalar)),
         Equation(write(name, given=graph.given), n.big("∑", n.times(weight, conditional), hypothesis), answer),
     ]

@@ -15,11 +15,7 @@ from exactbayes.model.families import OWN
 from exactbayes.model.families.family_catalogue import SHARE_OF_REST
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
-from exactbayes.report.explain.abridging import (
-    MOST_CASES,
-    MOST_LINES,
-    few,
-)
+from exactbayes.report.explain.abridging import MOST_CASES, MOST_LINES, few
 from exactbayes.report.explain.model_notation import constant, cpd_formula, density, is_short, written
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import PRIME, Letter, Math, Words, first_of, separated

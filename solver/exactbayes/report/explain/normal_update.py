@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from exactbayes.algebra.scalars import Scalar, divide, product, total
+from flint import fmpq
+
+from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.derivation.bayes_updates import CompletedSquare, DensityUpdate
 from exactbayes.inference.derivation.linear_models import Design, Line, Matrix, NormalSample, Vector
 from exactbayes.model.variable import Variable
@@ -33,19 +35,6 @@ def prediction(graph: GraphNotation, inputs: Sequence[Variable], square: Complet
     [variable] = graph.wanted
     if line is None:
         return _marginal(graph, inputs.index(variable), square, variable)
-    offset, slopes, noise = line
-    places = [place for place, slope in enumerate(slopes) if slope != 0]
-    means = [[slopes[i], square.mean[i]] for i in places]
-    spreads = [
-        [slopes[i] * slopes[j] * (1 if i == j else 2), square.covariance[i][j]]
-        for i in places
-        for j in places
-        if i <= j
-    ]
-    if offset != 0:
-        means.insert(0, [offset])
-    if noise != 0:
-        spreads.append([noise])
     parts: list[Part] = [
         *filter(None, [graph.names.cpd(variable)]),
         Prose(
@@ -53,16 +42,15 @@ def prediction(graph: GraphNotation, inputs: Sequence[Variable], square: Complet
             " is linear in ",
             *graph.names.sentence(inputs),
             ", so it is Normal too. Its mean is the same function of the posterior mean. Its variance is what the ",
-            "posterior passes on." if noise == 0 else "posterior passes on, plus that of its own noise.",
+            "posterior passes on." if line.noise == 0 else "posterior passes on, plus that of its own noise.",
         ),
     ]
-    for word, terms in (("mean", means), ("variance", spreads)):
+    for word, (terms, value) in zip(("mean", "variance"), square.moments_of(line), strict=True):
         formatter = graph.in_decimals()
         numbers = n.plus(
             *(n.times(*(formatter(each) for each in (term[1:] if term[:-1] == [1] else term))) for term in terms)
         )
-        answer = graph.number(total(list(map(product, terms))))
-        parts += formatter.reckoning(graph.names.word(word), numbers=numbers, answer=answer)
+        parts += formatter.reckoning(graph.names.word(word), numbers=numbers, answer=graph.number(value))
     return Step(f"The distribution of {variable.name}", parts)
 
 
@@ -81,10 +69,10 @@ def _parameter(graph: GraphNotation, word: str, formula: Math, value: Scalar) ->
 
 
 def _square(graph: GraphNotation, variable: Variable, square: CompletedSquare) -> Step:
-    before, seen, [mean], [[variance]] = square
+    *exponents, [mean], [[variance]] = square
     x = graph.names(variable)
     a, b = map(graph.names.unused, "AB")
-    precisions, shifts = (before.precision[0][0], seen.precision[0][0]), (before.shift[0], seen.shift[0])
+    precisions, shifts = [each.precision[0][0] for each in exponents], [each.shift[0] for each in exponents]
     opened = n.minus(n.times(a, n.power(x, 2)), n.times(2, b, x))
     closed = n.times(n.over(a, 2), n.power(n.minus(x, n.over(b, a)), 2))
     parts: list[Part] = [
@@ -98,10 +86,10 @@ def _square(graph: GraphNotation, variable: Variable, square: CompletedSquare) -
         ),
         Prose("The prior and the data each give one part of the precision ", a, ", and one part of ", b, ":"),
     ]
-    for letter, terms in ((a, precisions), (b, shifts)):
+    for letter, (*terms, whole) in ((a, precisions), (b, shifts)):
         formatter = graph.in_decimals()
         numbers = n.plus(*map(formatter, terms))
-        parts += formatter.reckoning(letter, numbers=numbers, answer=graph.number(total(terms)))
+        parts += formatter.reckoning(letter, numbers=numbers, answer=graph.number(whole))
     parts += [
         Prose("This is the shape of a Normal density, with"),
         _parameter(graph, "mean", n.over(b, a), mean),
@@ -113,7 +101,7 @@ def _square(graph: GraphNotation, variable: Variable, square: CompletedSquare) -
 def _matrices(
     graph: GraphNotation, variables: Sequence[Variable], square: CompletedSquare, design: Design | None
 ) -> Step:
-    before, seen = square.before, square.seen
+    exponents = square.before, square.seen, square.after
     w, shift, mean, precision, spread = map(graph.names.unused, "whmΛΣ")
     centred = n.minus(w, mean)
     half = n.over(1, 2)
@@ -136,11 +124,11 @@ def _matrices(
         theirs = [n.over(n.times(_transposed(x), each), variance) for each in (x, y)]
         noisy = n.related(variance, "=" if formatter.exact(design.noise) else "≈", formatter(design.noise))
         parts += _design_matrices(graph, design, noisy, formatter)
-    precisions, shifts = [before.precision, seen.precision], [_column(before.shift), _column(seen.shift)]
+    precisions, shifts = [each.precision for each in exponents], [_column(each.shift) for each in exponents]
     parts += [
         Prose("The prior and the data each give one part of the precision matrix ", precision, " and of ", shift, ":"),
-        _matrix_equation(graph, precision, n.plus(own[0], theirs[0]), terms=precisions, value=_sum(*precisions)),
-        _matrix_equation(graph, shift, n.plus(own[1], theirs[1]), terms=shifts, value=_sum(*shifts)),
+        _matrix_equation(graph, precision, n.plus(own[0], theirs[0]), terms=precisions[:2], value=precisions[2]),
+        _matrix_equation(graph, shift, n.plus(own[1], theirs[1]), terms=shifts[:2], value=shifts[2]),
         Prose("So the posterior is a multivariate Normal, with this covariance and mean:"),
         _matrix_equation(graph, spread, n.power(precision, -1), value=square.covariance),
         _matrix_equation(graph, mean, n.times(spread, shift), value=_column(square.mean)),
@@ -163,7 +151,7 @@ def _design_matrices(graph: GraphNotation, design: Design, noise: Math, formatte
 
 def sample_summary(graph: GraphNotation, sample: NormalSample) -> list[Part]:
     """The sufficient statistics of Normal data, and why they are all that the likelihood needs."""
-    name, size, mean, deviations = sample
+    name, size, mean, variance = sample
     count, spread, centre = map(graph.names.unused, ("n", "s", "c"))
     bar, i = graph.names.unused(f"{name}bar" if len(name) == 1 else "xbar"), graph.names.unused("i")
     squares = n.big("∑", n.power(n.minus(n.subscript(n.name(name), i), centre), 2), i)
@@ -172,7 +160,7 @@ def sample_summary(graph: GraphNotation, sample: NormalSample) -> list[Part]:
         Prose("Normal data matter only through three statistics:"),
         Equation(n.worded("number ", count), size),
         Equation(n.worded("mean ", bar), graph.number(mean)),
-        Equation(n.worded("sample variance ", n.power(spread, 2)), graph.number(divide(deviations, size - 1))),
+        Equation(n.worded("sample variance ", n.power(spread, 2)), graph.number(variance)),
         Prose("That is because ", n.related(squares, "=", split), " for any centre ", centre, ". So"),
     ]
 
@@ -212,7 +200,7 @@ def regression_likelihood(graph: GraphNotation, label: Math, design: Design) -> 
     squares = n.times(_transposed(residuals), residuals)
     gram, moments, length = (n.times(_transposed(a), b) for a, b in ((x, x), (x, y), (y, y)))
     opened = n.plus(length, n.negated(n.times(2, _transposed(w), moments)), n.times(_transposed(w), gram, w))
-    scale = n.power(design.noise, divide(-len(design.rows), 2))
+    scale = n.power(design.noise, fmpq(-len(design.rows), 2))
     return [
         Prose("Gather the coefficients in ", n.related(w, "=", [*map(graph.names, design.coefficients)]), "."),
         *_design_matrices(graph, design, n.maths(design.noise), graph.in_decimals()),
@@ -268,7 +256,3 @@ def _matrix_equation(graph: GraphNotation, *sides: Math, terms: Sequence[Matrix]
 
 def _column(vector: Vector) -> Matrix:
     return [[each] for each in vector]
-
-
-def _sum(left: Matrix, right: Matrix) -> Matrix:
-    return [[a + b for a, b in zip(*rows, strict=True)] for rows in zip(left, right, strict=True)]

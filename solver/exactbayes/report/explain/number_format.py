@@ -6,12 +6,11 @@ from itertools import islice
 from math import inf
 from typing import Any
 
-from flint import arb
-
-from exactbayes.algebra.approximate import Approximate, has_value, is_exact
+from exactbayes.algebra.approximate import has_value, is_exact
 from exactbayes.algebra.kernel import Cell
 from exactbayes.algebra.rationals import RATIONAL, bit_size, fraction_text, terminating_text
-from exactbayes.algebra.scalars import Scalar, divide, enclose, total
+from exactbayes.algebra.scalars import SCALAR, Scalar, divide, enclose
+from exactbayes.inference.derivation.weight_table import FLOAT_BITS
 from exactbayes.queries.number import Number, formula_size
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Digits, Letter, Math, Words, parts_of
@@ -24,10 +23,8 @@ _LONGEST_CONSTANT = 16
 LONGEST_FORMULA = 150
 _LARGEST_FORMULA_SIZE = 60
 _SAMPLED_INPUTS = 200
-_MOST_ADDED_EXACTLY = 2_000
 _MOST_DIGITS = 10
 _MOST_CANCELLED_DIGITS = 20
-_FLOAT_BITS = 53
 
 
 @dataclass
@@ -56,7 +53,7 @@ class NumberFormat:
         """A format with as many more digits as a subtraction will cancel."""
         if large == 0 or difference == 0 or not (has_value(large) and has_value(difference)):
             return self.fresh()
-        lost = float(abs(enclose(divide(large, difference), _FLOAT_BITS)).mid().log_base(10))
+        lost = float(abs(enclose(divide(large, difference), FLOAT_BITS)).mid().log_base(10))
         return NumberFormat(
             self.digits + (min(int(lost), _MOST_CANCELLED_DIGITS) if 0 < lost < inf else 0), self.in_decimals
         )
@@ -64,10 +61,12 @@ class NumberFormat:
     def __call__(self, value: Scalar) -> Math:
         return self.exact(value) or self.rounded(value)
 
-    def column(self, values: Sequence[Scalar]) -> list[Math]:
-        """Numbers that are to be compared: if one has to be rounded, all are decimals."""
-        exact = [self.exact(value) for value in values]
-        return list(filter(None, exact)) if all(exact) else self.decimals(values)
+    def column(self, cells: Sequence[Any]) -> list[Any]:
+        """Numbers that are to be compared: if one has to be rounded, all are decimals. Other cells stay as they are."""
+        numbers = [each for each in cells if isinstance(each, SCALAR)]
+        exact = list(map(self.exact, numbers))
+        written = iter(exact if all(exact) else self.decimals(numbers))
+        return [next(written) if isinstance(each, SCALAR) else each for each in cells]
 
     def decimals(self, values: Sequence[Scalar]) -> list[Math]:
         return [(_as_decimal(each) or self.rounded(each)) if has_value(each) else self(each) for each in values]
@@ -120,16 +119,6 @@ def formula(value: Cell, longest: int = LONGEST_FORMULA) -> Math | None:
 def length(math: Math) -> int:
     """About how many characters a formula has."""
     return len(math.text) if isinstance(math, Digits | Letter | Words) else sum(map(length, parts_of(math))) or 1
-
-
-def quick_total(values: Sequence[Scalar]) -> Scalar:
-    """A sum. That of many fractions is kept as a ball, since only its first digits will be shown."""
-    possible = [each for each in values if each != 0]
-    fractions = [each for each in possible if isinstance(each, RATIONAL)]
-    is_long = len(fractions) == len(possible) > _MOST_ADDED_EXACTLY
-    if is_long and any(each.denominator != fractions[0].denominator for each in fractions):
-        return Approximate(lambda _: sum(map(arb, fractions), arb(0)))
-    return total(possible)
 
 
 def _as_decimal(value: Scalar) -> Math | None:

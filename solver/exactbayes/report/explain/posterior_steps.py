@@ -1,33 +1,29 @@
 """The steps of whole posteriors, and of the quantiles, intervals and entropy that are read from them."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any
 
 from flint import fmpq
 
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, as_rational, as_scalar, divide
-from exactbayes.language.formula.tree import evaluate
-from exactbayes.model.cpds import Gate
+from exactbayes.algebra.scalars import Scalar, as_rational
+from exactbayes.inference.derivation.gate_tables import GateTable
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number
+from exactbayes.queries.posteriors import Level
 from exactbayes.queries.results import DensityResult, FamilyResult, IntervalResult
 from exactbayes.queries.subjects import Subject
-from exactbayes.report.explain.abridging import (
-    MOST_ROWS,
-)
+from exactbayes.report.explain.abridging import MOST_ROWS
 from exactbayes.report.explain.conjugate_update import recognition
 from exactbayes.report.explain.derivation_steps import PosteriorSteps
 from exactbayes.report.explain.explained_query import ExplainedQuery, how_found
 from exactbayes.report.explain.gate_steps import gate_step
 from exactbayes.report.explain.integral_steps import between, ends, integrand
 from exactbayes.report.explain.names import Names
-from exactbayes.report.explain.number_format import quick_total
-from exactbayes.report.explain.posterior_table import PosteriorTable
+from exactbayes.report.explain.state_tables import Column, PosteriorTable, state_columns, tabulated
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
-from exactbayes.report.steps import Equation, Part, Prose, Step, Table, with_gaps
+from exactbayes.report.steps import Equation, Part, Prose, Step, with_gaps
 
 _SOLVED = "the equation was solved numerically"
 
@@ -42,8 +38,8 @@ def whole_posterior(explained: ExplainedQuery, *_: object) -> list[Step]:
 def cpt(explained: ExplainedQuery, variable: Variable) -> list[Step]:
     names = Names(explained.conditioned.model, variable.own_parts)
     digits = explained.conditioned.settings.digits
-    if isinstance(variable.cpd, Gate):
-        return [gate_step(variable, variable.cpd, {}, names, digits)]
+    if explained.has(GateTable):
+        return [gate_step(explained.last(GateTable), names, digits)]
     parents, cpd = variable.named_parents, names.cpd(variable)
     rows = [" for each combination of values of ", *names.sentence(parents)] if parents else []
     how = Prose("Work out the law of " if cpd else "The model gives the probabilities of ", names(variable), *rows, ".")
@@ -55,14 +51,14 @@ def median(explained: ExplainedQuery, subject: Subject) -> list[Step]:
 
 
 def quantile(explained: ExplainedQuery, subject: Subject, level: Subject) -> list[Step]:
-    return _quantiles(explained, "The quantile", [as_scalar(evaluate(level.expr, {}))], [explained.number], [])
+    return _quantiles(explained, "The quantile", [explained.last(Level).value], [explained.number], [])
 
 
 def interval(explained: ExplainedQuery, subject: Subject, mass: Subject) -> list[Step]:
     assert isinstance(explained.result, IntervalResult)
-    tail = divide(1 - as_scalar(evaluate(mass.expr, {})), 2)
-    how = Prose(f"An equal-tailed {mass.name} interval leaves ", _level(tail), " of the probability on each side.")
-    return _quantiles(explained, "The interval", [tail, 1 - tail], [explained.result.low, explained.result.high], [how])
+    levels = explained.last(Level).of_equal_tails
+    how = Prose(f"An equal-tailed {mass.name} interval leaves ", _level(levels[0]), " of the probability on each side.")
+    return _quantiles(explained, "The interval", levels, [explained.result.low, explained.result.high], [how])
 
 
 def hdi(explained: ExplainedQuery, subject: Subject, mass: Subject) -> list[Step]:
@@ -72,7 +68,7 @@ def hdi(explained: ExplainedQuery, subject: Subject, mass: Subject) -> list[Step
     [variable] = derived.graph.asked
     graph, posterior = derived.graph, derived.table
     a, b = map(graph.names.unused, "ab")
-    level = _level(as_scalar(evaluate(mass.expr, {})))
+    level = _level(explained.last(Level).value)
     held = n.chance(n.related(a, "≤", graph.names(variable), "≤", b), given=graph.given)
     parts: list[Part] = [
         Prose(
@@ -81,10 +77,10 @@ def hdi(explained: ExplainedQuery, subject: Subject, mass: Subject) -> list[Step
     ]
     if posterior and posterior.variables and low.is_rational and high.is_rational:
         start, stop = as_rational(low.scalar), as_rational(high.scalar)
-        rows = zip(variable.finite.values, posterior.weights, strict=True)
-        inside = [weight for value, weight in rows if isinstance(value, RATIONAL) and start <= value <= stop]
+        values = enumerate(variable.finite.values)
+        inside = [row for row, value in values if isinstance(value, RATIONAL) and start <= value <= stop]
         formatter = posterior.formatter.fresh()
-        found = formatter(divide(quick_total(inside), posterior.whole))
+        found = formatter(posterior.record.chance_of(inside))
         parts.append(Equation(held, formatter.sign, found, "≥", level))
     elif variable.is_real:
         parts += [
@@ -110,7 +106,8 @@ def entropy(explained: ExplainedQuery, subjects: Sequence[Subject]) -> list[Step
         general = between(graph, variables[0], term(chance), *ends(variables[0], derived.recognised))
     else:
         general = n.big("∑", term(chance), subject)
-        numbers = n.negated(posterior.series(posterior.possible, lambda row: term(formatter(posterior.chance(row)))))
+        table = posterior.record
+        numbers = n.negated(posterior.series(table.possible, lambda row: term(formatter(table.chance(row)))))
     label = n.call("entropy", subject, given=graph.given)
     parts = formatter.reckoning(label, n.negated(general), numbers=numbers, answer=explained.number)
     return [*derived.steps, Step("The entropy, in bits", parts)]
@@ -128,7 +125,7 @@ def _quantiles(
     else:
         until = ", and stop where the total first reaches the level."
         parts = [Prose("Add up the probabilities from the lowest value of ", name, until)]
-        if posterior and posterior.variables and posterior.sizes and all(each.is_rational for each in found):
+        if posterior and posterior.variables and posterior.record.sizes and all(each.is_rational for each in found):
             parts += _cumulative(posterior, variable, [each.scalar for each in found])
         parts += [
             Prose("The total reaches ", _level(level), " at ", n.related(name, "=", number), ".")
@@ -162,25 +159,17 @@ def _last(number: Number) -> list[Any]:
 
 def _cumulative(posterior: PosteriorTable, variable: Variable, found: Sequence[Scalar]) -> list[Part]:
     """The running total on both sides of each quantile."""
-    values = variable.finite.values
-    if not all(isinstance(values[row], RATIONAL) for row in posterior.possible):
+    table, values = posterior.record, variable.finite.values
+    if not all(isinstance(values[row], RATIONAL) for row in table.possible):
         return []
-    order = sorted(posterior.possible, key=lambda row: as_rational(values[row]))
+    order = sorted(table.possible, key=lambda row: as_rational(values[row]))
     hits = [place for place, row in enumerate(order) if values[row] in found]
     near = sorted({at for place in hits for at in (place - 1, place, place + 1) if 0 <= at < len(order)})
     places = range(len(order)) if len(order) <= MOST_ROWS else near
-    stretches = (
-        quick_total([posterior.weights[row] for row in order[start + 1 : stop + 1]])
-        for start, stop in zip([-1, *places], places, strict=False)
-    )
-    formatter, name = posterior.formatter.fresh(), posterior.graph.names(variable)
-    totals = formatter.column([divide(each, posterior.whole) for each in accumulate(stretches)])
-    chances = formatter.column([posterior.chance(order[place]) for place in places])
-    rows = (
-        (place, [*posterior.states(order[place]), *cells])
-        for place, *cells in zip(places, chances, totals, strict=True)
-    )
-    return [Table([name, "probability", "running total"], with_gaps(rows, len(order)), keys=1), *formatter.remark()]
+    totals = dict(zip(places, table.running_totals(order, places), strict=True))
+    keys = state_columns([variable], posterior.graph.names, order.__getitem__)
+    columns = [Column("probability", lambda at: table.chance(order[at])), Column("running total", totals.__getitem__)]
+    return tabulated(with_gaps(places, len(order)), keys, columns, posterior.formatter.fresh())
 
 
 def _level(level: Scalar) -> Math:

@@ -61,18 +61,16 @@ def joint_density_steps(joint: JointDensity) -> list[Step]:
 
 
 def matrix_update_steps(record: MatrixUpdated) -> list[Step]:
-    prior = record.prior
-    pairs = zip(record.scale, prior.scale, strict=True)
-    scatter = tuple(tuple(new - old for new, old in zip(*rows, strict=True)) for rows in pairs)
+    prior, deviations, scatter, df, scale = record
     how = Prose(
         "The inverse Wishart is conjugate to a Normal's covariance. Each independent deviation from the mean adds 1 ",
         "to the degrees of freedom, and its outer product with itself to the scale.",
     )
-    counts = n.plus(constant(prior.df), constant(record.df - prior.df))
+    counts = n.plus(constant(prior.df), constant(deviations))
     parts: list[Part] = [
         how,
-        Equation(n.worded("df"), counts, constant(record.df)),
-        Equation(n.worded("scale"), n.plus(_matrix(prior.scale), _matrix(scatter)), _matrix(record.scale)),
+        Equation(n.worded("df"), counts, constant(df)),
+        Equation(n.worded("scale"), n.plus(_matrix(prior.scale), _matrix(scatter)), _matrix(scale)),
     ]
     return [Step("The conjugate update", parts)]
 

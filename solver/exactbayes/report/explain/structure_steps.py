@@ -6,14 +6,8 @@ from exactbayes.errors import listing
 from exactbayes.language.formula.tree import Target
 from exactbayes.model.variable import Variable
 from exactbayes.queries.results import NamesResult, TableResult, TruthResult
-from exactbayes.queries.separation_reasons import why_connected, why_separated
 from exactbayes.queries.structure import FreeNumbers, Situation
-from exactbayes.report.explain.abridging import (
-    MOST_LINES,
-    ROWS_IN_FULL,
-    some_rows,
-    some_terms,
-)
+from exactbayes.report.explain.abridging import MOST_LINES, ROWS_IN_FULL, some_rows, some_terms
 from exactbayes.report.explain.explained_query import ExplainedQuery
 from exactbayes.report.explain.names import Names
 from exactbayes.report.notation import builders as n
@@ -34,15 +28,9 @@ def d_separated(explained: ExplainedQuery, starts: Sequence[Variable], ends: Seq
 
 def separator(explained: ExplainedQuery, starts: Sequence[Variable], ends: Sequence[Variable]) -> list[Step]:
     assert isinstance(explained.result, NamesResult)
-    situation, found = explained.last(Situation), explained.result.value
-    graph = situation.graph
-    given = [*situation.given, *(explained.conditioned.model.variables[name] for name in found or ())]
+    found, why = explained.result.value, explained.last(TruthResult).reasons
     if found is None:
-        path = graph.open_path(starts, set(ends), given)
-        reasons = [
-            *(why_connected(graph, path, given) if path else ()),
-            "No choice of other variables blocks every path.",
-        ]
+        reasons = [*why, "No choice of other variables blocks every path."]
     else:
         opening = (
             f"Suppose that {listing(found)} {'is' if len(found) == 1 else 'are'} given."
@@ -50,7 +38,7 @@ def separator(explained: ExplainedQuery, starts: Sequence[Variable], ends: Seque
             else "Nothing more need be given."
         )
         least = ["Without any one of them, some path would be open."] if len(found) > 1 else []
-        reasons = [opening, *why_separated(graph, starts, ends, given), *least]
+        reasons = [opening, *why, *least]
     return [_rules(explained), Step("Block every path", list(map(Prose, reasons)))]
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import nearest_float
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.derivation.weight_table import floats
 from exactbayes.language.formula.tree import Ref
 from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import Parametric
@@ -59,10 +60,7 @@ def _of_states(picture: Series, posteriors: Sequence[StandIn]) -> Series | None:
     labels = list(dict.fromkeys(label for each in posteriors for label in each.variable.finite.labels))
     if len(labels) > _MOST_LINES:
         return _of_numbers(picture, posteriors)
-    rows = [
-        dict(zip(each.variable.finite.labels, plot_values.floats(each.parameters) or [], strict=True))
-        for each in posteriors
-    ]
+    rows = [dict(zip(each.variable.finite.labels, floats(each.parameters) or [], strict=True)) for each in posteriors]
     shown = ["true"] if posteriors[-1].variable.type == TRUTH and "true" in labels else labels
     lines = {f"{picture.variable} = {label}": [row.get(label, 0.0) for row in rows] for label in shown}
     return replace(picture, lines=lines, is_probability=True)

@@ -214,10 +214,10 @@ def _tabulated(table: results.TableResult, whole: bool, *, in_decimals: bool = F
             decimal = number.decimal or ""
             line.append(n.figures(decimal) if decimal.startswith("0e") else decimal)
         if tallest:
-            line.append(Bar(sizes[position] / tallest))
+            line.append(Bar(sizes[position], tallest))
         return line
 
-    lines = with_gaps(((position, cells(position)) for position in kept), len(rows))
+    lines = [None if position is None else cells(position) for position in with_gaps(kept, len(rows))]
     headings = [table.heading, "decimal"] if has_exact and has_decimals else [table.heading]
     if tallest:
         headings.append("")
