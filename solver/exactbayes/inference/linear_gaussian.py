@@ -1,14 +1,14 @@
 """Linear Gaussian networks, and their factors in canonical form (Koller and Friedman, sections 7.2 and 14.2)."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mat
 
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, evaluate, targets
+from exactbayes.algebra.scalars import as_rational
+from exactbayes.language.formula.linear_forms import linear_form_at
+from exactbayes.language.formula.tree import Expr, evaluate, ref, subtract, targets
 from exactbayes.language.formula.values import Value
 from exactbayes.model.cpds import Deterministic, Parametric
 from exactbayes.model.variable import Variable
@@ -32,7 +32,7 @@ class Residual(NamedTuple):
 
 
 def residual_of(variable: Variable, known: Mapping[Variable, Value]) -> Residual:
-    """A variable less its mean given its parents."""
+    """The mean of a variable given its parents, less the variable."""
     cpd = variable.cpd
     if variable.faults or not variable.is_real:
         raise NotLinearGaussianError
@@ -47,10 +47,10 @@ def residual_of(variable: Variable, known: Mapping[Variable, Value]) -> Residual
         mean, variance = cpd.value, fmpq(0)
     else:
         raise NotLinearGaussianError
-    form: LinearForm = {}
-    _add(Ref(variable, variable.type), fmpq(1), form, known)
-    _add(mean, fmpq(-1), form, known)
-    return Residual({key: value for key, value in form.items() if value}, variance)
+    form = linear_form_at(subtract(mean, ref(variable)), known)
+    if form is None or not all(isinstance(value, RATIONAL) for value in form.values()):
+        raise NotLinearGaussianError
+    return Residual({key: fmpq(as_rational(value)) for key, value in form.items() if value}, variance)
 
 
 def pooled(residuals: Sequence[Residual], most_unknowns: int) -> tuple[list[Residual], Gram]:
@@ -75,28 +75,6 @@ def _constant(formula: Expr, known: Mapping[Variable, Value]) -> fmpq:
     if all(each in known for each in targets(formula)) and isinstance(value := evaluate(formula, known), RATIONAL):
         return fmpq(value + 0)
     raise NotLinearGaussianError
-
-
-def _add(formula: Expr, multiple: fmpq, form: LinearForm, known: Mapping[Variable, Value]) -> None:
-    """Add a multiple of a formula to a linear form."""
-    if type(formula) is Ref and (key := formula.target) not in known:
-        form[key] = form[key] + multiple if key in form else multiple
-        return
-    match formula:
-        case Apply(op.MULTIPLY, [Const(value), other] | [other, Const(value)]) if isinstance(value, RATIONAL):
-            _add(other, multiple * value, form, known)
-        case Apply(op.MULTIPLY, operands):
-            first, *others = sorted(operands, key=lambda each: known.keys() >= set(targets(each)))
-            _add(first, prod((_constant(each, known) for each in others), start=multiple), form, known)
-        case Apply(op.ADD, operands):
-            for operand in operands:
-                _add(operand, multiple, form, known)
-        case Apply(op.NEGATE, [operand]):
-            _add(operand, -multiple, form, known)
-        case Apply(op.DIVIDE, [operand, divisor]) if below := _constant(divisor, known):
-            _add(operand, multiple / below, form, known)
-        case _:
-            form[None] = form.get(None, 0) + multiple * _constant(formula, known)
 
 
 def _is_constant(form: LinearForm) -> bool:

@@ -12,7 +12,8 @@ from exactbayes.inference.engine import may_have_counts
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.variable_elimination import MOMENT, sums_over_states
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ONE, Apply, Const, Expr, Ref, Target, apply, can_fail, rational, targets
+from exactbayes.language.formula.linear_forms import Opener, linear_terms, terms_of
+from exactbayes.language.formula.tree import ONE, Expr, Ref, Target, apply, can_fail, targets
 from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.cpds import Deterministic, Parametric
 from exactbayes.model.state_grid import StateGrid, require_cells
@@ -46,7 +47,7 @@ def _by_a_shortcut(
         return None
     # The total of many stages has far more values than their states do.
     is_staged = any(variable.is_decision for variable in conditioned.mentioned)
-    terms = terms_of(formula, ONE, conditioned.observed if is_staged else None)
+    terms = terms_of(formula, definitions(conditioned.observed) if is_staged else None)
     variables = targets(tuple(terms))
     if (
         len(terms) > _MOST_TERMS_PER_VARIABLE
@@ -94,16 +95,15 @@ def family_moments(conditioned: Conditioned, formula: Expr) -> tuple[list[Expr],
     match formula:
         case Ref(Variable(cpd=Deterministic(value), states=None)):
             formula = value
-    for term in terms_of(formula, ONE):
-        match term:
-            case Apply(op.MULTIPLY, [Const() as slope, Ref(Variable(cpd=Parametric(family, arguments)) as draw)]):
-                if draw.faults or not draw.parents or not (moments := family.mean_and_variance(arguments)):
-                    return None
-                draws.append(draw)
-                means.append(moments[0] if slope == ONE else apply(op.MULTIPLY, slope, moments[0]))
-                variances.append(moments[1] if slope == ONE else apply(op.MULTIPLY, slope, slope, moments[1]))
-            case _:
-                return None
+    for slope, part in linear_terms(formula):
+        if type(part) is not Ref or type(cpd := part.target.cpd) is not Parametric:
+            return None
+        draw = part.target
+        if draw.faults or not draw.parents or not (moments := cpd.family.mean_and_variance(cpd.arguments)):
+            return None
+        draws.append(draw)
+        means.append(moments[0] if slope == ONE else apply(op.MULTIPLY, slope, moments[0]))
+        variances.append(moments[1] if slope == ONE else apply(op.MULTIPLY, slope, slope, moments[1]))
     parents = {parent for draw in draws for parent in draw.parents}
     if len(set(draws)) < len(draws) or not all(each.states for each in parents) or conditioned.intervened:
         return None
@@ -112,32 +112,20 @@ def family_moments(conditioned: Conditioned, formula: Expr) -> tuple[list[Expr],
     return (means, variances) if set(draws).isdisjoint(ancestors([*parents, *conditioned.mentioned])) else None
 
 
-def terms_of(formula: Expr, factor: Expr, known: Container[Variable] | None = None) -> list[Expr]:
-    """The terms of a constant times a formula, with constant factors multiplied in.
+def definitions(known: Container[Variable]) -> Opener:
+    """Opens each number that a formula defines and that is not `known`, at its first mention in a sum."""
+    opened: set[Variable] = set()
 
-    If the `known` variables are given, each other one that a formula defines is opened too, at its first mention.
-    """
-    terms, opened = [], set[Variable]()
-    pending = [(formula, factor)]
-    while pending:
-        formula, factor = pending.pop()
-        match formula:
+    def opener(part: Expr) -> Expr | None:
+        match part:
             case Ref(Variable(cpd=Deterministic(value)) as variable) if (
-                known is not None and variable.type == NUMBER and variable not in known and variable not in opened
+                variable.type == NUMBER and variable not in known and variable not in opened
             ):
                 opened.add(variable)
-                pending.append((value, factor))
-            case Apply(op.ADD, operands):
-                pending += [(operand, factor) for operand in reversed(operands)]
-            case Apply(op.NEGATE, [operand]):
-                pending.append((operand, apply(op.NEGATE, factor)))
-            case Apply(op.DIVIDE, [operand, divisor]) if rational(divisor):
-                pending.append((operand, apply(op.DIVIDE, factor, divisor)))
-            case Apply(op.MULTIPLY, [Const() as constant, operand] | [operand, Const() as constant]):
-                pending.append((operand, apply(op.MULTIPLY, factor, constant)))
-            case _:
-                terms.append(apply(op.MULTIPLY, factor, formula))
-    return terms
+                return value
+        return None
+
+    return opener
 
 
 def _powers_of_sum(conditioned: Conditioned, terms: Sequence[Expr], highest: int) -> list[Scalar]:

@@ -1,6 +1,5 @@
 """Moments and tails of a sum over all the steps of an endless chain, such as the time until absorption."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from exactbayes import limits
@@ -12,7 +11,21 @@ from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ZERO, Apply, Const, Expr, Ref, apply, holds, is_finite, ref, targets
+from exactbayes.language.formula.linear_forms import linear_terms
+from exactbayes.language.formula.tree import (
+    ZERO,
+    Apply,
+    Const,
+    Expr,
+    Ref,
+    apply,
+    evaluate,
+    holds,
+    is_finite,
+    ref,
+    subtract,
+    targets,
+)
 from exactbayes.language.formula.values import BOOLEAN, NUMBER, States, Undefined
 from exactbayes.model.cpds import Coupled, Deterministic
 from exactbayes.model.endless_chain import MIXED, CappedSum, EndlessSum, Growth, SumPower
@@ -120,9 +133,9 @@ class LinearInSum(NamedTuple):
 
 def as_linear_in_sum(subject: Subject) -> LinearInSum | None:
     """None if a subject holds no endless sum, or holds one in another way."""
-    terms = list(_terms(subject.expr, 1))
-    sums = [(scale, term.target) for scale, term in terms if type(term) is Ref and _is_sum(term.target)]
-    rest = [apply(op.MULTIPLY, Const(scale), term) for scale, term in terms if not _holds_sum(term)]
+    terms = list(linear_terms(subject.expr, opener=_definition_with_sum))
+    sums = [(evaluate(scale, {}), term.target) for scale, term in terms if type(term) is Ref and _is_sum(term.target)]
+    rest = [apply(op.MULTIPLY, scale, term) for scale, term in terms if not _holds_sum(term)]
     if len(sums) != 1 or len(rest) != len(terms) - 1 or sums[0][0] == 0:
         return None
     is_bounded = all(each.states for each in targets(tuple(rest)))
@@ -135,7 +148,7 @@ def with_sums_capped(event: Expr, made: dict[CappedSum, Variable]) -> Expr:
         case Apply(op.AND | op.OR | op.NOT as operation, operands):
             return holds(operation, *[with_sums_capped(each, made) for each in operands])
         case Apply(op.EQUAL | op.LESS | op.AT_MOST as relation, [left, right]) if _holds_sum(event):
-            linear = as_linear_in_sum(Subject("", apply(op.ADD, left, apply(op.NEGATE, right))))
+            linear = as_linear_in_sum(Subject("", subtract(left, right)))
             if linear and (cap := linear.cap()):
                 role = CappedSum(linear.role.watch, cap)
                 capped = made.setdefault(role, linear.beside(role, States(range(cap + 1), NUMBER)))
@@ -152,21 +165,9 @@ def _holds_sum(formula: Expr) -> bool:
     return any(map(_is_sum, ancestors(targets(formula))))
 
 
-def _terms(formula: Expr, scale: Scalar) -> Iterator[tuple[Scalar, Expr]]:
-    """The terms of a formula with their constant factors, through the variables that name a part of it."""
-    if type(formula) is Const or not _holds_sum(formula):
-        yield scale, formula
-    elif type(formula) is Ref and isinstance(formula.target.cpd, Deterministic):
-        yield from _terms(formula.target.cpd.value, scale)
-    else:
-        match formula:
-            case Apply(op.ADD, operands):
-                yield from (term for operand in operands for term in _terms(operand, scale))
-            case Apply(op.NEGATE, [operand]):
-                yield from _terms(operand, -scale)
-            case Apply(op.MULTIPLY, [Const(factor), operand] | [operand, Const(factor)]):
-                yield from _terms(operand, scale * as_scalar(factor))
-            case Apply(op.DIVIDE, [operand, Const(divisor)]) if divisor != 0:
-                yield from _terms(operand, divide(scale, as_scalar(divisor)))
-            case _:
-                yield scale, formula
+def _definition_with_sum(part: Expr) -> Expr | None:
+    """The formula of a variable that is defined from an endless sum."""
+    match part:
+        case Ref(Variable(cpd=Deterministic(value))) if _holds_sum(value):
+            return value
+    return None

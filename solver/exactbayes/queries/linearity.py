@@ -13,21 +13,9 @@ from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.derivation.factor_graph import FactorGraph, cell_count
 from exactbayes.inference.engine import may_have_counts
 from exactbayes.inference.records import Record
-from exactbayes.inference.second_moments import terms_of
-from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import (
-    ONE,
-    Apply,
-    Const,
-    Expr,
-    Ref,
-    Target,
-    apply,
-    evaluate,
-    ref,
-    replace,
-    targets,
-)
+from exactbayes.inference.second_moments import definitions
+from exactbayes.language.formula.linear_forms import linear_terms
+from exactbayes.language.formula.tree import ONE, Expr, Ref, Target, evaluate, ref, replace, targets
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.evidence import Observation
 from exactbayes.model.variable import Variable, ancestors
@@ -72,8 +60,8 @@ def term_by_term(conditioned: Conditioned, query: str, subject: Subject) -> Scal
         return None  # Each term would be a pass over the same chain of counts, whose own steps say more.
     moment = _MOMENTS[query]
     known = conditioned.observed
-    terms = terms_of(subject.expr, ONE, known)
-    random = [_split(term) for term in terms if targets(term)]
+    terms = [(as_scalar(evaluate(c, {})), part) for c, part in linear_terms(subject.expr, opener=definitions(known))]
+    random = [(coefficient, part) for coefficient, part in terms if part is not ONE]
     if not 1 < len(random) <= (_MOST_TERMS_UNDER_EVIDENCE if conditioned.evidence else _MOST_TERMS):
         return None
     if moment is moments.variance and not _are_independent(conditioned, [term for _, term in random], known):
@@ -99,7 +87,7 @@ def term_by_term(conditioned: Conditioned, query: str, subject: Subject) -> Scal
         except ExactBayesError:
             return None  # A sum may have a mean that its terms lack.
         addends.append(found)
-    constant = total([as_scalar(evaluate(term, {})) for term in terms if not targets(term)])
+    constant = total([coefficient for coefficient, part in terms if part is ONE])
     if moment is moments.mean:
         value = total([constant, *(each.coefficient * each.moment for each in addends)])
     else:
@@ -107,14 +95,6 @@ def term_by_term(conditioned: Conditioned, query: str, subject: Subject) -> Scal
     graph = FactorGraph(conditioned.unrecorded(), [])
     conditioned.recorder.add(TermByTerm(graph, addends, constant, simplify(value)))
     return sqrt(simplify(value)) if query == "sd" else value
-
-
-def _split(term: Expr) -> tuple[Scalar, Expr]:
-    """A term's constant factor, and the rest of it."""
-    match term:
-        case Apply(op.MULTIPLY, [Const(value), *rest] | [*rest, Const(value)]):
-            return as_scalar(value), rest[0] if len(rest) == 1 else apply(op.MULTIPLY, *rest)
-    return 1, term
 
 
 def _form(term: Expr) -> Hashable:

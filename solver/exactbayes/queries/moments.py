@@ -19,10 +19,11 @@ from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.second_moments import family_moments, mean_powers, terms_of
+from exactbayes.inference.second_moments import family_moments, mean_powers
 from exactbayes.inference.variable_elimination import DivergentMeanError, NoMomentError
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ONE, ZERO, Const, Expr, Ref, apply, can_fail, holds, subtract, targets
+from exactbayes.language.formula.linear_forms import terms_of
+from exactbayes.language.formula.tree import ZERO, Const, Expr, Ref, apply, can_fail, holds, subtract, targets
 from exactbayes.language.formula.values import Undefined
 from exactbayes.model.cpds import Deterministic
 from exactbayes.model.state_grid import StateGrid, as_array
@@ -191,7 +192,7 @@ def _has_finite_square(conditioned: Conditioned, subject: Subject) -> bool:
 
 def _is_finite_range(conditioned: Conditioned, subject: Subject) -> bool:
     """Whether a subject is two terms in the same unknowns, such as `max(x) - min(x)`, each with a finite square."""
-    terms = terms_of(subject.expr, ONE)
+    terms = terms_of(subject.expr)
     if len(terms) != 2 or len(targets(terms[0])) < 2 or targets(terms[0]) != targets(terms[1]):
         return False
     return all(_has_finite_square(conditioned, subject._replace(expr=term)) for term in terms)
@@ -199,7 +200,7 @@ def _is_finite_range(conditioned: Conditioned, subject: Subject) -> bool:
 
 def _by_terms(conditioned: Conditioned, subject: Subject) -> Scalar | None:
     """By linearity, if each term of a sum has a mean and no two are opposite infinities."""
-    terms = [subject._replace(expr=term) for term in terms_of(subject.expr, ONE)]
+    terms = [subject._replace(expr=term) for term in terms_of(subject.expr)]
     with suppress(NoMomentError, LimitError):
         if len(terms) > 1:
             whole = reduce(partial(extended, op.ADD), [_mean(conditioned, term) for term in terms])

@@ -23,10 +23,12 @@ from exactbayes.inference.lowering.constant_propagation import propagate
 from exactbayes.inference.lowering.grid_factors import factor_over
 from exactbayes.inference.policy_elimination import DecisionFunction, Potentials, Strategy
 from exactbayes.inference.records import Record
-from exactbayes.inference.second_moments import terms_of
+from exactbayes.inference.second_moments import definitions
 from exactbayes.inference.symbolic import marginalise
 from exactbayes.inference.symbolic.marginal import holds_kernels
-from exactbayes.language.formula.tree import Const, targets
+from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.linear_forms import terms_of
+from exactbayes.language.formula.tree import Const, apply, targets
 from exactbayes.language.formula.values import NUMBER, Undefined, Value, as_key
 from exactbayes.model.evidence import Draws, Evidence, Intervention, JeffreyEvidence, Observation, Policy
 from exactbayes.model.information_structure import Information
@@ -139,7 +141,7 @@ def _lowered(
     uncut = [each for each in conditioned.evidence if isinstance(each, Draws | JeffreyEvidence)]
     if (is_short and conditioned.recorder.textbook) or any(_upstream(conditioned, e) & set(decisions) for e in uncut):
         return None
-    terms = terms_of(subject.expr, Const(goal.sign), known)
+    terms = terms_of(apply(op.MULTIPLY, Const(goal.sign), subject.expr), definitions(known))
     terms = [conditioned.factory.narrow(each, subject.name, subject.span) for each in terms]
     wanted = [*targets(tuple(terms)), *information.chance_seen]
     lowering = conditioned.unrecorded().lower(wanted, flat=decisions)

@@ -17,10 +17,10 @@ from exactbayes.inference.arms.independence import Arm, arms_of, spelt_out
 from exactbayes.inference.arms.read_once import NotReadOnceError, are_disjoint
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import Request, WeightedSums
-from exactbayes.inference.second_moments import terms_of
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ONE, Apply, Expr, rational, subtract, targets
+from exactbayes.language.formula.linear_forms import terms_of
+from exactbayes.language.formula.tree import Apply, Expr, rational, subtract, targets
 from exactbayes.language.formula.values import NUMBER, TRUTH
 from exactbayes.model.evidence import conjuncts
 from exactbayes.model.variable import Variable
@@ -78,7 +78,7 @@ def _moment(composer: Composer, formula: Expr) -> Reading:
     match formula:
         case Apply(op.MULTIPLY, [left, right]) if left == right:
             formula, order = left, 2
-    terms = terms_of(formula, ONE) if order == 1 else []
+    terms = terms_of(formula) if order == 1 else []
     if len(terms) > 1 and (range_items(formula) or not composer.can_compose(formula)):
         return estimates.added([_moment(composer, term) for term in terms])
     found = composer.censored(formula)

@@ -15,13 +15,13 @@ from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import derivative, nearest_float, symbols_of
 from exactbayes.inference.arms.composition import Composer
 from exactbayes.inference.arms.independence import Arm
-from exactbayes.inference.second_moments import terms_of
 from exactbayes.inference.symbolic.attempt import Attempt
 from exactbayes.inference.symbolic.convolution import MOST_MIXED_STAGES
 from exactbayes.inference.symbolic.polynomials import is_polynomial
 from exactbayes.inference.symbolic.rules import integrate_out
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ONE, Apply, Expr, Ref, targets
+from exactbayes.language.formula.linear_forms import terms_of
+from exactbayes.language.formula.tree import Apply, Expr, Ref, targets
 from exactbayes.runtime import Settings
 
 _MOST_DEGREE_OF_ANY_INTEGRAL = 200_000
@@ -168,7 +168,7 @@ def _summands(composer: Composer, formula: Expr, read: str = "probability") -> i
                     return slope, arm.variable
         return term
 
-    return len({kind(term) for term in terms_of(formula, ONE) if targets(term)})
+    return len({kind(term) for term in terms_of(formula) if targets(term)})
 
 
 def _stays_in_its_family(composer: Composer) -> bool:

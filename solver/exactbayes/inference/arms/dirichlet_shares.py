@@ -12,8 +12,8 @@ from exactbayes.algebra.rationals import Rational, magnitude
 from exactbayes.algebra.scalars import Scalar, total
 from exactbayes.inference.arms.independence import dirichlet_of
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.second_moments import terms_of
 from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.linear_forms import terms_of
 from exactbayes.language.formula.tree import (
     ONE,
     ZERO,
@@ -131,7 +131,7 @@ def _linear(formula: Expr, shares: Sequence[Variable], alpha: Sequence[Scalar]) 
             return part
         if type(part) is Apply and part.operation in _COMPARISONS and part.operands[0].type == NUMBER:
             return holds(part.operation, replaced(subtract(*part.operands)), ZERO)
-        terms = terms_of(part, ONE) if part.type == NUMBER else [part]
+        terms = terms_of(part) if part.type == NUMBER else [part]
         slopes: dict[Variable, Rational] = dict.fromkeys(shares, 0)
         for term in filter(has_shares, terms):
             match term:

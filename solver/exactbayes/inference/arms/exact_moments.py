@@ -12,9 +12,9 @@ from exactbayes.errors import LimitError
 from exactbayes.inference.arms.independence import Arm
 from exactbayes.inference.arms.read_once import NotReadOnceError, are_disjoint
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.second_moments import terms_of
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import ONE, Apply, Expr, apply, signature, targets, walk
+from exactbayes.language.formula.linear_forms import terms_of
+from exactbayes.language.formula.tree import Apply, Expr, apply, signature, targets, walk
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 
@@ -42,7 +42,7 @@ def mean_by_terms(conditioned: Conditioned, formula: Expr, arms: Mapping[Variabl
     match formula:
         case Apply(op.MULTIPLY, [left, right]) if left == right:
             formula, is_square = left, True
-    terms = terms_of(formula, ONE)
+    terms = terms_of(formula)
     if len(terms) < _FEWEST_TERMS_OF_A_LONG_SUM or not are_disjoint(terms):
         return None
     like: dict[Hashable, list[Expr]] = {}

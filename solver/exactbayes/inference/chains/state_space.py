@@ -16,16 +16,17 @@ from exactbayes.inference.chains.hidden_chain import MOST_FLOATS, Boxes, HiddenC
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats, is_smooth
 from exactbayes.inference.multilevel.groups import GROUP_LAWS, conditionals, usual_parameters
 from exactbayes.language.formula import operations as op
+from exactbayes.language.formula.linear_forms import linear_form_of
 from exactbayes.language.formula.tree import (
     ONE,
     ZERO,
     Apply,
     Const,
     Expr,
-    Ref,
     apply,
     ref,
     replace,
+    subtract,
     targets,
     walk,
 )
@@ -106,9 +107,10 @@ class StateSpaceModel(HiddenChain):
         return None
 
     def _linear(self, mean: Expr, variance: Expr) -> tuple[dict[Variable | None, Expr], Expr]:
-        if not set(targets(variance)) <= set(self.unknowns):
+        form = linear_form_of(mean, self.unknowns)
+        if form is None or not set(targets(variance)) <= set(self.unknowns):
             raise UnsuitedError
-        return _coefficients(mean, self.unknowns), variance
+        return form, variance
 
     def _schedule(self, linear: dict[Variable, tuple[dict[Variable | None, Expr], Expr]]) -> None:
         order = in_time_order(sorted(linear, key=lambda each: each.order), self._known)
@@ -123,7 +125,7 @@ class StateSpaceModel(HiddenChain):
             slots = {each: slot for each, slot in slots.items() if last_use.get(each, variable) is not variable}
             offset = form.get(None, ZERO)
             if variable in self._known:
-                offset = apply(op.ADD, offset, apply(op.NEGATE, self._known[variable]))
+                offset = subtract(offset, self._known[variable])
             elif len(slots) == _MOST_SLOTS:
                 raise UnsuitedError
             else:
@@ -308,28 +310,3 @@ def _unknowns(
     found |= {each for each, count in factors.items() if count > 2}
     roots = [each for each in variables if not each.parents and each not in defined]
     return [each for each in roots if each in found or each not in moments]
-
-
-def _coefficients(formula: Expr, unknowns: Sequence[Variable]) -> dict[Variable | None, Expr]:
-    """The coefficient of each state in a linear formula, with the constant under None. They may hold unknowns."""
-
-    def is_constant(part: Expr) -> bool:
-        return all(each in unknowns for each in targets(part))
-
-    match formula:
-        case Ref(variable) if variable not in unknowns:
-            return {variable: ONE}
-        case _ if is_constant(formula):
-            return {None: formula}
-        case Apply(op.ADD, operands):
-            form: dict[Variable | None, Expr] = {}
-            for operand in operands:
-                for key, each in _coefficients(operand, unknowns).items():
-                    form[key] = apply(op.ADD, form[key], each) if key in form else each
-            return form
-        case Apply(op.NEGATE | op.MULTIPLY | op.DIVIDE as operation, operands):
-            place, *others = (place for place, operand in enumerate(operands) if not is_constant(operand))
-            if not others and (operation is not op.DIVIDE or place == 0):
-                inner = _coefficients(operands[place], unknowns)
-                return {key: apply(operation, *operands[:place], x, *operands[place + 1 :]) for key, x in inner.items()}
-    raise UnsuitedError

@@ -252,7 +252,7 @@ def _line(variable: Variable, parent: Variable | None, known: Mapping[Variable, 
     form, variance = residual_of(variable, {each: known[each] for each in variable.parents if each in known})
     if not variance:
         raise NotLinearGaussianError
-    return LinearNormal(-form.get(parent, 0) if parent else 0, -form.get(None, 0), variance)
+    return LinearNormal(form.get(parent, 0) if parent else 0, form.get(None, 0), variance)
 
 
 def _corrected(before: Gaussian, reading: Variable, value: Value, line: LinearNormal) -> Correction:

@@ -11,10 +11,10 @@ from flint import fmpq
 
 from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import SCALAR, Scalar, divide
+from exactbayes.algebra.scalars import SCALAR, Scalar, as_scalar
 from exactbayes.algebra.signs import is_nonnegative
-from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Expr, Ref, evaluate, targets
+from exactbayes.language.formula.linear_forms import linear_form_at
+from exactbayes.language.formula.tree import Expr, evaluate, targets
 from exactbayes.language.formula.values import Value
 from exactbayes.model.cpds import CPD, Deterministic, Parametric, Switch
 from exactbayes.model.variable import Variable
@@ -37,7 +37,6 @@ PGF: TypeAlias = tuple[Compound, ...]
 """A product of compounds."""
 CountLaw: TypeAlias = dict[Variable | None, PGF]
 """The PGF of what each unit of a parent adds, and under None that of what is added anyway."""
-_Linear: TypeAlias = dict[Variable | None, Scalar]
 
 
 def read_law(variable: Variable, values: Mapping[Variable, Value], inlined: Container[Variable]) -> CountLaw:
@@ -98,49 +97,17 @@ def is_number(value: object) -> bool:
     return isinstance(value, RATIONAL) or (isinstance(value, SCALAR) and has_value(value))
 
 
-def _linear(expr: Expr, values: Mapping[Variable, Value]) -> _Linear:
+def _linear(expr: Expr, values: Mapping[Variable, Value]) -> dict[Variable | None, Scalar]:
     """The coefficient of each count in a formula, and under None its constant term."""
-    if _is_known(expr, values):
-        return {None: _number(expr, values)}
-    match expr:
-        case Ref(count):
-            return {count: 1}
-        case Apply(op.ADD, operands):
-            whole: _Linear = {}
-            for operand in operands:
-                for count, coefficient in _linear(operand, values).items():
-                    whole[count] = whole.get(count, 0) + coefficient
-            return whole
-        case Apply(op.IF, [test, then, otherwise]):
-            return _linear(otherwise if _number(test, values) == 0 else then, values)
-        case Apply(op.INDEX, [Apply(op.LIST, items), position, first, _]):
-            return _linear(items[_place(_number(position, values) - _number(first, values), len(items))], values)
-        case Apply(op.NEGATE, [operand]):
-            return _scaled(_linear(operand, values), -1)
-        case Apply(op.DIVIDE, [above, below]) if (divisor := _number(below, values)) != 0:
-            return _scaled(_linear(above, values), divide(1, divisor))
-        case Apply(op.MULTIPLY, operands):
-            unknown, *factors = sorted(operands, key=lambda operand: _is_known(operand, values))
-            whole = _linear(unknown, values)
-            for factor in factors:
-                whole = _scaled(whole, _number(factor, values))
-            return whole
-    raise NotCountableError
-
-
-def _scaled(linear: _Linear, factor: Scalar) -> _Linear:
-    return {count: coefficient * factor for count, coefficient in linear.items()}
-
-
-def _is_known(expr: Expr, values: Mapping[Variable, Value]) -> bool:
-    return all(each in values for each in targets(expr))
+    if (form := linear_form_at(expr, values)) is None or not all(map(is_number, form.values())):
+        raise NotCountableError
+    return {count: as_scalar(coefficient) + 0 for count, coefficient in form.items()}
 
 
 def _number(expr: Expr, values: Mapping[Variable, Value]) -> Scalar:
-    if not _is_known(expr, values) or not is_number(value := evaluate(expr, values)):
+    if not all(each in values for each in targets(expr)) or not is_number(value := evaluate(expr, values)):
         raise NotCountableError
-    number: Scalar = value + 0
-    return number
+    return as_scalar(value) + 0
 
 
 def _chance(expr: Expr, values: Mapping[Variable, Value]) -> Scalar:
