@@ -105,3 +105,10 @@ def test_a_range_with_only_an_upper_end_mirrors_one_with_a_lower_end():
     )
     assert number(falling, "P(m < -0.8)") == pytest.approx(number(rising, "P(m > 0.8)"), rel=1e-5)
     assert number(falling, "quantile(m, 10%)") == pytest.approx(-number(rising, "quantile(m, 90%)"), rel=1e-5)
+
+
+def test_a_prior_that_pulls_the_mode_of_laplace_data_away_from_their_median():
+    data = np.random.default_rng(2).permutation(1000)[:201] / 100
+    prior = {"range": ["-inf", "inf"], "density": "exp(20*m)"}
+    model = problem({"m": prior, "y": "Laplace(m, 1)"}, {"y": data.tolist()})
+    assert float(model.ask("mode(m)").result.ties[0]["m"]) == np.sort(data)[110]

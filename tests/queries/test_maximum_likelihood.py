@@ -11,6 +11,7 @@ CHAIN = {"mu": "Normal(0, 1)", "t": "Normal(mu, 1)", "y": "Normal(t, 1)", "z": "
 SUM = {"a": "Normal(0, 1)", "b": "Normal(0, 1)", "y": "Normal(a + b, 1)"}
 GAP = {"t": "Uniform(0, 0.2) if Bernoulli(1/2) else Uniform(0.5, 1)", "y": "Binomial(10, t)"}
 ENDS = {"mid": "Uniform(0, 10)", "half": "Uniform(0.1, 5)", "y": "Uniform(mid - half, mid + half)"}
+SHARES = {"a": "Beta(1, 1)", "b": "Beta(1, 1)", "y": "Binomial(10, a*b)", "z": "Binomial(4, b)"}
 
 
 def ask(variables, observed, query):
@@ -29,6 +30,8 @@ def ask(variables, observed, query):
         (GAP, {"y": 3}, "t", Fraction(1, 5)),
         (ENDS, {"y": [3, 4, 6]}, "mid", Fraction(9, 2)),
         (CHAIN, {"y": 2}, "t", 2),
+        (CHAIN, {"y": 2, "z": 5}, "y", 2),
+        (SHARES, {"y": 0, "z": 0}, "b", 0),
         # Given t, z is Normal(t/2, variance 3/2).
         (CHAIN, {"y": 2, "z": 5}, "t", Fraction(22, 7)),
         (CHAIN, {"y": 2, "z": 5}, "mu", 4),
@@ -70,3 +73,22 @@ def test_the_steps_say_what_was_maximised_and_what_summed():
     words = " ".join(str(ask(variables, {"y": [5, 7], "k": 1}, "mle(a)").steps).split())
     assert "values of a and r together" in words
     assert "z is summed" in words
+
+
+@pytest.mark.parametrize(
+    ("variables", "observed"),
+    [
+        ({"a": "Uniform(0, 10)", "y": "Normal(max(a, 3), 1)"}, {"y": 1}),
+        ({"a": "Uniform(0, 10)", "y": "Bernoulli(min(a/5, 1))"}, {"y": True}),
+        (SHARES, {"y": 0, "z": 0}),
+        (SHARES | {"b": "Exponential(1)", "y": "Poisson(a*b)", "z": "Cauchy(b, 1)"}, {"y": 0, "z": -2}),
+    ],
+)
+def test_the_end_of_a_level_stretch_is_no_single_estimate(variables, observed):
+    with pytest.raises(eb.NoAnswerError, match="equally high"):
+        ask(variables, observed, "mle(a)")
+
+
+def test_counts_on_a_level_stretch_are_ties():
+    found = ask({"n": "Poisson(3)", "y": "Poisson(max(n, 3))"}, {"y": 0}, "mle(n)").value
+    assert [int(tie["n"]) for tie in found] == [0, 1, 2, 3]

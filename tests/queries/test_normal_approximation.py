@@ -33,7 +33,13 @@ def test_two_unknowns_against_numerical_derivatives():
 
 @pytest.mark.parametrize(
     "law",
-    ["Beta(1, 3)", "Laplace(0, 1)", {"range": ["-inf", "inf"], "density": "exp(-x^4)"}, "Pareto(shape=2, scale=3)"],
+    [
+        "Beta(1, 3)",
+        "Laplace(0, 1)",
+        "Pareto(shape=2, scale=3)",
+        {"range": ["-inf", "inf"], "density": "exp(-x^4)"},
+        {"range": ["-inf", "inf"], "density": "exp(-max(x, -2*x) - x^2)"},
+    ],
 )
 def test_a_mode_that_is_no_smooth_cap_is_refused(law):
     with pytest.raises(eb.NoAnswerError, match="not a smooth cap"):

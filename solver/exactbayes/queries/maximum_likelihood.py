@@ -11,13 +11,13 @@ from typing import NamedTuple
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.kernel import ONE, Cell, Kernel
 from exactbayes.algebra.piecewise import equal
-from exactbayes.algebra.scalars import call_of, divide
+from exactbayes.algebra.scalars import as_scalar, call_of, divide
 from exactbayes.errors import LimitError, NoAnswerError, listing
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.derivation.factor_graph import handle
 from exactbayes.inference.factors.factor import Factor, multiply, sum_out
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
-from exactbayes.inference.lowering.grid_factors import factor_on, factor_over, own_grid
+from exactbayes.inference.lowering.grid_factors import Fixed, factor_on, factor_over, own_grid
 from exactbayes.inference.lowering.joint_factors import joint_weights
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.symbolic import eliminate
@@ -60,7 +60,8 @@ def mle(conditioned: Conditioned, subjects: Sequence[Subject]) -> StatesResult:
         causes = set(ancestors(variables, roots.intervened)) - roots.intervened - set(variables)
         is_ratio = not causes.isdisjoint(ancestors(_seen(conditioned), roots.intervened.union(variables)))
         if is_ratio:
-            lowering, extra = conditioned.lower(variables), [_inverse_prior(conditioned, variables)]
+            lowering = conditioned.lower(variables)
+            extra = [_inverse_prior(conditioned, variables, lowering.fixed)]
         else:
             lowering = conditioned.lower(variables, flat=variables)
             extra = [_support(conditioned, each, variables, lowering) for each in variables]
@@ -133,16 +134,20 @@ def _is_data(evidence: Evidence, estimated: Sequence[Variable]) -> bool:
     return True
 
 
-def _inverse_prior(conditioned: Conditioned, variables: Sequence[Variable]) -> Factor:
+def _inverse_prior(conditioned: Conditioned, variables: Sequence[Variable], fixed: Fixed) -> Factor:
     """One over the prior, by which the posterior becomes P(evidence | variables)."""
     before = conditioned.unrecorded().before_evidence()
     if all(each.states for each in variables):
         return factor_over(variables, [weight and divide(1, weight) for weight in before.weights(variables)])
 
+    seen = {
+        each.symbol: as_scalar(value) for each in variables if each.symbol and (value := fixed.get(each)) is not None
+    }
+
     def inverse(prior: Kernel) -> Kernel:
         if any(divergence_of(term) or term.deltas for term in prior.terms):
             raise _no_likelihood(variables)
-        return prior and prior.without_markers() ** -1
+        return prior and prior.without_markers().substitute(seen) ** -1
 
     reduced = before.lower(variables).reduced(list(map(handle, variables)))
     if (factor := _marginal(reduced, variables, inverse)) is None:

@@ -9,7 +9,7 @@ from exactbayes.algebra.atoms import Assumption, Call, Symbol
 from exactbayes.algebra.elementary import UndefinedError, digamma, log
 from exactbayes.algebra.kernel import Kernel, Power, Term
 from exactbayes.algebra.matrices import Matrix, precision_of, regressions
-from exactbayes.algebra.piecewise import TESTS, floor
+from exactbayes.algebra.piecewise import floor, switch_of
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, as_scalar, call_of, derivative, divide, substitute, symbols_of, total
 from exactbayes.algebra.signs import sign
@@ -115,9 +115,10 @@ def _near(conditioned: Conditioned, factor: Kernel, point: _Point) -> Sequence[P
 def _kinks(value: Scalar) -> Iterator[Scalar]:
     """Formulas that are 0 wherever a scalar may have a corner or a jump."""
     for call in all_atoms(value):
-        if isinstance(call, Call) and call.random and call.function.name in ("abs", "floor", *TESTS):
-            inner = call.arguments[0]
-            yield inner - floor(inner) if call.function.name == "floor" else inner
+        if call.random and (gap := switch_of(call)) is not None:
+            yield gap
+        elif call.random and isinstance(call, Call) and call.function.name == "floor":
+            yield call.arguments[0] - floor(call.arguments[0])
 
 
 def _require_positive(conditioned: Conditioned, value: Scalar) -> None:

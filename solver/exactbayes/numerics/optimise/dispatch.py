@@ -140,7 +140,7 @@ def _in_closed_form(factors: Sequence[Kernel], profile: ProfileMaximum) -> _Sear
         return enclose(limit or UNKNOWN_HEIGHT, bits)
 
     top = None if profile.failure is NoMaximum.UNBOUNDED else Approximate(supremum if profile.failure else height)
-    found = Maximum(factors, {} if profile.failure else profile.point, top, profile.point, profile.failure)
+    found = Maximum(factors, {} if profile.failure else profile.completed({}), top, profile.point, profile.failure)
     return _Search(MaximisationMethod.CLOSED_FORM, [found], profile.assumptions)
 
 
@@ -153,8 +153,7 @@ def _after_profile(factors: Sequence[Kernel], variables: Sequence[Symbol], profi
     def completed(maximum: Maximum) -> Maximum:
         if maximum.failure:
             return maximum._replace(point={})
-        own = {x: substitute(value, maximum.point) for x, value in profile.point.items()}
-        return maximum._replace(factors=factors, point={**maximum.point, **own})
+        return maximum._replace(factors=factors, point=profile.completed(maximum.point))
 
     return _Search(inner.method, list(map(completed, inner.found)), (*profile.assumptions, *inner.assumptions))
 

@@ -5,17 +5,17 @@ of the others, which can be put in, as for a profile likelihood. Doing so for ea
 global maximum and proves it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple
 
-from exactbayes.algebra.approximate import all_atoms
+from exactbayes.algebra.approximate import all_atoms, is_exact
 from exactbayes.algebra.atoms import EVERYWHERE, POSITIVE, Assumption, Range, Symbol
 from exactbayes.algebra.elementary import E, UndefinedError, log
 from exactbayes.algebra.equations import linear_zero, zeros
 from exactbayes.algebra.kernel import Power, Term
-from exactbayes.algebra.piecewise import TESTS
+from exactbayes.algebra.piecewise import TESTS, switch_of
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import (
@@ -41,6 +41,22 @@ _MOST_BASES = 24
 _MOST_LINKING_BASES = 4
 
 
+class _Step(NamedTuple):
+    """A profiled variable: the `slope` of the logarithm in it, its best `place`, and a formula of its `stretch`."""
+
+    symbol: Symbol
+    slope: Scalar
+    place: Scalar
+    stretch: Scalar
+
+    def is_level(self, point: Mapping[Symbol, Scalar]) -> bool:
+        """Whether the variable makes no difference where the others are, as `a` does to `a * b` at b = 0."""
+        others = {x: at for x, at in point.items() if x != self.symbol and is_exact(at)}
+        with suppress(ZeroDivisionError, UndefinedError, LimitError):
+            return bool(substitute(self.slope, others) == 0)
+        return False
+
+
 class ProfileMaximum(NamedTuple):
     """The highest point in some variables, or the reason why there is none, under assumptions on the symbols.
 
@@ -52,6 +68,17 @@ class ProfileMaximum(NamedTuple):
     constraints: list[Scalar]
     assumptions: tuple[Assumption, ...] = ()
     failure: NoMaximum | None = None
+    steps: tuple[_Step, ...] = ()
+
+    def completed(self, others: Mapping[Symbol, Scalar]) -> dict[Symbol, Scalar]:
+        """The whole point, given the other variables. A variable that makes no difference there stays free."""
+        point = {**others, **{x: substitute(at, others) for x, at in self.point.items()}}
+        is_ridge = False
+        for step in reversed(self.steps):
+            is_level = step.is_level(point)
+            if is_ridge := is_ridge or is_level:
+                point[step.symbol] = substitute(step.stretch if is_level else step.place, point)
+        return point
 
 
 class _DeclinedError(Exception):
@@ -83,13 +110,10 @@ def profile_maximum(term: Term, variables: Sequence[Symbol]) -> ProfileMaximum:
     while left and not found.failure:
         for symbol in left:
             with suppress(_DeclinedError, ZeroDivisionError, UndefinedError, LimitError):
-                step = _Profile(symbol, found.powers, found.constraints)
-                point = {x: substitute(value, step.point) for x, value in found.point.items()} | step.point
+                found = _Profile(symbol, found).maximum()
                 break
         else:
             break
-        assumptions = tuple(dict.fromkeys([*found.assumptions, *step.assumptions]))
-        found = ProfileMaximum(point, step.powers, step.constraints, assumptions, step.failure)
         left.remove(symbol)
     return found
 
@@ -103,10 +127,12 @@ def relaxed_maximum(term: Term, variables: Sequence[Symbol]) -> ProfileMaximum |
     if found.failure or len(found.point) < len(variables):
         return None
     point = {x: found.point[other] for x, other in wider.items()}
+    if any(map(is_random, found.completed({}).values())):
+        return None
     margins = [substitute(each, point) for each in term.constraints]
     for x, at in point.items():
         margins += [side * (at - end) for side, end in zip((1, -1), limits_of(x), strict=True) if end is not None]
-    return found._replace(point=point) if all(map(is_nonnegative, margins)) else None
+    return found._replace(point=point, steps=()) if all(map(is_nonnegative, margins)) else None
 
 
 def _widest_range(term: Term, symbol: Symbol) -> Range:
@@ -122,39 +148,45 @@ def _widest_range(term: Term, symbol: Symbol) -> Range:
 
 
 class _Profile:
-    """The maximum over one variable: its `point` or `failure`, and the product and constraints once that is put in.
+    """The maximum over one more variable, of what an `earlier` profile has left.
 
     A constraint is a formula that must not be negative.
     """
 
-    def __init__(self, symbol: Symbol, powers: list[Power], constraints: list[Scalar]) -> None:
-        self.assumptions: list[Assumption] = []
-        self.constraints = [constraint for constraint in constraints if symbol not in symbols_of(constraint)]
-        low, high = _ends(symbol, constraints)
+    def __init__(self, symbol: Symbol, earlier: ProfileMaximum) -> None:
+        self._symbol, self._earlier = symbol, earlier
+        self.assumptions = list(earlier.assumptions)
+        self.constraints = [each for each in earlier.constraints if symbol not in symbols_of(each)]
+
+    def maximum(self) -> ProfileMaximum:
+        symbol, earlier = self._symbol, self._earlier
+        low, high = _ends(symbol, earlier.constraints)
         if low is not None and high is not None:
             self.constraints.append(high - low)
-        if any(sign(constraint) == -1 for constraint in self.constraints) or (slope := score(powers, symbol)) is None:
-            raise _DeclinedError
-        place = self._place(symbol, slope, low, high)
-        self.failure = place if isinstance(place, NoMaximum) else None
-        self.point = {} if isinstance(place, NoMaximum) else {symbol: place}
-        self.powers = [(substitute(b, self.point), substitute(n, self.point)) for b, n in powers]
-        if any(b == 0 and sign(n) == -1 for b, n in self.powers):
-            self.failure = NoMaximum.UNBOUNDED
-
-    def _place(self, symbol: Symbol, slope: Scalar, low: Scalar | None, high: Scalar | None) -> Scalar | NoMaximum:
-        if slope == 0:
+        if any(sign(each) == -1 for each in self.constraints) or not (slope := score(earlier.powers, symbol)):
             raise _DeclinedError
         t, start, step = parametrised((low, high), symbol.name, random=True)
-        rise = self._sign_carrier(substitute(slope, {symbol: start + step * RationalFunction.of(t)}) * step, t)
+        stretch = start + step * RationalFunction.of(t)
+        share = self._best(substitute(slope, {symbol: stretch}) * step, t)
+        assumptions = tuple(dict.fromkeys(self.assumptions))
+        if share is None:
+            return earlier._replace(assumptions=assumptions, failure=NoMaximum.RECEDING)
+        place = {symbol: start + step * share}
+        point = {x: substitute(value, place) for x, value in earlier.point.items()} | place
+        powers = [(substitute(base, place), substitute(n, place)) for base, n in earlier.powers]
+        failure = NoMaximum.UNBOUNDED if any(base == 0 and sign(n) == -1 for base, n in powers) else None
+        steps = (*earlier.steps, _Step(symbol, slope, place[symbol], stretch))
+        return ProfileMaximum(point, powers, self.constraints, assumptions, failure, steps)
+
+    def _best(self, slope: Scalar, t: Symbol) -> Scalar | None:
+        """The t at which the product is highest, or None if it keeps rising toward an infinite end."""
+        rise = self._sign_carrier(slope, t)
         falls = is_nonnegative(-rise)
-        if falls and t.range.low is not None:
-            return start
         if falls or is_nonnegative(rise):
-            return NoMaximum.RECEDING if low is None or high is None else high
-        if symbol.whole:
+            return t.range.low if falls else t.range.high
+        if self._symbol.whole:
             raise _DeclinedError
-        return start + step * self._crossing(rise, t)
+        return self._crossing(rise, t)
 
     def _sign_carrier(self, value: Scalar, t: Symbol) -> Scalar:
         """The factors of a formula that decide its sign."""
@@ -168,6 +200,9 @@ class _Profile:
             if side and not is_random(factor):
                 self._require(side * factor, strict=True)
             if not side and n < 0 and t in factor.symbols:
+                raise _DeclinedError
+            # A factor such as max(t - 1, 0) may be 0 along a stretch, which is then level.
+            if not sign(narrow) and any(t in atom.symbols and switch_of(atom) for atom in all_atoms(factor)):
                 raise _DeclinedError
             kept.append((side or factor) ** (n % 2))
         return product(kept)

@@ -13,8 +13,9 @@ from exactbayes.algebra.atoms import Call, Symbol
 from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.piecewise import absolute
 from exactbayes.algebra.rationals import Rational
-from exactbayes.algebra.scalars import Scalar, is_random, substitute, symbols_of, total
-from exactbayes.algebra.signs import is_positive
+from exactbayes.algebra.scalars import Scalar, substitute, symbols_of, total
+from exactbayes.algebra.signs import is_nonnegative
+from exactbayes.errors import NoAnswerError
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.numerics.evaluators.data_rows import DataRows, LogLikelihood, log_likelihoods_in
 from exactbayes.numerics.evaluators.program import Program
@@ -41,10 +42,14 @@ def estimate_over_data(
     for reach in _REACHES if symbols_of(centre) <= set(keep) else ():
         low, high, distances = _near_the_median(function.rows, centre, reach)
         relaxed = [each.map(partial(_replaced, call, -distances)) if each.variables else each for each in factors]
-        found = estimate_map(relaxed, keep, settings)
+        try:
+            found = estimate_map(relaxed, keep, settings)
+        except NoAnswerError:
+            # The lines may be too gentle to hold a peak that the true distances do.
+            continue
         points = ({x: at for x, at in zip(keep, point, strict=True) if isinstance(x, Symbol)} for point in found.points)
         places = [substitute(centre, point) for point in points]
-        if all(is_random(place) or (is_positive(place - low) and is_positive(high - place)) for place in places):
+        if all(is_nonnegative(place - low) and is_nonnegative(high - place) for place in places):
             return found
     return None
 
