@@ -140,9 +140,7 @@ def _inverse_prior(conditioned: Conditioned, variables: Sequence[Variable], fixe
     if all(each.states for each in variables):
         return factor_over(variables, [weight and divide(1, weight) for weight in before.weights(variables)])
 
-    seen = {
-        each.symbol: as_scalar(value) for each in variables if each.symbol and (value := fixed.get(each)) is not None
-    }
+    seen = {each.symbol: as_scalar(fixed[each]) for each in variables if each.symbol and each in fixed}
 
     def inverse(prior: Kernel) -> Kernel:
         if any(divergence_of(term) or term.deltas for term in prior.terms):

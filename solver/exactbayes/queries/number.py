@@ -6,7 +6,7 @@ from functools import cached_property
 from math import inf
 from typing import Any, Literal
 
-from flint import arb
+from flint import arb, ctx
 
 from exactbayes.algebra.approximate import is_estimated, is_exact
 from exactbayes.algebra.decimals import decimal_text, proved_ball
@@ -23,6 +23,7 @@ from exactbayes.inference.conditioned import Conditioned
 FLOAT_DIGITS = 17
 """Enough to tell any two floats apart."""
 
+_ROUNDING_BITS = 256
 _MOST_MEASURED_TERMS = 60
 _CHARACTERS_PER_TERM = 200
 _MOST_RADICAND_BITS = 8_192
@@ -83,7 +84,9 @@ class Number:
             return infinite_sign(self.scalar) * inf
         if self.is_exact and not self.is_rational:
             return float(proved_ball(self.scalar, FLOAT_DIGITS))
-        return float(self._known if isinstance(self._known, arb) else arb(self._known))
+        # At a float's own precision, Arb would round a fraction toward 0.
+        with ctx.workprec(_ROUNDING_BITS):
+            return float(arb(self._known))
 
     def __repr__(self) -> str:
         return self.exact or f"~{self.decimal}"
