@@ -121,6 +121,27 @@ def test_unseen_cells_of_a_multinomial():
     assert answer(variables, "mean(p[3])", observe={"k": [[None, None, 2], [1, None, 1]]}) == Fraction(4, 13)
 
 
+@pytest.mark.parametrize(
+    ("law", "expected"),
+    [
+        ("Multinomial(2, p) if N > 1 else Multinomial(5, p)", Fraction(3, 4)),
+        ("Multinomial(N/2, p) if N > 1 else Multinomial(3, p)", Fraction(1, 2)),
+        ("Mixture([1/2, 1/2], [Multinomial(N, p), Multinomial(9, p)])", Fraction(17, 12)),
+        ({"given": "N", "table": {"1": "Multinomial(6, p)", "else": "Multinomial(N - 2, p)"}}, Fraction(2, 3)),
+    ],
+)
+def test_multinomials_on_branches_with_different_trials(law, expected):
+    variables = {"N": {"values": [1, 2, 4]}, "k": law}
+    assert answer(variables, "mean(k[3])", constants={"p": [0.5, 0.25, 0.25]}) == expected
+
+
+@pytest.mark.parametrize("chain", ["1 < {} != 3", "2 = {} = 2", "1 != {} in [1, 2]", "1 < {} < 3"])
+def test_a_draw_in_the_middle_of_a_chain_is_one_draw(chain):
+    event = chain.format("DiscreteUniform(1, 3)")
+    assert answer({"X": event}, "P(X)") == Fraction(1, 3)
+    assert answer({"X": f"all({event} for i in [1, 1])"}, "P(X)") == Fraction(1, 9)
+
+
 def test_an_unseen_cell_with_an_unknown_total_is_as_two_binomials():
     prior = {"N": {"values": "5..40"}, "p": "Uniform(0, 1)"}
     cells = prior | {"k": "Multinomial(N, [(1 - p)^2, p*(1 - p), p*(1 - p), p^2])"}

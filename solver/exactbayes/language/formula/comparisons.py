@@ -43,7 +43,6 @@ from exactbayes.language.formula.values import (
 def comparisons(reader: Reader, node: syntax.Infix) -> Expr:
     """A chain such as `a < b <= c`, which holds if each of its links does."""
     if all(operator[0] in "<>" for operator in node.operators):
-        # Each operand is resolved once, since a draw in the middle is one draw.
         pairs = pairwise(_comparable(reader, operand) for operand in node.operands)
         return holds(op.AND, *[_ordered(sign, *pair) for sign, pair in zip(node.operators, pairs, strict=True)])
     tests = []

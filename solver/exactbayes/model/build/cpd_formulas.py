@@ -82,6 +82,7 @@ class CPDResolver(Resolver):
         super().__init__(text, context.names, context.bound)
         self.context = context
         self._draws: dict[Target, str] = {}
+        self._latest: dict[Syntax, tuple[dict[str, Expr], Expr]] = {}
 
     def callables(self) -> Iterable[str]:
         return sorted(DRAWS)
@@ -89,7 +90,11 @@ class CPDResolver(Resolver):
     def call(self, node: Invocation) -> Expr:
         if node.name not in DRAWS:
             return super().call(node)
+        # A call is one draw for each pass of a loop, however often it is read, as the middle of `a < b != c` is.
+        if node in self._latest and self._latest[node][0] is self.bound:
+            return self._latest[node][1]
         draw = self.context.define(self._draw(node), hidden=True)
+        self._latest[node] = self.bound, draw
         if type(draw) is Ref:
             self._draws[draw.target] = self.spelling(node)
         return draw

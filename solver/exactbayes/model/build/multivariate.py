@@ -5,7 +5,7 @@ of regressions, and a draw without replacement takes each item from what is left
 """
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from exactbayes import limits
@@ -30,7 +30,7 @@ from exactbayes.language.formula.tree import (
     subtract,
 )
 from exactbayes.language.formula.values import NUMBER, States, as_list
-from exactbayes.model.build.definition_context import ChainRule, Hide
+from exactbayes.model.build.definition_context import ChainRule, DefinitionContext, Hide
 from exactbayes.model.cpds import Categorical, Check, Checks, Deterministic, Leaf, Parametric, open_checks
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.families.call_arguments import LIST_PARAMETERS, arguments_of
@@ -52,7 +52,7 @@ def multivariate_cpd(resolver: "CPDResolver", node: Invocation) -> ChainRule | D
     if node.name == "Multinomial":
         chances = resolver.expression(rest[0])
         resolver.numbers(rest[0], chances)
-        return _multinomial(resolver.number(first), chances, context.name, context.seen)
+        return _multinomial(resolver.number(first), chances, context)
     numbers = resolver.numbers(first, resolver.expression(first))
     if node.name == "Dirichlet":
         return _dirichlet(numbers, context.name)
@@ -92,24 +92,28 @@ def _dirichlet(alpha: Sequence[Expr], name: str) -> ChainRule:
 _SHARE = op.Operation("share", lambda part, rest: divide(part, rest) if rest != 0 else 0)
 
 
-def _multinomial(trials: Expr, chances: Expr, name: str, seen: Container[str]) -> ChainRule:
-    """The cells that were `seen` come first in the chain, so that the others need not be summed over."""
+def _multinomial(trials: Expr, chances: Expr, context: DefinitionContext) -> ChainRule:
+    """The cells that were seen come first in the chain, so that the others need not be summed over."""
     cells = items_of(chances) or ()
-    order = sorted(range(len(cells)), key=lambda place: f"{name}[{place + 1}]" not in seen)
+    order = sorted(range(len(cells)), key=lambda place: f"{context.name}[{place + 1}]" not in context.seen)
     items = [cells[place] for place in order]
     remaining = [trials]
 
     def element(previous: Sequence[Ref], hide: Hide) -> Leaf:
         place = len(previous)
         if previous:
-            remaining[place:] = [hide(subtract(remaining[place - 1], previous[-1]), previous[0].target.states)]
+            left = subtract(remaining[place - 1], previous[-1])
+            if context.guards:
+                # On another branch the cells are another law's, and may hold more than these trials.
+                left = apply(op.IF, holds(op.AND, *context.guards), left, ZERO)
+            remaining[place:] = [hide(left, previous[0].target.states)]
         if place == len(items) - 1:
             return Deterministic(remaining[place])
         share = apply(_SHARE, items[place], subtract(ONE, _sum(items[:place])))
         return Parametric(FAMILIES["Binomial"], (remaining[place], share))
 
     checks = _checked(
-        name,
+        context.name,
         (_counts_test([trials]), "`n` must be a whole number, 0 or more"),
         (holds(op.IS_SIMPLEX, chances), "`p` must be probabilities that sum to exactly 1"),
     )
