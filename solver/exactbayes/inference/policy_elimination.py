@@ -7,23 +7,18 @@ with its decision, so what is remembered but no longer matters costs nothing.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactbayes import limits
-from exactbayes.algebra.approximate import has_value
-from exactbayes.algebra.infinity import infinite_sign
-from exactbayes.algebra.piecewise import maximum
-from exactbayes.algebra.rationals import RATIONAL
+from exactbayes.algebra.argmax import greatest_of
 from exactbayes.algebra.scalars import Scalar, divide, symbols_of, total
-from exactbayes.algebra.signs import UnresolvedError, is_nonnegative, sign
+from exactbayes.algebra.signs import UnresolvedError
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ExactBayesError, ImpossibleError, InputError, LimitError, listing
 from exactbayes.inference.discrete import contract
-from exactbayes.inference.discrete.max_product import contenders
 from exactbayes.inference.discrete.textbook import bucket_plan
 from exactbayes.inference.factors.factor import Factor, sizes_of
 from exactbayes.inference.lowering.grid_factors import factor_over, ones_over
@@ -221,28 +216,13 @@ class Potentials:
             if (places := np.flatnonzero(possible[row])).size:
                 rivals = list(values[row][places])
                 greatest[row], reached = greatest_of(rivals)
-                if reached is not None:
-                    best[row][places] = reached
+                if reached:
+                    best[row][places[reached]] = True
                 elif any(map(symbols_of, rivals)):
                     self.obstacle = self.obstacle or OpenChoiceError(decision.name)
                 else:
                     self.obstacle = self.obstacle or UnresolvedError("the expected values of the best actions")
         return greatest, best
-
-
-def greatest_of(values: Sequence[Scalar]) -> tuple[Scalar, list[bool] | None]:
-    """The greatest of some values, and whether each is equal to it, if that can be proved."""
-    if all(isinstance(each, RATIONAL) for each in values):
-        top: Scalar = max(cast(Sequence[Any], values))
-        return top, [each == top for each in values]
-    if all(map(has_value, values)) and len(close := contenders(values)) == 1:
-        return values[close[0]], [place in close for place in range(len(values))]
-    rank = max(map(infinite_sign, values))
-    rivals = [each for each in values if infinite_sign(each) == rank]
-    # The greatest is one of the values, so that it is seen to equal itself.
-    top = reduce(lambda kept, other: other if is_nonnegative(other - kept) else kept, rivals)
-    gaps = [sign(simplify(top - each)) if infinite_sign(each) == rank else 1 for each in values]
-    return (top, [gap == 0 for gap in gaps]) if set(gaps) <= {0, 1} else (reduce(maximum, rivals), None)
 
 
 def _taken(factors: list[Factor], variable: Variable) -> list[Factor]:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from exactbayes import limits
+from exactbayes.algebra.argmax import greatest_of
 from exactbayes.algebra.infinity import infinite_sign
 from exactbayes.algebra.piecewise import delta
 from exactbayes.algebra.scalars import Scalar, as_scalar
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ImpossibleError, InputError, LimitError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.policy_elimination import DecisionFunction, OpenChoiceError, Strategy, greatest_of
+from exactbayes.inference.policy_elimination import DecisionFunction, OpenChoiceError, Strategy
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import apply, holds, ref
 from exactbayes.language.formula.values import Value
@@ -128,7 +129,7 @@ def value_of_control(conditioned: Conditioned, variable: Variable, goal: Goal) -
     if not values:
         raise ImpossibleError
     greatest, reached = greatest_of(values)
-    conditioned.recorder.add(Controlled(states, values, reached or [False] * len(values)))
+    conditioned.recorder.add(Controlled(states, values, [place in reached for place in range(len(values))]))
     return _gain(conditioned, uncontrolled, greatest)
 
 

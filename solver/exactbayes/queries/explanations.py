@@ -11,7 +11,7 @@ from exactbayes.algebra.scalars import Scalar, divide, normalised
 from exactbayes.algebra.signs import compared
 from exactbayes.errors import ImpossibleError, InputError, LimitError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.discrete.best_states import most_probable
+from exactbayes.inference.discrete.max_product import most_probable
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.language.formula.tree import evaluate
 from exactbayes.language.formula.values import Value

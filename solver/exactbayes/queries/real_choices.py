@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
+from exactbayes.algebra.argmax import greatest_of
 from exactbayes.algebra.atoms import Assumption, Range, Symbol
 from exactbayes.algebra.elementary import UndefinedError, exp
 from exactbayes.algebra.equations import in_order, lies, range_sides, zeros
@@ -28,7 +29,6 @@ from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ExactBayesError, LimitError, NoAnswerError, UndecidedError, listing
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.factors.factor import Factor
-from exactbayes.inference.policy_elimination import greatest_of
 from exactbayes.language.formula.operations import Operation
 from exactbayes.language.formula.tree import Expr, apply, ref
 from exactbayes.model.evidence import Intervention, Observation
@@ -116,9 +116,9 @@ def _with_jumps(utility: Scalar, symbol: Symbol, peaks: list[Scalar]) -> list[Sc
         inside = {symbol: divide(total(stretch), 2)}
         piece = substitute(utility, {each: substitute(RationalFunction.of(each), inside) for each in tests})
         limits = [simplify(top - substitute(piece, {symbol: x})) for x in stretch]
-        if reached is None or not all(map(is_nonnegative, limits)):
+        if not reached or not all(map(is_nonnegative, limits)):
             raise unproved
-    return list(compress(points, reached or ()))
+    return [points[place] for place in reached]
 
 
 def mean_over_readings(

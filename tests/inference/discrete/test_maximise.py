@@ -11,7 +11,7 @@ from exactbayes.algebra.elementary import exp
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.signs import sign
 from exactbayes.errors import LimitError, NoAnswerError
-from exactbayes.inference.discrete.max_product import maximisers
+from exactbayes.inference.discrete.max_product import maximisers, most_probable
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.runtime import Settings
 from tests.inference.discrete.joints import EXTREME, Axis, cases, enumerated, table_of
@@ -30,6 +30,15 @@ def test_every_tie_is_found(cells, data, arithmetic):
         top = weight if sign(weight - top) > 0 else top
     expected = [states for states, weight in weights.items() if weight != 0 and weight == top]
     assert maximisers(*case, Settings(arithmetic=arithmetic)) == expected
+
+
+@pytest.mark.usefixtures("any_size")
+@given(cases(most_kept=4), st.integers(1, 6))
+def test_the_best_states_are_the_first_of_a_sorted_list(case, most):
+    weights = dict(zip(product(*(range(axis.size) for axis in case.keep)), enumerated(*case), strict=True))
+    expected = sorted(filter(None, weights.values()), reverse=True)[:most]
+    found = dict(most_probable(*case, most, Settings()))
+    assert [weights[states] for states in found] == [ratio * expected[0] for ratio in found.values()] == expected
 
 
 def chain(length, weights):

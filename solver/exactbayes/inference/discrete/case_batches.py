@@ -60,7 +60,7 @@ def contract_cases(
     results = CaseResults(np.zeros((rows, joint.kept_cell_count(keep))), np.zeros(rows, bool), np.ones(rows, bool))
     if joint.impossible:
         return results._replace(impossible=results.unproved, unproved=results.impossible)
-    if any(each.symbolic for each in joint.cell_arrays if not each.rational):
+    if joint.is_symbolic:
         return results
     columns = {joint.numbers[axis]: np.asarray(column) for axis, column in cases.items() if axis in joint.numbers}
     try:

@@ -52,6 +52,15 @@ class Joint:
         self.impossible = False
         self._select()
 
+    @property
+    def is_rational(self) -> bool:
+        return all(each.rational for each in self.cell_arrays)
+
+    @property
+    def is_symbolic(self) -> bool:
+        """Whether some cell is not one definite number."""
+        return any(each.symbolic for each in self.cell_arrays if not each.rational)
+
     def _select(self) -> None:
         pinned, narrowed = self.pinned, self.pinned | self.states
         self.scopes = self.full_scopes.copy()

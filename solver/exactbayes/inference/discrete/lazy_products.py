@@ -1,32 +1,30 @@
-"""Products of positive constants that are compared by their logarithms, and multiplied out only if those are close."""
+"""Products of constants that are compared by their balls, and multiplied out only where those overlap."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from exactbayes.algebra.approximate import has_value
+from flint import arb
+
 from exactbayes.algebra.kernel import Cell
 from exactbayes.algebra.scalars import Scalar, enclose
 from exactbayes.inference.factors.arrays import mapped, values_of
 from exactbayes.inference.factors.cell_array import constant_of
 from exactbayes.inference.factors.join import Operand
-
-_BITS = 53
-_ROUNDING = 2.0**-50
+from exactbayes.inference.factors.rounding import MANTISSA_BITS
 
 
 class LazyProduct:
-    """A number whose logarithm is within `error` of `log`. It is a constant, or the product of two `parts`."""
+    """A number within `ball`. It is a constant, or the product of two `parts`."""
 
-    __slots__ = ("error", "log", "parts", "value")
+    __slots__ = ("ball", "parts", "value")
 
-    def __init__(self, log: float, error: float, parts: tuple["LazyProduct", ...], value: Scalar | None = None) -> None:
-        self.log, self.error, self.parts, self.value = log, error + _ROUNDING * abs(log), parts, value
+    def __init__(self, ball: arb, parts: tuple["LazyProduct", ...], value: Scalar | None = None) -> None:
+        self.ball, self.parts, self.value = ball, parts, value
 
     def __mul__(self, other: "LazyProduct | int") -> "LazyProduct | int":
         """The only plain numbers beside these are 0 and 1."""
         if not isinstance(other, LazyProduct):
             return self if other else 0
-        return LazyProduct(self.log + other.log, self.error + other.error, (self, other))
+        return LazyProduct(self.ball * other.ball, (self, other))
 
     __rmul__ = __mul__
 
@@ -42,21 +40,13 @@ class LazyProduct:
         return self.value
 
 
-def with_lazy_cells(factors: Sequence[Operand]) -> list[Operand] | None:
-    """The same factors, unless some cell is not known to be a positive number or 0."""
-    lazy: dict[int, LazyProduct | int] = {}
-    cells: dict[int, Cell] = {id(cell): cell for each in factors for cell in values_of(each.array).tolist()}
-    for key, cell in cells.items():
-        if (value := constant_of(cell)) == 0:
-            lazy[key] = 0
-        elif has_value(value) and (log := enclose(value, _BITS).log()).is_finite():
-            lazy[key] = LazyProduct(float(log), 2 * float(log.rad()), (), value)
-        else:
-            return None
+def with_lazy_cells(factors: Sequence[Operand]) -> list[Operand]:
+    """The same factors of constants. A cell that several of them share is enclosed once."""
+    cells = {id(cell): cell for each in factors for cell in values_of(each.array).tolist()}
+    lazy = {key: _lazy(cell) for key, cell in cells.items()}
     return [Operand(each.axes, mapped(each.array, lambda cell: lazy[id(cell)])) for each in factors]
 
 
-def possibly_greatest(cells: Sequence[Any]) -> list[int]:
-    """The places of the lazy products that their logarithms cannot tell from the greatest. The other cells are 0."""
-    floor = max(cell.log - cell.error for cell in cells if cell)
-    return [place for place, cell in enumerate(cells) if cell and cell.log + cell.error >= floor]
+def _lazy(cell: Cell) -> LazyProduct | int:
+    value = constant_of(cell)
+    return 0 if value == 0 else LazyProduct(enclose(value, MANTISSA_BITS), (), value)

@@ -60,7 +60,7 @@ def _is_possible(joint: Joint, settings: Settings) -> bool:
     """Whether the sum of a joint is not 0, which decimals prove as well as fractions unless signs cancel."""
     if joint.plainly_positive():
         return True
-    cancels = all(each.rational for each in joint.cell_arrays) and any(each.signed for each in joint.cell_arrays)
+    cancels = joint.is_rational and any(each.signed for each in joint.cell_arrays)
     settings = replace(settings, arithmetic="auto" if cancels else "numeric")
     [[weight]] = SumProduct(joint, [[]], settings).solve(scaled=False)
     if not has_value(weight):
@@ -78,7 +78,7 @@ class SumProduct:
         self._targets = targets
         self._wanted = [joint.free(axes) for axes in targets]
         self._settings = settings
-        self._rational = all(each.rational for each in joint.cell_arrays)
+        self._rational = joint.is_rational
 
     def solve(self, scaled: bool) -> Outputs:
         """The cells of each output, flat in C order. Unless `scaled`, they may be off by one positive constant."""
@@ -96,7 +96,7 @@ class SumProduct:
             if mode == "exact" or (seconds <= limits.REASONABLE_SECONDS and memory <= self._settings.max_memory):
                 denominator = common_denominator(cell_arrays) if scaled else 1
                 return [quotients(cells, denominator) for cells in self._run(arithmetic, slicing)]
-        elif not self._rational and any(each.symbolic for each in cell_arrays):
+        elif self._joint.is_symbolic:
             return self._formulas(FormulaArithmetic(cell_arrays), scaled)
         elif mode != "numeric" and all(map(may_have_closed_form, cell_arrays)):
             with suppress(FormulaTooLongError):

@@ -3,7 +3,7 @@
 Dense factors are joined as a stack of matrix products, and sparse ones by a sort-merge join, as in a database.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from math import prod
 from typing import Any
@@ -14,7 +14,17 @@ from exactbayes import limits
 from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.scalars import total
 from exactbayes.errors import LimitError
-from exactbayes.inference.factors.arrays import Array, Dense, Sparse, as_dense, as_sparse, compact, objects
+from exactbayes.inference.factors.arrays import (
+    ALL,
+    Array,
+    Dense,
+    Sparse,
+    as_dense,
+    as_sparse,
+    compact,
+    objects,
+    selected,
+)
 
 Axes = tuple[int, ...]
 
@@ -36,6 +46,11 @@ class Operand:
         """The cells, dense, with the axes in the given order."""
         cells = as_dense(self.array)
         return cells if axes == self.axes else cells.transpose([self.axes.index(axis) for axis in axes])
+
+    def fixed(self, states: Mapping[int, int]) -> "Operand":
+        """The part in which some axes have given states, over the other axes."""
+        axes = tuple(axis for axis in self.axes if axis not in states)
+        return Operand(axes, selected(self.array, [states.get(axis, ALL) for axis in self.axes]), self.scale)
 
 
 class Semiring:

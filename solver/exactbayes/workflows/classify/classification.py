@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import cmp_to_key, lru_cache, partial
 from math import log10
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from exactbayes.algebra.scalars import Scalar, divide, symbols_of, total
-from exactbayes.algebra.signs import sign
+from exactbayes.algebra.signs import compared
 from exactbayes.errors import ExactBayesError, ImpossibleError, InputError, NoAnswerError, listing
 from exactbayes.files import Embedded
 from exactbayes.inference.conditioned import Conditioned
@@ -208,11 +208,9 @@ def _heaviest(weights: Sequence[Scalar]) -> tuple[int, bool]:
     """The position of the first greatest weight, and whether another equals it."""
     if symbols := sorted({symbol.name for weight in weights for symbol in symbols_of(weight)}):
         raise InputError(f"the best class depends on {listing(symbols)}", cure="give each symbol a value")
-    best, is_tie = 0, False
-    for place in range(1, len(weights)):
-        lead = sign(weights[place] - weights[best])
-        best, is_tie = (place, False) if lead == 1 else (best, is_tie or lead != -1)
-    return best, is_tie
+    top = max(weights, key=cmp_to_key(compared))
+    best, *ties = (place for place, weight in enumerate(weights) if compared(weight, top) == 0)
+    return best, bool(ties)
 
 
 def _rows(count: int) -> str:
