@@ -89,3 +89,23 @@ def test_too_many_joint_switchpoints_are_refused():
     variables["y[t in 1..120]"] = "Poisson(r[1] if t <= l else r[2] if t <= m else r[3] if t <= n else r[4])"
     with pytest.raises(eb.LimitError, match="1,728,000 joint places"):
         eb.load({"variables": variables}).ask("mean(l)", {"y": [1] * 120})
+
+
+@pytest.mark.parametrize(
+    ("law", "log_density"),
+    [
+        ("Laplace(a * x[i], b)", lambda y, x, a, b: stats.laplace.logpdf(y, a * x, b)),
+        ("StudentT(b, a + x[i], 2)", lambda y, x, a, b: stats.t.logpdf(y, b, a + x, 2)),
+        ("Weibull(shape=1 + a/5, scale=b)", lambda y, _, a, b: stats.weibull_min.logpdf(y, 1 + a / 5, scale=b)),
+        ("Poisson(b * exp(a * x[i] / 9))", lambda y, x, a, b: stats.poisson.logpmf(y, b * np.exp(a * x / 9))),
+        ("Binomial(9, logistic(a*x[i] - b))", lambda y, x, a, b: stats.binom.logpmf(y, 9, 1 / (1 + np.exp(b - a * x)))),
+    ],
+)
+def test_many_rows_are_summed_in_floats(law, log_density):
+    random = np.random.default_rng(0)
+    x, y = random.uniform(-1, 1, 40).round(2), random.integers(1, 8, 40)
+    weights = np.exp(log_density(y, x, A[..., None], B[..., None]).sum(axis=-1))
+    spec = {"constants": {"x": x.tolist()}, "variables": GRID | {"y[i in 1..40]": law}, "observe": {"y": y.tolist()}}
+    found = eb.load(spec).ask("evidence()", digits=9).result.number
+    assert found.accuracy == "estimated"
+    assert float(found) == pytest.approx(weights.mean(), rel=1e-9, abs=0)
