@@ -11,7 +11,7 @@ from exactbayes.model.evidence import Observation
 from exactbayes.model.model import Model
 from exactbayes.model.variable import Variable
 from exactbayes.report.notation.unicode_text import width_of
-from exactbayes.report.plots.sugiyama import Point, bands, place, spline
+from exactbayes.report.plots.sugiyama import Point, in_layers
 from exactbayes.workbench.clicks import in_formula, observations
 from exactbayes.workbench.protocol import Reply
 
@@ -129,19 +129,11 @@ def _text_width(text: str) -> float:
 @lru_cache(maxsize=4)
 def _laid_out(shapes: tuple[_NodeShape, ...]) -> tuple[dict[str, list[int]], Reply]:
     """The left, top, width and height of each node, and the rest of the drawing. Most edits leave them as they are."""
-    widths = {shape.name: shape.width for shape in shapes}
-    heights = {shape.name: shape.height for shape in shapes}
-    placement = place({shape.name: shape.parents for shape in shapes}, widths, _NODE_GAP)
-    layers = bands(placement, heights, _LAYER_GAP)
-    boxes = {
-        name: [round(vertex.x - widths[name] / 2), round(layers[vertex.layer][0]), widths[name], heights[name]]
-        for name, vertex in placement.vertices.items()
-    }
-    arrows = [
-        {"parent": parent, "child": child, "path": _svg_path(spline(route, layers, heights[parent], _ARROW_HEAD))}
-        for (parent, child), route in placement.routes.items()
-    ]
-    return boxes, {"arrows": arrows, "width": round(placement.width), "height": round(layers[-1][1])}
+    sizes = {shape.name: (shape.width, shape.height) for shape in shapes}
+    layout = in_layers({shape.name: shape.parents for shape in shapes}, sizes, (_NODE_GAP, _LAYER_GAP), _ARROW_HEAD)
+    boxes = {name: [round(x - sizes[name][0] / 2), round(y), *sizes[name]] for name, (x, y) in layout.tops.items()}
+    arrows = [{"parent": ends[0], "child": ends[1], "path": _svg_path(line)} for ends, line in layout.arrows.items()]
+    return boxes, {"arrows": arrows, "width": round(layout.width), "height": round(layout.height)}
 
 
 def _svg_path(points: Iterable[Point]) -> str:

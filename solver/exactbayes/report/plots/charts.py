@@ -1,9 +1,9 @@
 """Bar charts, curves and sweeps, and the figure in which pictures are stacked. All lengths are inches."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, assert_never
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -44,21 +44,14 @@ class _Panel(NamedTuple):
     below: float = 0.6
 
 
-class NotebookFigure(Figure):  # type: ignore[misc]
-    """A figure that shows itself in a notebook, even where pyplot has never been imported."""
-
-    def _repr_png_(self) -> bytes:
-        file = io.BytesIO()
-        self.savefig(file, format="png")
-        return file.getvalue()
-
-
 def stacked(captioned: Sequence[tuple[str, Picture]], title: str | None) -> Figure:
     """One figure with the pictures below each other, each under its caption."""
     panels = [_panel(picture) for _, picture in captioned]
     width = max(panel.left + panel.width + panel.right for panel in panels)
     height = (_HEADING_HEIGHT if title else 0) + sum(_HEADING_HEIGHT + panel.height + panel.below for panel in panels)
-    figure = NotebookFigure(figsize=(width, height), facecolor="white", layout="none")
+    figure = Figure(figsize=(width, height), facecolor="white", layout="none")
+    # So it shows itself in a notebook, even where pyplot has never been imported.
+    figure._repr_png_ = partial(_png, figure)
     top = height
 
     def heading(text: str, size: float) -> None:
@@ -77,6 +70,12 @@ def stacked(captioned: Sequence[tuple[str, Picture]], title: str | None) -> Figu
         panel.draw(axes)
         top -= panel.below
     return figure
+
+
+def _png(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="png")
+    return file.getvalue()
 
 
 def _panel(picture: Picture) -> _Panel:
@@ -127,8 +126,7 @@ def _bars(picture: Bars, rows: list[int], labels: list[str], axes: Axes) -> None
         places = np.arange(len(rows)) + (position - (len(drawn) - 1) / 2) * thickness
         keys[name] = axes.barh(places, values, thickness, color=colour)
         axes.bar_label(keys[name], fmt="{:.3g}", padding=3, **text_style(POINTS - 1))
-    axes.set_yticks(range(len(rows)), labels, **text_style())
-    axes.set_ylim(len(rows) - 0.4, -0.6)
+    _name_rows(axes, labels)
     axes.margins(x=0.14)
     cut = f" (the {len(rows)} most probable of {len(picture.states):,} states)"
     _label(axes, "probability" + (cut if len(rows) < len(picture.states) else ""), picture.variable, keys)
@@ -140,8 +138,7 @@ def _tornado(picture: Tornado, labels: list[str], axes: Axes) -> None:
     bars = axes.barh(range(len(labels)), lengths, 0.76, left=picture.baseline, color=colours)
     axes.bar_label(bars, [f"{value:.3g}" for value in picture.values], padding=3, **text_style(POINTS - 1))
     axes.axvline(picture.baseline, color=GREY, linewidth=1)
-    axes.set_yticks(range(len(labels)), labels, **text_style())
-    axes.set_ylim(len(labels) - 0.4, -0.6)
+    _name_rows(axes, labels)
     low, high = min(*picture.values, picture.baseline), max(*picture.values, picture.baseline)
     room = 0.2 * (high - low) or 1
     axes.set_xlim(low - room if low < picture.baseline else low, high + room)
@@ -212,10 +209,7 @@ def _overlay(picture: Overlay, axes: Axes) -> None:
 
 def _series(picture: Series, axes: Axes) -> None:
     is_short = len(picture.times) <= _MOST_BARS
-    style = {"marker": "o" if is_short else "", "markersize": 4, "color": BLUE if len(picture.lines) == 1 else None}
-    keys = {}
-    for label, heights in picture.lines.items():
-        (keys[label],) = axes.plot(picture.times, heights, linewidth=1.8 if is_short else 1, zorder=3, **style)
+    keys = _lines(axes, np.array(picture.times), picture.lines)
     if picture.band:
         keys["95% interval"] = axes.fill_between(picture.times, *picture.band, color=PALE_BLUE, linewidth=0)
     if picture.readings:
@@ -246,12 +240,24 @@ def _trends(picture: Trends, axes: Axes) -> None:
         axes.set_xticks(ticks, [clipped(picture.settings[tick], room) for tick in ticks], **text_style())
     elif 0 < _LOGARITHMIC_SPREAD * points.min() <= points.max() and np.median(points) < points.max() / 4:
         axes.set_xscale("log")
-    order = np.argsort(points)
-    keys = {}
-    for label, heights in picture.lines.items():
-        style = {"marker": "o" if len(points) <= _MOST_BARS else "", "color": BLUE if len(picture.lines) == 1 else None}
-        (keys[label],) = axes.plot(points[order], _finite(heights)[order], markersize=4, **style)
+    keys = _lines(axes, points, picture.lines)
     _label(axes, picture.constant, "", {label: line for label, line in keys.items() if label})
+
+
+def _lines(axes: Axes, points: NDArray[Any], lines: Mapping[str, Sequence[float]]) -> dict[str, Artist]:
+    """Named lines over some points in any order, which are marked if they are few."""
+    order, is_short = np.argsort(points), len(points) <= _MOST_BARS
+    style = {"marker": "o", "markersize": 4, "linewidth": 1.8} if is_short else {"linewidth": 1}
+    colour = BLUE if len(lines) == 1 else None
+    return {
+        label: axes.plot(points[order], _finite(heights)[order], color=colour, zorder=3, **style)[0]
+        for label, heights in lines.items()
+    }
+
+
+def _name_rows(axes: Axes, labels: Sequence[str]) -> None:
+    axes.set_yticks(range(len(labels)), labels, **text_style())
+    axes.set_ylim(len(labels) - 0.4, -0.6)
 
 
 def _label(axes: Axes, across: str, upward: str, keys: dict[str, Artist]) -> None:

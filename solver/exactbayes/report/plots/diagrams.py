@@ -1,9 +1,7 @@
 """A network drawn with posterior bars in its nodes. Lengths are inches, and y runs downward."""
 
-from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from itertools import pairwise
-from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Polygon, Rectangle
@@ -11,10 +9,8 @@ from matplotlib.path import Path
 
 from exactbayes.report.pictures import Diagram, DiagramNode
 from exactbayes.report.plots.lettering import BLUE, GREY, ORANGE, PALE_GREY, POINTS, clipped, text_style, text_width
-from exactbayes.report.plots.sugiyama import Point, bands, place, spline
-from exactbayes.report.plots.time_slices import centres, grid_of, on_the_edge
-
-Parents = Mapping[str, Sequence[str]]
+from exactbayes.report.plots.sugiyama import in_layers
+from exactbayes.report.plots.time_slices import along_time
 
 _SMALL = POINTS - 1.5
 _NAME_ROOM, _STATE_ROOM, _BAR_ROOM, _FIGURE_ROOM = 1.8, 0.9, 0.5, 0.42
@@ -90,15 +86,6 @@ class _Box:
             axes.text(right - _PADDING, y + 0.09, _figure(share), ha="right", **text_style(_SMALL))
 
 
-class _Layout(NamedTuple):
-    """The middle of each box's upper edge, and the line from each parent to its child."""
-
-    tops: Mapping[str, Point]
-    arrows: Mapping[tuple[str, str], Path]
-    width: float
-    bottom: float
-
-
 class Drawing:
     """A diagram laid out, so that its `width` and `height` are known before it is drawn."""
 
@@ -106,59 +93,32 @@ class Drawing:
         self._path, self._marked = diagram.path, {*diagram.path, *diagram.marked}
         self._boxes = {node.name: _Box(node) for node in diagram.nodes}
         parents = {node.name: [name for name in node.parents if name in self._boxes] for node in diagram.nodes}
-        grid = grid_of(parents) if all(node.kind == "chance" for node in diagram.nodes) else None
-        self._layout = _along_time(parents, self._boxes, grid) if grid else _in_layers(parents, self._boxes)
+        sizes = {name: (box.width, box.height) for name, box in self._boxes.items()}
+        timed = along_time(parents, sizes, _STEP_GAP) if all(node.kind == "chance" for node in diagram.nodes) else None
+        self._layout = timed or in_layers(parents, sizes, (_NODE_GAP, _LAYER_GAP), _ARROW_HEAD)
         keys = ["grey: observed"] if any(box.is_observed for box in self._boxes.values()) else []
         keys += [key for kind, key in _KEYS.items() if any(node.kind == kind for node in diagram.nodes)]
         if self._marked:
             keys.append(f"orange: {diagram.path_label}")
         self._key = clipped(";  ".join(keys), 6, _SMALL)
         self.width = max(self._layout.width, text_width(self._key, _SMALL)) + 2 * _EDGE
-        self.height = self._layout.bottom + _EDGE + (_KEY_HEIGHT if self._key else 0)
+        self.height = self._layout.height + 2 * _EDGE + (_KEY_HEIGHT if self._key else 0)
 
     def draw(self, axes: Axes) -> None:
         shift = (self.width - self._layout.width) / 2
-        axes.set(xlim=(-shift, self.width - shift), ylim=(self.height, 0))
+        axes.set(xlim=(-shift, self.width - shift), ylim=(self.height - _EDGE, -_EDGE))
         axes.set_axis_off()
         marked = [*pairwise(self._path), *pairwise(self._path[::-1])]
-        for (parent, child), line in self._layout.arrows.items():
+        for (parent, child), (*points, (x, y)) in self._layout.arrows.items():
+            tip = x, y + self._boxes[child].drop(x - self._layout.tops[child][0])
+            bends = [Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4] * (len(points) // 4)
+            line = Path([*points, tip], [Path.MOVETO, *bends, Path.LINETO])
             style = {"color": ORANGE, "lw": 2.2, "zorder": 3} if (parent, child) in marked else {"color": GREY, "lw": 1}
             dashes = self._boxes[parent].dashes
             axes.add_artist(FancyArrowPatch(path=line, arrowstyle="-|>", mutation_scale=11, ls=dashes, **style))
         for name, (x, top) in self._layout.tops.items():
             self._boxes[name].draw(axes, x, top, name in self._marked)
-        axes.text(self._layout.width / 2, self.height - 0.08, self._key, ha="center", **text_style(_SMALL))
-
-
-def _in_layers(parents: Parents, boxes: Mapping[str, _Box]) -> _Layout:
-    placement = place(parents, {name: box.width for name, box in boxes.items()}, _NODE_GAP)
-    layers = bands(placement, {name: box.height for name, box in boxes.items()}, _LAYER_GAP, _EDGE)
-    arrows = {}
-    for (parent, child), route in placement.routes.items():
-        *points, (x, y) = spline(route, layers, boxes[parent].height, _ARROW_HEAD)
-        arrows[parent, child] = _arrow([*points, (x, y + boxes[child].drop(x - route[-1].x))])
-    tops = {name: (vertex.x, layers[vertex.layer][0]) for name, vertex in placement.vertices.items()}
-    return _Layout(tops, arrows, placement.width, layers[-1][1])
-
-
-def _along_time(parents: Parents, boxes: Mapping[str, _Box], grid: Mapping[str, tuple[int, int]]) -> _Layout:
-    sizes = {name: (box.width, box.height) for name, box in boxes.items()}
-    middles = {name: (x, y + _EDGE) for name, (x, y) in centres(grid, sizes, _STEP_GAP).items()}
-    arrows = {
-        (parent, child): Path(
-            [on_the_edge(middles[one], sizes[one], middles[other]) for one, other in ((parent, child), (child, parent))]
-        )
-        for child in parents
-        for parent in parents[child]
-    }
-    tops = {name: (x, y - boxes[name].height / 2) for name, (x, y) in middles.items()}
-    width = max(x + boxes[name].width / 2 for name, (x, _) in tops.items())
-    return _Layout(tops, arrows, width, max(top + boxes[name].height for name, (_, top) in tops.items()))
-
-
-def _arrow(points: list[Point]) -> Path:
-    bends = [Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4] * (len(points) // 4)
-    return Path(points, [Path.MOVETO, *bends, Path.LINETO])
+        axes.text(self._layout.width / 2, self.height - _EDGE - 0.08, self._key, ha="center", **text_style(_SMALL))
 
 
 def _figure(share: float) -> str:

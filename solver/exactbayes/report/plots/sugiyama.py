@@ -8,6 +8,8 @@ from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
 Point: TypeAlias = tuple[float, float]
+Size: TypeAlias = tuple[float, float]
+Parents: TypeAlias = Mapping[str, Sequence[str]]
 Band: TypeAlias = tuple[float, float]
 """The top and the bottom of a layer."""
 
@@ -33,7 +35,29 @@ class Placement(NamedTuple):
     width: float
 
 
-def place(parents: Mapping[str, Sequence[str]], widths: Mapping[str, float], gap: float) -> Placement:
+class Layout(NamedTuple):
+    """The middle of each node's upper edge, the line from each parent to its child, and the size of the whole.
+
+    A line has its start, then four points for each bend, which end a straight piece and make a cubic Bézier curve, and
+    then its tip.
+    """
+
+    tops: Mapping[str, Point]
+    arrows: Mapping[tuple[str, str], list[Point]]
+    width: float
+    height: float
+
+
+def in_layers(parents: Parents, sizes: Mapping[str, Size], gaps: Size, head: float) -> Layout:
+    """`gaps` are those between nodes and between layers. An arrow is straight for the length of its `head`."""
+    vertices, routes, width = place(parents, {name: size[0] for name, size in sizes.items()}, gaps[0])
+    layers = tracks([(vertex.layer, sizes[name][1]) for name, vertex in vertices.items()], gaps[1])
+    tops = {name: (vertex.x, layers[vertex.layer][0]) for name, vertex in vertices.items()}
+    arrows = {ends: _spline(route, layers, sizes[ends[0]][1], head) for ends, route in routes.items()}
+    return Layout(tops, arrows, width, layers[-1][1])
+
+
+def place(parents: Parents, widths: Mapping[str, float], gap: float) -> Placement:
     vertices = {name: Vertex(layer, widths[name]) for name, layer in _layer_numbers(parents).items()}
     layers: list[list[Vertex]] = [[] for _ in range(1 + max(vertex.layer for vertex in vertices.values()))]
     routes = {}
@@ -57,25 +81,17 @@ def place(parents: Mapping[str, Sequence[str]], widths: Mapping[str, float], gap
     return Placement(vertices, routes, max(layer[-1].x + layer[-1].width / 2 for layer in layers))
 
 
-def bands(placement: Placement, heights: Mapping[str, float], gap: float, top: float = 0) -> list[Band]:
-    """The band of each layer, which is as tall as its tallest node."""
-    return tracks([(vertex.layer, heights[name]) for name, vertex in placement.vertices.items()], gap, top)
-
-
-def tracks(nodes: Sequence[tuple[int, float]], gap: float, first: float = 0) -> list[Band]:
+def tracks(nodes: Sequence[tuple[int, float]], gap: float) -> list[Band]:
     """Where each row or column starts and ends, from the place and the size of each node."""
     sizes = [0.0] * (1 + max(place for place, _ in nodes))
     for place, size in nodes:
         sizes[place] = max(sizes[place], size)
-    starts = accumulate((size + gap for size in sizes), initial=first)
+    starts = accumulate((size + gap for size in sizes), initial=0.0)
     return [(start, start + size) for start, size in zip(starts, sizes, strict=False)]
 
 
-def spline(route: Sequence[Vertex], layers: Sequence[Band], parent_height: float, head: float) -> list[Point]:
-    """An arrow that runs straight down through each layer, and curves only in the gaps between them.
-
-    After its start come four points for each gap, which end a line and make a cubic Bézier curve, and then its tip.
-    """
+def _spline(route: Sequence[Vertex], layers: Sequence[Band], parent_height: float, head: float) -> list[Point]:
+    """An arrow that runs straight down through each layer, and curves only in the gaps between them."""
     points = [(_port(route[0], route[1], route[0].below), layers[route[0].layer][0] + parent_height)]
     for upper, lower in pairwise(route):
         start, end = _port(upper, lower, upper.below), _port(lower, upper, lower.above)
@@ -90,7 +106,7 @@ def _port(vertex: Vertex, other: Vertex, neighbours: list[Vertex]) -> float:
     return vertex.x + vertex.width * 0.8 * ((rank + 1) / (len(neighbours) + 1) - 0.5)
 
 
-def _layer_numbers(parents: Mapping[str, Sequence[str]]) -> dict[str, int]:
+def _layer_numbers(parents: Parents) -> dict[str, int]:
     """Each node lies under its parents, and then sinks toward its children if that shortens its arrows."""
     layers: dict[str, int] = {}
     for name in TopologicalSorter(parents).static_order():

@@ -1,18 +1,30 @@
 """The layout of a dynamic network: a row for each series and a column for each step, so that time runs to the right."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 from statistics import fmean
 
 from exactbayes.model.time_steps import element_named
-from exactbayes.report.plots.sugiyama import Point, tracks
-
-Size = tuple[float, float]
+from exactbayes.report.plots.sugiyama import Layout, Parents, Point, Size, tracks
 
 _MOST_COLUMNS = 12
 
 
-def grid_of(parents: Mapping[str, Sequence[str]]) -> dict[str, tuple[int, int]] | None:
+def along_time(parents: Parents, sizes: Mapping[str, Size], gap: float) -> Layout | None:
+    """A column is as wide as its widest node, and a row as tall as its tallest. The arrows are straight."""
+    if (grid := _grid(parents)) is None:
+        return None
+    columns, rows = (tracks([(grid[name][axis], sizes[name][axis]) for name in grid], gap) for axis in (0, 1))
+    middles = {name: (fmean(columns[column]), fmean(rows[row])) for name, (column, row) in grid.items()}
+    arrows = {
+        ends: [_on_the_edge(middles[one], sizes[one], middles[other]) for one, other in (ends, ends[::-1])]
+        for ends in ((parent, child) for child in parents for parent in parents[child])
+    }
+    tops = {name: (x, y - sizes[name][1] / 2) for name, (x, y) in middles.items()}
+    return Layout(tops, arrows, columns[-1][1], rows[-1][1])
+
+
+def _grid(parents: Parents) -> dict[str, tuple[int, int]] | None:
     """The column and row of each node. None unless there is a chain, and each arrow joins neighbouring places."""
     elements = {name: element for name in parents if (element := element_named(name))}
     if len(elements) < len(parents):
@@ -38,13 +50,7 @@ def grid_of(parents: Mapping[str, Sequence[str]]) -> dict[str, tuple[int, int]] 
     return None
 
 
-def centres(grid: Mapping[str, tuple[int, int]], sizes: Mapping[str, Size], gap: float) -> dict[str, Point]:
-    """The middle of each node. A column is as wide as its widest node, and a row as tall as its tallest."""
-    columns, rows = (tracks([(grid[name][axis], sizes[name][axis]) for name in grid], gap) for axis in (0, 1))
-    return {name: (fmean(columns[column]), fmean(rows[row])) for name, (column, row) in grid.items()}
-
-
-def on_the_edge(centre: Point, size: Size, toward: Point) -> Point:
+def _on_the_edge(centre: Point, size: Size, toward: Point) -> Point:
     """Where the line from the middle of a box toward a point leaves the box."""
     across, down = toward[0] - centre[0], toward[1] - centre[1]
     share = 0.5 / max(abs(across) / size[0], abs(down) / size[1])
