@@ -1,6 +1,6 @@
 """The kinds of answer. `kind` names each in JSON, and `value` is its form in Python."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
@@ -35,7 +35,7 @@ class NumbersResult:
 
     @property
     def value(self) -> list[Any]:
-        return [number.value for number in self.numbers]
+        return list(_plain(self.numbers))
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,12 +138,8 @@ class CurveResult:
 
     @property
     def value(self) -> dict[str, Any]:
-        return {
-            "mean": self.mean.value if self.mean else None,
-            "sd": self.sd.value if self.sd else None,
-            "quantiles": {level: number.value for level, number in self.quantiles.items()},
-            "density": list(zip(self.points, self.heights, strict=True)),
-        }
+        summaries = {"mean": self.mean, "sd": self.sd, "quantiles": self.quantiles}
+        return {**_plain(summaries), "density": list(zip(self.points, self.heights, strict=True))}
 
 
 class NamedFamily(NamedTuple):
@@ -165,7 +161,7 @@ class FamilyResult:
 
     @property
     def value(self) -> NamedFamily:
-        return NamedFamily(self.name, {name: _nested_value(part) for name, part in self.parameters.items()})
+        return NamedFamily(self.name, _plain(self.parameters))
 
 
 class Expected(NamedTuple):
@@ -185,9 +181,7 @@ class StatesResult:
 
     @property
     def value(self) -> list[dict[str, Any]]:
-        return [
-            {name: state if isinstance(state, str) else state.value for name, state in tie.items()} for tie in self.ties
-        ]
+        return list(_plain(self.ties))
 
 
 class DecisionTable(NamedTuple):
@@ -209,10 +203,7 @@ class PolicyResult:
     @property
     def value(self) -> dict[str, dict[str, list[Any]]]:
         return {
-            table.decision: {
-                ", ".join(states): [each if isinstance(each, str) else each.value for each in actions]
-                for states, actions in table.rows.items()
-            }
+            table.decision: {", ".join(states): _plain(actions) for states, actions in table.rows.items()}
             for table in self.tables
         }
 
@@ -281,5 +272,14 @@ Result: TypeAlias = (
 )
 
 
-def _nested_value(part: Nested) -> Any:
-    return part.value if isinstance(part, Number) else [_nested_value(item) for item in part]
+def with_numbers(part: Any, write: Callable[[Number], Any]) -> Any:
+    """A part of a result as plain lists and dicts, with each number in it written in some way."""
+    if isinstance(part, Number):
+        return write(part)
+    if isinstance(part, Mapping):
+        return {key: with_numbers(each, write) for key, each in part.items()}
+    return [with_numbers(each, write) for each in part] if isinstance(part, list | tuple) else part
+
+
+def _plain(part: Any) -> Any:
+    return with_numbers(part, lambda number: number.value)

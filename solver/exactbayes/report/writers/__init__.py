@@ -1,6 +1,6 @@
 """The output formats. Each is a module with `write(report, options)`, imported only when it is used.
 
-`result_kinds` says what each kind of result holds, which is all that JSON and CSV need. For the four formats that
+`result_kinds` has the flat values of each kind of result, which are all that CSV needs. For the four formats that
 people read, `result_parts` sets a result out as equations and tables, and `layout` arranges those in blocks.
 """
 

@@ -107,9 +107,7 @@ def summary(result: results.Result, decimals: bool = False) -> Math:
     """A result as one formula, in exact numbers where it has them unless `decimals` are wanted."""
 
     def written(part: results.Nested) -> Any:
-        if isinstance(part, Number):
-            return forms_of(part)[-1 if decimals else 0][1]
-        return [written(item) for item in part]
+        return results.with_numbers(part, lambda number: forms_of(number)[-1 if decimals else 0][1])
 
     match result:
         case results.NumberResult(number):
