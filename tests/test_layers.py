@@ -1,4 +1,4 @@
-"""Imports run one way, those inside functions too, and a file's name means one thing."""
+"""Imports run one way, those inside functions too, a file's name means one thing, and the steps compute nothing."""
 
 import ast
 from collections import Counter
@@ -86,3 +86,35 @@ def test_no_modules_import_each_other():
 def test_no_two_source_files_share_a_name():
     counts = Counter(path.name for path in MODULES.values() if path.name != "__init__.py")
     assert [name for name, count in counts.items() if count > 1] == []
+
+
+REWRITERS = {"report.explain.number_format", "report.explain.kernel_notation", "report.explain.series_steps"}
+"""These round a number or complete a square, and so show a recorded value in another form."""
+FORMATTERS = [name for name in MODULES if name.startswith("report.explain.") and name not in REWRITERS]
+READERS = """
+    as_rational as_scalar infinite_sign is_exact is_nonnegative is_random is_whole sign
+    cell_count reported_number table_of
+""".split()  # noqa: SIM905
+"""The functions that only test a value, count rows or give a value the form of an answer."""
+
+
+def test_the_formatters_import_records_and_nothing_that_computes():
+    solving = tuple(f"exactbayes.{room}" for room in ("algebra", "numerics", "inference", "queries"))
+    imported = [
+        (name, alias.name)
+        for name in FORMATTERS
+        for node in ast.walk(TREES[name])
+        if isinstance(node, ast.ImportFrom) and node.module.startswith(solving)
+        for alias in node.names
+    ]
+    assert [(name, used) for name, used in imported if used.islower() and used not in READERS] == []
+
+
+def test_the_formatters_multiply_and_divide_nothing_but_lengths():
+    arithmetic = [
+        (name, ast.unparse(node))
+        for name in FORMATTERS
+        for node in ast.walk(TREES[name])
+        if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Mult | ast.Div | ast.Pow)
+    ]
+    assert [(name, text) for name, text in arithmetic if "len(" not in text] == []

@@ -37,6 +37,12 @@ _ROUGH_BITS = 4
 """Enough to show that a mean is finite, and about where it lies."""
 
 
+class Variance(NamedTuple):
+    """The record of the variance behind a standard deviation."""
+
+    value: Scalar
+
+
 class Correlated(NamedTuple):
     """The record of a correlation."""
 
@@ -75,6 +81,7 @@ def variance(conditioned: Conditioned, subject: Subject) -> Scalar:
 
 def sd(conditioned: Conditioned, subject: Subject) -> Scalar:
     spread = variance(conditioned, subject)
+    conditioned.recorder.add(Variance(spread))
     return spread if infinite_sign(spread) else sqrt(simplify(spread))
 
 

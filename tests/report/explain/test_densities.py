@@ -119,3 +119,13 @@ def test_a_mass_is_never_added_to_a_density():
     answer = ask({"variables": laws}, "posterior(wide | score = 4)")
     assert [each.title for each in answer.steps][1:] == ["Mass beats density", "Normalise"]
     assert columns(answer.steps[-1])["posterior"] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("law", "query", "term"), [("Laplace(m, 2)", "mode(m)", "(-|dataᵢ - m|)"), ("Cauchy(m, 2)", "mle(m)", "ln(")]
+)
+def test_the_likelihood_of_many_rows_is_written_as_a_sum(law, query, term):
+    rows = np.random.default_rng(1).normal(5, 2, 401).round(2).tolist()
+    answer = ask({"variables": {"m": "Normal(0, sd=10)", "y": law}, "observe": {"y": rows}}, query)
+    assert f"∑[i = 1..401] {term}" in text(answer)
+    assert "is highest at m" in text(answer)

@@ -8,6 +8,7 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.elementary import E
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.scalars import Scalar, collect, derivative, divide, is_random, substitute, total
+from exactbayes.errors import LimitError
 
 _MOST_CHECKED_TERMS = 8
 
@@ -33,24 +34,21 @@ def without_constants(kernel: Kernel) -> Kernel:
 
 
 def level_slope(kernel: Kernel, x: Symbol, peak: Mapping[Symbol, Scalar]) -> list[Scalar] | None:
-    """The terms of the derivative of a kernel's logarithm, unless the peak may be a corner, where it is not 0."""
+    """The terms of the derivative of a kernel's logarithm, if it has a formula and the peak is no corner."""
     if len(kernel.terms) != 1:
         return None
     [term] = kernel.terms
     if any(x in form.symbols for form, _ in term.bounds):
         return None
-    if any(base != E and derivative(power, x) != 0 for base, power in term.powers):
-        return None
-    slopes = [
-        derivative(power, x) if base == E else power * divide(derivative(base, x), base) for base, power in term.powers
-    ]
-    slopes = [each for each in slopes if each != 0]
-    if not all(map(is_exact, peak.values())) or len(slopes) > _MOST_CHECKED_TERMS:
-        return slopes
     try:
-        return slopes if substitute(total(slopes), peak) == 0 else None
-    except ZeroDivisionError:
-        # A slope with a pole at the peak is not level there.
+        if any(base != E and derivative(power, x) != 0 for base, power in term.powers):
+            return None
+        slopes = [derivative(n, x) if base == E else n * divide(derivative(base, x), base) for base, n in term.powers]
+        slopes = [each for each in slopes if each != 0]
+        is_checked = all(map(is_exact, peak.values())) and len(slopes) <= _MOST_CHECKED_TERMS
+        return None if is_checked and substitute(total(slopes), peak) != 0 else slopes
+    except (LimitError, ZeroDivisionError):
+        # A slope may have no closed form, or a pole at the peak.
         return None
 
 

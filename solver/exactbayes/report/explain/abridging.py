@@ -1,4 +1,4 @@
-"""How much of a long list, sum or table a step shows. The middle is left out, and a mark stands in its place."""
+"""How much of a long list, sum, table or formula a step shows. A mark stands in place of what is left out."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -18,6 +18,8 @@ MOST_CASES = 4
 MOST_LINES = 8
 """The equations of one kind in a step, and the names in a sentence."""
 
+MOST_FACTORS = 10
+"""The factors of a product that are each named."""
 MOST_WORKED_STEPS = 6
 """The steps of one kind that are set out in full, before a table gives the rest."""
 
@@ -29,6 +31,14 @@ MOST_ROWS = 12
 
 ROWS_IN_FULL = 16
 """The rows of a table from which the answer is read."""
+LONGEST_FACTOR = 24
+"""The characters of a formula that is one of several factors, or heads a column."""
+LONGEST_TERM = 45
+"""The same of a formula that stands inside another, or in a cell."""
+LONGEST_SIDE = 70
+"""The same of one side of an equation, where a shorter form could stand instead."""
+LONGEST_FORMULA = 150
+"""The same of any formula."""
 
 
 def elided(items: Sequence[Item], most: int) -> list[Item | None]:

@@ -12,7 +12,7 @@ from exactbayes.language.formula.values import NUMBER, Value
 from exactbayes.model.build.texts import WordFlags
 from exactbayes.model.evidence import Draws
 from exactbayes.model.variable import Variable
-from exactbayes.report.explain.abridging import MOST_TERMS, some_rows
+from exactbayes.report.explain.abridging import MOST_FACTORS, MOST_TERMS, some_rows
 from exactbayes.report.explain.factorisation import MASS_BEATS_DENSITY, the_cpds, the_data, why_a_product
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import constant, density
@@ -22,7 +22,6 @@ from exactbayes.report.notation.maths import Math
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table
 
 _SAMPLED_PRIORS = 20
-_ROWS_SHOWN = 10
 
 
 def bayes_table(graph: GraphNotation, update: FiniteUpdate) -> PosteriorTable:
@@ -120,7 +119,7 @@ def _heaviest(posterior: PosteriorTable, found: Sequence[LikelihoodTerm], is_tex
     first_name, second_name = _hypothesis(posterior, first), _hypothesis(posterior, second)
     repeats = any(term.times != 1 for term in found)
     rows: list[list[Any] | None] = []
-    for term in nlargest(_ROWS_SHOWN, found, key=lambda term: abs(term.weight_of_evidence(first, second))):
+    for term in nlargest(MOST_FACTORS, found, key=lambda term: abs(term.weight_of_evidence(first, second))):
         weight, ratio = term.weight_of_evidence(first, second), term.ratio(first, second)
         factor = formatter(ratio) if ratio is not None else n.INFINITY if weight else ""
         side = first_name if weight > 0 else second_name if weight < 0 else ""
@@ -135,9 +134,9 @@ def _heaviest(posterior: PosteriorTable, found: Sequence[LikelihoodTerm], is_tex
         " against ",
         second_name,
         " by its ratio.",
-        f" These are the {_ROWS_SHOWN} strongest of {len(found):,}." if len(found) > _ROWS_SHOWN else "",
+        f" These are the {MOST_FACTORS} strongest of {len(found):,}." if len(found) > MOST_FACTORS else "",
     )
-    table = Table(header, [*rows, None] if len(found) > _ROWS_SHOWN else rows, keys=1)
+    table = Table(header, [*rows, None] if len(found) > MOST_FACTORS else rows, keys=1)
     return Step(f"The {noun}s that weighed most", [how, table, *formatter.remark()])
 
 

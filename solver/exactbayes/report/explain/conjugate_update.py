@@ -13,7 +13,13 @@ from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number
 from exactbayes.queries.results import DensityResult, FamilyResult, Nested, Result
 from exactbayes.report.explain import kernel_notation, normal_update
-from exactbayes.report.explain.abridging import MOST_LINES, MOST_WORKED_EXAMPLES, some_terms
+from exactbayes.report.explain.abridging import (
+    LONGEST_FACTOR,
+    LONGEST_SIDE,
+    MOST_LINES,
+    MOST_WORKED_EXAMPLES,
+    some_terms,
+)
 from exactbayes.report.explain.factorisation import product, summed_over, the_cpds, the_data, why_a_product
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import stated
@@ -23,9 +29,7 @@ from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Binding, Math, binding_of
 from exactbayes.report.steps import Equation, Part, Prose, Step, with_support
 
-_LONGEST_DRAW = 24
 _LONGEST_PRODUCT = 100
-_LONGEST_JOINT = 70
 _LONGEST_DENSITY = 200
 _MATCHING = {"Dirichlet": ", in which each share is raised to one less than its alpha:"}
 
@@ -73,7 +77,7 @@ def _shape(
     if design and not design.has_unknown_noise and (squares := normal_update.as_residuals(graph, design)):
         return squares
     plain = kernel_notation.shape(kernel, graph.names)
-    is_readable = plain and (len(variables) < 3 or length(plain) <= _LONGEST_JOINT)
+    is_readable = plain and (len(variables) < 3 or length(plain) <= LONGEST_SIDE)
     return plain if is_readable else None
 
 
@@ -107,7 +111,7 @@ def _draw_by_draw(graph: GraphNotation, likelihood: KernelLikelihood) -> Math | 
     powers = []
     for kernel, count in likelihood.draws:
         term = kernel_notation.written(kernel, graph.names)
-        if term is None or not _can_be_multiplied([term], _LONGEST_DRAW):
+        if term is None or not _can_be_multiplied([term], LONGEST_FACTOR):
             return None
         powers.append(n.repeated(term, count))
     return n.times(*powers) if powers else None

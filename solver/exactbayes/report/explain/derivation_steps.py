@@ -128,7 +128,7 @@ class PosteriorSteps(DerivationSteps):
         graph, derivation = self.graph, self.derivation
         if not derivation.updates or not derivation.rest:
             return []
-        right = factorisation.summed_over(graph, graph.others, factorisation.product(graph, derivation.factors))
+        right = factorisation.sum_product(graph, graph.others, derivation.factors)
         how = Prose("To predict, average over what is still unknown, with the posterior as the weights.")
         cpds = factorisation.the_cpds(graph, derivation.rest)
         return [Step("Total probability", [*cpds, how, Equation(graph.chance(graph.wanted, graph.given), right)])]

@@ -8,8 +8,16 @@ from exactbayes.inference.derivation.stepwise import Eliminated, Elimination
 from exactbayes.inference.symbolic import Removal
 from exactbayes.model.variable import Variable
 from exactbayes.report.explain import kernel_notation
-from exactbayes.report.explain.abridging import MOST_LINES, MOST_ROWS, MOST_TERMS, MOST_WORKED_STEPS, some_rows
-from exactbayes.report.explain.factorisation import MASS_BEATS_DENSITY, product, summed_over
+from exactbayes.report.explain.abridging import (
+    LONGEST_FACTOR,
+    LONGEST_TERM,
+    MOST_LINES,
+    MOST_ROWS,
+    MOST_TERMS,
+    MOST_WORKED_STEPS,
+    some_rows,
+)
+from exactbayes.report.explain.factorisation import MASS_BEATS_DENSITY, sum_product
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.explain.model_notation import plural
 from exactbayes.report.explain.number_format import NumberFormat, length
@@ -19,8 +27,6 @@ from exactbayes.report.notation.maths import Math, Row
 from exactbayes.report.steps import Equation, Part, Prose, Step, Table, with_gaps
 
 _MOST_NUMBERS_IN_A_CELL = 9
-_LONGEST_SUM = 45
-_LONGEST_HEADING = 24
 _LARGEST_TABLE = 800
 
 
@@ -75,7 +81,7 @@ def _removals(graph: GraphNotation, elimination: Elimination, formatter: NumberF
             *graph.names.sentence(stuck),
             " in closed form here, so what is asked has to be found from this:",
         )
-        left = summed_over(graph, stuck, product(graph, elimination.left))
+        left = sum_product(graph, stuck, elimination.left)
         equation = Equation(graph.chance(graph.wanted, graph.given), "∝", left) if graph.wanted else Equation(left)
         steps.append(Step("What is left", [how, equation]))
     return steps
@@ -85,7 +91,7 @@ def _step(graph: GraphNotation, eliminated: Eliminated, formatter: NumberFormat,
     variable, bucket, result, removal = eliminated
     verb = "Integrate" if variable.is_real else "Sum"
     relation = "=" if all(map(graph.record.is_to_scale, bucket)) else "∝"
-    sides = [graph.label(result), relation, summed_over(graph, [variable], product(graph, bucket))]
+    sides = [graph.label(result), relation, sum_product(graph, [variable], bucket)]
     parts: list[Part] = []
     if is_first:
         how = "Multiply just the factors that mention ", graph.names(variable), f", and {verb.lower()} it out."
@@ -113,7 +119,7 @@ def _table(graph: GraphNotation, eliminated: Eliminated, formatter: NumberFormat
     values = [cells[row] for row in rows]
     if len(axes) < len(eliminated.result.nodes):
         values = [kernel_notation.written(each, graph.names) or n.ELLIPSIS for each in values]
-    heading = label if length(label) <= _LONGEST_HEADING or not isinstance(label, Row) else label.items[0]
+    heading = label if length(label) <= LONGEST_FACTOR or not isinstance(label, Row) else label.items[0]
     columns = [Column(heading, values.__getitem__)]
     if terms := _terms(eliminated, rows, formatter):
         columns.insert(0, Column("the sum", terms.__getitem__))
@@ -163,7 +169,7 @@ def _terms(eliminated: Eliminated, rows: Sequence[int], formatter: NumberFormat)
         n.plus(*(n.times(*map(own, each)) for each in products if size == 2 or 0 not in each))
         for products in eliminated.terms(rows)
     ]
-    if max(map(length, sums)) > _LONGEST_SUM:
+    if max(map(length, sums)) > LONGEST_TERM:
         return []
     formatter.has_rounded |= own.has_rounded
     return sums

@@ -91,7 +91,7 @@ def total_steps(record: Totalled, answer: Number) -> list[Step]:
         return [*derived.opening, Step("The evidence", [how, *parts])]
     elimination = record.elimination
     assert elimination
-    general = factorisation.summed_over(graph, elimination.stuck, factorisation.product(graph, elimination.left))
+    general = factorisation.sum_product(graph, elimination.stuck, elimination.left)
     numbers = n.times(*map(formatter, record.constants)) if len(record.constants) > 1 else None
     parts = [
         *formatter.reckoning(label, general, numbers=numbers, answer=answer),

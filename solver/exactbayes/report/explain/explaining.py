@@ -41,7 +41,7 @@ from exactbayes.report.explain import (
     series_steps,
     structure_steps,
 )
-from exactbayes.report.explain.abridging import few
+from exactbayes.report.explain.abridging import LONGEST_TERM, few
 from exactbayes.report.explain.derivation_steps import DerivationSteps, PosteriorSteps
 from exactbayes.report.explain.explained_query import ExplainedQuery, NotRecordedError
 from exactbayes.report.explain.model_notation import is_short, written
@@ -50,7 +50,8 @@ from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import with_parts
 from exactbayes.report.steps import Code, Equation, Part, Prose, Step
 
-_LONGEST_PART_OF_A_QUOTIENT = 30
+_PRIOR = "A prior is what the model says before any data, so everything observed is set aside."
+_FILTER = "A filter knows only the past, so the observations of later steps are set aside."
 
 
 def steps_of(explained: ExplainedQuery) -> list[Step]:
@@ -153,14 +154,8 @@ def _arithmetic(explained: ExplainedQuery, record: Evaluated) -> list[Step]:
     return [*steps, Step("Put the parts together" if queries else "Work it out", parts)]
 
 
-def prior(explained: ExplainedQuery, question: Expr) -> list[Step]:
-    how = Prose("A prior is what the model says before any data, so everything observed is set aside.")
-    return [Step("Before the data", [how]), *_question(explained)]
-
-
-def filtered(explained: ExplainedQuery, question: Expr) -> list[Step]:
-    how = Prose("A filter knows only the past, so the observations of later steps are set aside.")
-    return [Step("Keep to the past", [how]), *_question(explained)]
+def _setting_aside(opening: Step, explained: ExplainedQuery, question: Expr) -> list[Step]:
+    return [opening, *_question(explained)]
 
 
 def mode(explained: ExplainedQuery, *arguments: object) -> list[Step]:
@@ -175,7 +170,7 @@ def derivative(explained: ExplainedQuery, question: Expr, symbol: Symbol) -> lis
     sides = [n.derivative(n.bracketed(formula(value) or n.ELLIPSIS), name)]
     how = Prose("Differentiate the formula with respect to ", name, ".")
     for record in explained.every(QuotientRule):
-        u, v, du, dv = (formula(each, _LONGEST_PART_OF_A_QUOTIENT) for each in record)
+        u, v, du, dv = (formula(each, LONGEST_TERM) for each in record)
         if u and v and du and dv:
             how = Prose("Differentiate the formula with respect to ", name, ", by the quotient rule.")
             sides.append(n.over(n.minus(n.crossed(du, v), n.crossed(u, dv)), n.power(v, 2)))
@@ -233,8 +228,8 @@ QUERY_FORMATTERS: dict[str, Callable[..., list[Step]]] = {
     "evidence": evidence_steps.evidence,
     "bayes_factor": evidence_steps.bayes_factor,
     "p_value": evidence_steps.p_value,
-    "prior": prior,
-    "filtered": filtered,
+    "prior": partial(_setting_aside, Step("Before the data", [Prose(_PRIOR)])),
+    "filtered": partial(_setting_aside, Step("Keep to the past", [Prose(_FILTER)])),
     "posterior": posterior_steps.whole_posterior,
     "median": posterior_steps.median,
     "quantile": posterior_steps.quantile,

@@ -11,6 +11,7 @@ from exactbayes.model.evidence import Draws, Evidence, Intervention, Weighting
 from exactbayes.model.variable import Variable
 from exactbayes.report.explain.abridging import (
     MOST_CASES,
+    MOST_FACTORS,
     MOST_LINES,
     MOST_TERMS,
     ROWS_IN_FULL,
@@ -28,8 +29,6 @@ MASS_BEATS_DENSITY = Prose(
     "Some branches give what was observed a positive probability, and others only a density. Beside a point mass ",
     "a density counts as 0, so only the branches with a mass are added up.",
 )
-
-_FACTORS_SHOWN = 10
 
 
 def cuts(graph: GraphNotation) -> list[Step]:
@@ -104,9 +103,9 @@ def factorisation(graph: GraphNotation) -> Step:
             "The joint probability is a product, with one factor for each variable given its parents.",
             *([" What is neither asked about nor observed is summed out."] if summed else []),
         ),
-        Equation(left, "=" if is_exact else "∝", summed_over(graph, summed, product(graph, graph.factors))),
+        Equation(left, "=" if is_exact else "∝", sum_product(graph, summed, graph.factors)),
     ]
-    for factor in graph.factors[:_FACTORS_SHOWN]:
+    for factor in graph.factors[:MOST_FACTORS]:
         source = factor.source
         if isinstance(source, Weighting):
             is_event = source.weight.type == TRUTH
@@ -170,7 +169,11 @@ def why_a_product(graph: GraphNotation, unknowns: Sequence[Variable], data: Sequ
 
 
 def product(graph: GraphNotation, factors: Sequence[FactorGroup]) -> Math:
-    return n.times(*some_terms(factors, graph.label, _FACTORS_SHOWN if len(factors) <= _FACTORS_SHOWN else MOST_TERMS))
+    return n.times(*some_terms(factors, graph.label, MOST_FACTORS if len(factors) <= MOST_FACTORS else MOST_TERMS))
+
+
+def sum_product(graph: GraphNotation, variables: Sequence[Variable], factors: Sequence[FactorGroup]) -> Math:
+    return summed_over(graph, variables, product(graph, factors))
 
 
 def summed_over(graph: GraphNotation, variables: Sequence[Variable], body: Math) -> Math:

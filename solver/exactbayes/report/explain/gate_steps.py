@@ -69,7 +69,7 @@ def _table(record: GateTable, names: Names, formatter: NumberFormat) -> list[Par
         product, at_most, chance = "product", n.chance(n.related(name, "≤", k)), n.chance(n.related(name, "=", k))
         keys.append(Column(k, lambda row: variable.finite.label(row.level)))
     columns = [
-        Column(product, lambda row: n.times(*some_terms(row.factors, formatter, 5))),
+        Column(product, lambda row: n.times(*some_terms(row.factors, formatter))),
         Column(at_most, lambda row: row.at_most),
         Column(chance, lambda row: row.chance),
     ]

@@ -10,7 +10,7 @@ from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.evidence import Draws, Evidence, Intervention, JeffreyEvidence, Observation, SeenText, Weighting
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number, reported_number
-from exactbayes.report.explain.abridging import few
+from exactbayes.report.explain.abridging import LONGEST_TERM, few
 from exactbayes.report.explain.model_notation import density
 from exactbayes.report.explain.names import Names
 from exactbayes.report.explain.number_format import NumberFormat
@@ -18,7 +18,6 @@ from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math
 
 _MOST_NAMED_FACTS = 3
-_LONGEST_FACTS = 44
 
 
 class GraphNotation:
@@ -51,7 +50,7 @@ class GraphNotation:
         """The evidence without the interventions."""
         evidence = [each for each in self.conditioned.evidence if type(each) is not Intervention]
         facts = [each for each in evidence if isinstance(each, Observation)]
-        is_long = len(facts) > _MOST_NAMED_FACTS or sum(len(each.words) for each in facts) > _LONGEST_FACTS
+        is_long = len(facts) > _MOST_NAMED_FACTS or sum(len(each.words) for each in facts) > LONGEST_TERM
         if is_long or len(facts) < len(evidence):
             return [self.data]
         return [self.names.having(each.variable, each.value) for each in facts]

@@ -10,6 +10,7 @@ from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.variable import Variable
 from exactbayes.queries.number import Number
 from exactbayes.queries.results import Component, DensityResult, FamilyResult, Result
+from exactbayes.report.explain.abridging import LONGEST_TERM
 from exactbayes.report.explain.derivation_steps import PosteriorSteps
 from exactbayes.report.explain.explained_query import how_found
 from exactbayes.report.explain.factorisation import summed_over
@@ -20,7 +21,6 @@ from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Binding, Math, binding_of
 from exactbayes.report.steps import Equation, Part, Prose
 
-_LONGEST_INTEGRAND = 45
 _IVERSON_BRACKETS = Prose("The square brackets are 1 where the event holds, and 0 elsewhere.")
 
 End = Number | Scalar | None
@@ -34,7 +34,7 @@ def family_fact(distribution: Result | None, fact: str, label: Math | str, answe
     is_exact = all(part.is_exact for part in distribution.parameters.values() if isinstance(part, Number))
     numbers = _put_in(distribution, fact)
     assert numbers
-    middle = ["=" if is_exact else "≈", numbers] if length(numbers) <= _LONGEST_INTEGRAND else []
+    middle = ["=" if is_exact else "≈", numbers] if length(numbers) <= LONGEST_TERM else []
     if general in map(n.name, distribution.parameters):
         return [
             Prose(f"In the {distribution.name} family, the {fact} is one of the parameters."),
@@ -74,7 +74,7 @@ def _mean_of_a_mixture(
 def integrand(graph: GraphNotation, distribution: Result | None) -> Math:
     """The posterior density, as its formula where that is short."""
     found = _density(distribution)
-    if found and found.is_exact and length(formula := n.maths(found.formula)) <= _LONGEST_INTEGRAND:
+    if found and found.is_exact and length(formula := n.maths(found.formula)) <= LONGEST_TERM:
         return formula
     return graph.chance(graph.wanted, graph.given)
 

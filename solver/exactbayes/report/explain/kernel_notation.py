@@ -1,19 +1,22 @@
 """Kernels as mathematics, with or without their constant factors."""
 
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from exactbayes.algebra.atoms import Call, Symbol
 from exactbayes.algebra.elementary import E
-from exactbayes.algebra.kernel import Cell, Kernel
+from exactbayes.algebra.kernel import Cell, Kernel, Term
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, divide, is_random, powers_of, product, symbols_of
+from exactbayes.algebra.scalars import AnyAtom, Scalar, divide, is_random, powers_of, product, symbols_of
 from exactbayes.algebra.signs import sign
 from exactbayes.inference.derivation.density_shapes import without_constants
-from exactbayes.report.explain.model_notation import constant
+from exactbayes.numerics.evaluators.data_rows import LogLikelihood, log_likelihoods_in
+from exactbayes.report.explain.abridging import LONGEST_FORMULA, MOST_CASES
+from exactbayes.report.explain.model_notation import typed
 from exactbayes.report.explain.names import Names
-from exactbayes.report.explain.number_format import LONGEST_FORMULA, formula, length
+from exactbayes.report.explain.number_format import formula, length
 from exactbayes.report.notation import builders as n
-from exactbayes.report.notation.maths import Math, Quotient
+from exactbayes.report.notation.maths import Math, Quotient, with_parts
 
 
 def written(cell: Cell, names: Names) -> Math | None:
@@ -22,7 +25,7 @@ def written(cell: Cell, names: Names) -> Math | None:
     if not kernel.symbols.isdisjoint(names.stand_ins):
         kernel = kernel.substitute(names.stand_ins)
     shared = kernel.shared_bounds
-    inside = _with_squares(kernel.without(bounds=shared))
+    inside = _with_sums(kernel.without(bounds=shared), names)
     tests = []
     for form, (low, high, low_closed, high_closed) in shared:
         subject = formula(form) or n.ELLIPSIS
@@ -33,7 +36,7 @@ def written(cell: Cell, names: Names) -> Math | None:
             tests.append(n.related(subject, "=", low))
         else:
             tests.append(n.related(low, "≤" if low_closed else "<", subject, "≤" if high_closed else "<", high))
-    if inside is None or len(tests) > 4:
+    if inside is None or len(tests) > MOST_CASES:
         return None
     return n.worded(inside, "  for ", n.listed(tests)) if tests else inside
 
@@ -41,6 +44,48 @@ def written(cell: Cell, names: Names) -> Math | None:
 def shape(kernel: Kernel | None, names: Names) -> Math | None:
     """A kernel up to a constant."""
     return None if kernel is None else written(without_constants(kernel), names)
+
+
+def normal_shape(squares: Math, variance: Scalar) -> Math:
+    return n.call("exp", n.negated(n.over(squares, 2 * variance)))
+
+
+def _with_sums(kernel: Kernel, names: Names) -> Math | None:
+    """A kernel with each log-likelihood of many rows as the sum that it is."""
+    sums = {call: _row_sum(call, names) for call in log_likelihoods_in(kernel)}
+    return _with_stand_ins(kernel, sums, _with_squares) if sums else _with_squares(kernel)
+
+
+def _row_sum(call: Call, names: Names) -> Math:
+    function, i = call.function, names.unused("i")
+    assert isinstance(function, LogLikelihood)
+    slots, data = function.rows.slots, n.subscript(names.word("data"), i)
+    cells = {slot: n.subscript(data, place) if slots[1:] else data for place, slot in enumerate(slots, 1)}
+    row = function.kernel.substitute(dict(zip(function.parameters, call.arguments, strict=True)))
+    term = _with_stand_ins(row, cells, _logarithm) or n.ELLIPSIS
+    return n.big("∑", term, n.related(i, "=", 1), sum(function.rows.counts))
+
+
+def _logarithm(kernel: Kernel) -> Math | None:
+    match list(kernel.terms.items()):
+        case [(Term([(base, exponent)]), 1)] if base == E:
+            return formula(exponent)
+    inside = formula(kernel)
+    return inside and n.call("ln", inside)
+
+
+def _with_stand_ins(
+    kernel: Kernel, formulas: Mapping[AnyAtom, Math], write: Callable[[Kernel], Math | None]
+) -> Math | None:
+    """A kernel as it is written when some of its atoms are shown as other formulas."""
+    symbols = {atom: Symbol(f"#{place}", atom.range, random=True) for place, atom in enumerate(formulas)}
+    shown = {n.name(symbols[atom].name): math for atom, math in formulas.items()}
+
+    def restored(math: Math) -> Math:
+        return shown.get(math) or with_parts(math, restored)
+
+    plain = write(kernel.substitute({atom: RationalFunction.of(symbol) for atom, symbol in symbols.items()}))
+    return plain and restored(plain)
 
 
 def _with_squares(kernel: Kernel) -> Math | None:
@@ -68,13 +113,14 @@ def _power_of_a_square(base: Scalar, exponent: Scalar) -> Math | None:
         return None
     # An unknown variance or precision stays outside, as in exp(-τ(n(μ - x̄)² + S)/2).
     outside = [(each, power) for each, power in exponent.factors()[1] if is_random(each) and each.atom]
-    above, below = (product([base ** abs(power) for base, power in outside if power * side > 0]) for side in (1, -1))
+    above = product([base**power for base, power in outside if power > 0])
+    below = product([base**-power for base, power in outside if power < 0])
     if (square := _completed(divide(-2 * exponent * below, above))) is None:
         return None
     if outside or square.rest != 0:
         top = square.written() if above == 1 else n.times(above, square.written())
-        return n.call("exp", n.negated(n.over(top, 2 * below)))
-    spread = _number(divide(2, square.scale))
+        return normal_shape(top, below)
+    spread = typed(divide(2, square.scale))
     if isinstance(spread, Quotient):
         return n.call("exp", n.negated(n.over(n.times(spread.below, square.square), spread.above)))
     return n.call("exp", n.negated(square.square if square.scale == 2 else n.over(square.square, spread)))
@@ -88,8 +134,8 @@ class _Square(NamedTuple):
     rest: Scalar
 
     def written(self) -> Math:
-        term = self.square if self.scale == 1 else n.times(_number(self.scale), self.square)
-        return term if self.rest == 0 else n.plus(term, _number(self.rest))
+        term = self.square if self.scale == 1 else n.times(typed(self.scale), self.square)
+        return term if self.rest == 0 else n.plus(term, typed(self.rest))
 
 
 def _completed(value: Scalar) -> _Square | None:
@@ -99,9 +145,5 @@ def _completed(value: Scalar) -> _Square | None:
     if terms is None or set(terms) - {0} != {1, 2}:
         return None
     centre = divide(-terms[1], 2 * terms[2])
-    offset = n.plus(variables[0], _number(-centre)) if sign(centre) == -1 else n.minus(variables[0], _number(centre))
+    offset = n.plus(variables[0], typed(-centre)) if sign(centre) == -1 else n.minus(variables[0], typed(centre))
     return _Square(terms[2], n.power(offset, 2), terms.get(0, 0) - terms[2] * centre * centre)
-
-
-def _number(value: Scalar) -> Math:
-    return n.as_typed(value) if isinstance(value, RATIONAL) else constant(value)

@@ -1,8 +1,7 @@
 """The steps of methods that have no table to show: nodes, many hypotheses, EM and generating functions."""
 
-from math import prod
-
 from exactbayes.errors import listing
+from exactbayes.inference.derivation.factor_graph import cell_count
 from exactbayes.inference.generating.count_record import CountsSummedOut
 from exactbayes.inference.many_hypotheses import WeighedHypotheses
 from exactbayes.inference.multilevel.node_record import SummedOverNodes
@@ -42,7 +41,7 @@ def summed_over_nodes(record: SummedOverNodes) -> list[Step]:
 
 def weighed_hypotheses(record: WeighedHypotheses) -> list[Step]:
     names = Code(", ".join(each.name for each in record.variables))
-    count = prod(each.finite.size for each in record.variables)
+    count = cell_count(record.variables)
     each: list[Part] = [Prose(f"There are {count:,} values of ", names, ". One formula gives the answer under each.")]
     if record.is_switch:
         each.append(

@@ -15,7 +15,7 @@ from exactbayes.queries.number import Number, reported_number
 from exactbayes.queries.results import FamilyResult, StatesResult
 from exactbayes.queries.textbook_policy import Likelihood
 from exactbayes.report.explain import factorisation
-from exactbayes.report.explain.abridging import MOST_CASES, MOST_LINES, few
+from exactbayes.report.explain.abridging import LONGEST_SIDE, MOST_CASES, MOST_LINES, few
 from exactbayes.report.explain.conjugate_update import likelihood_step
 from exactbayes.report.explain.explained_query import ExplainedQuery, how_found
 from exactbayes.report.explain.graph_notation import GraphNotation
@@ -50,17 +50,15 @@ def mode(explained: ExplainedQuery, *_: object) -> list[Step]:
     derived = explained.posterior()
     graph, variables, update = derived.graph, derived.graph.asked, derived.derivation.density
     found: list[Part] = []
-    peak = _peak(explained)
-    if len(variables) == 1 and peak and isinstance(derived.recognised, FamilyResult) and _is_inside(variables, peak):
-        found = family_fact(derived.recognised, "mode", "mode", peak[0])
+    peak, family = _peak(explained), derived.recognised
+    is_family = len(variables) == 1 and isinstance(family, FamilyResult)
+    if is_family and peak and _is_inside(variables, peak):
+        found = family_fact(family, "mode", "mode", peak[0])
     elif update and not derived.derivation.rest and set(update.variables) == set(variables):
         found = _slopes(graph, variables, update, peak, graph.chance(variables, graph.given))
-    ending = (
-        []
-        if found and len(variables) == 1 and isinstance(derived.recognised, FamilyResult)
-        else _conclusion(explained, "The posterior is highest at ")
-    )
-    return [*derived.steps, Step("The mode", [*found, *ending])]
+    if not (found and is_family):
+        found += _conclusion(explained, "The posterior is highest at ")
+    return [*derived.steps, Step("The mode", found)]
 
 
 def normal_approximation(explained: ExplainedQuery, *_: object) -> list[Step]:
@@ -96,7 +94,7 @@ def mle(explained: ExplainedQuery, *_: object) -> list[Step]:
         if explained.last(Estimated).is_ratio or not graph.factors:
             opening = [factorisation.factorisation(graph)] if graph.factors else []
         else:
-            product = factorisation.summed_over(graph, graph.others, factorisation.product(graph, graph.factors))
+            product = factorisation.sum_product(graph, graph.others, graph.factors)
             parts = [*factorisation.the_data(graph), *factorisation.the_cpds(graph, graph.factors)]
             opening = [Step("The likelihood", [*parts, Equation(label, "∝", product)])]
         return [*opening, Step("Maximum likelihood", [how, *ending])]
@@ -165,7 +163,7 @@ def _slopes(
     for variable, terms in zip(variables, record.slopes(place), strict=True):
         if terms is None:
             return []
-        written = [formula(each, 60) for each in terms] if len(terms) <= MOST_CASES else [None]
+        written = [formula(each, LONGEST_SIDE) for each in terms] if len(terms) <= MOST_CASES else [None]
         slope = n.derivative(n.worded("ln ", label), graph.names(variable))
         lines.append(Equation(slope, *([n.plus(*written)] if all(written) else []), 0))
     return [Prose("At the top, the slope of the logarithm is 0:"), *lines]

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from exactbayes.algebra.rationals import RATIONAL
+from exactbayes.algebra.scalars import Scalar
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, walk
 from exactbayes.language.formula.values import TRUTH, Undefined, Value
@@ -13,7 +14,7 @@ from exactbayes.model.families import FAMILIES
 from exactbayes.report.explain.abridging import few, some_terms
 from exactbayes.report.explain.number_format import formula
 from exactbayes.report.notation import builders as n
-from exactbayes.report.notation.maths import Binding, Letter, Math, binding_of, separated
+from exactbayes.report.notation.maths import Binding, Letter, Math, separated
 
 Leaf = Callable[[Any], Math]
 """Writes what an expression refers to."""
@@ -59,11 +60,11 @@ def written(expr: Expr, leaf: Leaf) -> Math:
         case "not" if type(inner := expr.operands[0]) is Apply and inner.operation is op.EQUAL:
             return n.related(written(inner.operands[0], leaf), "≠", written(inner.operands[1], leaf))
         case "not":
-            return n.worded("not ", _held(parts[0], Binding.SUM))
+            return n.worded("not ", n.held(parts[0], Binding.SUM))
         case "and" | "or" as word:
-            return n.worded(*separated(map(_held, parts), f" {word} "))
+            return n.worded(*separated((n.held(each, Binding.RELATION) for each in parts), f" {word} "))
         case "if":
-            return n.worded(_held(parts[1]), " if ", parts[0], " else ", parts[2])
+            return n.worded(n.held(parts[1], Binding.RELATION), " if ", parts[0], " else ", parts[2])
         case name if name in _BRACKETS:
             return n.bracketed(few(parts), _BRACKETS[name])
     return n.call(n.FUNCTION_NAMES.get(operation.name, operation.name), *parts)
@@ -85,6 +86,11 @@ def constant(value: Value) -> Math:
     if isinstance(value, Sequence):
         return n.bracketed(n.listed(some_terms(value, constant)), "[]")
     return formula(value) or n.ELLIPSIS
+
+
+def typed(value: Scalar) -> Math:
+    """A number as a decimal, if that is short."""
+    return n.as_typed(value) if isinstance(value, RATIONAL) else constant(value)
 
 
 def plural(noun: str, count: int) -> str:
@@ -122,7 +128,3 @@ def density(*subjects: Any, given: Sequence[Any] = ()) -> Math:
 
 def expectation(subject: Any, given: Sequence[Any] = ()) -> Math:
     return n.call(Letter("E"), subject, given=given)
-
-
-def _held(math: Math, binding: Binding = Binding.RELATION) -> Math:
-    return n.bracketed(math) if binding_of(math) < binding else math

@@ -12,7 +12,7 @@ from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Apply, Ref
 from exactbayes.language.formula.values import Undefined
 from exactbayes.queries.linearity import TermByTerm
-from exactbayes.queries.moments import Correlated
+from exactbayes.queries.moments import Correlated, Variance
 from exactbayes.queries.number import Number
 from exactbayes.queries.subjects import Subject
 from exactbayes.queries.textbook_policy import Averaged, Predicted
@@ -99,9 +99,7 @@ def sd(explained: ExplainedQuery, subject: Subject) -> list[Step]:
         formatter = graph.formatter()
     else:
         means = Means(explained)
-        first, second = means.record.means
-        graph = means.graph
-        spread = second - first * first
+        graph, spread = means.graph, explained.last(Variance).value
         formatter = means.derived.formatter.fresh()
     name, before = _name(graph, subject), explained.about(spread)
     sides = n.call("sd", name, given=graph.given), n.square_root(n.call("Var", name, given=graph.given))

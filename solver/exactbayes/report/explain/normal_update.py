@@ -11,6 +11,7 @@ from exactbayes.model.variable import Variable
 from exactbayes.report.explain import kernel_notation
 from exactbayes.report.explain.abridging import (
     MOST_CASES,
+    MOST_LINES,
     elided,
     some_terms,
 )
@@ -20,7 +21,6 @@ from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Math, Row, Sign
 from exactbayes.report.steps import Equation, Part, Prose, Step
 
-_DESIGN_ROWS_SHOWN = 7
 _MOST_SLOPES_IN_A_RESIDUAL = 3
 
 
@@ -59,7 +59,9 @@ def _marginal(graph: GraphNotation, place: int, square: CompletedSquare, variabl
     parts: list[Part] = [
         Prose("Each element of a Normal vector is Normal, with its own entries of the mean and the covariance."),
         _parameter(graph, "mean", n.subscript(mean, place + 1), square.mean[place]),
-        _parameter(graph, "variance", n.subscript(spread, n.listed([place + 1] * 2)), square.covariance[place][place]),
+        _parameter(
+            graph, "variance", n.subscript(spread, n.listed([place + 1, place + 1])), square.covariance[place][place]
+        ),
     ]
     return Step(f"The marginal of {variable.name}", parts)
 
@@ -138,7 +140,7 @@ def _matrices(
 
 def _design_matrices(graph: GraphNotation, design: Design, noise: Math, formatter: NumberFormat) -> list[Part]:
     w, x, y = map(graph.names.unused, "wXy")
-    shown = elided(range(len(design.rows)), _DESIGN_ROWS_SHOWN)
+    shown = elided(range(len(design.rows)), MOST_LINES)
     matrices = [
         n.matrix([n.ELLIPSIS] * len(table[0]) if i is None else map(formatter, table[i]) for i in shown)
         for table in (design.rows, [[value] for value in design.responses])
@@ -204,7 +206,7 @@ def regression_likelihood(graph: GraphNotation, label: Math, design: Design) -> 
     return [
         Prose("Gather the coefficients in ", n.related(w, "=", [*map(graph.names, design.coefficients)]), "."),
         *_design_matrices(graph, design, n.maths(design.noise), graph.in_decimals()),
-        Equation(label, "∝", n.times(scale, _falling(squares, design))),
+        Equation(label, "∝", n.times(scale, kernel_notation.normal_shape(squares, design.noise))),
         Prose("The sum of squares is ", opened, ", so the data matter only through"),
         _matrix_equation(graph, gram, value=products),
         _matrix_equation(graph, moments, value=_column(cross_products)),
@@ -230,16 +232,16 @@ def scaled_square_step(graph: GraphNotation, update: DensityUpdate) -> Step | No
             n.times(_transposed(x), x),
             ":",
         ),
-        Equation(graph.chance(update.variables, graph.seen), "∝", n.times(rest, _falling(exponent, design))),
+        Equation(
+            graph.chance(update.variables, graph.seen),
+            "∝",
+            n.times(rest, kernel_notation.normal_shape(exponent, design.noise)),
+        ),
         _matrix_equation(graph, precision, value=square.precision),
         _matrix_equation(graph, mean, value=_column(square.mean)),
         Equation(residual, graph.number(square.residual)),
     ]
     return Step("Complete the square, with matrices", parts)
-
-
-def _falling(squares: Math, design: Design) -> Math:
-    return n.call("exp", n.negated(n.over(squares, 2 * design.noise)))
 
 
 def _matrix_equation(graph: GraphNotation, *sides: Math, terms: Sequence[Matrix] = (), value: Matrix) -> Equation:

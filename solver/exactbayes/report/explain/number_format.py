@@ -12,6 +12,7 @@ from exactbayes.algebra.rationals import RATIONAL, bit_size, fraction_text, term
 from exactbayes.algebra.scalars import SCALAR, Scalar, divide, enclose
 from exactbayes.inference.derivation.weight_table import FLOAT_BITS
 from exactbayes.queries.number import Number, formula_size
+from exactbayes.report.explain.abridging import LONGEST_FORMULA, LONGEST_SIDE
 from exactbayes.report.notation import builders as n
 from exactbayes.report.notation.maths import Digits, Letter, Math, Words, parts_of
 from exactbayes.report.steps import Equation, Part, Prose, forms_of
@@ -20,7 +21,6 @@ _MOST_WRITTEN_BITS = 64
 _LONGEST_FRACTION = 11
 _LONGEST_DECIMAL = 12
 _LONGEST_CONSTANT = 16
-LONGEST_FORMULA = 150
 _LARGEST_FORMULA_SIZE = 60
 _SAMPLED_INPUTS = 200
 _MOST_DIGITS = 10
@@ -102,9 +102,7 @@ class NumberFormat:
         if numbers is None or not self.has_rounded or answer.decimal is None:
             return [Equation(*sides, *([self.sign, numbers] if numbers else []), answer)]
         rough = Equation(*sides, "≈", numbers, "≈", n.figures(answer.decimal))
-        is_readable = (
-            answer.is_exact and formula_size(answer.scalar) <= _LARGEST_FORMULA_SIZE and length(n.maths(answer)) <= 60
-        )
+        is_readable = answer.is_exact and formula(answer.scalar, LONGEST_SIDE)
         return [rough, *([Prose("With nothing rounded along the way, this is ", answer, ".")] if is_readable else [])]
 
 

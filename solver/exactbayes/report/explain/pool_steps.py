@@ -1,14 +1,12 @@
 """The step that counts a pool of exchangeable draws."""
 
-from math import prod
-
-from exactbayes.inference.derivation.factor_graph import FactorGroup
+from exactbayes.inference.derivation.factor_graph import FactorGroup, cell_count
 from exactbayes.inference.lowering.counted import Counted
 from exactbayes.report.explain.graph_notation import GraphNotation
 from exactbayes.report.notation import builders as n
 from exactbayes.report.steps import Equation, Part, Prose, Step
 
-_MOST_DIGITS_WRITTEN = 15
+_LARGEST_WRITTEN_COUNT = 1e15
 
 
 def pool_step(graph: GraphNotation, factor: FactorGroup, counted: Counted) -> Step:
@@ -73,5 +71,5 @@ def _sequences(counted: Counted) -> str:
     draws = counted.draws
     if any(each.urn or not each.states for each in draws):
         return "the draws"
-    count = prod(each.finite.size for each in draws)
-    return f"the {count:,} sequences of draws" if count < 10**_MOST_DIGITS_WRITTEN else "the sequences of draws"
+    count = cell_count(draws)
+    return f"the {count:,} sequences of draws" if count < _LARGEST_WRITTEN_COUNT else "the sequences of draws"

@@ -19,6 +19,7 @@ from exactbayes.report.explain.derivation_steps import PosteriorSteps
 from exactbayes.report.explain.explained_query import ExplainedQuery, how_found
 from exactbayes.report.explain.gate_steps import gate_step
 from exactbayes.report.explain.integral_steps import between, ends, integrand
+from exactbayes.report.explain.model_notation import typed
 from exactbayes.report.explain.names import Names
 from exactbayes.report.explain.state_tables import Column, PosteriorTable, state_columns, tabulated
 from exactbayes.report.notation import builders as n
@@ -57,7 +58,7 @@ def quantile(explained: ExplainedQuery, subject: Subject, level: Subject) -> lis
 def interval(explained: ExplainedQuery, subject: Subject, mass: Subject) -> list[Step]:
     assert isinstance(explained.result, IntervalResult)
     levels = explained.last(Level).of_equal_tails
-    how = Prose(f"An equal-tailed {mass.name} interval leaves ", _level(levels[0]), " of the probability on each side.")
+    how = Prose(f"An equal-tailed {mass.name} interval leaves ", typed(levels[0]), " of the probability on each side.")
     return _quantiles(explained, "The interval", levels, [explained.result.low, explained.result.high], [how])
 
 
@@ -68,7 +69,7 @@ def hdi(explained: ExplainedQuery, subject: Subject, mass: Subject) -> list[Step
     [variable] = derived.graph.asked
     graph, posterior = derived.graph, derived.table
     a, b = map(graph.names.unused, "ab")
-    level = _level(explained.last(Level).value)
+    level = typed(explained.last(Level).value)
     held = n.chance(n.related(a, "≤", graph.names(variable), "≤", b), given=graph.given)
     parts: list[Part] = [
         Prose(
@@ -128,7 +129,7 @@ def _quantiles(
         if posterior and posterior.variables and posterior.record.sizes and all(each.is_rational for each in found):
             parts += _cumulative(posterior, variable, [each.scalar for each in found])
         parts += [
-            Prose("The total reaches ", _level(level), " at ", n.related(name, "=", number), ".")
+            Prose("The total reaches ", typed(level), " at ", n.related(name, "=", number), ".")
             for level, number in zip(levels, found, strict=True)
         ]
     return [*derived.steps, Step(title, [*opening, *parts])]
@@ -139,7 +140,7 @@ def _solved(
 ) -> list[Part]:
     graph, distribution = derived.graph, derived.recognised
     q = graph.names.unused("q")
-    points = [n.subscript(graph.names(variable), _level(level)) for level in levels]
+    points = [n.subscript(graph.names(variable), typed(level)) for level in levels]
     point = n.subscript(graph.names(variable), q)
     below = between(graph, variable, integrand(graph, distribution), ends(variable, distribution)[0], point)
     parts: list[Part] = [Prose("The quantile ", point, " has probability ", q, " below it:"), Equation(below, q)]
@@ -147,7 +148,7 @@ def _solved(
         mean, variance = distribution.parameters.values()
         parts = [Prose("A quantile of a Normal is its mean plus its sd times that quantile of the standard Normal.")]
         for place, level, number in zip(points, levels, found, strict=True):
-            standard = n.subscript(graph.names.unused("z"), _level(level))
+            standard = n.subscript(graph.names.unused("z"), typed(level))
             parts.append(Equation(place, n.plus(mean, n.times(n.square_root(variance), standard)), *_last(number)))
         return parts
     return [*parts, *map(Equation, points, found), *how_found(found, _SOLVED)]
@@ -170,7 +171,3 @@ def _cumulative(posterior: PosteriorTable, variable: Variable, found: Sequence[S
     keys = state_columns([variable], posterior.graph.names, order.__getitem__)
     columns = [Column("probability", lambda at: table.chance(order[at])), Column("running total", totals.__getitem__)]
     return tabulated(with_gaps(places, len(order)), keys, columns, posterior.formatter.fresh())
-
-
-def _level(level: Scalar) -> Math:
-    return n.as_typed(level) if isinstance(level, RATIONAL) else n.maths(level)
