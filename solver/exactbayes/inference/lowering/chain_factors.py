@@ -1,18 +1,20 @@
 """The variables of an endless chain as factors.
 
 A power of the transition matrix leads from each named step to the next, and absorption leads from the last into the
-long run. The state is widened by all that the watched formulas need: recent values, which events have happened, the
-capped sums so far, and how many factors of a power of a sum have been chosen.
+long run. The state is widened by all that the watched formulas need: recent values, and a counter for each. That says
+whether an event has happened, what a capped sum has reached, or how many factors of a power of a sum have been chosen.
 """
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from functools import partial
-from math import comb
+from itertools import product
+from math import comb, prod
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from exactbayes.algebra import markov
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, as_scalar, constant_term, is_random, substitute, symbols_of, total
+from exactbayes.algebra.scalars import Scalar, as_scalar, constant_term, is_random, substitute, symbols_of
 from exactbayes.algebra.signs import is_positive, sign
 from exactbayes.errors import InputError, LimitError, NoAnswerError
 from exactbayes.inference.factors.factor import Factor
@@ -55,14 +57,11 @@ class _WideState(NamedTuple):
     memory: Memory
     constants: tuple[Value, ...]
     recent: tuple[Value | None, ...]
-    happened: tuple[bool, ...]
-    totals: tuple[int, ...]
-    chosen: int = 0
+    counters: tuple[int, ...]
     phase: int = 0
 
 
-_Outcome = tuple[tuple[bool, ...], int, tuple[int, ...]]
-"""How a whole run ends: the events that happened, the growth of a sum, and the capped sums."""
+_Watching = Ever | CappedSum | Growth | SumPower
 
 
 def chain_factors(
@@ -83,11 +82,8 @@ class _ChainWalk:
 
     def __init__(self, chain: EndlessChain, members: Mapping[Any, Variable], fixed: Fixed, cut: Collection[Variable]):
         self._chain, self._members, self._fixed, self._cut = chain, members, fixed, cut
-        self._events = [role for role in members if isinstance(role, Ever)]
-        self._capped = [role for role in members if isinstance(role, CappedSum)]
-        self._growth = next((role for role in members if isinstance(role, Growth)), None)
-        self._sum = next((role for role in members if isinstance(role, SumPower)), None)
-        self._watches: list[Watch] = [role.watch for role in members if not isinstance(role, ChainStep)]
+        self._roles = [role for role in members if isinstance(role, _Watching)]
+        self._watches = [role.watch for role in self._roles]
         self._constants = list({v: None for w in self._watches for v in targets(w.formula) if v not in w.reads})
         reads = [lag for watch in self._watches for lag in watch.reads.values()]
         self._recent = sorted({Lag(name, back) for name, steps in reads for back in range(1, steps + 1)})
@@ -106,20 +102,20 @@ class _ChainWalk:
         self._begin()
         now = self._walk(self._chain.first - 1, {watch.first: [] for watch in self._watches} | numbered)
         if late:
-            if self._sum or self._growth or len({symbols_of(role.time) for role in late}) > 1:
+            if (
+                any(isinstance(role, SumPower | Growth) for role in self._roles)
+                or len({symbols_of(role.time) for role in late}) > 1
+            ):
                 raise LimitError("a `limit` cannot hold an endless sum or another `limit`")
             by_offset = _by_time(late)
             self._settle(min(by_offset) - 1 - now)
             self._walk(min(by_offset) - 1, by_offset)
-            self._trellis.change(lambda state: (state.happened, 0, state.totals))
+            self._trellis.change(lambda state: state.counters)
         elif self._watches:
             self._absorb()
-        for place, role in enumerate(self._events):
-            self._trellis.write(self._members[role], partial(_has_happened, place))
-        for place, capped in enumerate(self._capped):
-            self._trellis.write(self._members[capped], partial(_capped_total, place))
-        if self._growth:
-            self._trellis.write(self._members[self._growth], lambda outcome: outcome[1])
+        for place, role in enumerate(self._roles):
+            if not isinstance(role, SumPower):
+                self._trellis.write(self._members[role], itemgetter(place))
         record = ChainSolved(self._chain, list(self._members), self._powers, self._stationary, self._by_state)
         return self._trellis.factors(), record
 
@@ -131,8 +127,7 @@ class _ChainWalk:
         def start(values: Sequence[Value]) -> _WideState:
             given = dict(zip(inputs, values, strict=True))
             memory, constants = (tuple(given[v] for v in part) for part in (self._chain.remembered, self._constants))
-            happened, totals = (False,) * len(self._events), (0,) * len(self._capped)
-            return _WideState(memory, constants, (None,) * len(self._recent), happened, totals)
+            return _WideState(memory, constants, (None,) * len(self._recent), (0,) * len(self._roles))
 
         self._trellis.change(start)
 
@@ -155,26 +150,26 @@ class _ChainWalk:
         return now
 
     def _absorb(self) -> None:
-        """Go on to the outcome of the whole run: the events that happened, and the growth or the completed power."""
+        """Go on to the outcome of the whole run, which is a value for each watched formula."""
         matrix = self._long_run_matrix()
         rows = markov.absorption(matrix, self._outcome)
         self._trellis.spread(lambda state: [(outcome, cell) for outcome, cell in rows[state].items() if outcome])
-        if len(self._watches) == 1 and not (self._recent or self._constants or self._growth or self._capped):
-            self._by_state = {
-                state.memory: total([cell for outcome, cell in rows[state].items() if outcome and all(outcome[0])])
-                for state in matrix
-                if not (state.chosen or any(state.happened))
-            }
+        role, *others = self._roles
+        if isinstance(role, Ever | SumPower) and not (others or self._recent or self._constants):
+            goal = (role.power if isinstance(role, SumPower) else 1,)
+            self._by_state = {state.memory: rows[state].get(goal, 0) for state in matrix if state.counters == (0,)}
 
     def _outcome(self, states: Sequence[_WideState]) -> Hashable:
-        if self._sum and states[0].chosen < self._sum.power:
+        """That of the runs that end in a recurrent class. None if they leave a power of a sum incomplete."""
+        counters = list(zip(self._roles, states[0].counters, strict=True))
+        if any(isinstance(role, SumPower) and counter < role.power for role, counter in counters):
             return None
-        signs: set[int | None] = set()
-        if self._growth:
-            moves = ((state, values) for state in states for values in self._chances(state.memory))
-            signs = {sign(self._watched(self._growth.watch, *move)) for move in moves} - {0}
-        growth = MIXED if len(signs) > 1 or None in signs else next(iter(signs), 0)
-        return states[0].happened, growth, states[0].totals
+        return tuple(self._growth(role, states) if isinstance(role, Growth) else counter for role, counter in counters)
+
+    def _growth(self, role: Growth, states: Sequence[_WideState]) -> int | None:
+        moves = ((state, values) for state in states for values in self._chances(state.memory))
+        signs = {sign(self._watched(role.watch, *move)) for move in moves} - {0}
+        return MIXED if len(signs) > 1 or None in signs else next(iter(signs), 0)
 
     def _settle(self, steps: int) -> None:
         """Go on by so many steps, and by ever more whole periods."""
@@ -216,35 +211,30 @@ class _ChainWalk:
         """Each next state, with the values of the step that leads to it, and its weight."""
         for values, chance in self._chances(state.memory, forced).items():
             recent = tuple(self._past(Lag(name, steps - 1), state, values) for name, steps in self._recent)
-            happened = tuple(
-                before or (role.watch in self._active and self._watched(role.watch, state, values) == 1)
-                for role, before in zip(self._events, state.happened, strict=True)
-            )
             memory = self._chain.after(state.memory, values)
             phase = (state.phase + 1) % self._period
-            totals = tuple(self._totals(state, values))
-            for chosen, weight in self._choices(state, values):
-                after = _WideState(memory, state.constants, recent, happened, totals, chosen, phase)
-                yield (after, values), chance * weight
+            options = [self._counted(*pair, state, values) for pair in zip(self._roles, state.counters, strict=True)]
+            for counters in product(*options):
+                weight = prod((each[counter] for each, counter in zip(options, counters, strict=True)), start=chance)
+                yield (_WideState(memory, state.constants, recent, counters, phase), values), weight
 
-    def _totals(self, state: _WideState, values: Values) -> Iterator[int]:
-        for role, before in zip(self._capped, state.totals, strict=True):
-            term = self._watched(role.watch, state, values) if role.watch in self._active else 0
-            if not isinstance(term, RATIONAL) or term < 0 or term.denominator != 1 or role.watch.discount != 1:
-                cause = "an endless sum can be compared with a number only if its terms are whole, and never negative"
-                raise LimitError(cause, cure="ask for its `mean`, `variance` or `sd`")
-            yield min(before + int(term), role.cap)
-
-    def _choices(self, state: _WideState, values: Values) -> Iterator[tuple[int, Scalar]]:
-        """A power of a sum takes a term for each factor. This step may give any number of those that are left."""
-        if not self._sum or self._sum.watch not in self._active:
-            yield state.chosen, 1
-            return
-        left = self._sum.power - state.chosen
-        watch = self._sum.watch
-        term = self._watched(watch, state, values) if left else 0
-        for count in range(left + 1 if term != 0 else 1):
-            yield state.chosen + count, comb(left, count) * term**count * watch.discount ** (left - count)
+    def _counted(self, role: _Watching, before: int, state: _WideState, values: Values) -> dict[int, Scalar]:
+        """The weight of each value that a counter can have after a step."""
+        match role if role.watch in self._active else None:
+            case Ever(watch) if not before:
+                return {int(self._watched(watch, state, values) == 1): 1}
+            case CappedSum(watch, cap):
+                term = self._watched(watch, state, values)
+                if not isinstance(term, RATIONAL) or term < 0 or term.denominator != 1 or watch.discount != 1:
+                    cause = "an endless sum can be compared with a number only if its terms are whole"
+                    raise LimitError(f"{cause}, and never negative", cure="ask for its `mean`, `variance` or `sd`")
+                return {min(before + int(term), cap): 1}
+            case SumPower(watch, power) if before < power:
+                # Each factor of the power takes one term of the sum. This step may give any of those that are left.
+                term, left = self._watched(watch, state, values), power - before
+                counts = range(left + 1 if term != 0 else 1)
+                return {before + n: comb(left, n) * term**n * watch.discount ** (left - n) for n in counts}
+        return {before: 1}
 
     def _past(self, lag: Lag, state: _WideState, values: Values) -> Value | None:
         return state.recent[self._recent.index(lag)] if lag.steps else values[self._chain.places[lag.name]]
@@ -265,14 +255,6 @@ def _by_time(roles: Sequence[ChainStep]) -> dict[int, list[ChainStep]]:
     for role in roles:
         found.setdefault(int(constant_term(role.time)), []).append(role)
     return found
-
-
-def _has_happened(place: int, outcome: _Outcome) -> bool:
-    return outcome[0][place]
-
-
-def _capped_total(place: int, outcome: _Outcome) -> int:
-    return outcome[2][place]
 
 
 def _value_at(place: int, move: tuple[_WideState, Values]) -> Value:
