@@ -2,20 +2,17 @@
 
 from collections.abc import Collection
 
-from exactbayes.algebra.atoms import ImproperScale
-from exactbayes.algebra.kernel import Cell, Kernel, marked
-from exactbayes.algebra.scalars import divide
 from exactbayes.errors import InputError
 from exactbayes.inference import symbolic
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.grid_factors import Fixed, factor_on, weight_cells
+from exactbayes.inference.lowering.normalisation import inverse_integrals
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import apply
 from exactbayes.model.cpds import Coupled
 from exactbayes.model.joint_density import JointDensity
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable, once_per_variable
-from exactbayes.runtime import Settings
 
 
 def joint_factors(
@@ -28,7 +25,7 @@ def joint_factors(
     factors = [joint_weights(joint, fixed)]
     if absent := [each.symbol for each in joint.members if each.symbol and each not in relevant]:
         factors = symbolic.eliminate(factors, [each.symbol for each in relevant if each.symbol], variables=absent)
-    return [*factors, Factor.of((), _inverse_total(joint.members[0]))]
+    return [*factors, _inverse_total(joint.members[0])]
 
 
 def joint_weights(joint: JointDensity, fixed: Fixed) -> Factor:
@@ -38,13 +35,11 @@ def joint_weights(joint: JointDensity, fixed: Fixed) -> Factor:
 
 
 @once_per_variable
-def _inverse_total(member: Variable) -> Cell:
+def _inverse_total(member: Variable) -> Factor:
     assert isinstance(member.cpd, Coupled)
     joint: JointDensity = member.cpd.system
     symbols = [each.symbol for each in joint.members if each.symbol]
-    found = symbolic.marginalise([joint_weights(joint, {})], {}, (), Settings(), variables=symbols)
-    if found.divergent:
-        return marked(ImproperScale(f"the prior of `{joint.name}` is improper, so it has no scale"))
-    if found.cells[0] == 0:
+    inverse = inverse_integrals(joint_weights(joint, {}), [], symbols, joint.name)
+    if not inverse.cells().item():
         raise InputError(f"the density of `{joint.name}` is 0 all over its range", member.span)
-    return Kernel.product(map(marked, found.assumptions)) * divide(1, found.cells[0])
+    return inverse

@@ -1,12 +1,13 @@
 """The normalising constant of a CPD that is given as weights or as a density up to a constant."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import starmap
 from math import prod
 from typing import Any
 
 from exactbayes import limits
-from exactbayes.algebra.atoms import Divergent, ImproperScale
+from exactbayes.algebra.atoms import Divergent, ImproperScale, Symbol
 from exactbayes.algebra.kernel import Cell, Kernel, marked
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, atom_of, divide
@@ -72,19 +73,25 @@ def _inverse_totals(cpd: Weighted, variable: Variable, fixed: Fixed) -> Factor:
     weights = factor_on(grid, unnormalised(cpd, alone, grid))
     axes = [axis for axis in grid.axes if axis is not alone]
     own = [alone.symbol] if alone.symbol else []
-    improper = marked(ImproperScale(f"the prior of `{variable.name}` is improper, so it has no scale"))
     if others := [symbol for symbol in weights.variables if symbol != alone.symbol]:
         totals = multiply(symbolic.eliminate([weights], [*axes, *others], variables=own))
         if alone.symbol in totals.variables or alone in totals.scope:
             cause = f"the total of the law of `{variable.name}` has no closed form in its parents"
             raise LimitError(cause, variable.span, "use a family, or a sampler such as PyMC or Stan")
-        return totals.map(lambda total: improper if _diverges(Kernel.of(total)) else Kernel.of(total, -1))
-    found = marginalise([weights], {}, axes, Settings(), variables=own)
+        return totals.map(
+            lambda total: _improper(variable.name) if _diverges(Kernel.of(total)) else Kernel.of(total, -1)
+        )
+    return inverse_integrals(weights, axes, own, variable.name)
+
+
+def inverse_integrals(weights: Factor, axes: Sequence[Variable], variables: Sequence[Symbol], name: str) -> Factor:
+    """One over the total of some weights in each joint state of `axes`, or 0 where that total is 0."""
+    found = marginalise([weights], {}, axes, Settings(), variables=variables)
     needed = Kernel.product(map(marked, found.assumptions)) if found.assumptions else 1
 
     def inverse(place: int, total: Scalar) -> Cell:
         if place in found.divergent:
-            return improper
+            return _improper(name)
         return 0 if total == 0 else needed * divide(1, total)
 
     return factor_over(axes, starmap(inverse, enumerate(found.cells)))
@@ -97,6 +104,10 @@ def _by_one_formula(cpd: Weighted, alone: Variable, slots: Slots, fixed: Fixed) 
     weights = factor_on(grid, unnormalised(cpd, alone, grid))
     [total] = slots.formulas(marginalise([weights], {}, [], Settings(), variables=[alone.symbol]))
     return Factor.of(slots.grid.axes, slots.cells(divide(1, total)))
+
+
+def _improper(name: str) -> Kernel:
+    return marked(ImproperScale(f"the prior of `{name}` is improper, so it has no scale"))
 
 
 def _diverges(total: Kernel) -> bool:
