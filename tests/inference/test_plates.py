@@ -5,7 +5,7 @@ import pytest
 
 import exactbayes as eb
 from exactbayes.errors import ImpossibleError, NoAnswerError
-from exactbayes.inference.lowering.plates import FEWEST_POOLED
+from exactbayes.inference.lowering.grid_factors import FEWEST_POOLED
 
 
 @pytest.mark.parametrize("rows", [FEWEST_POOLED - 1, FEWEST_POOLED])
@@ -24,6 +24,25 @@ def test_a_row_on_a_pole_is_named(tmp_path, rows, law, error, cause):
     )
     with pytest.raises(error, match=cause):
         eb.load(spec).ask("mean(r)")
+
+
+@pytest.mark.parametrize(
+    ("law", "priors"),
+    [
+        ("Normal(a, sd=b)", {"a": {"values": "0..2 by 0.1"}, "b": {"values": "0.5..2 by 0.1"}}),
+        ("Normal(a, sd=b)", {"a": "Normal(0, sd=2)", "b": {"values": [1, 2]}}),
+        ("Exponential(rate=a * b)", {"a": {"values": [1, 3]}, "b": "Gamma(2, rate=1)"}),
+        ("Uniform(0, a + b)", {"a": {"values": "1..3"}, "b": {"values": "0..2"}}),
+    ],
+)
+def test_indexed_draws_agree_with_past_draws_and_with_rows_one_by_one(law, priors, monkeypatch):
+    def mean(key):
+        spec = {"variables": {**priors, key: law}, "observe": {"y": [k * 7 % 23 / 8 for k in range(1, 15)]}}
+        return eb.load(spec).ask("mean(a)").result.number
+
+    indexed, past = mean("y[i in 1..14]"), mean("y")
+    monkeypatch.setattr("exactbayes.inference.lowering.plates.FEWEST_POOLED", 15)
+    assert float(indexed) == pytest.approx(float(past)) == float(mean("y[i in 1..14]"))
 
 
 @pytest.mark.parametrize("size", [9, 20])

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactbayes.inference.factors.factor import Factor
-from exactbayes.inference.lowering.grid_factors import Fixed, at_values, defined_or_zero, factor_on
-from exactbayes.inference.lowering.plates import FEWEST_POOLED
+from exactbayes.inference.lowering.grid_factors import FEWEST_POOLED, Fixed, at_values, defined_or_zero, factor_on
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import ONE, Const, Expr, Target, apply, broadcast, targets
 from exactbayes.model.cpds import Gate

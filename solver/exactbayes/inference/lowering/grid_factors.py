@@ -21,6 +21,9 @@ from exactbayes.model.variable import Variable, once_per_variable
 Fixed = Mapping[Variable, Value]
 _Made = TypeVar("_Made")
 
+FEWEST_POOLED = 12
+"""From so many like observations on, they are folded into one factor."""
+
 defined_or_zero = np.frompyfunc(lambda cell: 0 if type(cell) is Undefined else cell, 1, 1)
 
 _EXPONENTIAL = {"exp", "logistic"}

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
 from math import prod
 
 import numpy as np
 from flint import arb
 
 from exactbayes.algebra.approximate import Approximate
-from exactbayes.algebra.atoms import POSITIVE, Symbol
 from exactbayes.algebra.elementary import power
 from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.rational_function import RationalFunction
@@ -21,16 +19,19 @@ from exactbayes.inference.factors.factor import Factor, multiply, sum_out
 from exactbayes.inference.lowering.constant_propagation import propagate
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.lowering.draw_summaries import as_tally, summarised
-from exactbayes.inference.lowering.grid_factors import Fixed, factor_on, remembered
-from exactbayes.inference.lowering.plates import Plate, over_a_grid, pooled_kernel
-from exactbayes.inference.lowering.slots import FEWEST_CELLS, enclosed_cells
-from exactbayes.inference.lowering.sufficient_statistics import FEWEST_IN_FLOATS, FullSample, PoleError, has_statistics
+from exactbayes.inference.lowering.grid_factors import Fixed
+from exactbayes.inference.lowering.plates import Plate, in_balls, in_floats, pooled_rows
+from exactbayes.inference.lowering.sufficient_statistics import (
+    FEWEST_DISTINCT_ROWS,
+    FEWEST_IN_FLOATS,
+    FullSample,
+)
 from exactbayes.language.formula.tree import rational, targets
 from exactbayes.language.formula.values import Value
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.evidence import UNSEEN, DrawCounts, Draws, Summary
-from exactbayes.model.families import OWN, Family, as_kernel
-from exactbayes.model.state_grid import StateGrid, as_array
+from exactbayes.model.families import OWN
+from exactbayes.model.state_grid import as_array
 from exactbayes.model.variable import ancestors
 from exactbayes.runtime import Settings
 
@@ -40,7 +41,6 @@ _FEWEST_CELLS_CHARGED = 6
 # The bits of one cell, where decimals were asked for.
 _MOST_BITS_IF_NUMERIC = 10**4
 _FEWEST_DRAWS_IN_BALLS = 64
-_FEWEST_POOLED_VALUES = 4
 _MOST_SUMS_MULTIPLIED_OUT = 64
 _MOST_UNCHECKED_POWER = 16
 
@@ -58,7 +58,7 @@ def draw_factors(draws: Draws, fixed: Fixed, settings: Settings) -> list[Factor]
     singles = [(one_draw(draws, values, fixed), count) for values, count in _by_extremes(draws, seen)]
     counted = [(factor, count) for factor, count in singles if isinstance(count, int)]
     if len(counted) == len(singles) and _is_too_long(counted, settings):
-        return [_in_balls(counted)]
+        return [_product_in_balls(counted)]
     return [each for factor, count in singles for each in _raised(factor, count)]
 
 
@@ -127,7 +127,7 @@ def _is_too_long(singles: Sequence[tuple[Factor, int]], settings: Settings) -> b
     return bits * max(prod(singles[0][0].shape), _FEWEST_CELLS_CHARGED) > _MOST_EXACT_BITS
 
 
-def _in_balls(singles: Sequence[tuple[Factor, int]]) -> Factor:
+def _product_in_balls(singles: Sequence[tuple[Factor, int]]) -> Factor:
     """The product of some rational factors over one scope, each to its count, as computable numbers."""
     counts = [count for _, count in singles]
 
@@ -144,60 +144,22 @@ def _in_balls(singles: Sequence[tuple[Factor, int]]) -> Factor:
 
 
 def _pooled(draws: Draws, tally: DrawCounts, fixed: Fixed, settings: Settings) -> Factor | None:
-    """Many distinct numbers from one family, through their sufficient statistics."""
+    """Many distinct numbers as the rows of a plate."""
     element, *others = draws.elements
-    if others or len(tally) < _FEWEST_POOLED_VALUES or element.states:
+    if others or len(tally) < FEWEST_DISTINCT_ROWS or element.states:
         return None
     numbers = [value for (value,), _ in tally if isinstance(value, RATIONAL)]
     counts = [count for _, count in tally if isinstance(count, int)]
     if not len(numbers) == len(counts) == len(tally):
         return None
+    if isinstance(element.cpd, Parametric):
+        plate = Plate.of(element, [numbers], counts, fixed)
+        factor = None if plate.has_statistics else in_floats(plate, fixed, settings)
+        if factor := factor or in_balls(plate, fixed):
+            return factor
+    elif sum(counts) < FEWEST_IN_FLOATS or all(each.states for each in draws.variables):
+        return None
     rows = FullSample([numbers], counts)
-    if not isinstance(element.cpd, Parametric):
-        is_long = (
-            element.symbol and sum(counts) >= FEWEST_IN_FLOATS and not all(each.states for each in draws.variables)
-        )
-        with suppress(PoleError, LimitError):
-            return _through_one_draw(draws, rows, fixed, settings) if is_long else None
-        return None
-    family = element.cpd.family
-    is_entangled = not family.lists and not _has_statistics(family)
-    if is_entangled and (factor := over_a_grid(Plate.of(element, (), numbers, counts, fixed), fixed, settings)):
-        return factor
-    inputs = numbers, counts, [fixed.get(each) for each in element.parents]
-    try:
-        factor = remembered(element, FullSample, inputs, partial(_over_a_fine_grid, element.cpd, rows, fixed))
-        return factor or _through_one_draw(draws, rows, fixed, settings)
-    except PoleError:
-        return None
-
-
-@cache
-def _has_statistics(family: Family) -> bool:
-    x, *parameters = [Symbol(name, POSITIVE, random=True) for name in ("x", *family.parameters)]
-    values = dict(zip([OWN, *family.targets], map(RationalFunction.of, [x, *parameters]), strict=True))
-    return all(has_statistics(each, [x]) for each in as_kernel(family.density, values).summands())
-
-
-def _through_one_draw(draws: Draws, rows: FullSample, fixed: Fixed, settings: Settings) -> Factor | None:
-    factor = one_draw(draws, [RationalFunction.of(rows.slots[0])], fixed)
-    cells = [pooled_kernel(Kernel.of(cell), rows, settings) if cell else 0 for cell in factor.cells().flat]
-    if any(cell is None for cell in cells):
-        return None
-    return Factor.of(factor.scope, np.fromiter(cells, dtype=object).reshape(factor.shape))
-
-
-def _over_a_fine_grid(cpd: Parametric, rows: FullSample, fixed: Fixed) -> Factor | None:
-    """The rows are pooled once, with slots for the parameters, and not in each cell."""
-    grid = StateGrid(targets(cpd.arguments), fixed)
-    if any(axis.hidden for axis in grid.axes):
-        return None
-
-    def likelihood(*parameters: Scalar) -> Kernel:
-        one = cpd.family.kernel(
-            RationalFunction.of(rows.slots[0]), dict(zip(cpd.family.parameters, parameters, strict=True))
-        )
-        return rows.pool(one) if len(one.terms) == 1 else one
-
-    cells = enclosed_cells(likelihood, list(map(grid.evaluate, cpd.arguments)), FEWEST_CELLS)
-    return None if cells is None else factor_on(grid, cells)
+    with suppress(LimitError):
+        return pooled_rows(one_draw(draws, [RationalFunction.of(rows.slots[0])], fixed), rows, settings)
+    return None

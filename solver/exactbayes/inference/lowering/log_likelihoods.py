@@ -18,12 +18,16 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import Rational
 from exactbayes.algebra.scalars import Scalar, call_of, symbols_of
 from exactbayes.algebra.signs import is_nonnegative, is_positive
-from exactbayes.inference.lowering.sufficient_statistics import FEWEST_IN_FLOATS, FullSample, has_statistics
+from exactbayes.inference.lowering.sufficient_statistics import (
+    FEWEST_DISTINCT_ROWS,
+    FEWEST_IN_FLOATS,
+    FullSample,
+    has_statistics,
+)
 from exactbayes.numerics.evaluators.data_rows import DataRows, LogLikelihood
 from exactbayes.numerics.evaluators.enclosures import BallEvaluator
 from exactbayes.numerics.evaluators.program import Program
 
-_FEWEST_MIXED_VALUES = 4
 _MANY_ROWS = 100
 _FINEST_SPREAD = 10**10
 _MOST_SIZE = 10**30
@@ -58,7 +62,7 @@ def _cases(kernel: Kernel, rows: FullSample) -> list[tuple[Kernel, FullSample]]:
 
     There are none if such a bound holds an unknown.
     """
-    bounds = list(dict.fromkeys(each for term in kernel.terms for each in term.bounds if _varies(each[0], rows)))
+    bounds = list(dict.fromkeys(each for term in kernel.terms for each in term.bounds if rows.varies(each[0])))
     if not all(form.symbols <= set(rows.slots) for form, _ in bounds):
         return []
     if not bounds:
@@ -81,16 +85,15 @@ def _cases(kernel: Kernel, rows: FullSample) -> list[tuple[Kernel, FullSample]]:
 
 def _is_long(kernel: Kernel, rows: FullSample) -> bool:
     """Whether the product is too long to write out. That of polynomials gives fractions, and is left to do so."""
-    is_mixture = len(kernel.terms) > 1 and len(rows.counts) >= _FEWEST_MIXED_VALUES
-    unknowns = len(kernel.variables) - len(rows.slots)
-    is_raised = any(_varies(base, rows) and symbols_of(n) for term in kernel.terms for base, n in term.powers)
-    is_hard = unknowns > 1 and (is_mixture or (is_raised and not has_statistics(kernel, rows.slots)))
+    if not _is_entangled(kernel, rows):
+        return False
+    is_mixture = len(kernel.terms) > 1 and len(rows.counts) >= FEWEST_DISTINCT_ROWS
+    is_raised = any(rows.varies(base) and symbols_of(n) for term in kernel.terms for base, n in term.powers)
     # In one unknown, or with sufficient statistics, the digits of a shorter product can be proved.
-    many = _MANY_ROWS // 2 if unknowns > 1 and not has_statistics(kernel, rows.slots) else _MANY_ROWS
-    is_many = (is_hard and len(rows.counts) >= FEWEST_IN_FLOATS) or (
-        sum(rows.counts) if is_mixture else len(rows.counts)
-    ) >= many
-    if not is_many or not _is_entangled(kernel, rows):
+    is_provable = len(kernel.variables) - len(rows.slots) <= 1 or has_statistics(kernel, rows.slots)
+    is_hard = not is_provable and (is_mixture or is_raised) and len(rows.counts) >= FEWEST_IN_FLOATS
+    factors = rows.size if is_mixture else len(rows.counts)
+    if not is_hard and factors < (_MANY_ROWS if is_provable else _MANY_ROWS // 2):
         return False
     first = {slot: column[0] for slot, column in zip(rows.slots, rows.columns, strict=True)}
     one = kernel.without_markers().substitute(first).scalar()
@@ -110,7 +113,7 @@ def _pooled(kernel: Kernel, rows: FullSample) -> Kernel | None:
     powers = [
         (base, n)
         for base, n in next(iter(kernel.terms), Term()).powers
-        if not _varies(base, rows) and not symbols_of(n) and is_nonnegative(base)
+        if not rows.varies(base) and not symbols_of(n) and is_nonnegative(base)
         if all((base, n) in term.powers for term in kernel.terms)
     ]
     rest = kernel.without(powers, kernel.shared_bounds)
@@ -123,7 +126,7 @@ def _pooled(kernel: Kernel, rows: FullSample) -> Kernel | None:
 def _by_statistics(kernel: Kernel, rows: FullSample) -> Kernel | None:
     """Each sum of the logarithms of the rows is one number, where written out it would be a power of each prime."""
     [term] = kernel.terms
-    powers = [(base, n) for base, n in term.powers if _varies(base, rows) and symbols_of(n) and not _varies(n, rows)]
+    powers = [(base, n) for base, n in term.powers if rows.varies(base) and symbols_of(n) and not rows.varies(n)]
     values = (value for base, _ in powers if isinstance(base, RationalFunction) for value in rows.column_of(base))
     if not powers or not all(map(is_positive, values)):
         return None
@@ -139,10 +142,6 @@ def _is_regular(term: Term, rows: FullSample) -> bool:
         return False
     bases = (base for base, _ in term.powers if isinstance(base, RationalFunction) and not call_of(base, "gamma"))
     return not any(0 in rows.column_of(base) for base in bases if base.symbols and base.symbols <= set(rows.slots))
-
-
-def _varies(value: Scalar, rows: FullSample) -> bool:
-    return not symbols_of(value).isdisjoint(rows.slots)
 
 
 def _log_likelihood(kernel: Kernel, rows: FullSample, centre: Scalar | None) -> Scalar | None:

@@ -13,9 +13,9 @@ from exactbayes.inference.lowering.constant_propagation import follow_outside, p
 from exactbayes.inference.lowering.counted import Counted
 from exactbayes.inference.lowering.cpd_factors import cpd_factors, has_optional_constant
 from exactbayes.inference.lowering.gate_factors import absent_gates
-from exactbayes.inference.lowering.grid_factors import factor_on, weight_cells
+from exactbayes.inference.lowering.grid_factors import FEWEST_POOLED, factor_on, weight_cells
 from exactbayes.inference.lowering.iid_draws import draw_factors
-from exactbayes.inference.lowering.plates import FEWEST_POOLED, pooled_plates
+from exactbayes.inference.lowering.plates import pooled_plates
 from exactbayes.inference.lowering.range_ends import pinned_by, with_ends_tested
 from exactbayes.inference.symbolic import Marginal, marginalise
 from exactbayes.language.formula.operations import same

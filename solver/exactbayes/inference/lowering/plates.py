@@ -1,18 +1,26 @@
-"""Plates: many observations whose CPDs differ only in constants, as in a regression, pooled into one factor."""
+"""Plates: many observations whose CPDs differ only in constants, pooled into one factor.
 
-from collections.abc import Hashable, Sequence
+The rows of a regression are a plate, and independent draws of one variable are a plate with no covariates.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from math import prod
-from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactbayes.algebra.atoms import POSITIVE, Symbol
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
+from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.factors.factor import Factor
-from exactbayes.inference.lowering.grid_factors import Fixed
-from exactbayes.inference.lowering.sufficient_statistics import FEWEST_IN_FLOATS, FullSample, PoleError
+from exactbayes.inference.lowering.cpd_factors import cpd_factors
+from exactbayes.inference.lowering.grid_factors import FEWEST_POOLED, Fixed, factor_on, remembered
+from exactbayes.inference.lowering.slots import FEWEST_CELLS, enclosed_cells
+from exactbayes.inference.lowering.sufficient_statistics import FEWEST_IN_FLOATS, FullSample, has_statistics
 from exactbayes.language.formula.tree import (
     Const,
     Expr,
@@ -21,18 +29,17 @@ from exactbayes.language.formula.tree import (
     evaluate,
     operations_in,
     ref,
+    replace,
     rewrite,
     skeleton,
     targets,
 )
 from exactbayes.language.formula.values import NUMBER
 from exactbayes.model.cpds import Parametric
-from exactbayes.model.families import OWN, Family
+from exactbayes.model.families import OWN, Family, as_kernel
 from exactbayes.model.state_grid import StateGrid, require_cells
-from exactbayes.model.variable import Variable, once_per_variable
+from exactbayes.model.variable import Variable
 from exactbayes.runtime import Settings
-
-FEWEST_POOLED = 12
 
 # The smallest grid that goes to floats: its cells, and those times the rows.
 _FEWEST_GRID_CELLS = 100
@@ -40,29 +47,23 @@ _FEWEST_GRID_VALUES = 10_000
 
 
 class Plate(NamedTuple):
-    """Rows of data from one family, each seen `counts` times.
+    """Rows of data that are like the `first`, each seen `counts` times.
 
-    The `arguments` are formulas of the `parents` that are not fixed, and of `columns`. The last column is `OWN`.
+    The `arguments` of their family are formulas of its open parents and of `columns`. The last column is `OWN`.
     """
 
+    first: Variable
     family: Family
     arguments: tuple[Expr, ...]
-    parents: Sequence[Variable]
     columns: dict[Target, Sequence[Rational]]
     counts: Sequence[int]
 
     @staticmethod
-    def of(
-        first: Variable,
-        numbers: Sequence[Sequence[Rational]],
-        seen: Sequence[Rational],
-        counts: Sequence[int],
-        fixed: Fixed,
-    ) -> "Plate":
-        """From rows like `first`. `numbers` has a column for each number in its CPD, or none if those are the same."""
+    def of(first: Variable, numbers: Sequence[Sequence[Rational]], counts: Sequence[int], fixed: Fixed) -> "Plate":
+        """`numbers` has a column for each number in the CPD, unless all are the same, and then one of what was seen."""
         assert isinstance(first.cpd, Parametric)
         columns: dict[Target, Sequence[Rational]] = {}
-        unused = iter(numbers)
+        unused = iter(numbers[:-1])
 
         def in_columns(leaf: Const | Ref) -> Expr:
             if (number := _number(leaf, fixed)) is None:
@@ -75,32 +76,27 @@ class Plate(NamedTuple):
             return ref(target)
 
         arguments = rewrite(first.cpd.arguments, in_columns)
-        return Plate(first.cpd.family, arguments, first.parents, columns | {OWN: seen}, counts)
+        return Plate(first, first.cpd.family, arguments, columns | {OWN: numbers[-1]}, counts)
+
+    @property
+    def has_statistics(self) -> bool:
+        """Whether the rows are draws of one real or unbounded variable, of which a few sums are sufficient."""
+        return self.first.symbol is not None and len(self.columns) == 1 and _is_exponential_family(self.family)
 
 
 def pooled_plates(
     variables: Sequence[Variable], fixed: Fixed, settings: Settings
 ) -> dict[tuple[Variable, ...], list[Factor]]:
-    """One factor for each large group of these variables, all of which are fixed. The next query may reuse them."""
+    """One factor for each large group of these variables, all of which are fixed."""
     if not variables:
         return {}
-    question = [*variables, settings.arithmetic, *fixed, *fixed.values()]
-    earlier, pooled = kept = _last_pooled(variables[-1])
-    if len(earlier) != len(question) or not all(map(is_, earlier, question)):
-        pooled = _pooled(variables, fixed, settings)
-        kept[:] = question, pooled
-    return dict(pooled)
+    question = variables, settings.arithmetic, list(fixed), list(fixed.values())
+    return remembered(variables[-1], Plate, question, lambda: dict(_pooled_groups(variables, fixed, settings)))
 
 
-@once_per_variable
-def _last_pooled(_: Variable) -> list[Any]:
-    """What was last asked of the plates that end in a variable, and their factors."""
-    return [[], {}]
-
-
-def _pooled(
+def _pooled_groups(
     variables: Sequence[Variable], fixed: Fixed, settings: Settings
-) -> dict[tuple[Variable, ...], list[Factor]]:
+) -> Iterator[tuple[tuple[Variable, ...], list[Factor]]]:
     groups: dict[Hashable, dict[Variable, list[Rational]]] = {}
     for variable in variables:
         value = fixed[variable]
@@ -113,23 +109,18 @@ def _pooled(
             shared = tuple(leaf if number is None else None for leaf, number in zip(leaves, numbers, strict=True))
             row = [number for number in numbers if number is not None]
             groups.setdefault((variable.cpd.family, form, shared), {})[variable] = [*row, value]
-    pooled = {}
     for rows in groups.values():
         if len(rows) >= FEWEST_POOLED:
-            first = next(iter(rows))
-            *columns, seen = zip(*rows.values(), strict=True)
-            plate = Plate.of(first, columns, seen, [1] * len(rows), fixed)
-            if factor := (first.symbol and _as_one_kernel(plate, fixed, settings)) or over_a_grid(
-                plate, fixed, settings
-            ):
-                pooled[tuple(rows)] = [factor]
-    return pooled
+            plate = Plate.of(next(iter(rows)), list(zip(*rows.values(), strict=True)), [1] * len(rows), fixed)
+            factor = in_balls(plate, fixed) if plate.has_statistics else None
+            if factor := factor or in_floats(plate, fixed, settings) or _as_kernels(plate, fixed, settings):
+                yield tuple(rows), [factor]
 
 
-def over_a_grid(plate: Plate, fixed: Fixed, settings: Settings) -> Factor | None:
-    """The likelihood in floats, if it is irrational and has too many values for anything else."""
-    family, arguments, parents, columns, counts = plate
-    cells = _grid_size(parents, fixed)
+def in_floats(plate: Plate, fixed: Fixed, settings: Settings) -> Factor | None:
+    """The likelihood over a grid, if it is irrational and has many values. Every row is evaluated in every cell."""
+    first, family, arguments, columns, counts = plate
+    cells = _grid_size(first.parents, fixed)
     if settings.arithmetic == "exact" or cells < _FEWEST_GRID_CELLS or cells * len(counts) < _FEWEST_GRID_VALUES:
         return None
     density, support = family.bound((family.density, family.support), arguments)
@@ -147,32 +138,65 @@ def over_a_grid(plate: Plate, fixed: Fixed, settings: Settings) -> Factor | None
     return grid_likelihood(density, axes, columns, counts)
 
 
-def _as_one_kernel(plate: Plate, fixed: Fixed, settings: Settings) -> Factor | None:
-    """The likelihood as one kernel, if no parent is finite."""
-    grid = StateGrid(plate.parents, fixed)
-    if grid.axes:
+def in_balls(plate: Plate, fixed: Fixed) -> Factor | None:
+    """The likelihood over a fine grid, of rows with no covariates. They are pooled once, and not in each cell."""
+    grid, family = StateGrid(targets(plate.arguments), fixed), plate.family
+    if any(axis.hidden for axis in grid.axes):
+        return None
+    rows = FullSample([plate.columns[OWN]], plate.counts)
+
+    def likelihood(*parameters: Scalar) -> Kernel:
+        one = family.kernel(RationalFunction.of(rows.slots[0]), dict(zip(family.parameters, parameters, strict=True)))
+        return rows.pool(one) if len(one.terms) == 1 else one
+
+    def factor() -> Factor | None:
+        cells = enclosed_cells(likelihood, list(map(grid.evaluate, plate.arguments)), FEWEST_CELLS)
+        return None if cells is None else factor_on(grid, cells)
+
+    inputs = plate.columns, plate.counts, [fixed.get(each) for each in plate.first.parents]
+    with suppress(ZeroDivisionError):
+        return remembered(plate.first, in_balls, inputs, factor)
+    return None
+
+
+def _as_kernels(plate: Plate, fixed: Fixed, settings: Settings) -> Factor | None:
+    """A kernel for each state of the finite parents, if there are none of those or the kernels are short."""
+    first = plate.first
+    axes = StateGrid(first.parents, fixed).axes
+    if not first.symbol or (axes and not plate.has_statistics) or any(axis.hidden for axis in axes):
         return None
     rows = FullSample(list(plate.columns.values()), plate.counts)
-    grid.update(zip(plate.columns, map(RationalFunction.of, rows.slots), strict=True))
-    parameters = dict(zip(plate.family.parameters, map(grid.evaluate, plate.arguments), strict=True))
-    if not all(isinstance(value, (*RATIONAL, RationalFunction)) for value in parameters.values()):
-        return None
-    kernel = plate.family.kernel(grid[OWN], parameters)
+    slots = dict(zip(plate.columns, map(RationalFunction.of, rows.slots), strict=True))
+    cpd = Parametric(plate.family, replace(plate.arguments, {column: Const(slots[column]) for column in slots}))
+    [one_row] = cpd_factors(first, {**fixed, first: slots[OWN]}, cpd=cpd)
+    return pooled_rows(one_row, rows, settings) if all(one_row.cells().flat) else None
+
+
+def pooled_rows(one_row: Factor, rows: FullSample, settings: Settings) -> Factor | None:
+    """The product over some rows of a factor that holds their slots. None where they are better taken one by one."""
     try:
-        pooled = pooled_kernel(kernel, rows, settings)
-    except PoleError:
+        cells = [_pooled_kernel(Kernel.of(cell), rows, settings) if cell else 0 for cell in one_row.cells().flat]
+    except ZeroDivisionError:
+        # A row lies on a pole. One by one, the rows show which, and what that means.
         return None
-    return None if pooled is None else Factor.of((), pooled)
+    return None if None in cells else Factor.of(one_row.scope, np.fromiter(cells, dtype=object).reshape(one_row.shape))
 
 
-def pooled_kernel(kernel: Kernel, rows: FullSample, settings: Settings) -> Kernel | None:
-    """The product of a kernel over some rows. That of a mixture is None unless the rows are many."""
-    if settings.arithmetic != "exact" and sum(rows.counts) >= FEWEST_IN_FLOATS:
+def _pooled_kernel(kernel: Kernel, rows: FullSample, settings: Settings) -> Kernel | None:
+    """That of a mixture is None unless the rows are many."""
+    if settings.arithmetic != "exact" and rows.size >= FEWEST_IN_FLOATS:
         from exactbayes.inference.lowering.log_likelihoods import likelihood
 
         if found := likelihood(kernel, rows):
             return found
     return rows.pool(kernel) if len(kernel.terms) == 1 else None
+
+
+@cache
+def _is_exponential_family(family: Family) -> bool:
+    x, *parameters = [Symbol(name, POSITIVE, random=True) for name in ("x", *family.parameters)]
+    values = dict(zip([OWN, *family.targets], map(RationalFunction.of, [x, *parameters]), strict=True))
+    return all(has_statistics(each, [x]) for each in as_kernel(family.density, values).summands())
 
 
 def _grid_size(parents: Sequence[Variable], fixed: Fixed) -> int:

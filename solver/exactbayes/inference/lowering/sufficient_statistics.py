@@ -32,6 +32,9 @@ from exactbayes.algebra.signs import ABOVE, AT_LEAST, is_nonnegative, is_positiv
 from exactbayes.inference.lowering.slots import range_by_sign
 from exactbayes.model.evidence import Summary
 
+FEWEST_DISTINCT_ROWS = 4
+"""Fewer are multiplied one by one, however often each came."""
+
 FEWEST_IN_FLOATS = 24
 """The rows from which a likelihood with no sufficient statistics may be kept as an array."""
 
@@ -40,10 +43,6 @@ _FEWEST_SORTED_ROWS = 16
 Monomial = list[tuple[Atom, int]]
 Statistics = dict[tuple[str, Scalar, Scalar | None], RationalFunction]
 """The symbol of each statistic, by its name, the number of draws and its summand."""
-
-
-class PoleError(Exception):
-    """A row of data lies on a pole of the kernel. Taken one by one, the rows show which, and what that means."""
 
 
 def has_statistics(kernel: Kernel, slots: Sequence[Symbol]) -> bool:
@@ -60,14 +59,14 @@ class Sample(ABC):
     size: Scalar
 
     def pool(self, kernel: Kernel) -> Kernel:
-        """The product of a kernel of one term over all the rows."""
+        """The product of a kernel of one term over all the rows. Raises `ZeroDivisionError` if one lies on a pole."""
         [(term, coefficient)] = kernel.terms.items()
         factors = [
-            self._bounded(bound) if self._varies(bound[0]) else Kernel.term(bounds=[bound]) for bound in term.bounds
+            self._bounded(bound) if self.varies(bound[0]) else Kernel.term(bounds=[bound]) for bound in term.bounds
         ]
         try:
             for base, exponent in term.powers if all(factors) else ():
-                if isinstance(base, RationalFunction) and self._varies(base):
+                if isinstance(base, RationalFunction) and self.varies(base):
                     factors.append(self._multiplied(base, exponent))
                 else:
                     factors.append(Kernel.term(powers=[(base, self.total(exponent, base))]))
@@ -77,7 +76,7 @@ class Sample(ABC):
 
     def total(self, value: Scalar, base: Scalar) -> Scalar:
         """The sum over the rows of the exponent of `base`."""
-        if not isinstance(value, RationalFunction) or not self._varies(value):
+        if not isinstance(value, RationalFunction) or not self.varies(value):
             return self.size * value
         varying = [atom for atom in value.atoms if not atom.symbols.isdisjoint(self.slots)]
         collected = collect(value, varying) if all(map(self._has_a_sum, varying)) else None
@@ -88,7 +87,8 @@ class Sample(ABC):
         ]
         return total([self._moment(monomial, c, base) if monomial else self.size * c for monomial, c in monomials])
 
-    def _varies(self, value: Scalar) -> bool:
+    def varies(self, value: Scalar) -> bool:
+        """Whether a formula depends on the row."""
         return not symbols_of(value).isdisjoint(self.slots)
 
     def _has_a_sum(self, atom: Atom) -> bool:
@@ -115,6 +115,8 @@ class Sample(ABC):
 class FullSample(Sample):
     """Data in full: a column of rationals for each slot, and how often each row came."""
 
+    size: int
+
     def __init__(self, columns: Sequence[Sequence[Rational]], counts: Sequence[int]) -> None:
         self.slots = tuple(
             Symbol("x", range_by_sign(min(column)), whole=all(value.denominator == 1 for value in column), random=True)
@@ -126,10 +128,7 @@ class FullSample(Sample):
         self.size = sum(self.counts)
 
     def pool(self, kernel: Kernel) -> Kernel:
-        try:
-            return self._between_kinks(kernel) or super().pool(kernel)
-        except ZeroDivisionError:
-            raise PoleError from None
+        return self._between_kinks(kernel) or super().pool(kernel)
 
     def kink_in(self, kernel: Kernel) -> tuple[Scalar, Scalar, Kernel] | None:
         """For a kernel `exp(slope * abs(x - centre)) * rest`: the slope, the centre, and the rest over all rows."""
@@ -140,7 +139,7 @@ class FullSample(Sample):
             return None
         line = powers_of(kinks[0].arguments[0], self.slots[0]) or {}
         rate = coefficients_of(exponent, kinks[0]).get(1, 0)
-        if set(line) != {0, 1} or not isinstance(line[1], RATIONAL) or not is_random(line[0]) or self._varies(rate):
+        if set(line) != {0, 1} or not isinstance(line[1], RATIONAL) or not is_random(line[0]) or self.varies(rate):
             return None
         rest = super().pool(kernel * exponential(-rate * RationalFunction.of(kinks[0])))
         return rate * magnitude(line[1]), divide(-line[0], line[1]), rest
@@ -185,7 +184,7 @@ class FullSample(Sample):
         return total([count * cell for count, cell in zip(self.counts, self.column_of(value), strict=True)])
 
     def _multiplied(self, base: RationalFunction, exponent: Scalar) -> Kernel:
-        if symbols_of(base) <= set(self.slots) and not self._varies(exponent):
+        if symbols_of(base) <= set(self.slots) and not self.varies(exponent):
             return Kernel.of(
                 product([power(*pair) for pair in zip(self.column_of(base), self.counts, strict=True)]), exponent
             )
