@@ -1,5 +1,6 @@
 """The support of a term of a kernel, as inequalities in a normal form: a formula and an interval that holds it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from flint import fmpq, fmpz
@@ -50,6 +51,10 @@ def lying_within(form: RationalFunction, interval: Interval) -> list[Assumption]
     low, high, low_closed, high_closed = interval
     needs = [] if low is None else [Assumption(form - low, not low_closed)]
     return needs if high is None else [*needs, Assumption(high - form, not high_closed)]
+
+
+def inequalities_of(bounds: Iterable[Bound]) -> list[Assumption]:
+    return [each for bound in bounds for each in lying_within(*bound)]
 
 
 def bound_by_signs(value: Scalar, passing: Signs) -> Bound | bool:

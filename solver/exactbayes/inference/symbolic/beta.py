@@ -21,12 +21,11 @@ from exactbayes.inference.symbolic.polynomials import (
     MOST_SPECIAL_TERMS,
     Coefficients,
     as_kernel,
-    binomial_series,
     degree_in,
     difference,
     evaluated,
     expanded,
-    truncated_product,
+    over_powers,
     weighted,
 )
 
@@ -162,14 +161,10 @@ def _poles(integrand: Integrand) -> dict[LinearPower, int]:
 
 def _principal_part(integrand: Integrand, pole: LinearPower, orders: dict[LinearPower, int]) -> PowerSeries:
     """The negative powers of the Laurent series about a pole."""
-    series = integrand.polynomial(pole.root, pole.side)
-    for other, n in orders.items():
-        if other is not pole:
-            gap = other.distance(pole.root)
-            if is_random(gap) and not sign(gap):
-                raise NoClosedFormError
-            turned = [c * (other.side * pole.side) ** k for k, c in enumerate(binomial_series(gap, -n, orders[pole]))]
-            series = truncated_product(series, turned, orders[pole])
+    others = [(other.distance(pole.root), other.side * pole.side, n) for other, n in orders.items() if other != pole]
+    if any(is_random(gap) and not sign(gap) for gap, _, _ in others):
+        raise NoClosedFormError
+    series = over_powers(integrand.polynomial(pole.root, pole.side), others, orders[pole])
     return PowerSeries(pole.root, pole.side, pole.exponent, series)
 
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 from math import comb, factorial
 from typing import NamedTuple
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
 from exactbayes.algebra.atoms import Atom, Range, Symbol
 from exactbayes.algebra.equations import NoClosedFormError
@@ -25,6 +25,7 @@ from exactbayes.inference.symbolic.attempt import NO_FORMULA, Attempt
 from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, renamed, variables_of
 from exactbayes.inference.symbolic.kernel_cells import factor_of, terms_in
 from exactbayes.inference.symbolic.like_draws import standardised
+from exactbayes.inference.symbolic.polynomials import over_powers
 from exactbayes.inference.symbolic.products import multiplied
 from exactbayes.inference.symbolic.recognition import recognise
 from exactbayes.inference.symbolic.rules import integrate_out
@@ -191,12 +192,9 @@ def _mixture(x: Scalar, laws: Sequence[_Law]) -> Kernel:
     means = {rate: 1 / rate if family.name == "Gamma" else 1 / rate - 1 for rate in stages}
     parts = []
     for rate, shape in stages.items():
-        weights = fmpq_poly([1])
-        for other in stages.keys() - {rate}:
-            c, n = means[other] / means[rate], stages[other]
-            series = fmpq_poly([comb(n + k - 1, k) * (-c) ** k / (1 - c) ** (n + k) for k in range(shape)])
-            weights = (weights * series).truncate(shape)
-        parts += [family.kernel(x, {shape_name: shape - k, rate_name: rate}) * weights[k] for k in range(shape)]
+        ratios = [(means[other] / means[rate], n) for other, n in stages.items() if other != rate]
+        weights = over_powers([1], [(1 - c, c, n) for c, n in ratios], shape)
+        parts += [family.kernel(x, {shape_name: shape - k, rate_name: rate}) * c for k, c in enumerate(weights)]
     return Kernel.sum(parts)
 
 

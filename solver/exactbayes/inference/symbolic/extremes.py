@@ -26,7 +26,7 @@ from exactbayes.inference.symbolic.kernel_cells import cell_by_cell, factor_of, 
 from exactbayes.inference.symbolic.like_draws import standardised
 from exactbayes.inference.symbolic.markers import markers_and_deltas
 from exactbayes.inference.symbolic.products import multiplied
-from exactbayes.inference.symbolic.region import cases_within, pieces, rivals_of, spans
+from exactbayes.inference.symbolic.region import limits_within, pieces, rivals_of
 from exactbayes.inference.symbolic.rules import integrate_out
 from exactbayes.inference.symbolic.substitution import put
 
@@ -107,10 +107,9 @@ def _mean_of_tests(like: Counter[_Rival], top: Symbol, cells: Sequence[Cell]) ->
     for term, coefficient in pieces(multiplied(cells), top).terms.items():
         if top in Term(term.powers).symbols or any(top in each.symbols and not each.atom for each, _ in term.bounds):
             raise NoClosedFormError
-        for case in cases_within(term.bounds, top):
-            for guard, low, high in spans(case, top):
-                between = cdf(high) if low is None else cdf(high) - cdf(low - 1)
-                parts.append(Kernel.product([Kernel.term(coefficient, term.powers), guard, between]))
+        for guard, low, high in limits_within(term.bounds, top):
+            between = cdf(high) if low is None else cdf(high) - cdf(low - 1)
+            parts.append(Kernel.product([Kernel.term(coefficient, term.powers), guard, between]))
     return Kernel.sum(parts)
 
 

@@ -20,6 +20,7 @@ from exactbayes.inference.symbolic.polynomials import (
     as_kernel,
     difference,
     evaluated,
+    integrated_by_parts,
     weighted,
 )
 
@@ -115,14 +116,12 @@ class _Gamma(NamedTuple):
         return Kernel.of(self.rate, -shape) * Kernel.of(gamma(shape))
 
     def _elementary(self, degree: int, start: Scalar, stop: Scalar | None) -> Kernel:
-        """By the polynomial Q with `rate Q - Q'` equal to the polynomial part."""
-        tail = [*[0] * degree, *self.polynomial, 0]
-        for k in reversed(range(len(tail) - 1)):
-            tail[k] = divide(tail[k] + (k + 1) * tail[k + 1], self.rate)
-        above = [
-            ZERO if v is None else exponential(-self.rate * v) * as_kernel(evaluated(tail, v)) for v in (start, stop)
-        ]
-        return above[0] - above[1]
+        factor = integrated_by_parts([*[0] * degree, *self.polynomial], -self.rate)
+
+        def tail(v: Scalar | None) -> Kernel:
+            return ZERO if v is None else exponential(-self.rate * v) * as_kernel(-evaluated(factor, v))
+
+        return tail(start) - tail(stop)
 
 
 def _gamma_probability(shape: Scalar, start: Scalar, stop: Scalar | None) -> Kernel:

@@ -26,10 +26,8 @@ from exactbayes.inference.symbolic.polynomials import (
     WholePower,
     as_kernel,
     degree_in,
-    differences,
     expanded,
     in_falling_powers,
-    is_polynomial,
 )
 
 Gammas = Counter[tuple[int, Scalar]]
@@ -89,9 +87,6 @@ class HypergeometricTerm:
 
     def falling_from(self, start: Scalar) -> list[Scalar]:
         """The polynomial in the falling powers of `x - start`."""
-        is_of_numbers = all(is_polynomial(base) and base.atoms == (self.x,) for base, _ in self.polynomial)
-        if is_of_numbers and isinstance(start, RationalFunction):
-            return differences(expanded(self.polynomial, self.x), start)
         return in_falling_powers(expanded(self.polynomial, self.x, start))
 
     def starts(self, low: Scalar) -> list[Scalar]:

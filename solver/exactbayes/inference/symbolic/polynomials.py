@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeGuard
 
-from flint import fmpq_poly
-
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.rational_function import RationalFunction, polynomials, reduced
+from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, divide, powers_of, product, substitute
 
 Coefficients = Sequence[Scalar]
@@ -52,35 +50,22 @@ def in_falling_powers(coefficients: Coefficients) -> list[Scalar]:
     return rest
 
 
-def differences(coefficients: Coefficients, start: RationalFunction) -> list[Scalar]:
-    """The same for a polynomial of numbers that is taken at `start + k`, by Newton's forward differences.
-
-    The formula `start` enters only at the end, which spares a quadratic number of products of formulas.
-    """
-    x = Symbol("x")
-    rest = fmpq_poly(list(coefficients))
-    found = []
-    for j in range(len(coefficients)):
-        terms = {(n,): c for n, c in enumerate(rest.numer().coeffs())}
-        found.append(substitute(reduced((x,), polynomials(1).from_dict(terms) / rest.denom()), {x: start}))
-        rest = (rest(fmpq_poly([1, 1])) - rest) / (j + 1)
+def integrated_by_parts(coefficients: Coefficients, rate: Scalar) -> list[Scalar]:
+    """The Q for which `Q(x) exp(rate x)` is an antiderivative of `P(x) exp(rate x)`, so that `Q' + rate Q = P`."""
+    found = [*coefficients, 0]
+    for k in reversed(range(len(coefficients))):
+        found[k] = divide(found[k] - (k + 1) * found[k + 1], rate)
     return found
 
 
-def truncated_product(left: Coefficients, right: Coefficients, length: int) -> list[Scalar]:
-    """The first coefficients of a product."""
-    return [
-        sum(left[k] * right[n - k] for k in range(max(0, n - len(right) + 1), min(n + 1, len(left))))
-        for n in range(length)
-    ]
-
-
-def binomial_series(start: Scalar, exponent: int, length: int) -> list[Scalar]:
-    """The first coefficients of (start + u) ^ exponent, for a negative exponent."""
-    series = [divide(1, start**-exponent)]
-    for k in range(1, length):
-        series.append(divide(series[-1] * (exponent - k + 1), k * start))
-    return series
+def over_powers(numerator: Coefficients, lines: Iterable[tuple[Scalar, Scalar, int]], length: int) -> Coefficients:
+    """The Taylor series of a polynomial over each `(start + slope u) ^ order`, for partial fractions."""
+    for start, slope, order in lines:
+        binomial = [divide(1, start**order)]
+        for k in range(1, length):
+            binomial.append(divide(binomial[-1] * slope * (1 - order - k), k * start))
+        numerator = [sum(c * binomial[n - k] for k, c in enumerate(numerator[: n + 1])) for n in range(length)]
+    return numerator
 
 
 def as_kernel(value: Scalar) -> Kernel:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from exactbayes.algebra.atoms import Symbol
-from exactbayes.algebra.bounds import Interval, lying_within
+from exactbayes.algebra.bounds import Interval
 from exactbayes.algebra.elementary import log, power, sqrt
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import ZERO, Kernel, Term
@@ -44,7 +44,7 @@ from exactbayes.inference.symbolic.integrand import Integrand
 from exactbayes.inference.symbolic.logistic import LogisticKernel
 from exactbayes.inference.symbolic.polynomials import is_polynomial
 from exactbayes.inference.symbolic.products import merged
-from exactbayes.inference.symbolic.region import calls_holding, cases_within, pieces, spans
+from exactbayes.inference.symbolic.region import calls_holding, limits_within, pieces
 from exactbayes.inference.symbolic.rewriting import in_terms_of
 from exactbayes.inference.symbolic.rules import integrate_out
 from exactbayes.inference.symbolic.substitution import divided_by
@@ -119,9 +119,8 @@ def _stretches(kernel: Kernel, x: Symbol) -> dict[_Limits, Kernel]:
     """The formula between each pair of limits. Neighbours with one formula are joined."""
     found: dict[_Limits, Kernel] = {}
     for term, coefficient in pieces(kernel, x).terms.items():
-        for case in cases_within(term.bounds, x):
-            for guard, low, high in spans(case, x):
-                found[low, high] = found.get((low, high), ZERO) + guard * Kernel.term(coefficient, term.powers)
+        for guard, low, high in limits_within(term.bounds, x):
+            found[low, high] = found.get((low, high), ZERO) + guard * Kernel.term(coefficient, term.powers)
     joined: dict[_Limits, Kernel] = {}
     gap = 1 if x.whole else 0
     for (low, high), formula in found.items():
@@ -268,7 +267,7 @@ def _require_simplex(term: Term, free: Sequence[Symbol], rest: Scalar) -> None:
     """The bounds and ranges must cut out the simplex: they hold at its corners, and they include its faces."""
     bounds = [bound for bound in term.bounds if bound[0].symbols & set(free)]
     bounds += [(RationalFunction.of(symbol), Interval(*symbol.range[:2])) for symbol in free]
-    faces = [each.positive for bound in bounds for each in lying_within(*bound)]
+    faces = Term(bounds=tuple(bounds)).constraints
     for face in faces:
         held = [symbol for symbol in free if symbol in symbols_of(face)]
         if (slopes := _polynomial(face, held, 1)) is None:

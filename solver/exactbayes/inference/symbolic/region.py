@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Call, Symbol
-from exactbayes.algebra.bounds import Bound, lying_within
+from exactbayes.algebra.bounds import Bound, inequalities_of
 from exactbayes.algebra.elementary import EXPANDED_POWER
 from exactbayes.algebra.equations import Branch, NoClosedFormError, Side, intersection, range_sides, sides_of, solve
 from exactbayes.algebra.implication import signs_given
@@ -89,9 +89,14 @@ def cases_within(bounds: Iterable[Bound], x: Symbol) -> list[Branch]:
     return cases
 
 
+def limits_within(bounds: Iterable[Bound], x: Symbol) -> Iterator[Limits]:
+    """The disjoint stretches of a variable that some bounds leave."""
+    return (span for case in cases_within(bounds, x) for span in spans(case, x))
+
+
 def is_empty(bounds: Sequence[Bound]) -> bool:
     """Whether the linear bounds are proved to rule out a curved one, as `k <= n` does `k^2 > n^2` for counts."""
-    sides = [side for bound in bounds for side in lying_within(*bound)]
+    sides = inequalities_of(bounds)
     linear = [side for side in sides if side.positive.top.total_degree() == 1]
     return any(
         signs_given(side.positive, linear).isdisjoint(ABOVE if side.strict else AT_LEAST)

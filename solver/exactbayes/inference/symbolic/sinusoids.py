@@ -1,12 +1,11 @@
 """Integrals that hold sines and cosines of linear functions, by Euler's formula.
 
-A product of sinusoids is a sum of complex exponentials. Each is integrated by parts against a polynomial and an
-exponential, and by the characteristic function against a Gaussian. A bound on a sinusoid cuts the range at its roots.
+A product of sinusoids is a sum of cosines, and each is the real part of an exponential. So the integral is that of a
+Gamma or Gaussian kernel with a complex rate. A bound on a sinusoid cuts the range at its roots.
 """
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from flint import fmpq
 
@@ -15,11 +14,13 @@ from exactbayes.algebra.atoms import Call, Symbol
 from exactbayes.algebra.elementary import PI
 from exactbayes.algebra.equations import NoClosedFormError, in_order
 from exactbayes.algebra.kernel import ZERO, Kernel, Term, exponential, where
+from exactbayes.algebra.markov import gathered
 from exactbayes.algebra.piecewise import floor
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import (
     Scalar,
     calls_in,
+    coefficients_of,
     collect,
     divide,
     is_random,
@@ -27,35 +28,23 @@ from exactbayes.algebra.scalars import (
     linear_form,
     product,
     settled,
+    substitute,
     symbols_of,
+    total,
 )
 from exactbayes.algebra.signs import ABOVE, is_nonnegative, is_positive, sign
 from exactbayes.algebra.special import atan
-from exactbayes.algebra.trigonometry import SINUSOIDS, asin, cos, sin
+from exactbayes.algebra.trigonometry import SINUSOIDS, asin, cos
 from exactbayes.inference.symbolic.attempt import Attempt, Effort, Eliminate, Rule
 from exactbayes.inference.symbolic.integrand import Integrand
-from exactbayes.inference.symbolic.polynomials import evaluated
-from exactbayes.inference.symbolic.region import cases_within, spans
+from exactbayes.inference.symbolic.polynomials import evaluated, integrated_by_parts, weighted
+from exactbayes.inference.symbolic.region import limits_within
 
 _MOST_DEGREE = 40
 _MOST_HALF_TURNS = 64
 _HALF = fmpq(1, 2)
-
-
-class _Complex(NamedTuple):
-    real: Scalar
-    imaginary: Scalar = 0
-
-    def plus(self, other: "_Complex") -> "_Complex":
-        return _Complex(self.real + other.real, self.imaginary + other.imaginary)
-
-    def times(self, other: "_Complex") -> "_Complex":
-        (a, b), (c, d) = self, other
-        return _Complex(a * c - b * d, a * d + b * c)
-
-    def real_part_at(self, angle: Scalar) -> Scalar:
-        """The real part of this times exp(i angle)."""
-        return self.real * cos(angle) - self.imaginary * sin(angle)
+_I = Symbol("i")
+"""The imaginary unit. It is like any symbol until a real part is taken."""
 
 
 def by_euler(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
@@ -77,11 +66,11 @@ def by_euler(term: Term, attempt: Attempt, eliminate: Eliminate) -> Kernel:
     parts = []
     for powers, coefficient in terms.items():
         envelope = Kernel({term: 1}).without(waves) * coefficient
-        for angle, amplitude in _exponentials(calls, powers).items():
+        for angle, amplitude in _cosines(calls, powers).items():
             if x not in symbols_of(angle):
-                parts.append(eliminate(envelope * amplitude.real_part_at(angle), attempt))
+                parts.append(eliminate(envelope * (amplitude * cos(angle)), attempt))
             else:
-                parts += [_integral(each, x, amplitude, angle) * c for each, c in envelope.terms.items()]
+                parts += [_integral(each, x, angle) * (amplitude * c) for each, c in envelope.terms.items()]
     return Kernel.sum(parts)
 
 
@@ -95,76 +84,64 @@ def _frequency_and_phase(angle: Scalar, x: Symbol) -> tuple[Scalar, Scalar]:
     return line
 
 
-def _exponentials(calls: list[Call], powers: tuple[int, ...]) -> dict[Scalar, _Complex]:
-    """A product of powers of sinusoids, as the amplitude of exp(i angle) for each angle."""
-    found: dict[Scalar, _Complex] = {0: _Complex(1)}
+def _cosines(calls: list[Call], powers: tuple[int, ...]) -> dict[Scalar, Scalar]:
+    """A product of powers of sinusoids as the amplitude of the cosine of each angle, by the product-to-sum formulas."""
+    found: dict[Scalar, Scalar] = {0: 1}
     for call in (call for call, n in zip(calls, powers, strict=True) for _ in range(n)):
-        wider: dict[Scalar, _Complex] = {}
-        for angle, amplitude in found.items():
-            for side in (1, -1):
-                half = _Complex(_HALF) if call.function.name == "cos" else _Complex(0, -side * _HALF)
-                shifted = settled(angle + side * call.arguments[0])
-                wider[shifted] = wider.get(shifted, _Complex(0)).plus(amplitude.times(half))
-        found = wider
+        shift, opposite = (0, 1) if call.function.name == "cos" else (-_HALF * PI, -1)
+        steps = [(shift + call.arguments[0], _HALF), (shift - call.arguments[0], _HALF * opposite)]
+        found = gathered((settled(angle + step), c * weight) for angle, c in found.items() for step, weight in steps)
         if len(found) > _MOST_DEGREE**2:
             raise NoClosedFormError
     return found
 
 
-def _integral(envelope: Term, x: Symbol, amplitude: _Complex, angle: Scalar) -> Kernel:
-    """The real part of the integral of `envelope * amplitude * exp(i angle)`."""
+def _integral(envelope: Term, x: Symbol, angle: Scalar) -> Kernel:
+    """The integral of `envelope * cos(angle)`."""
     frequency, phase = _frequency_and_phase(angle, x)
     integrand = Integrand.read(envelope.powers, x)
     rates = integrand.rates
-    if integrand.is_singular or not rates.keys() <= {1, 2}:
+    if integrand.is_singular or not rates.keys() <= {1, 2} or len(integrand.polynomial(0, 1)) > _MOST_DEGREE:
         raise NoClosedFormError
-    polynomial, rate = integrand.polynomial(0, 1), _Complex(rates.get(1, 0), frequency)
-    if len(polynomial) > _MOST_DEGREE:
-        raise NoClosedFormError
+    growth = rates.get(1, 0)
+    rate = growth + frequency * RationalFunction.of(_I)
+
+    def antiderivative(end: Scalar | None, side: int) -> Kernel:
+        if end is None and sign(growth) == -side:
+            return ZERO
+        if end is None or (is_random(rate) and not is_positive(growth**2 + frequency**2)):
+            raise NoClosedFormError
+        factor = evaluated(integrated_by_parts(integrand.polynomial(0, 1), rate), end)
+        return exponential(growth * end) * _real_part(factor, frequency * end + phase)
+
+    def gaussian(variance: Scalar) -> Kernel:
+        """Completing the square leaves the moments of a Normal whose mean is complex."""
+        mean = weighted(integrand.polynomial(rate * variance, 1)[::2], lambda k: (2 * k + 1) * variance)
+        height = exponential(_HALF * variance * (growth**2 - frequency**2))
+        return Kernel.of(2 * PI * variance, _HALF) * height * _real_part(mean, variance * growth * frequency + phase)
+
     parts = []
-    for case in cases_within(envelope.bounds, x):
-        for guard, low, high in spans(case, x):
-            if 2 not in rates:
-                above = _antiderivative(polynomial, rate, amplitude, phase, high, 1)
-                below = _antiderivative(polynomial, rate, amplitude, phase, low, -1)
-                parts.append(guard * (above - below))
-            elif low is None and high is None and is_positive(-rates[2]):
-                parts.append(guard * _gaussian(polynomial, divide(-1, 2 * rates[2]), rate, amplitude, phase))
-            else:
-                raise NoClosedFormError
+    for guard, low, high in limits_within(envelope.bounds, x):
+        if 2 not in rates:
+            parts.append(guard * (antiderivative(high, 1) - antiderivative(low, -1)))
+        elif low is None and high is None and is_positive(-rates[2]):
+            parts.append(guard * gaussian(divide(-1, 2 * rates[2])))
+        else:
+            raise NoClosedFormError
     _, outside = envelope.split(x)
     return Kernel.product([Kernel.term(powers=outside), *integrand.constants, Kernel.sum(parts)])
 
 
-def _antiderivative(
-    polynomial: list[Scalar], rate: _Complex, amplitude: _Complex, phase: Scalar, end: Scalar | None, side: int
-) -> Kernel:
-    """That of P(x) exp(rate x) is exp(rate x) (P/rate - P'/rate^2 + ...). An end of None is infinity on its `side`."""
-    if end is None:
-        if sign(rate.real) != -side:
-            raise NoClosedFormError
-        return ZERO
-    size = rate.real * rate.real + rate.imaginary * rate.imaginary
-    if is_random(size) and not is_positive(size):
-        raise NoClosedFormError
-    inverse, value = _Complex(divide(rate.real, size), divide(-rate.imaginary, size)), _Complex(0)
-    while polynomial:
-        amplitude = amplitude.times(inverse)
-        value = value.plus(amplitude.times(_Complex(evaluated(polynomial, end))))
-        polynomial = [-n * c for n, c in enumerate(polynomial)][1:]
-    return exponential(rate.real * end) * value.real_part_at(rate.imaginary * end + phase)
+def _real_part(value: Scalar, angle: Scalar) -> Scalar:
+    """That of `value * exp(i angle)`."""
+    below = value.denominator if isinstance(value, RationalFunction) else 1
+    conjugate = substitute(below, {_I: -RationalFunction.of(_I)})
 
+    def turned(polynomial: Scalar, by: Scalar) -> Scalar:
+        """Each power of i is a quarter turn."""
+        return total([c * cos(by + n * _HALF * PI) for n, c in coefficients_of(polynomial, _I).items()])
 
-def _gaussian(polynomial: list[Scalar], variance: Scalar, rate: _Complex, amplitude: _Complex, phase: Scalar) -> Kernel:
-    """Completing the square leaves the moments of a Normal whose mean is complex."""
-    mean = rate.times(_Complex(variance))
-    value, before, moment = _Complex(0), _Complex(0), _Complex(1)
-    for n, coefficient in enumerate(polynomial):
-        value = value.plus(moment.times(_Complex(coefficient)))
-        before, moment = moment, moment.times(mean).plus(before.times(_Complex(n * variance)))
-    growth, turn = mean.times(rate).times(_Complex(_HALF))
-    wave = value.times(amplitude).real_part_at(turn + phase)
-    return Kernel.product([Kernel.of(2 * PI * variance, _HALF), exponential(growth), wave])
+    return divide(turned(value * below * conjugate, angle), turned(below * conjugate, 0))
 
 
 def _cut_at_roots(term: Term, x: Symbol) -> Kernel:
@@ -172,15 +149,14 @@ def _cut_at_roots(term: Term, x: Symbol) -> Kernel:
     waves = Term(bounds=tuple(bound for bound in term.bounds if _sinusoids(bound[0], x)))
     others = [bound for bound in term.bounds if bound not in waves.bounds]
     own, parts = RationalFunction.of(x), []
-    for case in cases_within(others, x):
-        for guard, low, high in spans(case, x):
-            if low is None or high is None or not (has_value(low) and has_value(high)):
-                raise NoClosedFormError
-            roots = {settled(root) for form in waves.constraints for root in _roots(form, x, low, high)}
-            inside = [root for root in roots if _compared(low, root) < 0 < _compared(high, root)]
-            for start, stop in pairwise([low, *in_order(inside), high]):
-                holds = Kernel({waves: 1}).substitute({x: divide(start + stop, 2)})
-                parts.append(guard * holds * where(own - start, ABOVE) * where(stop - own, ABOVE))
+    for guard, low, high in limits_within(others, x):
+        if low is None or high is None or not (has_value(low) and has_value(high)):
+            raise NoClosedFormError
+        roots = {settled(root) for form in waves.constraints for root in _roots(form, x, low, high)}
+        inside = [root for root in roots if _compared(low, root) < 0 < _compared(high, root)]
+        for start, stop in pairwise([low, *in_order(inside), high]):
+            holds = Kernel({waves: 1}).substitute({x: divide(start + stop, 2)})
+            parts.append(guard * holds * where(own - start, ABOVE) * where(stop - own, ABOVE))
     return Kernel.sum(parts) * Kernel.term(powers=term.powers)
 
 
