@@ -9,8 +9,17 @@ from exactbayes.algebra.atoms import POSITIVE, PROBABILITY, Assumption, Atom, Ra
 from exactbayes.algebra.elementary import UndefinedError, log
 from exactbayes.algebra.rational_function import FormulaTooLongError, RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, calls_in, divide, is_whole, line_in, substitute, symbols_of
-from exactbayes.algebra.signs import ABOVE, AT_LEAST, Signs, is_positive, possible_signs, sign
+from exactbayes.algebra.scalars import (
+    Scalar,
+    calls_in,
+    coefficients_of,
+    divide,
+    is_whole,
+    line_in,
+    substitute,
+    symbols_of,
+)
+from exactbayes.algebra.signs import ABOVE, AT_LEAST, Signs, is_positive, possible_signs, sign, signs_of_product
 
 # The proof branches at each assumption, and again at each count.
 _MOST_BRANCHINGS = 3
@@ -24,10 +33,9 @@ def signs_given(value: Scalar, known: Sequence[Assumption], slacks: int = _MOST_
         return signs
     known = [each for each in known if each.positive.symbols & value.symbols]
     signs &= _signs_by_cases(value, _MOST_BRANCHINGS)
-    for each in known:
-        for side in (1, -1):
-            if -1 not in (rest := possible_signs(side * value - each.positive)):
-                signs &= {side} if each.strict or 0 not in rest else {0, side}
+    for part, rest in splits(value, known):
+        if not {-1, 1} <= part | possible_signs(rest):
+            signs &= {a or b for a in part for b in possible_signs(rest)}
     for place, each in enumerate(known[:_MOST_BRANCHINGS] if slacks else ()):
         for change in _with_slack(each):
             if len(signs) <= 1:
@@ -43,6 +51,19 @@ def signs_given(value: Scalar, known: Sequence[Assumption], slacks: int = _MOST_
 
 def is_implied(assumption: Assumption, known: Sequence[Assumption]) -> bool:
     return signs_given(assumption.positive, known) <= (ABOVE if assumption.strict else AT_LEAST)
+
+
+def splits(value: Scalar, known: Sequence[Assumption]) -> Iterator[tuple[Signs, Scalar]]:
+    """Ways to write a scalar, or its numerator, as a multiple of an assumption plus a rest: its signs, and the rest."""
+    if not isinstance(value, RationalFunction):
+        return
+    for each in known:
+        passing = ABOVE if each.strict else AT_LEAST
+        atom = max(each.positive.atoms, key=lambda atom: atom.random)
+        ours, theirs = (coefficients_of(side, atom).get(1) for side in (value.numerator, each.positive))
+        if ours and theirs and is_positive(value.denominator) and (direction := sign(multiple := divide(ours, theirs))):
+            yield signs_of_product(passing, [direction]), value.numerator - multiple * each.positive
+        yield from ((signs_of_product(passing, [side]), value - side * each.positive) for side in (1, -1))
 
 
 def _with_slack(assumption: Assumption) -> Iterator[dict[Symbol, Scalar]]:
@@ -64,11 +85,11 @@ def _stand_in(within: Range, whole: bool = False) -> RationalFunction:
     return RationalFunction.of(Symbol("stand-in", within, whole=whole))
 
 
-def _signs_by_cases(value: Scalar, splits: int) -> Signs:
+def _signs_by_cases(value: Scalar, depth: int) -> Signs:
     """With each count at its least value and above it in turn, which shows that `n (n - 1)` is not negative."""
     signs = possible_signs(_with_bounded_powers(value))
     counts = [(x, x.range.low) for x in sorted(symbols_of(value)) if x.whole and x.range.low is not None]
-    if len(signs) == 1 or not splits or not counts:
+    if len(signs) == 1 or not depth or not counts:
         return signs
     # A stand-in sorts last, so each count has its turn.
     count, low = counts[0]
@@ -76,7 +97,7 @@ def _signs_by_cases(value: Scalar, splits: int) -> Signs:
         cases = [substitute(value, {count: at}) for at in (low, _stand_in(Range(low + 1, closed=True), whole=True))]
     except (UndefinedError, ZeroDivisionError):
         return signs
-    return signs & frozenset().union(*(_signs_by_cases(case, splits - 1) for case in cases))
+    return signs & frozenset().union(*(_signs_by_cases(case, depth - 1) for case in cases))
 
 
 def _with_bounded_powers(value: Scalar) -> Scalar:

@@ -1,12 +1,12 @@
 """One attempt to eliminate a variable in closed form: how hard it may try, and which rules it has used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 from typing import TypeAlias
 
-from exactbayes.algebra.atoms import Symbol
-from exactbayes.algebra.bounds import Bound
+from exactbayes.algebra.atoms import Assumption, Symbol
+from exactbayes.algebra.bounds import inequalities_of
 from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import Kernel
@@ -85,7 +85,7 @@ class Attempt:
     variable: Symbol
     effort: Effort = Effort.SPECIAL
     rules: dict[Rule, None] = field(default_factory=dict)
-    bounds: tuple[Bound, ...] = ()
+    known: Sequence[Assumption] = ()
     """What is known of the other symbols."""
     may_rewrite: bool = True
     """False inside a change of variable, so that such changes never go round in circles."""
@@ -94,7 +94,7 @@ class Attempt:
 
     def within(self, guard: Kernel) -> "Attempt":
         """The same attempt where a guard holds."""
-        return replace(self, bounds=next(iter(guard.terms)).bounds if len(guard.terms) == 1 else ())
+        return replace(self, known=inequalities_of(guard.shared_bounds))
 
     def require(self, effort: Effort) -> None:
         if effort > self.effort:

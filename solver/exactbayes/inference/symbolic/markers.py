@@ -4,11 +4,11 @@ A condition is proved from the ranges and bounds where it can be. Otherwise it b
 or splits the other variables into a region where the integral is finite and one where it is marked `Divergent`.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from exactbayes.algebra.atoms import Assumption, Divergent, Infinitesimal, Marker, Symbol
-from exactbayes.algebra.bounds import Bound
-from exactbayes.algebra.equations import NoClosedFormError, sides_of
+from exactbayes.algebra.equations import NoClosedFormError
+from exactbayes.algebra.implication import signs_given, splits
 from exactbayes.algebra.kernel import ONE, ZERO, Kernel, Power, Term, marked, where
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import (
@@ -17,7 +17,6 @@ from exactbayes.algebra.scalars import (
     atom_of,
     call_of,
     calls_in,
-    coefficients_of,
     divide,
     is_random,
     powers_of,
@@ -26,12 +25,8 @@ from exactbayes.algebra.scalars import (
 from exactbayes.algebra.signs import (
     ABOVE,
     AT_MOST,
-    Signs,
     is_nonnegative,
-    is_positive,
     possible_signs,
-    sign,
-    signs_of_product,
 )
 from exactbayes.inference.symbolic.attempt import Attempt, Effort
 
@@ -62,14 +57,14 @@ def provided(conditions: Iterable[Scalar], value: Callable[[], Kernel], attempt:
     divergent = marked(Divergent(attempt.variable.name))
     holds, fails = ONE, ZERO
     for condition in conditions:
-        signs = _signs_within(condition, attempt.bounds)
+        signs = signs_given(condition, attempt.known, slacks=0)
         if 1 not in signs:
             return fails + holds * divergent
         if signs == ABOVE or (-1 not in signs and _is_almost_never_zero(condition)):
             continue
         if not is_random(condition):
             holds *= assuming([condition], attempt)
-        elif least := _lower_bound(condition, attempt.bounds):
+        elif least := _lower_bound(condition, attempt.known):
             holds *= marked(Assumption(least, strict=True))
         else:
             # Another order of elimination may well avoid the question.
@@ -83,7 +78,7 @@ def assuming(conditions: Iterable[Scalar], attempt: Attempt) -> Kernel:
     """The assumptions of a formula that needs these to be positive, although the integral may exist otherwise."""
     needs = []
     for condition in conditions:
-        signs = _signs_within(condition, attempt.bounds)
+        signs = signs_given(condition, attempt.known, slacks=0)
         if signs != ABOVE:
             if 1 not in signs or not isinstance(condition, RationalFunction) or condition.random:
                 raise NoClosedFormError
@@ -101,35 +96,12 @@ def with_bare_infinities(kernel: Kernel) -> Kernel:
     )
 
 
-def _signs_within(value: Scalar, bounds: Iterable[Bound]) -> Signs:
-    """The possible signs of a scalar where some bounds hold, as far as any one of them shows."""
-    signs = possible_signs(value)
-    if len(signs) == 1:
-        return signs
-    for known, rest in _splits(value, bounds):
-        if not {-1, 1} <= known | possible_signs(rest):
-            signs &= frozenset(a or b for a in known for b in possible_signs(rest))
-    return signs
-
-
-def _splits(value: Scalar, bounds: Iterable[Bound]) -> Iterator[tuple[Signs, Scalar]]:
-    """The numerator as a part whose signs a bound gives, plus a rest."""
-    if not isinstance(value, RationalFunction) or not is_positive(value.denominator):
-        return
-    for form, interval in bounds:
-        atom = max(form.atoms, key=lambda atom: atom.random)
-        ours, theirs = (coefficients_of(each, atom).get(1) for each in (value.numerator, form))
-        if ours is not None and theirs is not None and (direction := sign(multiple := divide(ours, theirs))):
-            for end, passing in sides_of(interval):
-                yield signs_of_product(passing, [direction]), value.numerator - multiple * (form - end)
-
-
-def _lower_bound(value: Scalar, bounds: Sequence[Bound]) -> RationalFunction | None:
+def _lower_bound(value: Scalar, known: Sequence[Assumption]) -> RationalFunction | None:
     """A formula in the symbols alone that can be positive, and then makes `value` so for all values of its variables.
 
     For `n (x - m)^2 + (n - 1) s^2` it is `(n - 1) s^2`.
     """
-    for start in [value, *(rest for known, rest in _splits(value, bounds) if -1 not in known)]:
+    for start in [value, *(rest for part, rest in splits(value, known) if -1 not in part)]:
         least: Scalar | None = start
         for symbol in sorted(each for each in symbols_of(start) if each.random):
             least = None if least is None else _least(least, symbol)

@@ -6,7 +6,7 @@ A marker is a factor with no value, such as an assumption or the width of a poin
 from collections.abc import Mapping, Sequence
 
 from exactbayes.algebra.atoms import Arbitrary, Assumption, Symbol
-from exactbayes.algebra.bounds import lying_within
+from exactbayes.algebra.bounds import inequalities_of
 from exactbayes.algebra.elementary import power
 from exactbayes.algebra.kernel import Kernel, Power, Term, where
 from exactbayes.algebra.scalars import Scalar, product, settled
@@ -148,4 +148,4 @@ def _tightest_assumptions(conditions: list[Kernel]) -> tuple[Assumption, ...]:
     if not together:
         raise NoAnswerError("no values of the symbols meet all the conditions that this answer needs")
     [term] = together.terms
-    return tuple(each for bound in term.bounds for each in lying_within(*bound))
+    return tuple(inequalities_of(term.bounds))
