@@ -5,6 +5,7 @@ A comparison is an Iverson bracket, a scalar that is 1 where it holds and 0 else
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import overload
 
 import numpy as np
@@ -57,7 +58,10 @@ def applied(function: Function, *arguments: Scalar, within: Range | None = None,
     return RationalFunction.of(Call(function, tuple(map(settled, arguments)), within or function.range, whole))
 
 
-def _tested(test: Function, value: Scalar) -> Scalar:
+@lru_cache(maxsize=256)
+def _tested(test: Function, left: Scalar, right: Scalar) -> Scalar:
+    """A test of `left - right`. The cells of a table often ask for the same one."""
+    value = left - right
     signs, passing = possible_signs(value), TESTS[test.name]
     if signs <= passing or signs.isdisjoint(passing):
         return signs <= passing
@@ -67,13 +71,13 @@ def _tested(test: Function, value: Scalar) -> Scalar:
 def less(left: Scalar, right: Scalar) -> Scalar:
     if isinstance(left, RATIONAL) and isinstance(right, RATIONAL):
         return left < right
-    return _tested(_POSITIVE, right - left)
+    return _tested(_POSITIVE, right, left)
 
 
 def at_most(left: Scalar, right: Scalar) -> Scalar:
     if isinstance(left, RATIONAL) and isinstance(right, RATIONAL):
         return left <= right
-    return _tested(_NONNEGATIVE, right - left)
+    return _tested(_NONNEGATIVE, right, left)
 
 
 def equal(left: Scalar, right: Scalar) -> Scalar:
@@ -82,7 +86,7 @@ def equal(left: Scalar, right: Scalar) -> Scalar:
     for level, other in ((left, right), (right, left)):
         if (rounded := call_of(other, "floor")) and is_whole(level):
             return at_most(level, rounded.arguments[0]) * less(rounded.arguments[0], level + 1)
-    return _tested(_ZERO, left - right)
+    return _tested(_ZERO, left, right)
 
 
 def delta(variable: Scalar, value: Scalar) -> Scalar:

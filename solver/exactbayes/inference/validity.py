@@ -9,7 +9,7 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from exactbayes.algebra.atoms import Assumption, Range, Symbol
-from exactbayes.algebra.bounds import lying_within
+from exactbayes.algebra.bounds import inequalities_of
 from exactbayes.algebra.definedness import vanishing
 from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.kernel import Kernel
@@ -18,7 +18,7 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, as_scalar, calls_in, is_random, substitute, symbols_of
 from exactbayes.algebra.signs import sign
-from exactbayes.errors import InputError, LimitError, Mistakes, listing
+from exactbayes.errors import InputError, LimitError, Mistakes, Span, listing
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.grid_factors import factor_on, ones_over
 from exactbayes.inference.lowering.lowering import Lowering
@@ -36,15 +36,21 @@ _ARBITRARY_SHARE = fmpq(41, 97)
 def check_laws(faulty: Sequence[Variable], interventions: Sequence[Evidence] = ()) -> list[Assumption]:
     """Refuse a CPD that is invalid on a branch of positive prior probability. Return what the symbols must satisfy."""
     mistakes, assumptions, broken = Mistakes(), [], set[Variable]()
+    reported: set[Span | None] = set()
     set_outright = {variable for each in interventions for variable in each.variables}
     for variable in faulty:
         if variable in set_outright or (broken and not broken.isdisjoint(ancestors([variable]))):
             continue
         broken.add(variable)
+        # The elements of an indexed key share their place in the text, where one mistake is reported.
+        if variable.span and variable.span in reported:
+            continue
         with mistakes.gather(variable.span):
             for fault in variable.faults:
                 assumptions += _check(variable, fault, interventions)
             broken.remove(variable)
+        if variable in broken:
+            reported.add(variable.span)
     mistakes.raise_any()
     return assumptions
 
@@ -73,7 +79,7 @@ def _check(variable: Variable, fault: Fault, interventions: Sequence[Evidence]) 
         if place not in found.divergent and (weight == 0 or (not symbols_of(weight) and sign(weight) == 0)):
             continue
         if not isinstance(cell, RATIONAL) and (not is_random(cell) or any(not each.random for each in cell.symbols)):
-            assumptions += _requirements(1 - cell)
+            assumptions += inequalities_of(bound for bound in Kernel.of(1 - cell).shared_bounds if not bound[0].random)
             if is_random(cell) and isinstance(weight, RationalFunction) and weight.symbols:
                 assumptions += vanishing(weight)
             continue
@@ -147,9 +153,3 @@ def _circumstances(places: Mapping[Variable, Any], reals: Sequence[Variable], in
         "after": [each.words for each in interventions],
     }
     return "".join(f" {opening} {listing(items)}" for opening, items in parts.items() if items)
-
-
-def _requirements(test: Scalar) -> list[Assumption]:
-    """A test of symbols as inequalities, as far as it is a conjunction of them."""
-    shared = Kernel.of(test).shared_bounds
-    return [each for form, interval in shared if not form.random for each in lying_within(form, interval)]
