@@ -40,6 +40,30 @@ MODELS = {
         """,
         {"E(fair)": "fair", "E(t*fair)": "t * fair", "E(k*t)": "k * t", "E(wait)": "wait"},
     ),
+    "readings too far apart for floats": (
+        """
+        variables:
+          c: Bernoulli(1/3)
+          x: Normal(0 if c else 100, 1)
+          y: Normal(0 if c else 100, 1)
+          z: Normal(0 if c else 1, 1)
+        observe: {x: 0, y: 100, z: 0.2}
+        """,
+        {"E(c)": "c"},
+    ),
+    "a reading that may be a point mass": (
+        "variables:\n  c: Bernoulli(1/3)\n  d: Bernoulli(1/2)\n  x: 0 if c and d else Normal(0, 1)\nobserve: {x: 1}",
+        {"E(c)": "c"},
+    ),
+    "a gate whose chances floats would lose": (
+        """
+        variables:
+          c[i in 1..2]: Bernoulli(1e-20)
+          g: {noisy_or: {strength: {"c[1]": 0.5, "c[2]": 0.5}, leak: 1e-19}}
+        observe: {g: true}
+        """,
+        {"E(c[1])": "`c[1]`"},
+    ),
     "shares": (
         "variables:\n  p: Dirichlet([1, 2, 3])\n  c: Categorical(p)\nobserve: {c: [1, 1]}",
         {"E(p[3])": "`p[3]`", "E(p[1]*p[2])": "`p[1]` * `p[2]`", "E(c)": "c"},
@@ -58,6 +82,13 @@ def test_draws_have_the_exact_means(name):
     text, pairs = MODELS[name]
     ours = problem(text)
     assert_close(ours.sample(20_000, seed=1), ours, pairs)
+
+
+def test_findings_that_outweigh_one_another_leave_the_prior():
+    pro = {f"a{place}": f"Bernoulli(1/2 if c else {place}e-30)" for place in range(1, 20)}
+    contra = {f"b{place}": f"Bernoulli({place}e-30 if c else 1/2)" for place in range(1, 20)}
+    ours = eb.load({"variables": {"c": "Bernoulli(1/3)"} | pro | contra, "observe": dict.fromkeys(pro | contra, True)})
+    assert ours.sample(5000, seed=1)["c"].mean() == pytest.approx(1 / 3, abs=0.03)
 
 
 def test_a_law_that_is_no_family_is_drawn_by_its_quantiles():

@@ -11,31 +11,39 @@ from exactbayes.inference.factors.factor import Axis, Factor, multiply, sizes_of
 
 
 def bucket_plan(
-    factors: Sequence[Factor], keep: Collection[Axis], order: Sequence[Axis] | None = None
+    factors: Sequence[Factor], keep: Collection[Axis], first: Sequence[Axis] = ()
 ) -> tuple[Plan, list[Axis]] | None:
     """A step for each variable, which takes all the factors that hold it; and the variable of each number in the plan.
 
-    The variables are those in `order`, or else all but `keep`, by min-fill. None if their factors would be vast.
+    The variables in `first` go in their order, and then all but `keep`, by min-fill. None if the factors would be vast.
     """
     sizes = sizes_of(factors)
     numbers = {axis: number for number, axis in enumerate(sizes)}
-    scopes = [tuple(numbers[axis] for axis in factor.scope) for factor in factors]
-    plan = Plan(scopes, list(sizes.values()))
+    plan = Plan([tuple(numbers[axis] for axis in factor.scope) for factor in factors], list(sizes.values()))
+    left = _add_buckets(plan, range(plan.one), [numbers[axis] for axis in first if axis in numbers])
+    densities = [factors[each].cell_array.density if each < plan.one else 1 for each in left]
+    kept = {number for axis, number in numbers.items() if axis in keep}
+    order = elimination_order([plan.scopes[each] for each in left], plan.sizes, densities, kept, attempt=1)
     if order is None:
-        densities = [factor.cell_array.density for factor in factors]
-        kept = {number for axis, number in numbers.items() if axis in keep}
-        turns = elimination_order(scopes, plan.sizes, densities, kept, attempt=1)
-    else:
-        turns = [numbers[axis] for axis in order if axis in numbers]
-    if turns is None:
         return None
-    left = list(range(plan.one))
-    for turn in turns:
-        bucket = [factor for factor in left if turn in plan.scopes[factor]]
-        left = [factor for factor in left if turn not in plan.scopes[factor]]
-        left.append(plan.add(bucket, [turn]))
-    plan.outputs = left
+    plan.outputs = _add_buckets(plan, left, order)
     return plan, list(sizes)
+
+
+def _add_buckets(plan: Plan, factors: Sequence[int], order: Sequence[int]) -> list[int]:
+    """Add a step for each of some axes, and return the factors that are left."""
+    last = len(order)
+    turns = {axis: turn for turn, axis in enumerate(order)}
+    buckets: list[list[int]] = [[] for _ in range(last + 1)]
+
+    def place(factor: int) -> None:
+        buckets[min((turns.get(axis, last) for axis in plan.scopes[factor]), default=last)].append(factor)
+
+    for factor in factors:
+        place(factor)
+    for axis, bucket in zip(order, buckets, strict=False):
+        place(plan.add(bucket, [axis]))
+    return buckets[last]
 
 
 def bucket_elimination(
@@ -50,7 +58,7 @@ def bucket_elimination(
 
     Work of more than `most_products` products raises `LimitError`.
     """
-    if (found := bucket_plan(factors, keep, order)) is None:
+    if (found := bucket_plan(factors, keep, order or ())) is None:
         raise LimitError("the variables are too densely connected to be eliminated one by one")
     plan, axes = found
     products = 0.0

@@ -1,65 +1,77 @@
-"""Independent draws from a product of factors, by variable elimination and then sampling in the reverse order.
+"""Independent draws from a product of factors, by bucket elimination and then sampling in the reverse order.
 
-See Dechter, "Bucket elimination" (1999). The work is in floats, since the draws are random anyway.
+See Dechter, "Bucket elimination" (1999). The work is in floats, since the draws are random anyway, and in logarithms,
+since one state may be far less likely than another until the last factor has been multiplied in.
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from math import prod
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from flint import ctx
 from numpy.typing import NDArray
 
-from exactbayes.algebra.scalars import as_scalar, enclose
+from exactbayes.algebra.scalars import nearest_float
 from exactbayes.errors import LimitError
-from exactbayes.inference.factors.arrays import as_dense
-from exactbayes.inference.factors.factor import Axis, Factor, sizes_of
-from exactbayes.inference.factors.rounding import OutOfRangeError
+from exactbayes.inference.discrete.execute import execute
+from exactbayes.inference.discrete.plan import Join
+from exactbayes.inference.discrete.textbook import bucket_plan
+from exactbayes.inference.factors.arrays import Dense, as_dense, values_of
+from exactbayes.inference.factors.factor import Factor, sizes_of
+from exactbayes.inference.factors.rounding import MANTISSA_BITS, OutOfRangeError
 from exactbayes.model.variable import Variable
 
 Positions = NDArray[np.intp]
 
-_BITS = 53
 _BYTES_PER_CELL = 32
 
+_LEAST_STEP = 1e-9
+"""The share by which two running sums of a gate must differ, if floats are to hold the chance between them."""
 
-class _Potential(NamedTuple):
-    """A factor in floats. Its first axis is over the draws, or has length 1 if it is the same for all."""
 
-    axes: tuple[Axis, ...]
-    cells: NDArray[np.float64]
-
-    def over(self, axes: Sequence[Axis]) -> NDArray[np.float64]:
-        order = [1 + self.axes.index(axis) for axis in axes if axis in self.axes]
-        return self.cells.transpose([0, *order])[(..., *(slice(None) if axis in self.axes else None for axis in axes))]
+def suits_floats(factor: Factor) -> bool:
+    """Whether the cells are numbers and, if they are a gate's, whether their differences survive rounding."""
+    if factor.cell_array.symbolic:
+        return False
+    if all(isinstance(axis, Variable) for axis in factor.scope):
+        return True
+    cells = sorted(map(nearest_float, set(values_of(factor.cell_array.scalars))))
+    return all(high - low > _LEAST_STEP * high for low, high in pairwise(cells))
 
 
 def sample_factors(
     factors: Sequence[Factor], known: Mapping[Any, Positions], count: int, random: np.random.Generator, memory: int
 ) -> dict[Variable, Positions]:
     """The position of each open variable's state in each draw. `known` has those of the others."""
-    potentials = [_potential(factor, known) for factor in factors]
-    sizes = {axis: size for axis, size in sizes_of(factors).items() if axis not in known}
+    too_dense = LimitError("this model is too densely connected to draw from", cure="observe less, or draw fewer")
+    open_parts = [factor.fixed({axis: 0 for axis in factor.scope if axis in known}) for factor in factors]
+    # A gate has an axis of its own with negative cells, which must cancel before any draw.
+    gate_axes = [axis for axis in sizes_of(open_parts) if not isinstance(axis, Variable)]
+    if (found := bucket_plan(open_parts, (), gate_axes)) is None:
+        raise too_dense
+    plan, axes = found
     buckets = []
-    while sizes:
-        axis = _cheapest(potentials, sizes)
-        members = [each for each in potentials if axis in each.axes]
-        axes = (*dict.fromkeys(other for each in members for other in each.axes if other is not axis), axis)
-        if max(len(each.cells) for each in members) * prod(map(sizes.__getitem__, axes)) * _BYTES_PER_CELL > memory:
-            raise LimitError("this model is too densely connected to draw from", cure="observe less, or draw fewer")
-        cells = np.ones(())
-        for each in members:
-            cells = _rescaled(cells * each.over(axes))
-        buckets.append(_Potential(axes, cells))
-        potentials = [each for each in potentials if axis not in each.axes]
-        potentials.append(_Potential(axes[:-1], cells.sum(axis=-1)))
-        del sizes[axis]
+
+    def eliminate(members: Sequence[Dense], step: Join) -> Dense:
+        """The first dimension of an array is over the draws, or has length 1 if they are all alike."""
+        if max(map(len, members)) * step.cells * step.terms * _BYTES_PER_CELL > memory:
+            raise too_dense
+        logs = np.zeros(())
+        for member, factor in zip(members, step.operands, strict=True):
+            logs = logs + _aligned(member, plan.scopes[factor], step.axes + step.summed)
+        peaks = np.nan_to_num(logs.real.max(axis=-1), neginf=0)
+        weights = np.exp(logs - peaks[..., None]).real
+        buckets.append((step, weights))
+        return np.asarray(peaks + np.log(weights.sum(axis=-1).clip(min=0)))
+
+    with np.errstate(divide="ignore"):
+        execute(plan, [*(_logs_by_draw(factor, known) for factor in factors), np.zeros(1)], eliminate)
     drawn: dict[Any, Positions] = {}
-    for (*others, axis), cells in reversed(buckets):
-        if isinstance(axis, Variable):
-            rows = np.arange(count) % len(cells)
-            drawn[axis] = categorical(cells[(rows, *map(drawn.__getitem__, others))], random)
+    for step, weights in reversed(buckets):
+        if isinstance(variable := axes[step.summed[0]], Variable):
+            rows = np.arange(count) % len(weights)
+            drawn[variable] = categorical(weights[(rows, *(drawn[axes[each]] for each in step.axes))], random)
     return drawn
 
 
@@ -70,34 +82,19 @@ def categorical(weights: NDArray[np.float64], random: np.random.Generator) -> Po
     return positions
 
 
-def _cheapest(potentials: Sequence[_Potential], sizes: Mapping[Axis, int]) -> Axis:
-    """An axis that is no variable goes first: a gate's has negative cells, which must cancel before any draw."""
-    neighbours: dict[Axis, set[Axis]] = {axis: set() for axis in sizes}
-    for each in potentials:
-        for axis in each.axes:
-            neighbours[axis].update(each.axes)
-    return min(sizes, key=lambda axis: (isinstance(axis, Variable), prod(map(sizes.__getitem__, neighbours[axis]))))
+def _aligned(logs: Dense, scope: Sequence[int], axes: Sequence[int]) -> Dense:
+    order = [1 + scope.index(axis) for axis in axes if axis in scope]
+    return logs.transpose([0, *order])[(..., *(slice(None) if axis in scope else None for axis in axes))]
 
 
-def _potential(factor: Factor, known: Mapping[Any, Positions]) -> _Potential:
-    cells = _floats(factor)
+def _logs_by_draw(factor: Factor, known: Mapping[Any, Positions]) -> Dense:
+    """The logarithms of the cells, up to a constant, at the known states. That of a negative cell is complex."""
+    try:
+        logs = np.emath.log(as_dense(factor.cell_array.floats.array))
+    except OutOfRangeError:
+        with ctx.workprec(2 * MANTISSA_BITS):
+            balls = as_dense(factor.cell_array.balls(MANTISSA_BITS))
+            logs = np.reshape([float(ball.mid().log()) if ball > 0 else -np.inf for ball in balls.flat], factor.shape)
     given = [place for place, axis in enumerate(factor.scope) if axis in known]
-    rows = np.moveaxis(cells, given, range(len(given)))[tuple(known[factor.scope[place]] for place in given) or None]
-    return _Potential(tuple(axis for axis in factor.scope if axis not in known), rows)
-
-
-def _floats(factor: Factor) -> NDArray[np.float64]:
-    """The cells, up to a constant."""
-    if factor.is_rational:
-        with suppress(OutOfRangeError):
-            return as_dense(factor.cell_array.floats.array).astype(float)
-    # A likelihood may be far below the least float, so it is scaled while it is still a ball.
-    balls = [enclose(as_scalar(cell), _BITS) for cell in factor.cells().flat]
-    largest = max(abs(ball.mid()) for ball in balls) or 1
-    return np.reshape([float(ball / largest) for ball in balls], factor.shape)
-
-
-def _rescaled(cells: NDArray[np.float64]) -> NDArray[np.float64]:
-    largest = np.abs(cells).max(axis=tuple(range(1, cells.ndim)), keepdims=True)
-    rescaled: NDArray[np.float64] = cells / np.where(largest > 0, largest, 1)
-    return rescaled
+    states = tuple(known[factor.scope[place]] for place in given)
+    return np.asarray(np.moveaxis(logs, given, range(len(given)))[states or None])

@@ -36,7 +36,7 @@ from exactbayes.queries.posteriors import distribution, posterior
 from exactbayes.queries.results import FamilyResult
 from exactbayes.queries.stand_ins import last_share
 from exactbayes.queries.subjects import Subject
-from exactbayes.workflows.exchange.backward_sampling import categorical, sample_factors
+from exactbayes.workflows.exchange.backward_sampling import categorical, sample_factors, suits_floats
 from exactbayes.workflows.exchange.scipy_distributions import FROZEN
 
 Column = NDArray[Any]
@@ -100,8 +100,9 @@ class _Sampler:
             constant = lowering.observed[variable] if variable.states else _float(as_scalar(value))
             self.columns[variable] = np.full(self._count, constant)
         relevant = set(lowering.relevant)
-        if not lowering.symbols:
-            self._draw_from([factor.fixed(lowering.observed) for factor in lowering.factors])
+        factors = [factor.fixed(lowering.observed) for factor in lowering.factors]
+        if not lowering.symbols and all(map(suits_floats, factors)):
+            self._draw_from(factors)
             drawn = [each for each in self.columns if each not in lowering.fixed]
         elif drawn := [each for each in self._named if each.states and each in relevant and each not in self.columns]:
             weights = np.array([_float(each) for each in normalised(conditioned.weights(drawn))])
