@@ -3,7 +3,6 @@
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
-from itertools import combinations
 
 from exactbayes.algebra.graphs import connected_components, reached_from
 from exactbayes.model.dag import DAG, Node
@@ -81,53 +80,8 @@ class CausalGraph:
                 for node, above in self.dag().parents.items()
             }
         )
-        neighbours = _moral_graph(back_door, back_door.ancestors([*causes, *effects, *given]), given)
-        allowed = set(self.parents).difference(forbidden, causes, effects)
-        for separator in _minimal_separators(neighbours, causes, effects, allowed):
+        for separator in back_door.separators(causes, effects, given, self.parents.keys() - forbidden):
             yield self.ordered({str(node) for node in separator})
 
     def _confounders(self, name: str) -> list[frozenset[str]]:
         return [group for group in self.confounded if name in group]
-
-
-_Neighbours = Mapping[Hashable, set[Hashable]]
-
-
-def _moral_graph(dag: DAG[Hashable], nodes: Collection[Hashable], given: Collection[Hashable]) -> _Neighbours:
-    """The undirected graph in which each node is joined to its parents, and they to each other. `given` is left out."""
-    neighbours: dict[Hashable, set[Hashable]] = {node: set() for node in nodes if node not in given}
-    for node in nodes:
-        for one, other in combinations([each for each in (node, *dag.parents[node]) if each not in given], 2):
-            neighbours[one].add(other)
-            neighbours[other].add(one)
-    return neighbours
-
-
-def _minimal_separators(
-    neighbours: _Neighbours, starts: Collection[Hashable], ends: Collection[Hashable], allowed: Collection[Hashable]
-) -> Iterator[frozenset[Hashable]]:
-    """Every minimal set of `allowed` nodes that parts `starts` from `ends` (Kloks and Kratsch, 1998).
-
-    The first is the nearest to `starts`. Each of the others comes from moving one member of another towards `ends`.
-    """
-
-    def spread(sources: Collection[Hashable], walls: Collection[Hashable]) -> set[Hashable]:
-        return set(reached_from(sources, lambda node: neighbours[node] if node in sources or node not in walls else ()))
-
-    def nearest_beyond(sources: Collection[Hashable], kept: frozenset[Hashable]) -> frozenset[Hashable] | None:
-        near = spread(sources, allowed)
-        if not near.isdisjoint(ends):
-            return None
-        walls = kept.union(near).intersection(allowed).difference(sources)
-        return walls.intersection(spread(ends, walls))
-
-    first = nearest_beyond(starts, frozenset())
-    found = [] if first is None else [first]
-    seen = set(found)
-    for separator in found:
-        yield separator
-        for node in sorted(separator, key=str):
-            moved = nearest_beyond([node], separator)
-            if moved is not None and moved not in seen:
-                seen.add(moved)
-                found.append(moved)

@@ -72,21 +72,42 @@ class DAG(Generic[Node]):
                 found[node] = "collider"
         return found
 
-    def separator(
-        self, starts: Sequence[Node], ends: Sequence[Node], given: Collection[Node], allowed: Collection[Node]
-    ) -> set[Node] | None:
-        """A minimal set of `allowed` nodes that d-separates the two sets together with `given`, if there is one.
+    def separators(
+        self, starts: Collection[Node], ends: Collection[Node], given: Collection[Node], allowed: Collection[Node]
+    ) -> Iterator[frozenset[Node]]:
+        """Each minimal set of `allowed` nodes that d-separates the two sets together with `given`.
 
-        Ancestors separate whatever can be separated. Of those, only the ones that both sides reach are needed.
+        Such a set holds only ancestors, among which every collider is open. The first is the nearest to `starts`, and
+        each other comes from moving one member of another towards `ends` (Kloks and Kratsch, 1998).
         """
         above = self.ancestors([*starts, *ends, *given])
-        chosen = above.intersection(allowed).difference(starts, ends, given)
-        for near, far in ((starts, ends), (ends, starts)):
-            reached = {node for node, _ in self._walk(near, {*chosen, *given}, above)}
-            if not reached.isdisjoint(far):
+        usable = frozenset(above.intersection(allowed).difference(starts, ends, given))
+
+        def spread(sources: Collection[Node], walls: frozenset[Node]) -> set[Node]:
+            return {node for node, _ in self._walk(sources, walls.difference(sources).union(given), above)}
+
+        def nearest_beyond(sources: Collection[Node], kept: Collection[Node]) -> frozenset[Node] | None:
+            near = spread(sources, usable)
+            if not near.isdisjoint(ends):
                 return None
-            chosen &= reached
-        return chosen
+            walls = usable.intersection(near.union(kept)).difference(sources)
+            return walls.intersection(spread(ends, walls))
+
+        first = nearest_beyond(starts, ())
+        found = [] if first is None else [first]
+        seen = set(found)
+        for separator in found:
+            yield separator
+            for node in sorted(separator, key=str):
+                if (moved := nearest_beyond([node], separator)) is not None and moved not in seen:
+                    seen.add(moved)
+                    found.append(moved)
+
+    def separator(
+        self, starts: Collection[Node], ends: Collection[Node], given: Collection[Node], allowed: Collection[Node]
+    ) -> frozenset[Node] | None:
+        """The first of the `separators`, if there is one."""
+        return next(self.separators(starts, ends, given, allowed), None)
 
     def between(self, nodes: Collection[Node]) -> "DAG[Node]":
         """The graph without the trees that hang from it and hold none of `nodes`. No path between these enters one."""
@@ -126,7 +147,7 @@ class DAG(Generic[Node]):
         yield from self.children[node]
 
     def _walk(
-        self, starts: Sequence[Node], given: Collection[Node], opened: Collection[Node]
+        self, starts: Iterable[Node], given: Collection[Node], opened: Collection[Node]
     ) -> dict[Arrival[Node], Arrival[Node] | None]:
         """Each arrival of an open walk, nearest first, with the one before it (the Bayes ball algorithm)."""
         came_from: dict[Arrival[Node], Arrival[Node] | None] = {(node, False): None for node in starts}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable
 from itertools import count
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
@@ -82,7 +83,7 @@ class Variable(Target):
     def own_parts(self) -> list["Variable"]:
         """This variable and the hidden ones that its CPD is made of."""
         parts = reached_from([self], lambda part: [parent for parent in part.parents if parent.hidden])
-        return sorted(parts, key=lambda part: part.order)
+        return sorted(parts, key=attrgetter("order"))
 
     @property
     def named_parents(self) -> list["Variable"]:
@@ -110,13 +111,5 @@ def once_per_variable(compute: Callable[[Variable], _Kept]) -> Callable[[Variabl
 
 def ancestors(variables: Iterable[Variable], cut: Container[Variable] = ()) -> list[Variable]:
     """The variables and all that they depend on, parents first. The parents of those in `cut` are not followed."""
-    found = set(variables)
-    pending = list(found)
-    while pending:
-        variable = pending.pop()
-        if variable not in cut:
-            for parent in variable.parents:
-                if parent not in found:
-                    found.add(parent)
-                    pending.append(parent)
-    return sorted(found, key=lambda variable: variable.order)
+    found = reached_from(variables, lambda variable: () if variable in cut else variable.parents)
+    return sorted(found, key=attrgetter("order"))
