@@ -88,30 +88,26 @@ class DistinctRows(NamedTuple):
 class Counts:
     """The counts that a plan needs from a data file.
 
-    `families[name]` counts the cells of a variable's parents and then its own, and `moments[name]` is by those of its
-    parents. `words` are counted by class. `first_lines[name]` tells where each spelling in a column was first seen.
-    Where the arrows are still to be found, whole rows are counted in place of families.
+    The columns of each family, which is a variable and its parents, are counted together. Where the arrows are still
+    to be found or some nodes are latent, all the columns are. `moments[name]` is by the cells of a variable's parents,
+    and `words` by class. `first_lines[name]` tells where each spelling in a column was first seen.
     """
 
     def __init__(self, data: DataFile, plan: LearningPlan) -> None:
         self.data, self.plan = data, plan
         self.rows = self.total = 0
+        self._distinct: dict[frozenset[str], DistinctRows] = {}
         self.columns = dict(plan.columns)
         self.bins = self._find_bins()
         tabled = [name for name in plan.parents if name not in plan.normal]
-        self.families = {name: Counter[Cells]() for name in tabled if not plan.search}
         self.moments = {name: defaultdict[Cells, Moments](Moments) for name in plan.parents if name in plan.normal}
         self.words = WordCounts(plan.by_counts)
         finite = chain(tabled, *plan.parents.values(), [plan.label] if plan.label else [])
         self.first_lines: dict[str, dict[str, int]] = {name: {} for name in finite}
-        whole = [*self.first_lines] if plan.search or plan.has_latent else []
-        joint = Counter[Cells]()
-        for batch in batches(data):
-            times = self.frequencies(batch)
-            cells = self._cells(batch, [*self.first_lines, *plan.columns])
-            self._count(batch, cells, times)
-            joint.update(tally(zip(*(cells[name] for name in whole), strict=True), times if whole else None))
-        self._distinct = self._numbered(whole, joint)
+        families = [(*plan.parents[name], name) for name in tabled]
+        self._read(
+            [tuple(self.first_lines)] if tabled and (plan.search or plan.has_latent) else families, is_first=True
+        )
         if not self.rows:
             raise InputError(f"`{data.name}` has no rows to learn from")
 
@@ -132,13 +128,24 @@ class Counts:
 
     def distinct_rows(self, names: Collection[str]) -> DistinctRows:
         """With at least these columns. The file is read again if they have not been counted together."""
-        if not self._distinct.cells.keys() >= set(names):
-            joint = Counter[Cells]()
+        wanted = frozenset(names)
+        group = wanted if wanted in self._distinct else next(filter(wanted.issubset, self._distinct), wanted)
+        if group not in self._distinct:
             self.first_lines |= {name: {} for name in names if name not in self.first_lines}
-            for batch in batches(self.data):
-                joint.update(tally(zip(*self._cells(batch, names).values(), strict=True), self.frequencies(batch)))
-            self._distinct = self._numbered(names, joint)
-        return self._distinct
+            self._read([tuple(names)], is_first=False)
+        return self._distinct[group]
+
+    def _read(self, groups: Iterable[tuple[str, ...]], *, is_first: bool) -> None:
+        """One pass over the file, which counts the joint cells of each group of variables."""
+        joints = {names: Counter[Cells]() for names in groups}
+        for batch in batches(self.data):
+            times = self.frequencies(batch)
+            cells = self._cells(batch, [*self.first_lines, *self.plan.columns])
+            for names, joint in joints.items():
+                joint.update(tally(zip(*(cells[name] for name in names), strict=True), times))
+            if is_first:
+                self._add_up(batch, cells, times)
+        self._distinct |= {frozenset(names): self._numbered(names, joint) for names, joint in joints.items()}
 
     def _numbered(self, names: Iterable[str], joint: Counter[Cells]) -> DistinctRows:
         cells = {}
@@ -176,15 +183,13 @@ class Counts:
                 lines.update((cell, first[cell]) for cell in fresh)
         return cells
 
-    def _count(self, batch: RowBatch, cells: dict[str, Cells], times: Sequence[int] | None) -> None:
+    def _add_up(self, batch: RowBatch, cells: dict[str, Cells], times: Sequence[int] | None) -> None:
+        """Add some rows to the totals, the moments and the words."""
         plan = self.plan
         self.rows += len(batch.rows)
         self.total += len(batch.rows) if times is None else sum(times)
-        for name in (*self.families, *self.moments):
+        for name in self.moments:
             seen = tally(zip(*(cells[each] for each in (*plan.parents[name], name)), strict=True), times)
-            if name in self.families:
-                self.families[name].update(seen)
-                continue
             numbers = batch.numbers(plan.columns[name], plan.missing)
             for key, count in seen.items():
                 if (number := numbers[key[-1]]) is not None:

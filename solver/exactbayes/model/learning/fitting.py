@@ -7,7 +7,7 @@ which maximises the likelihood unless a missing cell has a seen descendant.
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,10 +20,9 @@ from exactbayes.errors import InputError, listing
 from exactbayes.language.data.datafile import is_missing_number, is_month
 from exactbayes.language.formula.values import BOOLEAN, NUMBER, STATE, States, state_number
 from exactbayes.model.cpds import weight_type
-from exactbayes.model.learning.counts import MISSING, Cells, Counts, Moments
+from exactbayes.model.learning.counts import MISSING, Counts, Moments
 from exactbayes.model.learning.words import WordTable
 
-Amount = TypeVar("Amount")
 Meaning = TypeVar("Meaning")
 Axes = Mapping[str, States]
 """The states of some variables, by their names."""
@@ -128,13 +127,9 @@ def table(counts: Counts, name: str, family: Axes, smoothing: Rational) -> NDArr
     added, scale = int(smoothing.numerator), int(smoothing.denominator)
     largest = max(counts.total, 1) * scale + added * family[name].size
     weights = np.full(_shape(family), added, dtype=weight_type(largest))
-    if name in counts.families:
-        for index, count in _placed(counts, family, counts.families[name]):
-            weights[index] += count * scale
-    else:
-        rows, times = coded_rows(counts, family)
-        is_whole = (rows != MISSING).all(axis=1)
-        np.add.at(weights, tuple(rows[is_whole].T), times[is_whole].astype(weights.dtype) * scale)
+    rows, times = coded_rows(counts, family)
+    is_whole = (rows != MISSING).all(axis=1)
+    np.add.at(weights, tuple(rows[is_whole].T), times[is_whole].astype(weights.dtype) * scale)
     if len(unseen := np.argwhere(np.atleast_1d(weights.sum(axis=-1) == 0))):
         if len(family) == 1:
             raise InputError(f"no row of the data has a value of `{name}`, so its chances would be 0/0")
@@ -147,8 +142,11 @@ def table(counts: Counts, name: str, family: Axes, smoothing: Rational) -> NDArr
 def normals(counts: Counts, name: str, parents: Axes) -> list[tuple[fmpq, fmpq]]:
     """The sample mean and variance (divisor n - 1) for each joint state of the parents, the last changing fastest."""
     groups = dict.fromkeys(np.ndindex(*_shape(parents)), Moments())
-    for index, moments in _placed(counts, parents, counts.moments[name]):
-        groups[index] += moments
+    places = [positions(counts, parent, states) for parent, states in parents.items()]
+    for cells, moments in counts.moments[name].items():
+        index = tuple(known.get(cell, MISSING) for cell, known in zip(cells, places, strict=True))
+        if MISSING not in index:
+            groups[index] += moments
     found = []
     for index, moments in groups.items():
         where = f" with {_where(parents, index)}" if parents else ""
@@ -174,13 +172,6 @@ def word_table(counts: Counts, label: str, classes: States, smoothing: Rational)
         cause = f"no row with {where} has any of the words, so their chances there would be 0/0"
         raise InputError(cause, cure="add such rows, or use a `smoothing` above 0")
     return found
-
-
-def _placed(counts: Counts, axes: Axes, amounts: Mapping[Cells, Amount]) -> Iterator[tuple[tuple[int, ...], Amount]]:
-    places = [positions(counts, name, states) for name, states in axes.items()]
-    for cells, amount in amounts.items():
-        if all(cell in known for cell, known in zip(cells, places, strict=True)):
-            yield tuple(known[cell] for cell, known in zip(cells, places, strict=True)), amount
 
 
 def _shape(axes: Axes) -> list[int]:
