@@ -112,3 +112,11 @@ class Invocation(Syntax):
     arguments: tuple[Syntax, ...]
     keywords: tuple[Keyword, ...]
     given: tuple[Syntax, ...]
+
+
+def subscripts_of(node: Syntax) -> tuple[Syntax, list[Syntax]]:
+    """What stands before any subscripts, and their indices: `x` and `[i, j]` for `x[i][j]`."""
+    if not isinstance(node, Subscript):
+        return node, []
+    base, indices = subscripts_of(node.base)
+    return base, [*indices, node.index]

@@ -122,13 +122,15 @@ def apply(operation: Operation, *operands: Expr, type_: Type = NUMBER) -> Expr:
 
 
 def _folded(operation: Operation, values: list[Value]) -> Value:
-    """Operands are taken in pairs, so that they stay alike in size. No number grows past the limit."""
+    """An associative operation on constants. No number grows past the limit."""
+
+    def combined(left: Value, right: Value) -> Value:
+        require_digits(digit_count(result := operation(left, right)))
+        return result
+
     if operation is operations.MULTIPLY:
         require_digits(sum(map(digit_count, values)))
-    while len(values) > 1:
-        values = [*map(operation, values[::2], values[1::2]), *values[len(values) // 2 * 2 :]]
-        require_digits(digit_count(values[0]))
-    return values[0]
+    return pairwise_sum(values, combined)
 
 
 def require_items(items: object, repeats: int = 1) -> None:
@@ -167,11 +169,9 @@ def evaluate(expr: Expr, values: Mapping[Any, Value]) -> Any:
         return values[expr.target]
     assert type(expr) is Apply
     operands = [evaluate(operand, values) for operand in expr.operands]
-    while len(operands) > _MOST_NESTED_EXTREMES and expr.operation in (operations.MIN, operations.MAX):
-        # Taken in pairs, many symbols do not make a nest too deep to walk.
-        pairs = zip(operands[::2], operands[1::2], strict=False)
-        operands = [*(broadcast(expr.operation, *pair) for pair in pairs), *operands[len(operands) // 2 * 2 :]]
-    if expr.operation is operations.ADD:
+    # Taken in pairs, the extremes of many symbols do not make a nest too deep to walk.
+    is_deep = len(operands) > _MOST_NESTED_EXTREMES and expr.operation in (operations.MIN, operations.MAX)
+    if is_deep or expr.operation is operations.ADD:
         return pairwise_sum(operands, partial(broadcast, expr.operation))
     if expr.operation.associative:
         return reduce(partial(broadcast, expr.operation), operands)
@@ -270,7 +270,7 @@ def with_operands(node: _Node, change: Callable[[Expr], Expr]) -> _Node:
     if type(node) is Const or type(node) is Ref or not isinstance(node, tuple):
         return node
     parts = [change(part) if isinstance(part, Expr) else with_operands(part, change) for part in node]
-    return cast(_Node, tuple(parts) if type(node) is tuple else type(node)(*parts))
+    return cast(_Node, _remade(node, parts))
 
 
 def with_parts(expr: Expr, images: Collection[tuple[Expr, Expr]]) -> Expr:
@@ -287,7 +287,12 @@ def rewrite(node: Any, leaf: Callable[[Const | Ref], Expr]) -> Any:
         return leaf(node)
     if type(node) is Apply:
         return apply(node.operation, *[rewrite(operand, leaf) for operand in node.operands], type_=node.type)
-    return with_operands(node, partial(rewrite, leaf=leaf))
+    return _remade(node, [rewrite(part, leaf) for part in node]) if isinstance(node, tuple) else node
+
+
+def _remade(node: Any, parts: list[Any]) -> Any:
+    """A tuple of the same class with other parts."""
+    return tuple(parts) if type(node) is tuple else type(node)(*parts)
 
 
 def replace(node: _Node, replacements: Mapping[Any, Expr]) -> _Node:

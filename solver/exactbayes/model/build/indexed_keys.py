@@ -63,11 +63,7 @@ def elements_of(key: Text, names: Namespace, room: int) -> list[Element]:
     if not _is_indexed(key):
         return [((), {})]
     resolver = _KeyResolver(key, names)
-    node = resolver.root
-    subscripts = list[syntax.Syntax]()
-    while isinstance(node, syntax.Subscript):
-        subscripts.insert(0, node.index)
-        node = node.base
+    node, subscripts = syntax.subscripts_of(resolver.root)
     if not isinstance(node, syntax.Word):
         raise key.error(
             f"`{key}` is not a name with an index", "put an unusual name in backticks: `my-name`[i in 1..3]"
