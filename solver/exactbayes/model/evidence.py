@@ -41,11 +41,8 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False)
-class Observation(Evidence):
-    """The evidence that a variable has this value."""
-
+class _AboutOneVariable(Evidence):
     variable: Variable
-    value: Value
 
     @property
     def variables(self) -> Sequence[Variable]:
@@ -53,6 +50,13 @@ class Observation(Evidence):
 
     def moved(self, twins: Mapping[Variable, Variable]) -> Evidence:
         return replace(self, variable=twins.get(self.variable, self.variable))
+
+
+@dataclass(frozen=True, eq=False)
+class Observation(_AboutOneVariable):
+    """The evidence that a variable has this value."""
+
+    value: Value
 
 
 class Intervention(Observation):
@@ -92,18 +96,10 @@ class Policy(Weighting):
 
 
 @dataclass(frozen=True, eq=False)
-class JeffreyEvidence(Evidence):
+class JeffreyEvidence(_AboutOneVariable):
     """Jeffrey's rule: the posterior of a finite variable is set to these probabilities, in the order of its states."""
 
-    variable: Variable
     chances: tuple[Scalar, ...]
-
-    @property
-    def variables(self) -> Sequence[Variable]:
-        return (self.variable,)
-
-    def moved(self, twins: Mapping[Variable, Variable]) -> Evidence:
-        return replace(self, variable=twins.get(self.variable, self.variable))
 
 
 @dataclass(frozen=True)

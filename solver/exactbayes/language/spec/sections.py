@@ -1,6 +1,6 @@
 """The sections of a spec as pydantic models, and their JSON Schema, whose hover text is the descriptions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, GetPydanticSchema, Tag, WithJsonSchema
@@ -190,6 +190,15 @@ class Spec(Section):
     condition: Terms | None = _optional("Events that are known to be true.")
     ask: list[Asked] | None = _optional("The queries. When left out, the posterior of every unobserved variable.")
     sweep: dict[Key, Terms] | None = _optional("Values for constants. Every query is answered for each combination.")
+
+
+def texts_in(node: object) -> Iterator[Text]:
+    """Each key and value that the user wrote in a part of a spec."""
+    if isinstance(node, Text):
+        yield node
+    elif isinstance(node, list | tuple | dict | Section):
+        for part in node.items() if isinstance(node, dict) else node:
+            yield from texts_in(part)
 
 
 def spec_schema() -> dict[str, Any]:

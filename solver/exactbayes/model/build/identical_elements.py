@@ -1,11 +1,11 @@
 """Elements of an indexed variable that have the same law, or the same table of other parents. It is read only once."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from exactbayes.errors import InputError
 from exactbayes.language.formula.tree import Expr, Ref, ref, replace, targets
-from exactbayes.language.spec.sections import Law, Section
+from exactbayes.language.spec.sections import Law, texts_in
 from exactbayes.model.build.definition_context import DefinitionContext, Recipe
 from exactbayes.model.build.table_rows import given_parents
 from exactbayes.model.cpds import CPD, Categorical, Parametric, Switch, Tabular, Weighted
@@ -18,7 +18,7 @@ def shared_if_identical(recipe: Recipe, section: object, own_names: Iterable[str
     law = section.model_copy(update={"given": None}) if isinstance(section, Law) and given else section
     # This may see a name where there is none, which only costs time.
     mention = re.compile(rf"(?<![A-Za-z])(?:{'|'.join(map(re.escape, own_names))})(?![A-Za-z])")
-    if any(not text.isascii() or mention.search(text) for text in _texts(law)):
+    if any(not text.isascii() or mention.search(text) for text in texts_in(law)):
         return recipe
     earlier: dict[Hashable, tuple[Variable, list[Variable], list[Variable]]] = {}
 
@@ -63,15 +63,3 @@ def _copy(first: Variable, given: dict[Variable, Variable], context: DefinitionC
     parents = [given.get(each, each) for each in first.parents]
     template = (first.template or first) if all(each.states for each in parents) else None
     return Variable(context.name, cpd, parents, first.domain_for(context.name), context.span, template=template)
-
-
-def _texts(node: object) -> Iterator[str]:
-    if isinstance(node, str):
-        yield node
-    elif isinstance(node, dict):
-        yield from _texts(list(node.items()))
-    elif isinstance(node, list | tuple):
-        for part in node:
-            yield from _texts(part)
-    elif isinstance(node, Section):
-        yield from _texts([getattr(node, key) for key in type(node).model_fields])

@@ -10,7 +10,7 @@ from exactbayes.language.formula.located_text import Text
 from exactbayes.language.formula.tokens import tokenise
 from exactbayes.language.formula.tree import ZERO, Expr, apply, targets
 from exactbayes.language.formula.values import Progression, States
-from exactbayes.language.spec.sections import Law, Likelihood, Row, Spec, Terms
+from exactbayes.language.spec.sections import Law, Likelihood, Row, Spec, Terms, texts_in
 from exactbayes.language.spec.validation import DEFAULT_UNKNOWN, DRAW
 from exactbayes.model.build import weighted_cpds
 from exactbayes.model.build.cpd_formulas import has_draw
@@ -33,7 +33,7 @@ class Data(NamedTuple):
 
 def declare(spec: Spec, declarations: Declarations, span: Span) -> Data:
     """Declare the unknown and, if the likelihood is a CPD, one draw of the data."""
-    place = _first_place([spec.prior, spec.hypotheses, spec.unknown]) or span
+    place = next((text.span for text in texts_in([spec.prior, spec.hypotheses, spec.unknown])), span)
     name = spec.unknown or Text(DEFAULT_UNKNOWN, place)
     if name == DRAW:
         raise name.error(f"`{DRAW}` is the name of one draw of the data", "give the unknown another name")
@@ -46,7 +46,7 @@ def declare(spec: Spec, declarations: Declarations, span: Span) -> Data:
         if observed and DRAW not in declarations.names:
             raise observed.error("something is observed, but no `likelihood` says how the data arise")
         return Data(None, None)
-    place = _first_place(spec.likelihood) or span
+    place = next((text.span for text in texts_in(spec.likelihood)), span)
     with declarations.mistakes.gather(place):
         [unknown, *_] = targets(declarations.names[name])
         if recipe := _draw_recipe(spec.likelihood, unknown, observed is not None):
@@ -60,13 +60,6 @@ def declare(spec: Spec, declarations: Declarations, span: Span) -> Data:
         return Data(None, likelihood_of(unknown, chances, context, "the data in the likelihood"))
     declarations.names.declare_broken(DRAW)
     return Data(None, None)
-
-
-def _first_place(node: Any) -> Span | None:
-    if node is None or isinstance(node, Text):
-        return None if node is None else node.span
-    parts = node if isinstance(node, list | dict) else [value for _, value in node]
-    return next(filter(None, map(_first_place, parts)), None)
 
 
 def _unknown(spec: Spec, context: DefinitionContext) -> Expr:
