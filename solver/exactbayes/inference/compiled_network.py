@@ -19,14 +19,14 @@ from exactbayes.algebra.approximate import Approximate, approximates
 from exactbayes.algebra.scalars import Scalar, enclose, normalised
 from exactbayes.errors import ExactBayesError, LimitError
 from exactbayes.inference import variable_elimination
-from exactbayes.inference.discrete.circuit import PRODUCT_BYTES, ROOT, Circuit, circuit_plan, in_range, recentred
+from exactbayes.inference.discrete.circuit import PRODUCT_BYTES, ROOT, Circuit, circuit_plan, recentred
 from exactbayes.inference.discrete.contraction import contract, quick_sums
 from exactbayes.inference.discrete.exact_arithmetic import LONG_BITS
 from exactbayes.inference.discrete.plan import Plan
 from exactbayes.inference.engine import JointWeights, Request, SeparateWeights, WeightedSums
 from exactbayes.inference.factors.arrays import Dense, as_dense
 from exactbayes.inference.factors.factor import Axis
-from exactbayes.inference.factors.rounding import ROUNDING, SAFE_EXPONENT
+from exactbayes.inference.factors.rounding import SAFE_EXPONENT, in_range, share_error
 from exactbayes.inference.network_tables import NetworkTables
 from exactbayes.inference.records import SLOW_FRACTIONS
 from exactbayes.inference.symbolic import Marginal
@@ -124,7 +124,7 @@ class CompiledNetwork:
         if min(filter(None, cells)) / whole < 2.0**-SAFE_EXPONENT:
             return None
         shares = self.tables.spread(variable, [cell / whole for cell in cells])
-        return Posteriors([shares], (2 * scale.roundings + len(cells) + 2) * ROUNDING)
+        return Posteriors([shares], share_error(scale.roundings, len(cells)))
 
     def weights(self, variable: Variable, observed: Mapping[Axis, int], settings: Settings) -> list[Scalar]:
         """The weights of an unobserved variable, by an elimination of any size."""
@@ -162,8 +162,7 @@ class CompiledNetwork:
             return None
         shares = (derivatives[circuit.indicators] * indicators / whole).tolist()
         cells = [self.tables.spread(each, shares[self._places[each]]) for each in asked]
-        # A posterior is a quotient of two sums of products.
-        return Posteriors(cells, (2 * circuit.roundings + 2) * ROUNDING)
+        return Posteriors(cells, share_error(circuit.roundings, 1))
 
     def _in_integers(self, variable: Variable, observed: Mapping[Axis, int]) -> Posteriors | None:
         """The states' weights side by side in one long integer take one forward pass (Kronecker substitution)."""

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from exactbayes.errors import LimitError
-from exactbayes.inference.discrete.circuit import ROOT, Circuit, circuit_plan, in_range, recentred
+from exactbayes.inference.discrete.circuit import ROOT, Circuit, circuit_plan, recentred
+from exactbayes.inference.factors.rounding import in_range
 
 
 def compiled(scopes, sizes, support=None, *, recentre=False):
@@ -63,7 +64,7 @@ def test_a_recentred_chain_has_about_half_the_levels():
 def test_a_row_that_underflows_is_out_of_range():
     circuit = compiled([(axis,) for axis in range(8)], [2] * 8)
     values = circuit.forward(np.array([1e-60, 1.0] * 8), circuit.indicators_of(np.array([[0] * 8, [1] * 8])))
-    assert in_range(values).tolist() == [False, True]
+    assert list(map(in_range, values.T)) == [False, True]
 
 
 def test_a_circuit_past_the_memory_limit_is_refused():

@@ -17,11 +17,14 @@ _EINSUM_LABELS = 52
 # The search for other libraries' arrays among the arguments takes a third of a small call.
 _einsum = unwrap(np.einsum)
 
+Outputs = list[list[Any]]
+"""The cells of each output of a plan."""
+
 ONE = CellArray(np.array(1, dtype=object))
 
 
 class Arithmetic(Semiring, ABC):
-    """A number system for elimination. The executor calls `join`, and the cost model `seconds` and `cell_bytes`."""
+    """A number system for elimination. A plan calls `join`, and the cost model `seconds` and `cell_bytes`."""
 
     small_work = SMALL_STEP
     """The most products of a step that is left to `einsum`."""

@@ -11,14 +11,13 @@ from exactbayes.algebra.decimals import bits_for
 from exactbayes.errors import LimitError
 from exactbayes.inference.discrete.arithmetic import ONE
 from exactbayes.inference.discrete.cost import CostModel, cheapest_plan, require
-from exactbayes.inference.discrete.execute import execute
 from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic, is_signed
 from exactbayes.inference.discrete.joint import Joint
-from exactbayes.inference.discrete.plan import Plan, plan_elimination
+from exactbayes.inference.discrete.plan import plan_elimination
 from exactbayes.inference.factors.arrays import Dense, Sparse
 from exactbayes.inference.factors.factor import Axis, Factor
 from exactbayes.inference.factors.join import Axes, Operand
-from exactbayes.inference.factors.rounding import ROUNDING, SAFE_EXPONENT, OutOfRangeError, Scale
+from exactbayes.inference.factors.rounding import SAFE_EXPONENT, OutOfRangeError, Scale, share_error
 
 _BATCH_BYTES = 2**26
 _BATCH_ROWS = 4096
@@ -146,25 +145,24 @@ class _Batches:
     def solve(self, batch: slice, digits: int) -> CaseResults:
         """The results of some rows, over the states that are left of the kept axes."""
         rows = batch.stop - batch.start
-        plan = self._plan.resized([*self._joint.sizes, rows])
-        values, exponents, error, lost = self._run(plan, batch, _RowArithmetic(self._row, rows, signed=self._signed))
-        bounds = values
+        arithmetic = _RowArithmetic(self._row, rows, magnitudes=self._signed)
+        bounds, scale = self._run(batch, arithmetic)
+        values, lost = bounds, arithmetic.lost
         if self._signed:
-            bounds, bound_exponents, error, also_lost = self._run(
-                plan, batch, _RowArithmetic(self._row, rows, magnitudes=True)
-            )
-            lost |= also_lost | (np.abs(bound_exponents - exponents) > _ROW_SPAN_BITS)
-            bounds = np.ldexp(bounds, np.where(lost, 0, bound_exponents - exponents))
+            arithmetic = _RowArithmetic(self._row, rows, signed=True)
+            values, own = self._run(batch, arithmetic)
+            lost |= arithmetic.lost | (np.abs(scale.exponent - own.exponent) > _ROW_SPAN_BITS)
+            bounds = np.ldexp(bounds, np.where(lost, 0, scale.exponent - own.exponent))
         impossible = ~lost & ~bounds.any(axis=0)
-        # A share is a quotient, so it takes the error of its cell, that of the total, and the rounding of both.
-        error = 4 * (error + len(values) * ROUNDING) * 2.0 ** min(bits_for(digits), 60)
+        error = share_error(scale.roundings, len(values)) * 2.0 ** min(bits_for(digits), 60)
         proved = ~lost & ~impossible & (bounds * error <= values).all(axis=0)
         shares = np.divide(values, values.sum(axis=0), out=np.zeros_like(values), where=proved)
         return CaseResults(shares.T, impossible, ~proved & ~impossible)
 
-    def _run(self, plan: Plan, batch: slice, arithmetic: _RowArithmetic) -> tuple[Dense, Dense, float, Dense]:
-        """The cells with a column for each row, their exponents, their relative error, and the rows that were lost."""
+    def _run(self, batch: slice, arithmetic: _RowArithmetic) -> tuple[Dense, Scale]:
+        """The cells, with a column for each row, and their scale."""
         joint, rows = self._joint, batch.stop - batch.start
+        plan = self._plan.resized([*joint.sizes, rows])
         possible = np.ones(rows, dtype=bool)
         positions = {}
         for axis, column in self._columns.items():
@@ -175,10 +173,9 @@ class _Batches:
         for axis in self._marked:
             allowed = (positions[axis] == np.arange(joint.sizes[axis])[:, None]) | (positions[axis] < 0)
             inputs.append(Operand((axis, self._row), allowed.astype(float), _EXACT))
-        [output] = execute(plan, [*inputs, Operand((self._row,), possible.astype(float), _EXACT), one], arithmetic.join)
+        [output] = plan.run([*inputs, Operand((self._row,), possible.astype(float), _EXACT), one], arithmetic.join)
         output = arithmetic.rescaled(output)
-        cells = output.arranged([*self._keep, self._row]).reshape(-1, rows)
-        return cells, output.scale.exponent, output.scale.roundings * ROUNDING, arithmetic.lost
+        return output.arranged([*self._keep, self._row]).reshape(-1, rows), output.scale
 
     def _by_row(self, factor: Operand, positions: dict[int, Dense]) -> Operand:
         scope = self._scope_by_row(factor.axes)

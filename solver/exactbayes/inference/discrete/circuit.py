@@ -6,16 +6,8 @@ forward pass gives the probability of the evidence, and the backward pass its de
 its derivative is the joint probability of the evidence and that leaf's states.
 
 Axes are numbers, a table is a scope, and `entries` is the cells of all tables, one table after another in C order.
-Entries are floats, or exact scalars as objects. Floats may be run on many rows of evidence at once, as in this E step:
-
-    circuit = Circuit(scopes, sizes, circuit_plan(scopes, sizes, memory))
-    for states in batches:  # A row for each case, at most `circuit.batch_rows`; -1 where an axis is not seen.
-        values = circuit.forward(entries, circuit.indicators_of(states))
-        derivatives = circuit.backward(values, 1 / values[ROOT])
-        counts += entries * derivatives[circuit.entries].sum(axis=1)
-
-`values[ROOT]` is the probability of each row. It can be trusted where `in_range(values)`: a row that is less probable
-than about 10^-144 needs its indicators scaled up.
+Entries are floats, or exact scalars as objects. Floats may be run on many rows of evidence at once, and can be trusted
+where they are `in_range`: a row that is less probable than about 10^-144 needs its indicators scaled up.
 """
 
 from collections.abc import Sequence
@@ -33,7 +25,7 @@ from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic
 from exactbayes.inference.discrete.plan import Join, Plan, plan_elimination
 from exactbayes.inference.factors.arrays import Dense
 from exactbayes.inference.factors.join import Axes
-from exactbayes.inference.factors.rounding import INPUT_ROUNDINGS, SAFE_EXPONENT
+from exactbayes.inference.factors.rounding import INPUT_ROUNDINGS
 
 ROOT = -1
 """The node that holds the whole sum."""
@@ -50,7 +42,6 @@ _LIFETIME_SECONDS = 4e-7
 
 _BATCH_CELLS = 2**19
 _FEWEST_BATCH_ROWS = 8
-_SAFE_OPERAND = 2.0 ** (SAFE_EXPONENT // 2)
 
 # The search for other libraries' arrays among the arguments takes half of a small call.
 _bincount = unwrap(np.bincount)
@@ -184,16 +175,6 @@ class Circuit:
             places = use.own - use.nodes.start
             paths[factor] = [*paths[use.result], _Level(use.nodes, places, use.sums, use.partners)]
         return [paths[factor] for factor in range(plan.one + 1 - len(self.starts), plan.one)]
-
-
-def in_range(values: Dense) -> Dense:
-    """For each row, whether no product of two of these floats can underflow or overflow. None may be negative.
-
-    The first such product of a pass would have an operand out of this range, so a check afterwards is enough for the
-    proof in `rounding`.
-    """
-    is_tiny = (values < 1 / _SAFE_OPERAND) & (values > 0)
-    return np.asarray((values.max(axis=0) < _SAFE_OPERAND) & ~is_tiny.any(axis=0))
 
 
 def _run(levels: Sequence["_Level"], own: Dense, other: Dense) -> None:

@@ -6,9 +6,8 @@ from typing import Any
 
 from exactbayes.algebra.approximate import Approximate, approximates
 from exactbayes.algebra.scalars import Scalar, enclose
-from exactbayes.inference.discrete.arithmetic import ONE
+from exactbayes.inference.discrete.arithmetic import ONE, Outputs
 from exactbayes.inference.discrete.exact_arithmetic import IntegerArithmetic, common_denominator, quotients
-from exactbayes.inference.discrete.execute import Outputs, execute
 from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic
 from exactbayes.inference.discrete.quick_plan import PlanSizes, quick_plan
 from exactbayes.inference.factors.arrays import ALL, Sparse
@@ -108,7 +107,7 @@ def quick_sums(
         return None
     arithmetic = _FLOATS if numeric else _INTEGERS
     try:
-        outputs = execute(plan, [*inputs, Operand((), *arithmetic.load(ONE))], arithmetic.join)
+        outputs = plan.run([*inputs, Operand((), *arithmetic.load(ONE))], arithmetic.join)
     except OutOfRangeError:
         return None
     return [(each.arranged(axes).ravel().tolist(), each.scale) for each, axes in zip(outputs, wanted, strict=True)]
@@ -139,10 +138,10 @@ def _plain_inputs(
             if cells.floats.signed:
                 return None
         else:
-            array, scale = cells.scaled.cells, cells.scaled.bits
-            bits += scale
+            bits += cells.scaled.bits
             if cells.scaled.sum_bits or bits > _QUICK_INTEGER_BITS:
                 return None
+            array, scale = _INTEGERS.load(cells)
         assert not isinstance(array, Sparse)
         scope: Axes = ()
         for axis in factor.scope:

@@ -38,7 +38,7 @@ class IntegerArithmetic(Arithmetic):
 
     def load(self, cell_array: CellArray) -> tuple[Array, float]:
         scaled = cell_array.scaled
-        return scaled.cells if scaled.bits < LONG_BITS else scaled.flint_array, scaled.bits
+        return scaled.array if scaled.bits < LONG_BITS else scaled.flint_array, scaled.bits
 
     def join(self, operands: Sequence[Operand], step: Join) -> Operand:
         bits = 0.0

@@ -27,7 +27,6 @@ from exactbayes.inference.discrete.arithmetic import ONE
 from exactbayes.inference.discrete.contraction import contract
 from exactbayes.inference.discrete.cost import CostModel, cheapest_plan, require
 from exactbayes.inference.discrete.exact_arithmetic import IntegerArithmetic, exact_arithmetic
-from exactbayes.inference.discrete.execute import execute
 from exactbayes.inference.discrete.formula_arithmetic import FormulaArithmetic
 from exactbayes.inference.discrete.joint import Joint
 from exactbayes.inference.discrete.lazy_products import LazyProduct, with_lazy_cells
@@ -221,7 +220,7 @@ def _summed_factors(joint: Joint, axes: Sequence[Axis], memory: int) -> list[Ope
     plan, cost = cheapest_plan(joint.scopes, joint.sizes, keep, build, CostModel(cell_arrays, arithmetic), memory)
     require(cost, limits.WORK_SECONDS, memory)
     with predicted(cost.seconds if joint.is_rational else 0):
-        outputs = execute(plan, joint.operands(arithmetic), arithmetic.join)
+        outputs = plan.run(joint.operands(arithmetic), arithmetic.join)
     return [Operand(factor.axes, mapped(factor.array, _plain)) for factor in outputs]
 
 
@@ -253,7 +252,7 @@ def _maximised(joint: Joint, keep: Sequence[Axis], settings: Settings, *, is_laz
     plan, cost = cheapest_plan(scopes, sizes, (), build, CostModel(cell_arrays, arithmetic), memory)
     require(cost, limits.WORK_SECONDS, memory)
     with predicted(cost.seconds):
-        maximum, *every = execute(plan, [*factors, Operand((), ONE.array)], arithmetic.join)
+        maximum, *every = plan.run([*factors, Operand((), ONE.array)], arithmetic.join)
     if not as_dense(maximum.array).item():
         return None
     return [_Bucket(step, [every[each] for each in step.operands]) for step in plan.steps if step.summed]

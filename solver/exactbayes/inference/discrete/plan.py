@@ -4,14 +4,20 @@ A plan is what tensor-network libraries call a contraction path. For a small pro
 running it, so the loops here are written out.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappushpop
+from typing import TypeVar
 
 from exactbayes.inference.factors.join import Axes
 
+Held = TypeVar("Held")
+
 SMALL_STEP = 1000
 """Up to this many products, one call of `einsum` beats any preparation."""
+
+_UNFREED_WORK, _UNFREED_STEPS = 10_000, 100
+"""The products and the steps of a plan whose factors are too small to be worth letting go."""
 
 
 @dataclass(slots=True)
@@ -93,6 +99,20 @@ class Plan:
         for factor, result in last_uses.items():
             spent.setdefault(result, []).append(factor)
         return spent
+
+    def run(self, inputs: Sequence[Held], join: Callable[[Sequence[Held], Join], Held]) -> list[Held]:
+        """The outputs, with each step taken by `join`. Factors are let go as soon as they are spent."""
+        factors = dict(enumerate(inputs))
+        spent = self.spent() if self.work > _UNFREED_WORK or len(self.steps) > _UNFREED_STEPS else {}
+        for result, step in enumerate(self.steps, self.one + 1):
+            operands = []
+            for factor in step.operands:
+                operands.append(factors[factor])
+            factors[result] = join(operands, step)
+            if result in spent:
+                for factor in spent[result]:
+                    del factors[factor]
+        return [factors[output] for output in self.outputs]
 
     def resized(self, sizes: Sequence[int]) -> "Plan":
         """The same steps, on axes with other numbers of states."""

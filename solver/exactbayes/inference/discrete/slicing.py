@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from exactbayes import limits
-from exactbayes.inference.discrete.arithmetic import Arithmetic
+from exactbayes.inference.discrete.arithmetic import Arithmetic, Outputs
 from exactbayes.inference.discrete.cost import STEP_SECONDS, Cost, CostModel, capped
-from exactbayes.inference.discrete.execute import Outputs, execute, output_cells
 from exactbayes.inference.discrete.plan import Plan
 from exactbayes.inference.factors.arrays import ALL, objects, selected
 from exactbayes.inference.factors.join import Axes, Operand
@@ -57,17 +56,22 @@ def sliced_cells(
     executor: "Executor | None",
 ) -> Outputs:
     """The cells of each output, from a run for each slice. The runs are added in one fixed order, wherever they ran."""
+
+    def cells_of(outputs: Sequence[Operand]) -> Outputs:
+        pairs = zip(outputs, targets, strict=True)
+        return [arithmetic.numbers(output.arranged(axes).ravel().tolist(), output.scale) for output, axes in pairs]
+
+    run = slicing.plan.run
     if not slicing.axes:
-        return output_cells(slicing.plan, inputs, arithmetic, targets)
+        return cells_of(run(inputs, arithmetic.join))
     totals = [np.zeros([sizes[axis] for axis in axes], dtype=object) for axes in targets]
     states = product(*(range(sizes[axis]) for axis in slicing.axes))
     slices, sent = tee(dict(zip(slicing.axes, each, strict=True)) for each in states)
-    calls = ((slicing.plan, [_slice_of(factor, fixed) for factor in inputs], arithmetic.join) for fixed in sent)
-    runs = in_order(executor, execute, calls) if executor and arithmetic.picklable else starmap(execute, calls)
+    calls = (([_slice_of(factor, fixed) for factor in inputs], arithmetic.join) for fixed in sent)
+    runs = in_order(executor, run, calls) if executor and arithmetic.picklable else starmap(run, calls)
     for fixed, outputs in zip(slices, runs, strict=True):
-        for total, axes, output in zip(totals, targets, outputs, strict=True):
+        for total, axes, cells in zip(totals, targets, cells_of(outputs), strict=True):
             part = total[(*(slice(fixed[a], fixed[a] + 1) if a in fixed else ALL for a in axes), ...)]
-            cells = arithmetic.numbers(output.arranged(axes).ravel().tolist(), output.scale)
             part += objects(cells).reshape(part.shape)
     return [total.ravel().tolist() for total in totals]
 

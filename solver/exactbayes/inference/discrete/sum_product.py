@@ -12,10 +12,9 @@ from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rational_function import FormulaTooLongError
 from exactbayes.algebra.scalars import Scalar, settled
 from exactbayes.algebra.signs import UnresolvedError, sign
-from exactbayes.inference.discrete.arithmetic import Arithmetic
+from exactbayes.inference.discrete.arithmetic import Arithmetic, Outputs
 from exactbayes.inference.discrete.cost import CostModel, cheapest_plan, require
 from exactbayes.inference.discrete.exact_arithmetic import common_denominator, exact_arithmetic, quotients
-from exactbayes.inference.discrete.execute import Outputs
 from exactbayes.inference.discrete.float_arithmetic import FloatArithmetic, is_signed
 from exactbayes.inference.discrete.formula_arithmetic import FormulaArithmetic, may_have_closed_form
 from exactbayes.inference.discrete.joint import Joint

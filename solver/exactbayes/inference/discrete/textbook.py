@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Sequence
 from math import inf, prod
 
 from exactbayes.errors import LimitError
-from exactbayes.inference.discrete.execute import execute
 from exactbayes.inference.discrete.order import elimination_order
 from exactbayes.inference.discrete.plan import Join, Plan
 from exactbayes.inference.factors.factor import Axis, Factor, multiply, sizes_of, sum_out
@@ -73,4 +72,4 @@ def bucket_elimination(
         record(axis, result)
         return result
 
-    return execute(plan, [*factors, Factor.of((), 1)], eliminate)
+    return plan.run([*factors, Factor.of((), 1)], eliminate)

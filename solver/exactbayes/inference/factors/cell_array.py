@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from math import lcm, log2
+from math import log2
 from sys import float_info
 
 import numpy as np
@@ -13,7 +13,7 @@ from exactbayes.algebra.approximate import Approximate, has_value
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.rationals import RATIONAL, Rational
+from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.factors.arrays import (
     Array,
@@ -32,10 +32,6 @@ _RATIONAL_TYPES = frozenset([bool, int, fmpq])
 
 _COMMON_DENOMINATOR_BITS = 2048
 """How much longer than the square of the longest denominator a common one may be."""
-
-_SAMPLE_STRIDE = 101
-_LONG_DENOMINATOR_BITS = 128
-"""From this length on, scaling by FLINT's integers is quicker than converting them to Python's."""
 
 _CONVERTED_BITS = 60
 """Right bits of a ball that is to be rounded to a float."""
@@ -126,27 +122,15 @@ class CellArray:
         cells = values_of(self.array).tolist()
         if set(map(type, cells)) == {int}:
             return Scaled(self.array, 1, log2(max(max(cells), -min(cells), 1)))
-        if _has_long_denominators(cells) and (found := self._scaled_in_flint(cells)):
-            return found
-        denominators = [int(cell.denominator) for cell in cells]
-        distinct = set(denominators)
-        common = _common_denominator(distinct)
+        common = _common_denominator([cell.denominator for cell in cells if cell])
         if common is None:
             fractions = [fmpq(cell) for cell in cells]
             bits = max(fraction.height_bits() for fraction in fractions)
-            return Scaled(with_values(self.array, objects(fractions)), 1, bits, sum(map(int.bit_length, distinct)))
-        multipliers = {own: common // own for own in distinct}
-        whole = [int(cell.numerator) * multipliers[own] for cell, own in zip(cells, denominators, strict=True)]
-        return Scaled(with_values(self.array, objects(whole)), common, log2(max(map(abs, whole), default=1) or 1))
-
-    def _scaled_in_flint(self, cells: list[Rational]) -> Scaled | None:
-        common = _common_denominator([cell.denominator for cell in cells if cell])
-        if common is None:
-            return None
-        multiple = fmpz(common)
-        whole = [cell.numerator * (multiple // cell.denominator) if cell else 0 for cell in cells]
-        bits = log2(int(max(max(whole), -min(whole))))
-        return Scaled(with_values(self.array, objects(whole)), common, bits, in_flint=True)
+            sum_bits = sum(each.bit_length() for each in {int(cell.denominator) for cell in cells})
+            return Scaled(with_values(self.array, objects(fractions)), 1, bits, sum_bits)
+        whole = [cell.numerator * (common // cell.denominator) if cell else 0 for cell in cells]
+        longest = int(max(map(abs, whole), default=1)) or 1
+        return Scaled(with_values(self.array, objects(whole)), int(common), log2(longest), in_flint=True)
 
     @cached_property
     def densified(self) -> "CellArray":
@@ -194,9 +178,9 @@ class RowShares(CellArray):
     def scaled(self) -> Scaled:
         divisors = np.gcd.reduce(self.weights, axis=-1, keepdims=True)
         totals = (self.totals // divisors).astype(object)
-        common = _common_denominator(set(totals.ravel().tolist()))
-        if common is None:
+        if (found := _common_denominator(set(totals.ravel().tolist()))) is None:
             return CellArray(self.array).scaled
+        common = int(found)
         return Scaled((self.weights // divisors).astype(object) * (common // totals), common, log2(common))
 
     @cached_property
@@ -209,21 +193,13 @@ def constant_of(cell: Cell) -> Scalar:
     return cell.scalar() if isinstance(cell, Kernel) else cell
 
 
-def _has_long_denominators(cells: list[Rational]) -> bool:
-    """Judged from a sample of a large array. A small one is not worth the look."""
-    sample = cells[_SAMPLE_STRIDE::_SAMPLE_STRIDE]
-    return any(cell.denominator.bit_length() >= _LONG_DENOMINATOR_BITS for cell in sample)
-
-
-def _common_denominator(denominators: Collection[int | fmpz]) -> int | None:
+def _common_denominator(denominators: Collection[int | fmpz]) -> fmpz | None:
     """The least common multiple, or None if it would be far longer than the numbers themselves."""
     longest = max(denominators, default=1).bit_length()
-    if longest < _COMMON_DENOMINATOR_BITS // max(len(denominators), 1):
-        return lcm(*denominators)
     common = fmpz(1)
     for denominator in denominators:
         if common % denominator:
             common = common.lcm(denominator)
             if common.bit_length() > 2 * longest + _COMMON_DENOMINATOR_BITS:
                 return None
-    return int(common)
+    return common

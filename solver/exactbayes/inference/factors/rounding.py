@@ -23,6 +23,8 @@ SAFE_EXPONENT = 960
 MANTISSA_BITS = 53
 INPUT_ROUNDINGS = 4
 
+_SAFE_OPERAND = 2.0 ** (SAFE_EXPONENT // 2)
+
 
 class OutOfRangeError(Exception):
     """Float64 cannot hold all the cells of some factor at once. Balls can."""
@@ -50,6 +52,19 @@ class FloatCells:
     array: Array
     scale: Scale
     signed: bool
+
+
+def share_error(roundings: int, cells: int) -> float:
+    """The relative error of some of so many cells, none of them negative, over their total."""
+    return 2 * (roundings + cells + 1) * ROUNDING
+
+
+def in_range(values: Dense) -> bool:
+    """Whether no product of two of these floats can underflow or overflow. None may be negative.
+
+    The first such product of a run would have an operand out of this range, so a check afterwards is enough.
+    """
+    return bool(values.max() < _SAFE_OPERAND and not ((values > 0) & (values < 1 / _SAFE_OPERAND)).any())
 
 
 def float_cells(array: Array, exponent: int = 0) -> FloatCells:

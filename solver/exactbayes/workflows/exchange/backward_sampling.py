@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from exactbayes.algebra.scalars import nearest_float
 from exactbayes.errors import LimitError
-from exactbayes.inference.discrete.execute import execute
 from exactbayes.inference.discrete.plan import Join
 from exactbayes.inference.discrete.textbook import bucket_plan
 from exactbayes.inference.factors.arrays import Dense, as_dense, values_of
@@ -66,7 +65,7 @@ def sample_factors(
         return np.asarray(peaks + np.log(weights.sum(axis=-1).clip(min=0)))
 
     with np.errstate(divide="ignore"):
-        execute(plan, [*(_logs_by_draw(factor, known) for factor in factors), np.zeros(1)], eliminate)
+        plan.run([*(_logs_by_draw(factor, known) for factor in factors), np.zeros(1)], eliminate)
     drawn: dict[Any, Positions] = {}
     for step, weights in reversed(buckets):
         if isinstance(variable := axes[step.summed[0]], Variable):
