@@ -129,3 +129,17 @@ def test_the_likelihood_of_many_rows_is_written_as_a_sum(law, query, term):
     answer = ask({"variables": {"m": "Normal(0, sd=10)", "y": law}, "observe": {"y": rows}}, query)
     assert f"∑[i = 1..401] {term}" in text(answer)
     assert "is highest at m" in text(answer)
+
+
+def test_a_shape_keeps_the_sign_that_makes_it_positive():
+    spec = {"variables": {"n": "Poisson(3)", "k": "Binomial(n, 1/2)"}, "observe": {"k": 2}}
+    written = text(ask(spec, "posterior(n)"))
+    assert "P(k = 2 | n) ∝ n·(n - 1)/2ⁿ" in written
+    assert f"= 9·e^(3/2)/4 ≈ {9 * np.exp(1.5) / 4:.4f}" in written
+
+
+def test_no_slope_is_said_to_be_level_at_a_corner():
+    spec = {"variables": {"m": "Normal(0, sd=1)", "y": "Laplace(m, 1)"}, "observe": {"y": [0.5, 1, 3]}}
+    written = text(ask(spec, "mode(m)"))
+    assert "highest at m = 1." in written
+    assert "slope" not in written

@@ -7,7 +7,9 @@ from exactbayes.algebra.approximate import is_exact
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.elementary import E
 from exactbayes.algebra.kernel import Kernel, Term
-from exactbayes.algebra.scalars import Scalar, collect, derivative, divide, is_random, substitute, total
+from exactbayes.algebra.piecewise import TESTS
+from exactbayes.algebra.scalars import Scalar, calls_in, collect, derivative, divide, is_random, substitute, total
+from exactbayes.algebra.signs import sign
 from exactbayes.errors import LimitError
 
 _MOST_CHECKED_TERMS = 8
@@ -21,16 +23,17 @@ class Normaliser(NamedTuple):
 
 
 def without_constants(kernel: Kernel) -> Kernel:
-    """What is left of a kernel when the factors that hold no variable are dropped."""
+    """What is left of a kernel when the factors that hold no variable are dropped, but for a minus sign."""
     if len(kernel.terms) != 1:
         return kernel
-    [term] = kernel.terms
+    [(term, coefficient)] = kernel.terms.items()
     powers = tuple(
         (base, _without_offset(exponent, kernel.variables) if base == E else exponent)
         for base, exponent in term.powers
         if is_random(base) or is_random(exponent)
     )
-    return Kernel({Term(powers, tuple(bound for bound in term.bounds if is_random(bound[0]))): 1})
+    bounds = tuple(bound for bound in term.bounds if is_random(bound[0]))
+    return Kernel({Term(powers, bounds): -1 if sign(coefficient) == -1 else 1})
 
 
 def level_slope(kernel: Kernel, x: Symbol, peak: Mapping[Symbol, Scalar]) -> list[Scalar] | None:
@@ -45,6 +48,9 @@ def level_slope(kernel: Kernel, x: Symbol, peak: Mapping[Symbol, Scalar]) -> lis
             return None
         slopes = [derivative(n, x) if base == E else n * divide(derivative(base, x), base) for base, n in term.powers]
         slopes = [each for each in slopes if each != 0]
+        corners = (test.arguments[0] for each in slopes for test in calls_in(each, *TESTS))
+        if not all(sign(substitute(each, peak)) for each in corners):
+            return None
         is_checked = all(map(is_exact, peak.values())) and len(slopes) <= _MOST_CHECKED_TERMS
         return None if is_checked and substitute(total(slopes), peak) != 0 else slopes
     except (LimitError, ZeroDivisionError):

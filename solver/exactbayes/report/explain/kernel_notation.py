@@ -92,7 +92,9 @@ def _with_squares(kernel: Kernel) -> Math | None:
     """A kernel with the square completed in each quadratic, so that its centre and its spread can be read off."""
     if len(kernel.terms) != 1:
         return formula(kernel)
-    [term] = kernel.terms
+    [(term, coefficient)] = kernel.terms.items()
+    if coefficient == -1 and not term.bounds and not term.deltas:
+        return formula(kernel.scalar())  # This turns a factor round, as in n(n - 1).
     squared = {each: found for each in term.powers if (found := _power_of_a_square(*each))}
     if not squared:
         return formula(kernel)

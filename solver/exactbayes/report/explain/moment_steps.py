@@ -196,6 +196,8 @@ def _variance(means: Means, subject: Subject, answer: Number) -> list[Step]:
 
 def _name(graph: GraphNotation, subject: Subject) -> Math:
     expr = subject.expr
+    if [each.name for each in graph.asked] == [subject.name]:
+        return graph.names(graph.asked[0])
     if type(expr) is Apply and expr.operation is op.AND:
         parts = [graph.names.expression(each) for each in expr.operands]
         if all(parts) and len(parts) <= MOST_TERMS:
