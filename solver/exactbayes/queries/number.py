@@ -33,7 +33,7 @@ class Number:
     """A scalar and the digits wanted of it. With `decimal_only` its exact form is withheld."""
 
     def __init__(self, scalar: Scalar, digits: int, decimal_only: bool = False) -> None:
-        self.scalar = scalar
+        self._scalar = scalar
         self.digits = digits
         is_plain = isinstance(scalar, RATIONAL)
         self.is_symbolic = bool(symbols_of(scalar))
@@ -42,6 +42,10 @@ class Number:
         self.is_rational = self.is_exact and is_plain
         # Proving the digits can fail, and that must happen before anything is printed.
         self._known: Any = scalar if self.is_symbolic or is_plain else proved_ball(scalar, digits)
+
+    @property
+    def scalar(self) -> Scalar:
+        return self._scalar
 
     @cached_property
     def formula(self) -> Any:

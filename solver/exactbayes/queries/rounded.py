@@ -34,7 +34,7 @@ class RoundedNumber(Number):
         self.decimal = float_text(value, digits)
 
     @cached_property
-    def scalar(self) -> Scalar:  # type: ignore[override]
+    def scalar(self) -> Scalar:
         ball = arb(1, 2.0 ** -bits_for(self.digits)) * self._float
         return Approximate(lambda _: ball, known=ball) if self._float else 0
 

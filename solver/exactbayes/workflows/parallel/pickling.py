@@ -24,7 +24,7 @@ class _Settled(Number):
 
     def __init__(self, number: Number) -> None:
         if number.is_rational:
-            self.scalar = number.scalar
+            self._scalar = number.scalar
         self.digits, self.decimal = number.digits, number.decimal
         self.is_symbolic, self.is_exact, self.is_rational = number.is_symbolic, number.is_exact, number.is_rational
         self.has_float = number.has_float
