@@ -183,3 +183,27 @@ def test_an_evidence_from_nodes_is_comparable_with_one_from_elimination():
 
     mean = integrate.quad(lambda tau: likelihood(tau) / likelihood(1) * stats.halfcauchy.pdf(tau, 0, 5), 0, np.inf)[0]
     assert decimal(schools.ask("bayes_factor(tau = 1, tau > 0)")) == pytest.approx(1 / mean, abs=1e-5)
+
+
+def with_a_burst(prior):
+    """Data whose likelihood falls to a plateau, where `r` is so far out that its state is never entered."""
+    data = [round(0.3 * (-1) ** t + 3 * (15 <= t < 23), 1) for t in range(40)]
+    variables = {"r": prior, "s[0]": "Bernoulli(1/2)", "s[t in 1..n]": "Bernoulli(0.8 if s[t-1] else 0.1)"}
+    return data, with_data(variables | {"y[t in 1..n]": "Normal(r if s[t] else 0, sd=1)"}, data)
+
+
+def test_a_plateau_under_a_wide_prior_counts_in_the_digits_of_a_variance():
+    data, model = with_a_burst("Normal(0, sd=1000)")
+    r = np.sinh(np.arange(-10, 10, 0.005))
+    forward = np.full((len(r), 2), 0.5)
+    for y in data:
+        forward = forward @ [[0.9, 0.1], [0.2, 0.8]] * stats.norm.pdf(y, np.outer(r, [0, 1]))
+    weights = forward.sum(axis=1) * stats.norm.pdf(r, 0, 1000) * np.hypot(1, r)
+    shown = Decimal(model.ask("variance(r)").result.number.decimal)
+    assert shown.as_tuple().exponent <= -2
+    assert float(shown) == pytest.approx(np.cov(r, aweights=weights, ddof=0), abs=10.0 ** shown.as_tuple().exponent)
+
+
+def test_an_exponential_that_is_bounded_has_a_mean():
+    _, model = with_a_burst("HalfCauchy(5)")
+    assert decimal(model.ask("mean(exp(-r))")) == pytest.approx(np.exp(-decimal(model.ask("median(r)"))), rel=0.1)

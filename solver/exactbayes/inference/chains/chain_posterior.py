@@ -1,6 +1,6 @@
 """The posterior of the real unknowns of a hidden chain: boxes show where its mass lies, and a lattice sums it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import product
@@ -11,15 +11,24 @@ from flint import arb
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.inference.chains.hidden_chain import UNDERFLOW, Boxes, HiddenChain, Known, Smoother, distinct_rows
+from exactbayes.inference.chains.hidden_chain import (
+    UNDERFLOW,
+    Boxes,
+    HiddenChain,
+    Known,
+    Smoother,
+    degree,
+    distinct_rows,
+)
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_floats
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.multilevel.groups import NODES_AT_UNIT_STEP
 from exactbayes.inference.multilevel.model_layout import Layout
-from exactbayes.inference.multilevel.node_posterior import NodePosterior
+from exactbayes.inference.multilevel.node_posterior import LEAST_CHANCE, NodePosterior
 from exactbayes.inference.multilevel.surveys import Survey, fitted_peak
-from exactbayes.language.formula.tree import Const, Expr, replace, targets
+from exactbayes.language.formula.tree import Const, Expr, ref, replace, targets
 from exactbayes.model.variable import Variable
+from exactbayes.numerics.evaluators.boxes import BOXES_PER_CALL
 from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes
@@ -36,6 +45,12 @@ _DEEPEST_PEAK = 22.0
 _LEAST_VALLEY = 1.0
 _SHARE_OF_BEND = 0.5
 """A box is a seed if its middle is heavy, so with this share every peak with a millionth of the height has one."""
+_FAR = 30.0
+"""In standard deviations from the mean. Mass that is nearer, and below the nodes, moves no digit."""
+_FAINTEST_FAR_SHARE = -22.0
+_MOST_FAR_BEND = 6.0
+_FAR_MARGIN = 3
+_MOST_FAR_MASS = 1e-4
 
 
 class ChainLayout(Layout):
@@ -90,6 +105,27 @@ class _ChainCovering(Covering):
         bends = prior.bends + bends * _SHARE_OF_BEND
         return prior._replace(log_mass=log_mass, least_log_mass=prior.least_log_mass + usual, bends=bends)
 
+    def far_boxes(self, scores: Callable[[Array], Array], log_total: float) -> tuple[Array, Array]:
+        """The middles and log masses of the boxes, kept or not, that lie far out and may matter to a variance.
+
+        `scores` gives the sizes of standard scores. A box has its bound until it is fine enough for the midpoint rule.
+        """
+        boxes = self._boxes
+        while True:
+            ends = np.array([scores(boxes.lows), scores(boxes.highs)])
+            furthest = np.maximum(ends.max(axis=(0, 2)), 1)
+            matters = (furthest >= _FAR) & (boxes.log_mass - log_total + 2 * np.log(furthest) > _FAINTEST_FAR_SHARE)
+            is_fine = (boxes.bends.sum(axis=1) <= _MOST_FAR_BEND) & (furthest < 2 * ends.min(axis=0).max(axis=1))
+            fine, rough = boxes.chosen(matters & is_fine), boxes.chosen(matters & ~is_fine)
+            if not len(rough.lows) or self._left < 2 * (len(rough.lows) + BOXES_PER_CALL):
+                break
+            parts = self._split(rough.lows, rough.highs, rough.bends, np.zeros(len(rough.lows)))
+            boxes = fine.joined(self._bounded(*parts))
+        boxes = fine.joined(rough)
+        middles = (boxes.lows + boxes.highs) / 2
+        by_midpoint = self._layout.height(middles) + np.log(boxes.highs - boxes.lows).sum(axis=1)
+        return middles, np.concatenate([by_midpoint[: len(fine.lows)], rough.log_mass])
+
     def _at_corners(self, lows: Array, highs: Array) -> Array:
         """The greatest log likelihood at a corner of each box. Neighbours share their corners."""
         sides = np.array(list(product((False, True), repeat=lows.shape[1])))
@@ -122,6 +158,28 @@ class ChainPosterior(NodePosterior):
         self.chain = layout.chain
         self._rounding += max(self.chain.rounding(layout.values(peak.point[None])[0]) for peak in peaks)
         self._smoothers: dict[float, tuple[Array, Smoother]] = {}
+        self._far = self._far_nodes(covering)
+        if not self._far.weights.sum() < _MOST_FAR_MASS:
+            raise UnsettledError
+        self._rounding += _FAR_MARGIN * self._far.weights.sum() / LEAST_CHANCE
+
+    def _far_nodes(self, covering: _ChainCovering) -> Nodes:
+        """Nodes for the mass that is far out and too low for the lattice. What they sum to counts as an error.
+
+        Where a state is never entered, the likelihood has a plateau as wide as the prior of that state's unknowns.
+        """
+        layout, nodes = self.layout, self.rule.stage(0)[-1]
+        values = layout.values(nodes.points)[0]
+        means = nodes.weights @ values
+        spreads = np.sqrt(nodes.weights @ (values - means) ** 2)
+        # No moment is asked of an unknown that may have none, so only its mass counts.
+        most = [np.inf if degree(self.chain, ref(each)) < np.inf else _FAR for each in layout.shared]
+        points, logs = covering.far_boxes(
+            lambda points: np.minimum(np.abs(layout.values(points)[0] - means) / spreads, most), nodes.log_total
+        )
+        weights = np.exp(logs - nodes.log_total)
+        is_unseen = (weights > 0) & (layout.height(points) < self.survey.peak.height - DEPTH)
+        return nodes._replace(points=points[is_unseen], weights=weights[is_unseen], step=0.0)
 
     def with_extreme(self, groups: Sequence[Variable], side: int) -> NodePosterior:
         """The states are not independent given the unknowns, as groups are."""
@@ -137,7 +195,11 @@ class ChainPosterior(NodePosterior):
     def mean(self, formula: Expr, rule: NodeRule | None = None) -> Approximate:
         """Of a formula that is a polynomial in any real state."""
         found = self._mean(lambda nodes: self._weighed(formula, nodes, None), self.rule)
-        return Approximate(lambda _, ball: ball + arb(0, UNDERFLOW), found)
+        error = UNDERFLOW
+        if len(self._far.points):
+            values, weights = self._weighed(formula, self._far, None)
+            error += _FAR_MARGIN * np.abs(weights * values).sum()
+        return Approximate(lambda _, ball: ball + arb(0, error), found)
 
     def _sample(self, formula: Expr, nodes: Nodes) -> tuple[Array, Array]:
         if self.draws_behind(formula) and len(nodes.weights) * NODES_AT_UNIT_STEP / nodes.step > _MOST_VALUES:

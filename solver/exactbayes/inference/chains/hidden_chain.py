@@ -9,19 +9,19 @@ import numpy as np
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import SCALAR
+from exactbayes.algebra.scalars import SCALAR, enclose
 from exactbayes.algebra.signs import range_of
 from exactbayes.errors import LimitError, listing
 from exactbayes.inference.lowering.array_formulas import UnsuitedError
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, targets
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, evaluate, targets
 from exactbayes.language.formula.values import TRUTH, Type
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.state_grid import StateGrid
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.budgets import SAMPLER
 from exactbayes.numerics.evaluators.box_evaluator import BoxEvaluator
-from exactbayes.numerics.evaluators.floats import Array
+from exactbayes.numerics.evaluators.floats import FLOAT_BITS, Array
 from exactbayes.numerics.evaluators.intervals import ZERO, Intervals
 from exactbayes.numerics.evaluators.nodes import Node
 
@@ -40,6 +40,8 @@ MOST_FLOATS = 30_000_000
 
 UNDERFLOW = 1e-300
 """The chance of a state below which a smoother may give 0."""
+
+_GREATEST_MOMENT = 1e60
 
 ON_A_GRID = f"put the unknowns on a grid, as in `{{values: 0.05..1 by 0.05}}`; or {SAMPLER}"
 
@@ -131,9 +133,7 @@ def degree(chain: HiddenChain, formula: Expr) -> float:
         case Ref(variable) if variable.states or None not in variable.symbol.range[:2]:
             return 0
         case Ref(variable) if variable in chain.unknowns:
-            cpd = variable.cpd
-            has_moments = type(cpd) is Parametric and cpd.family.mean_and_variance(cpd.arguments)
-            return 1 if has_moments or chain.cuts_off(variable) else inf
+            return 1 if chain.cuts_off(variable) else _degree_by_prior(variable)
         case Ref(variable):
             return 1 if all(each.states for each in chain.unknowns) or chain.cuts_off(variable) else inf
         case Apply(op.ADD | op.NEGATE, operands):
@@ -142,13 +142,28 @@ def degree(chain: HiddenChain, formula: Expr) -> float:
             return sum(degree(chain, each) for each in operands)
         case Apply(op.POWER, [base, Const(int(exponent))]) if exponent > 0:
             return exponent * degree(chain, base)
+        case Apply(op.EXP, [power]) if _range(chain, power)[1] is not None:
+            return 0
         case Apply(op.SQRT, [base]) if set(targets(base)) <= set(chain.unknowns):
             return degree(chain, base) / 2
+    return 0 if all(each.states for each in targets(formula)) or None not in _range(chain, formula) else inf
+
+
+def _degree_by_prior(unknown: Variable) -> float:
+    """1 if the prior's variance comes from within the reach of the boxes, and 2 if only its mean does."""
+    cpd = unknown.cpd
+    moments = cpd.family.mean_and_variance(cpd.arguments) if type(cpd) is Parametric else None
+    sizes = [abs(enclose(evaluate(each, {}), FLOAT_BITS)) for each in moments or ()]
+    if not sizes or not sizes[0] < _GREATEST_MOMENT:
+        return inf
+    return 1 if sizes[1] < _GREATEST_MOMENT else 2
+
+
+def _range(chain: HiddenChain, formula: Expr) -> tuple[object, object]:
+    """The ends of a formula of the unknowns, with None for one that is not known."""
     reals = [each for each in targets(formula) if not each.states]
-    if not reals:
-        return 0
     value = StateGrid(reals).evaluate(formula) if set(targets(formula)) <= set(chain.unknowns) else None
-    return 0 if isinstance(value, SCALAR) and None not in range_of(value)[:2] else inf
+    return range_of(value)[:2] if isinstance(value, SCALAR) else (None, None)
 
 
 def past_reach(unknowns: Sequence[Variable], reason: str, cure: str = ON_A_GRID) -> LimitError:
