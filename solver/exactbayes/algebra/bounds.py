@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpz
 
-from exactbayes.algebra.atoms import Assumption
+from exactbayes.algebra.atoms import Assumption, Range
 from exactbayes.algebra.piecewise import at_most, equal, floor, less
 from exactbayes.algebra.rational_function import RationalFunction, Symbolic
 from exactbayes.algebra.rationals import Rational, whole_as_int
 from exactbayes.algebra.scalars import Scalar, as_rational, call_of, constant_term, is_whole, product, settled
-from exactbayes.algebra.signs import Signs, possible_signs, sign
+from exactbayes.algebra.signs import ABOVE, AT, AT_LEAST, AT_MOST, BELOW, Signs, possible_signs, sign
+
+Side = tuple[Scalar, Signs]
+"""A point, and the signs that a value minus the point may have."""
 
 
 class Interval(NamedTuple):
@@ -21,9 +24,21 @@ class Interval(NamedTuple):
     low_closed: bool = False
     high_closed: bool = False
 
+    @staticmethod
+    def of(within: Range) -> "Interval":
+        return Interval(within.low, within.high, within.closed, within.closed)
+
     @property
     def is_point(self) -> bool:
         return self.low is not None and self.low == self.high
+
+    @property
+    def sides(self) -> list[Side]:
+        """The interval as conditions."""
+        if self.low is not None and self.is_point:
+            return [(self.low, AT)]
+        signs = AT_LEAST if self.low_closed else ABOVE, AT_MOST if self.high_closed else BELOW
+        return [(end, passing) for end, passing in zip(self[:2], signs, strict=True) if end is not None]
 
     def meet(self, other: "Interval") -> "Interval | None":
         """The common part, or None when there is none."""

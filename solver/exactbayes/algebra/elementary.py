@@ -7,7 +7,17 @@ from math import log as float_log
 from flint import arb, fmpq, fmpz
 
 from exactbayes.algebra.approximate import Approximate, has_value
-from exactbayes.algebra.atoms import EVERYWHERE, NONNEGATIVE, POSITIVE, PROBABILITY, Call, Function, Range, from_scipy
+from exactbayes.algebra.atoms import (
+    EVERYWHERE,
+    NONNEGATIVE,
+    POSITIVE,
+    PROBABILITY,
+    Call,
+    Function,
+    Range,
+    Symbol,
+    from_scipy,
+)
 from exactbayes.algebra.piecewise import absolute, applied, at_most, equal
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import (
@@ -25,6 +35,7 @@ from exactbayes.algebra.scalars import (
     call_of,
     calls_in,
     constant_term,
+    derivative,
     divide,
     is_whole,
     product,
@@ -182,6 +193,12 @@ def log(value: Scalar) -> Scalar:
             return log(magnitude(constant)) + total([n * log(s * f) for s, (f, n) in zip(signs, factors, strict=True)])
     within = POSITIVE if is_positive(value - 1) else Range(None, 0) if is_positive(1 - value) else EVERYWHERE
     return applied(_LOG, value, within=within)
+
+
+def log_slope(base: Scalar, exponent: Scalar, x: Symbol) -> Scalar:
+    """The derivative of the logarithm of `base ^ exponent`. Its sum over a density's powers is the score."""
+    rise = derivative(exponent, x)
+    return divide(exponent * derivative(base, x), base) + (rise * log(base) if rise != 0 else 0)
 
 
 def logistic(value: Scalar) -> Scalar:

@@ -14,7 +14,7 @@ from flint import arb, fmpq_poly
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import EVERYWHERE, POSITIVE, PROBABILITY, Atom, Call, Symbol
-from exactbayes.algebra.bounds import Interval
+from exactbayes.algebra.bounds import Interval, Side
 from exactbayes.algebra.elementary import UndefinedError, exp, log, power, root, sqrt
 from exactbayes.algebra.kernel import ONE, ZERO, Kernel, where
 from exactbayes.algebra.piecewise import floor, piece_of, switch_of
@@ -48,9 +48,6 @@ from exactbayes.algebra.signs import (
     signs_of_product,
 )
 
-Side = tuple[Scalar, Signs]
-"""A point, and the signs that the variable minus the point may have."""
-
 _MOST_BRANCHES = 256
 _MOST_KINKS = 4
 _MOST_ISOLATED_DEGREE = 60
@@ -75,21 +72,9 @@ def intersection(left: Sequence[Branch], right: Sequence[Branch]) -> list[Branch
     return [case for case in cases if case.guard]
 
 
-def sides_of(interval: Interval) -> list[Side]:
-    """An interval as conditions."""
-    if interval.low is not None and interval.is_point:
-        return [(interval.low, AT)]
-    ends = [
-        (interval.low, AT_LEAST if interval.low_closed else ABOVE),
-        (interval.high, AT_MOST if interval.high_closed else BELOW),
-    ]
-    return [(end, signs) for end, signs in ends if end is not None]
-
-
 def range_sides(variable: Symbol) -> list[Side]:
     """The static range of a variable as conditions."""
-    low, high, closed = variable.range
-    return sides_of(Interval(low, high, closed, closed))
+    return Interval.of(variable.range).sides
 
 
 def lies(value: Scalar, sides: Iterable[Side]) -> Kernel:

@@ -1,11 +1,37 @@
-"""Small symmetric matrices of scalars."""
+"""Small symmetric matrices of scalars, and the quadratic in the exponent of a Normal density."""
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from exactbayes.algebra.scalars import Scalar, divide, total
+from exactbayes.algebra.atoms import Symbol
+from exactbayes.algebra.scalars import Scalar, divide, polynomial_in, total
 
 Matrix = tuple[tuple[Scalar, ...], ...]
+
+
+class Quadratic(NamedTuple):
+    """The exponent -xᵀ·precision·x/2 + shiftᵀ·x + constant."""
+
+    precision: Matrix
+    shift: tuple[Scalar, ...]
+    constant: Scalar
+
+    @staticmethod
+    def of(exponent: Scalar, symbols: Sequence[Symbol]) -> "Quadratic | None":
+        if (terms := polynomial_in(exponent, symbols, 2)) is None:
+            return None
+        places = range(len(symbols))
+        rows = (tuple(terms.get((min(i, j), max(i, j)), 0) * (-2 if i == j else -1) for j in places) for i in places)
+        return Quadratic(tuple(rows), tuple(terms.get((i,), 0) for i in places), terms.get((), 0))
+
+    def mean_and_covariance(self) -> tuple[tuple[Scalar, ...], Matrix]:
+        covariance = precision_of(regressions(self.precision))
+        return tuple(dot(row, self.shift) for row in covariance), covariance
+
+
+def dot(left: Sequence[Scalar], right: Sequence[Scalar]) -> Scalar:
+    return total([a * b for a, b in zip(left, right, strict=True)])
 
 
 @lru_cache(maxsize=64)

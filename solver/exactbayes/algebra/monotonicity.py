@@ -1,7 +1,6 @@
 """Proofs from slopes of inequalities in one variable whose sides touch, such as `exp(x) >= 1 + x`."""
 
 from contextlib import suppress
-from itertools import combinations
 
 from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Call, Symbol
@@ -10,6 +9,7 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import Rational
 from exactbayes.algebra.scalars import Scalar, calls_in, derivative, substitute
 from exactbayes.algebra.signs import is_nonnegative, is_positive, sign
+from exactbayes.algebra.simplify import turned_calls
 
 _MOST_DERIVATIVES = 3
 
@@ -25,7 +25,9 @@ def with_tests_proved(value: Scalar) -> Scalar:
             forms = _forms_of(side * test.arguments[0]) if len(test.symbols) == 1 else []
             if any(_is_never_negative(form, min(test.symbols), _MOST_DERIVATIVES) for form in forms):
                 outcomes[test] = outcome
-    outcomes |= {test: 1 for test in calls_in(value, "zero") if _with_mirrored_calls_merged(test.arguments[0]) == 0}
+    for test in calls_in(value, "zero"):
+        if substitute(test.arguments[0], turned_calls(test.arguments)) == 0:
+            outcomes[test] = 1
     return substitute(value, outcomes)
 
 
@@ -34,14 +36,6 @@ def _forms_of(value: Scalar) -> list[Scalar]:
     if isinstance(value, RationalFunction) and not value.bottom.is_one() and (side := sign(value.denominator)):
         return [value, side * value.numerator]
     return [value]
-
-
-def _with_mirrored_calls_merged(value: Scalar) -> Scalar:
-    """The same, with `1 - f(x)` for `f(-x)` where a symmetric function is called at both."""
-    calls = [atom for atom in all_atoms(value) if isinstance(atom, Call) and atom.function.symmetric]
-    pairs = ((call, other) for call, other in combinations(calls, 2) if call.function is other.function)
-    mirrored = ((call, other) for call, other in pairs if call.arguments[0] == -other.arguments[0])
-    return substitute(value, {call: 1 - RationalFunction.of(other) for call, other in mirrored})
 
 
 def _is_never_negative(value: Scalar, x: Symbol, derivatives: int) -> bool:

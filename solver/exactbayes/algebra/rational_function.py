@@ -58,6 +58,11 @@ class RationalFunction:
         return f"[{self.top}/{self.bottom}@{';'.join(atom.key for atom in self.atoms)}]"
 
     @property
+    def coefficient_bits(self) -> int:
+        """The length of its longest coefficient."""
+        return max(map(bit_size, [*self.top.coeffs(), *self.bottom.coeffs()]))
+
+    @property
     def numerator(self) -> Symbolic:
         return self if self.bottom.is_one() else reduced(self.atoms, self.top)
 
@@ -83,7 +88,7 @@ class RationalFunction:
         if self.symbols or len(self.top) + len(self.bottom) == 2 or ball.rel_accuracy_bits() >= bits:
             return ball
         # Long coefficients can cancel over all their length, but most losses are far smaller.
-        length = 2 * max(map(bit_size, [*self.top.coeffs(), *self.bottom.coeffs()]))
+        length = 2 * self.coefficient_bits
         if length > 8 * ctx.prec:
             with ctx.workprec(3 * ctx.prec):
                 ball = self._ball(bits, point)

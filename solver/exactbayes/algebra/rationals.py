@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
 from math import lcm, log10
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 from flint import fmpq, fmpz
 
@@ -149,4 +149,4 @@ class _LongFraction(Fraction):
 def to_fraction(value: Rational) -> Fraction:
     """The standard library's fraction, made without the slow gcd that two integers would cost."""
     kind = Fraction if bit_size(value) < _MOST_PRINTABLE_BITS else _LongFraction
-    return kind(_LowestTerms(int(value.numerator), int(value.denominator)))  # type: ignore[call-overload,no-any-return]
+    return kind(cast(Fraction, _LowestTerms(int(value.numerator), int(value.denominator))))

@@ -8,7 +8,7 @@ from flint import arb, ctx, fmpq, fmpq_mpoly
 from exactbayes.algebra.approximate import GUARD_BITS, Approximate, all_atoms, has_value, is_estimated, is_exact
 from exactbayes.algebra.atoms import Atom, Call, Point, Symbol
 from exactbayes.algebra.rational_function import RationalFunction, Symbolic, merged_atoms, polynomials, reduced
-from exactbayes.algebra.rationals import RATIONAL, Rational, bit_size, pairwise_sum, whole_as_int
+from exactbayes.algebra.rationals import RATIONAL, Rational, pairwise_sum, whole_as_int
 from exactbayes.errors import LimitError
 
 Scalar: TypeAlias = int | fmpq | RationalFunction | Approximate
@@ -162,6 +162,13 @@ def constant_term(value: Scalar) -> Rational:
     return value.top[(0,) * len(value.atoms)] if value.bottom.is_one() else 0
 
 
+def leads_with_minus(value: Scalar) -> bool:
+    """Whether the first coefficient is negative, which holds for just one of a formula and its opposite."""
+    if isinstance(value, RationalFunction):
+        return bool(value.top.leading_coefficient() < 0)
+    return isinstance(value, RATIONAL) and value < 0
+
+
 def collect(value: Scalar, atoms: Sequence[Atom]) -> dict[tuple[int, ...], Scalar] | None:
     """A scalar as a polynomial in `atoms`: the coefficient of each tuple of their powers.
 
@@ -216,6 +223,21 @@ def linear_form(value: Scalar, atoms: Sequence[AnyAtom]) -> tuple[dict[AnyAtom, 
     if not weights or any(min(powers) < 0 or sum(powers) != 1 for powers in weights):
         return None
     return {atoms[powers.index(1)]: weight for powers, weight in weights.items()}, rest
+
+
+def polynomial_in(value: Scalar, symbols: Sequence[Symbol], degree: int) -> dict[tuple[int, ...], Scalar] | None:
+    """The coefficients of a polynomial of at most this degree, or None for any other scalar.
+
+    Each is found under the places of its symbols in rising order: that of the first times the third is at `(0, 2)`.
+    """
+    if (collected := collect(value, symbols)) is None:
+        return None
+    found = {}
+    for powers, coefficient in collected.items():
+        if min(powers, default=0) < 0 or sum(powers) > degree or not symbols_of(coefficient).isdisjoint(symbols):
+            return None
+        found[tuple(place for place, n in enumerate(powers) for _ in range(n))] = coefficient
+    return found
 
 
 def monomials(polynomial: RationalFunction) -> list[Symbolic]:
@@ -323,7 +345,7 @@ def enclosures(value: Scalar, bits: int) -> Iterator[arb]:
     most = 4 * bits + 256
     if isinstance(value, RationalFunction):
         # Long coefficients can cancel over all their length.
-        most += 2 * max(map(bit_size, [*value.top.coeffs(), *value.bottom.coeffs()]))
+        most += 2 * value.coefficient_bits
     if is_exact(value) and not any(isinstance(atom, Call) and atom.function.costly for atom in all_atoms(value)):
         most += MOST_EXTRA_BITS
     while bits < most:

@@ -1,13 +1,15 @@
 """Simplification by identities that polynomial arithmetic cannot see: the laws of powers, and Γ(a + 1) = a Γ(a)."""
 
-from exactbayes.algebra.approximate import is_exact
+from collections.abc import Iterable
+
+from exactbayes.algebra.approximate import all_atoms, is_exact
 from exactbayes.algebra.atoms import Call
 from exactbayes.algebra.elementary import EXPANDED_POWER, gamma, rising
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.piecewise import without_needless_cases
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import whole_part
-from exactbayes.algebra.scalars import Scalar, constant_term, divide, substitute
+from exactbayes.algebra.scalars import Scalar, constant_term, divide, leads_with_minus, substitute
 
 
 def simplify(value: Scalar) -> Scalar:
@@ -27,6 +29,18 @@ def simplify(value: Scalar) -> Scalar:
         raise ZeroDivisionError
     unit = Kernel.term(powers=next(iter(below.terms)).powers) ** -1
     return divide((above * unit).scalar(), (below * unit).scalar())
+
+
+def turned_calls(values: Iterable[Scalar]) -> dict[Call, Scalar]:
+    """For the calls in some scalars, `abs(-a)` as `abs(a)`, and `logistic(-a)` or the like as `1 - logistic(a)`."""
+    turned: dict[Call, Scalar] = {}
+    for atom in {atom for value in values for atom in all_atoms(value)}:
+        if isinstance(atom, Call) and (atom.function.symmetric or atom.function.name == "abs"):
+            [argument] = atom.arguments
+            if leads_with_minus(argument):
+                mirrored = atom.function.build(-argument)
+                turned[atom] = 1 - mirrored if atom.function.symmetric else mirrored
+    return turned
 
 
 def _with_shifted_gammas(value: RationalFunction) -> Scalar:

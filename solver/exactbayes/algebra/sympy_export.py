@@ -41,7 +41,7 @@ _MOST_MERGED_LOG_BITS = 256
 _MOST_FACTORISED_BITS = 1_000
 
 
-class LongBase(sympy.UnevaluatedExpr):  # type: ignore[misc]
+class LongBase(sympy.UnevaluatedExpr):
     """The base of a power, kept as it is because it holds a long number, which SymPy would try to factorise."""
 
     is_commutative = True
@@ -142,7 +142,7 @@ def _place_in_product(factor: sympy.Expr) -> tuple[int, object]:
     return rank, base.sort_key()
 
 
-class _Printer(StrPrinter):  # type: ignore[misc]
+class _Printer(StrPrinter):
     """SymPy's printer, with terms in a textbook's order and every name in a form that can be read back."""
 
     # Without this, an indexed symbol would print itself, in a form that SymPy cannot read.

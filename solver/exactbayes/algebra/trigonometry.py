@@ -7,8 +7,16 @@ from exactbayes.algebra.atoms import Function, Range
 from exactbayes.algebra.elementary import PI, power, sqrt
 from exactbayes.algebra.piecewise import applied
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.rationals import RATIONAL, Rational, whole_part
-from exactbayes.algebra.scalars import Scalar, call_of, coefficients_of, constant_term, divide, is_whole
+from exactbayes.algebra.rationals import Rational, whole_part
+from exactbayes.algebra.scalars import (
+    Scalar,
+    call_of,
+    coefficients_of,
+    constant_term,
+    divide,
+    is_whole,
+    leads_with_minus,
+)
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.algebra.special import atan
 
@@ -51,7 +59,7 @@ def _sine(angle: Scalar, quarters: int) -> Scalar:
     side, is_cosine = (-1 if quarters % 4 >= 2 else 1), quarters % 2 == 1
     if rest == 0 and turn in _SQUARED_SINES:
         return side * sqrt(_SQUARED_SINES[_HALF - turn if is_cosine else turn])
-    if _leads_with_minus(rest):
+    if leads_with_minus(rest):
         return side * (cos(-angle) if is_cosine else -sin(-angle))
     if isinstance(rest, RationalFunction) and rest.symbols and is_whole(half_turns := rest / PI):
         return side * power(-1, half_turns) * _sine(turn * PI, is_cosine)
@@ -66,12 +74,6 @@ def _sine(angle: Scalar, quarters: int) -> Scalar:
 def _multiple_of_pi(angle: Scalar) -> Rational:
     """The 1/2 of `x + pi/2`."""
     return fmpq(constant_term(coefficients_of(angle, PI.atoms[0]).get(1, 0)))
-
-
-def _leads_with_minus(value: Scalar) -> bool:
-    if isinstance(value, RationalFunction):
-        return bool(value.top.leading_coefficient() < 0)
-    return isinstance(value, RATIONAL) and value < 0
 
 
 _SIN = Function(

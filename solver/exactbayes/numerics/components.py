@@ -6,7 +6,7 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.scalars import Scalar, product, symbols_of, total
+from exactbayes.algebra.scalars import Scalar, monomials, symbols_of, total
 
 
 def smallest_factors(kernel: Kernel) -> list[Kernel]:
@@ -37,7 +37,6 @@ def _exponents(base: Scalar, exponent: Scalar) -> list[Scalar]:
     if symbols_of(base) or not isinstance(exponent, RationalFunction) or not exponent.bottom.is_one():
         return [exponent]
     alike: dict[frozenset[Symbol], list[Scalar]] = {}
-    for coefficient, atoms in exponent.terms():
-        monomial = coefficient * product([RationalFunction.of(atom) ** n for atom, n in atoms])
+    for monomial in monomials(exponent):
         alike.setdefault(symbols_of(monomial), []).append(monomial)
-    return [total(monomials) for monomials in alike.values()]
+    return list(map(total, alike.values()))

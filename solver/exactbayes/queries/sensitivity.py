@@ -83,8 +83,7 @@ def threshold(conditioned: Conditioned, symbol: Symbol, gap: Expr) -> NumbersRes
     needs = [each for each in conditioned.recorder.discharge(symbol) if not isinstance(each, Guarantee)]
     # Where another factor is 0, the equation holds whatever the symbol.
     conditioned.recorder.assume(need for each in factors if symbol not in each.symbols for need in nonzero(each))
-    low, high, closed = symbol.range
-    needs += lying_within(RationalFunction.of(symbol), Interval(low, high, closed, closed))
+    needs += lying_within(RationalFunction.of(symbol), Interval.of(symbol.range))
     kept = []
     for root in roots:
         margins = [(substitute(need.positive, {symbol: root}), need.strict) for need in needs]

@@ -12,6 +12,7 @@ from exactbayes.algebra.approximate import has_value
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.graphs import connected_components
 from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.matrices import Quadratic
 from exactbayes.algebra.scalars import Scalar, divide, enclose, product, total
 from exactbayes.algebra.simplify import simplify
 from exactbayes.inference.derivation.density_shapes import level_slope
@@ -21,7 +22,6 @@ from exactbayes.inference.derivation.linear_models import (
     Line,
     Matrix,
     NormalSample,
-    Quadratic,
     ScaledSquare,
     Vector,
     design_of,

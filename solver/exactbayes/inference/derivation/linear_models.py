@@ -1,14 +1,14 @@
 """Normal linear models: the quadratic in the exponent of a Normal kernel, and the rows of a regression."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.elementary import E
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.matrices import precision_of, regressions
+from exactbayes.algebra.matrices import Quadratic, dot
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, as_scalar, collect, divide, is_random, total
+from exactbayes.algebra.scalars import Scalar, as_scalar, divide, is_random, polynomial_in, symbols_of, total
 from exactbayes.inference.derivation.factor_graph import FactorGraph, FactorGroup
 from exactbayes.language.formula.tree import targets
 from exactbayes.model.cpds import Deterministic, Parametric
@@ -18,13 +18,6 @@ from exactbayes.model.variable import Variable
 
 Vector = Sequence[Scalar]
 Matrix = Sequence[Vector]
-
-
-class Quadratic(NamedTuple):
-    """The exponent -xᵀ·precision·x/2 + shiftᵀ·x, up to a constant."""
-
-    precision: Matrix
-    shift: Vector
 
 
 class Line(NamedTuple):
@@ -50,7 +43,7 @@ class Design(NamedTuple):
     def sums_of_products(self) -> tuple[Matrix, Vector, Scalar]:
         """The sufficient statistics XᵀX, Xᵀy and yᵀy."""
         columns, y = list(zip(*self.rows, strict=True)), self.responses
-        return [[_dot(a, b) for b in columns] for a in columns], [_dot(each, y) for each in columns], _dot(y, y)
+        return [[dot(a, b) for b in columns] for a in columns], [dot(each, y) for each in columns], dot(y, y)
 
 
 class NormalSample(NamedTuple):
@@ -80,14 +73,8 @@ def quadratic_of(kernel: Kernel, variables: Sequence[Variable]) -> Quadratic | N
     if any(base != E for base, _ in varying) or any(is_random(form) for form, _ in term.bounds):
         return None
     symbols = [each.symbol for each in variables if each.symbol]
-    coefficient = _coefficients(total([exponent for _, exponent in varying]), symbols, 2)
-    return _as_quadratic(coefficient, len(symbols)) if coefficient else None
-
-
-def _as_quadratic(coefficient: Callable[..., Scalar], size: int) -> Quadratic:
-    places = range(size)
-    precision = [[coefficient(i, j) * (-2 if i == j else -1) for j in places] for i in places]
-    return Quadratic(precision, list(map(coefficient, places)))
+    exponent = total([exponent for _, exponent in varying])
+    return Quadratic.of(exponent, symbols) if _is_only_in(exponent, symbols) else None
 
 
 def scaled_square(kernel: Kernel, design: Design) -> ScaledSquare | None:
@@ -97,21 +84,16 @@ def scaled_square(kernel: Kernel, design: Design) -> ScaledSquare | None:
     [term] = kernel.terms
     powers = [(base, exponent) for base, exponent in term.powers if base == E and is_random(exponent)]
     symbols = [each.symbol for each in design.coefficients if each.symbol]
-    coefficient = _coefficients(total([exponent for _, exponent in powers]) * design.noise, symbols, 2)
+    exponent = total([exponent for _, exponent in powers]) * design.noise
     rest = kernel.without(powers=powers)
-    if coefficient is None or not rest.symbols.isdisjoint(symbols):
+    quadratic = Quadratic.of(exponent, symbols) if _is_only_in(exponent, symbols) else None
+    if quadratic is None or not rest.symbols.isdisjoint(symbols):
         return None
-    precision, shift = _as_quadratic(coefficient, len(symbols))
     try:
-        inverse = precision_of(regressions(tuple(map(tuple, precision))))
+        mean, _ = quadratic.mean_and_covariance()
     except ZeroDivisionError:
         return None
-    mean = [_dot(row, shift) for row in inverse]
-    return ScaledSquare(rest, precision, mean, -2 * coefficient() - _dot(mean, shift))
-
-
-def _dot(left: Vector, right: Vector) -> Scalar:
-    return total([a * b for a, b in zip(left, right, strict=True)])
+    return ScaledSquare(rest, quadratic.precision, mean, -2 * quadratic.constant - dot(mean, quadratic.shift))
 
 
 def line_of(graph: FactorGraph, variable: Variable, inputs: Sequence[Variable]) -> Line | None:
@@ -135,10 +117,10 @@ def _line(graph: FactorGraph, variable: Variable, inputs: Sequence[Variable]) ->
     if isinstance(cpd, Parametric):
         [spread] = spreads
         noise = {"sd": spread * spread, "precision": divide(1, spread)}.get(cpd.family.parameters[1], spread)
-    coefficient = _coefficients(mean, [each.symbol for each in inputs if each.symbol], 1)
-    if coefficient is None:
+    symbols = [each.symbol for each in inputs if each.symbol]
+    if not _is_only_in(mean, symbols) or (terms := polynomial_in(mean, symbols, 1)) is None:
         return None
-    return Line(coefficient(), list(map(coefficient, range(len(inputs)))), noise)
+    return Line(terms.get((), 0), [terms.get((place,), 0) for place in range(len(inputs))], noise)
 
 
 def design_of(graph: FactorGraph, unknowns: Sequence[Variable], data: Sequence[FactorGroup]) -> Design | None:
@@ -196,9 +178,5 @@ def _sources(data: Sequence[FactorGroup]) -> list[object]:
     return [each for source in sources for each in (source if isinstance(source, tuple) else [source])]
 
 
-def _coefficients(value: Scalar, symbols: Sequence[Symbol], degree: int) -> Callable[..., Scalar] | None:
-    """What gives the coefficient of the product of the symbols at some places, or None if the degree is higher."""
-    terms = collect(value, symbols)
-    if terms is None or any(min(powers) < 0 or sum(powers) > degree or is_random(c) for powers, c in terms.items()):
-        return None
-    return lambda *places: terms.get(tuple(map(places.count, range(len(symbols)))), 0)
+def _is_only_in(value: Scalar, symbols: Sequence[Symbol]) -> bool:
+    return all(each in symbols for each in symbols_of(value) if each.random)

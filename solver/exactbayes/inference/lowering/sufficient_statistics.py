@@ -22,6 +22,7 @@ from exactbayes.algebra.scalars import (
     collect,
     divide,
     is_random,
+    polynomial_in,
     powers_of,
     product,
     substitute,
@@ -287,14 +288,13 @@ def holds_for_all_draws(assumption: Assumption) -> bool:
     value = assumption.positive
     sums = [each for each in sorted(value.symbols) if isinstance(each, Statistic) and each.summand is not None]
     size = atom_of(sums[0].size) if sums else None
-    if size is None or any((each.slot, each.size) != (sums[0].slot, sums[0].size) for each in sums):
+    if not isinstance(size, Symbol) or any((each.slot, each.size) != (sums[0].slot, sums[0].size) for each in sums):
         return False
-    totals: dict[Atom, Scalar] = {size: 1}
+    totals: dict[Symbol, Scalar] = {size: 1}
     totals |= {each: each.summand for each in sums if each.summand is not None}
-    linear = collect(value, list(totals)) if all(isinstance(atom, Symbol) for atom in value.atoms) else None
-    if linear is None or any(min(powers) < 0 or sum(powers) > 1 for powers in linear):
+    if not all(isinstance(atom, Symbol) for atom in value.atoms) or not (terms := polynomial_in(value, [*totals], 1)):
         return False
-    rest = linear.get((0,) * len(totals), 0)
+    rest = terms.get((), 0)
     meets = is_positive if assumption.strict else is_nonnegative
     return meets(rest) and is_nonnegative(substitute(value, totals) - rest)
 

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import NamedTuple, TypeGuard
 
 from exactbayes.algebra.atoms import Symbol
+from exactbayes.algebra.bounds import Side
 from exactbayes.algebra.elementary import log
-from exactbayes.algebra.equations import Branch, NoClosedFormError, Side, intersection
+from exactbayes.algebra.equations import Branch, NoClosedFormError, intersection
 from exactbayes.algebra.kernel import Kernel, Power
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, call_of, divide, is_whole, powers_of, settled, symbols_of, total

@@ -10,15 +10,15 @@ from exactbayes.algebra.bounds import Interval
 from exactbayes.algebra.elementary import log, power, sqrt
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import ZERO, Kernel, Term
-from exactbayes.algebra.matrices import precision_of, regressions
+from exactbayes.algebra.matrices import Quadratic, regressions
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import (
     Scalar,
     as_scalar,
     atom_of,
-    collect,
     derivative,
     divide,
+    polynomial_in,
     powers_of,
     settled,
     substitute,
@@ -250,7 +250,7 @@ def _dirichlet_parameters(term: Term, symbols: Sequence[Symbol]) -> Vector:
         last = {symbols[-1]: 1 - total([RationalFunction.of(symbol) for symbol in free])}
         equation = deltas[0].arguments[0] - deltas[0].arguments[1]
         flat = divided_by(Kernel({term: 1}), deltas[0]).substitute(last)
-        if _polynomial(equation, symbols, 1) is None or substitute(equation, last) != 0 or len(flat.terms) != 1:
+        if polynomial_in(equation, symbols, 1) is None or substitute(equation, last) != 0 or len(flat.terms) != 1:
             raise NoClosedFormError
         [term] = flat.terms
     shares = [RationalFunction.of(symbol) for symbol in free]
@@ -269,10 +269,9 @@ def _require_simplex(term: Term, free: Sequence[Symbol], rest: Scalar) -> None:
     bounds += [(RationalFunction.of(symbol), Interval(*symbol.range[:2])) for symbol in free]
     faces = Term(bounds=tuple(bounds)).constraints
     for face in faces:
-        held = [symbol for symbol in free if symbol in symbols_of(face)]
-        if (slopes := _polynomial(face, held, 1)) is None:
+        if (slopes := polynomial_in(face, sorted(symbols_of(face).intersection(free)), 1)) is None:
             raise NoClosedFormError
-        at_origin = slopes.pop((0,) * len(held), 0)
+        at_origin = slopes.pop((), 0)
         if not all(is_nonnegative(at_origin + slope) for slope in (0, *slopes.values())):
             raise NoClosedFormError
     if not all(face in faces for face in [*map(RationalFunction.of, free), rest]):
@@ -281,31 +280,13 @@ def _require_simplex(term: Term, free: Sequence[Symbol], rest: Scalar) -> None:
 
 def _normal_parameters(term: Term, symbols: Sequence[Symbol]) -> tuple[Vector, tuple[Vector, ...]]:
     """The mean and the covariance. The term must be the exponential of a negative definite quadratic."""
-    names, size = set(symbols), len(symbols)
+    names = set(symbols)
     if any(symbol.whole or symbol.range[:2] != (None, None) for symbol in symbols):
         raise NoClosedFormError
     if any(symbols_of(part) & names for part, _ in (*term.powers, *term.bounds)):
         raise NoClosedFormError
     exponent = total([log(base) * n for base, n in term.powers if symbols_of(n) & names])
-    if (quadratic := _polynomial(exponent, symbols, 2)) is None:
+    quadratic = Quadratic.of(exponent, symbols)
+    if quadratic is None or not all(is_positive(pivot) for _, pivot in regressions(quadratic.precision)):
         raise NoClosedFormError
-
-    def coefficient(*places: int) -> Scalar:
-        return quadratic.get(tuple(map(places.count, range(size))), 0)
-
-    places = range(size)
-    chain = regressions(tuple(tuple((-2 if i == j else -1) * coefficient(i, j) for j in places) for i in places))
-    if not all(is_positive(pivot) for _, pivot in chain):
-        raise NoClosedFormError
-    covariance = precision_of(chain)
-    return tuple(total([row[j] * coefficient(j) for j in places]) for row in covariance), covariance
-
-
-def _polynomial(value: Scalar, symbols: Sequence[Symbol], degree: int) -> dict[tuple[int, ...], Scalar] | None:
-    """The coefficients of a polynomial of at most this degree, or None for any other scalar."""
-    collected = collect(value, symbols)
-    fits = collected is not None and all(
-        min(powers, default=0) >= 0 and sum(powers) <= degree and symbols_of(c).isdisjoint(symbols)
-        for powers, c in collected.items()
-    )
-    return collected if fits else None
+    return quadratic.mean_and_covariance()

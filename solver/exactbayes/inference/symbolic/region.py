@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Call, Symbol
-from exactbayes.algebra.bounds import Bound, inequalities_of
+from exactbayes.algebra.bounds import Bound, Side, inequalities_of
 from exactbayes.algebra.elementary import EXPANDED_POWER
-from exactbayes.algebra.equations import Branch, NoClosedFormError, Side, intersection, range_sides, sides_of, solve
+from exactbayes.algebra.equations import Branch, NoClosedFormError, intersection, range_sides, solve
 from exactbayes.algebra.implication import signs_given
 from exactbayes.algebra.kernel import ONE, Kernel, Term, outcomes_of, where
 from exactbayes.algebra.piecewise import TESTS, cases_of, floor, maximum, minimum
@@ -84,7 +84,7 @@ def cases_within(bounds: Iterable[Bound], x: Symbol) -> list[Branch]:
     cases = [Branch(Kernel.term(bounds=free) if free else ONE, tuple(range_sides(x)))]
     for form, interval in bounds:
         if x in form.symbols:
-            for end, signs in sides_of(interval):
+            for end, signs in interval.sides:
                 cases = intersection(cases, solve(form - end, x, signs))
     return cases
 

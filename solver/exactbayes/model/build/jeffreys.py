@@ -16,7 +16,7 @@ from flint import fmpq
 
 from exactbayes.algebra.approximate import all_atoms, has_value
 from exactbayes.algebra.atoms import POSITIVE, Call, Range, Symbol
-from exactbayes.algebra.elementary import UndefinedError, log, power
+from exactbayes.algebra.elementary import UndefinedError, log_slope, power
 from exactbayes.algebra.equations import in_order, zeros
 from exactbayes.algebra.piecewise import TESTS, absolute
 from exactbayes.algebra.rational_function import RationalFunction
@@ -268,11 +268,7 @@ def _curvature(draw: _Draw, x: Symbol, theta: Symbol) -> Scalar:
     terms = list(as_kernel(draw.family.density, values).terms)
     if len(terms) != 1:
         raise LimitError("the density is in pieces")
-    score = []
-    for base, exponent in terms[0].powers:
-        slope = derivative(exponent, theta)
-        score += [divide(exponent * derivative(base, theta), base), slope and slope * log(base)]
-    return derivative(total(score), theta)
+    return derivative(total([log_slope(*pair, theta) for pair in terms[0].powers]), theta)
 
 
 def _moments(draw: _Draw) -> dict[int, Scalar]:

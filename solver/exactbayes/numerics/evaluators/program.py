@@ -106,10 +106,9 @@ class Program:
         for varying, shifts in gammas.items():
             powers += self._gammas(varying, shifts)
         node = self._product(powers)
-        for form, (low, high, low_closed, high_closed) in term.bounds:
-            for end, inward, closed in ((low, 1, low_closed), (high, -1, high_closed)):
-                if end is not None:
-                    node = self._cases(form - end, frozenset([inward, 0] if closed else [inward]), node, self.scalar(0))
+        for form, interval in term.bounds:
+            for end, passing in interval.sides:
+                node = self._cases(form - end, passing, node, self.scalar(0))
         return node
 
     def _gammas(self, varying: Scalar, shifts: Shifts) -> list[tuple[Node, Rational]]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.scalars import Scalar, collect, enclose, symbols_of
+from exactbayes.algebra.scalars import Scalar, enclose, polynomial_in, symbols_of
 from exactbayes.numerics.evaluators.floats import FLOAT_BITS, Array, float_ends
 from exactbayes.numerics.evaluators.nodes import Decided, Node
 from exactbayes.numerics.evaluators.program import Program
@@ -151,10 +151,9 @@ class ActiveSet:
 
 def _coefficients(form: Scalar, variables: Sequence[Symbol]) -> Array | None:
     """The normal, of length 1, and then the offset of a linear form. None for any other."""
-    collected = collect(form, variables)
-    if collected is None or any(sum(map(abs, n)) > 1 or -1 in n or symbols_of(c) for n, c in collected.items()):
+    if not symbols_of(form) <= set(variables) or (terms := polynomial_in(form, variables, 1)) is None:
         return None
     row = np.zeros(len(variables) + 1)
-    for powers, coefficient in collected.items():
-        row[powers.index(1) if any(powers) else -1] = float(enclose(coefficient, FLOAT_BITS))
+    for places, coefficient in terms.items():
+        row[places[0] if places else -1] = float(enclose(coefficient, FLOAT_BITS))
     return np.asarray(row / np.linalg.norm(row[:-1]))

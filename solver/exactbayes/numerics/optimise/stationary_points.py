@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from exactbayes.algebra.approximate import all_atoms, is_exact
 from exactbayes.algebra.atoms import EVERYWHERE, POSITIVE, Assumption, Range, Symbol
-from exactbayes.algebra.elementary import E, UndefinedError, log
+from exactbayes.algebra.elementary import UndefinedError, log_slope
 from exactbayes.algebra.equations import linear_zero, zeros
 from exactbayes.algebra.kernel import Power, Term
 from exactbayes.algebra.piecewise import TESTS, switch_of
@@ -22,7 +22,6 @@ from exactbayes.algebra.scalars import (
     Scalar,
     call_of,
     derivative,
-    divide,
     is_random,
     powers_of,
     product,
@@ -91,8 +90,7 @@ def score(powers: Sequence[Power], symbol: Symbol) -> Scalar | None:
     sums = [b for b, _ in varying if isinstance(b, RationalFunction) and len(b.top) > 1 and len(b.atoms) > 1]
     if len(varying) <= _MOST_BASES and len(sums) <= _MOST_LINKING_BASES and not has_jumps(varying, symbol):
         with suppress(LimitError, UndefinedError):
-            slopes = [divide(n * derivative(b, symbol), b) for b, n in varying if b != E]
-            return total([*slopes, *(derivative(n, symbol) * log(b) for b, n in varying if symbol in symbols_of(n))])
+            return total([log_slope(*pair, symbol) for pair in varying])
     return None
 
 

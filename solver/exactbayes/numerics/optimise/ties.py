@@ -7,14 +7,14 @@ from itertools import islice, product
 
 from flint import arb, ctx, fmpq
 
-from exactbayes.algebra.approximate import all_atoms, is_exact
-from exactbayes.algebra.atoms import Call, Symbol
+from exactbayes.algebra.approximate import is_exact
+from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.kernel import Kernel, Term
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.algebra.scalars import Scalar, divide, enclose, is_random, is_whole, substitute
-from exactbayes.algebra.simplify import simplify
+from exactbayes.algebra.simplify import simplify, turned_calls
 from exactbayes.errors import LimitError
 from exactbayes.numerics.budgets import SEARCH_BITS
 from exactbayes.numerics.optimise.maximum import Maximum, UnprovedError
@@ -169,21 +169,10 @@ def _is_symmetry(first: Sequence[Kernel], second: Sequence[Kernel], change: Mapp
 
 def _normal_form(factors: Sequence[Kernel]) -> tuple[Kernel, Counter[Kernel]]:
     """The product of the factors of one term, and the sums. Calls are turned one way, and real bounds are closed."""
-    turned = [_closed(factor.substitute(_turned_calls(factor))) for factor in factors]
+    calls = turned_calls(part for factor in factors for term in factor.terms for part in term.parts)
+    turned = [_closed(factor.substitute(calls)) for factor in factors]
     single = Kernel.product(factor for factor in turned if len(factor.terms) == 1)
     return single, Counter(factor for factor in turned if len(factor.terms) != 1)
-
-
-def _turned_calls(kernel: Kernel) -> dict[Call, Scalar]:
-    """Each `abs(-a)` as `abs(a)`, and each `logistic(-a)` or the like as `1 - logistic(a)`."""
-    turned: dict[Call, Scalar] = {}
-    for atom in {atom for term in kernel.terms for pair in term.powers for part in pair for atom in all_atoms(part)}:
-        if isinstance(atom, Call) and (atom.function.symmetric or atom.function.name == "abs"):
-            [argument] = atom.arguments
-            if isinstance(argument, RationalFunction) and argument.top.leading_coefficient() < 0:
-                mirrored = atom.function.build(-argument)
-                turned[atom] = 1 - mirrored if atom.function.symmetric else mirrored
-    return turned
 
 
 def _closed(kernel: Kernel) -> Kernel:

@@ -8,9 +8,9 @@ import numpy as np
 from flint import arb, fmpq
 
 from exactbayes.algebra.atoms import Symbol
-from exactbayes.algebra.elementary import E, UndefinedError, log
+from exactbayes.algebra.elementary import UndefinedError, log_slope
 from exactbayes.algebra.kernel import Kernel, Term
-from exactbayes.algebra.scalars import Scalar, derivative, divide, substitute, total
+from exactbayes.algebra.scalars import Scalar, derivative, substitute, total
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.errors import LimitError
 from exactbayes.numerics.evaluators.program import Program
@@ -59,7 +59,7 @@ def _along(term: Term, direction: dict[Symbol, fmpq]) -> NoMaximum | None:
         return None
     is_level = True
     for base, n in term.powers:
-        rise = slope(n) if base == E else n * divide(slope(base), base) + (slope(n) and slope(n) * log(base))
+        rise = sum(step * log_slope(base, n, x) for x, step in direction.items() if step)
         if not is_nonnegative(rise) or any(has_jumps([(base, n)], x) for x in direction):
             return None
         is_level = is_level and rise == 0

@@ -1,13 +1,12 @@
 """The closed forms of a density's quantiles, intervals and entropy, from its monotonicity, symmetry or CDF."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import prod
 
 from flint import arb
 
 from exactbayes.algebra.approximate import is_exact
 from exactbayes.algebra.atoms import Symbol
-from exactbayes.algebra.bounds import Bound
 from exactbayes.algebra.elementary import log
 from exactbayes.algebra.equations import zeros
 from exactbayes.algebra.kernel import Kernel, where
@@ -15,7 +14,7 @@ from exactbayes.algebra.piecewise import absolute, at_most
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, magnitude
 from exactbayes.algebra.scalars import Scalar, as_rational, enclose, substitute, symbols_of, total
-from exactbayes.algebra.signs import ABOVE, AT_LEAST, AT_MOST, BELOW, is_nonnegative, is_positive
+from exactbayes.algebra.signs import ANY_SIGN, is_nonnegative, is_positive
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import LimitError
 from exactbayes.numerics.evaluators.program import merged
@@ -86,20 +85,12 @@ def solved_quantile(
 
 def log_of(kernel: Kernel) -> Kernel:
     """The logarithm of a kernel where it is positive. Each region has that of the terms that live on it."""
-    for bound in (each for term in kernel.terms for each in term.bounds):
-        if (inside := kernel * Kernel.term(bounds=[bound])) != kernel:
-            parts = [inside, *(kernel * region for region in _outside(bound))]
+    for form, interval in (each for term in kernel.terms for each in term.bounds):
+        if (inside := kernel * Kernel.term(bounds=[(form, interval)])) != kernel:
+            parts = [inside, *(kernel * where(form - end, ANY_SIGN - passing) for end, passing in interval.sides)]
             return Kernel.sum(log_of(part) for part in parts if part)
     shared = kernel.shared_bounds
     return Kernel.term(bounds=shared) * _log_without_bounds(kernel.without(bounds=shared))
-
-
-def _outside(bound: Bound) -> Iterator[Kernel]:
-    form, (low, high, low_closed, high_closed) = bound
-    if low is not None:
-        yield where(form - low, BELOW if low_closed else AT_MOST)
-    if high is not None:
-        yield where(form - high, ABOVE if high_closed else AT_LEAST)
 
 
 def _log_without_bounds(kernel: Kernel) -> Scalar:

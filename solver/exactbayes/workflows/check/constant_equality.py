@@ -11,7 +11,7 @@ from exactbayes.algebra.atoms import Call, Symbol
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL, bit_size
-from exactbayes.algebra.scalars import Scalar, as_rational, enclose, product, substitute
+from exactbayes.algebra.scalars import Scalar, enclose, monomials, substitute
 from exactbayes.algebra.signs import sign
 from exactbayes.algebra.zero_test import is_proved_zero
 
@@ -42,6 +42,8 @@ def is_zero(value: Scalar) -> bool:
     if is_proved_zero(value):
         return True
     value = value.numerator
+    if isinstance(value, RATIONAL):
+        return False
     calls = [atom for atom in all_atoms(value) if isinstance(atom, Call)]
     most = _MOST_COSTLY_BITS if any(call.function.costly for call in calls) else _MOST_BITS
     bits = _FIRST_BITS
@@ -57,7 +59,7 @@ def is_zero(value: Scalar) -> bool:
     raise DoubtError("they agree to a thousand digits or more, and have parts that are smaller still")
 
 
-def _hides_nothing(ball: arb, value: Scalar, calls: list[Call], bits: int) -> bool:
+def _hides_nothing(ball: arb, value: RationalFunction, calls: list[Call], bits: int) -> bool:
     """Whether a ball around 0 is far narrower than the least term of a formula, times the square of its finest part."""
     arguments = [argument for call in calls for argument in call.arguments]
     with ctx.workprec(bits):
@@ -65,22 +67,11 @@ def _hides_nothing(ball: arb, value: Scalar, calls: list[Call], bits: int) -> bo
         parts += [enclose(each, bits) for each in arguments if not isinstance(each, RATIONAL)]
         # A probability near 1 has its tail in its distance from a whole number.
         gaps = [abs(part - (part.mid() + 0.5).floor()).min(1 / abs(part)) for part in parts]
-        gaps.append(arb(2) ** -max(map(_longest_coefficient, [value, *arguments])))
-        least = min(abs(enclose(term, bits)).lower() for term in _terms(value))
+        lengths = [bit_size(each) if isinstance(each, RATIONAL) else each.coefficient_bits for each in arguments]
+        gaps.append(arb(2) ** -max([value.coefficient_bits, *lengths]))
+        least = min(abs(enclose(term, bits)).lower() for term in monomials(value))
         finest = min(gap.lower() for gap in gaps)
         return bool(finest > 0 and ball.rad() * 2**_SPARE_BITS < least * finest**2)
-
-
-def _terms(value: Scalar) -> list[Scalar]:
-    if not isinstance(value, RationalFunction):
-        return [value]
-    return [c * product([RationalFunction.of(atom) ** n for atom, n in atoms]) for c, atoms in value.terms()]
-
-
-def _longest_coefficient(value: Scalar) -> int:
-    if isinstance(value, RationalFunction):
-        return max(map(bit_size, [*value.top.coeffs(), *value.bottom.coeffs()]))
-    return bit_size(as_rational(value))
 
 
 def _is_kept_from_zero(value: Scalar) -> bool:
