@@ -12,7 +12,7 @@ _MOST_COLUMNS = 12
 
 def along_time(parents: Parents, sizes: Mapping[str, Size], gap: float) -> Layout | None:
     """A column is as wide as its widest node, and a row as tall as its tallest. The arrows are straight."""
-    if (grid := _grid(parents)) is None:
+    if (grid := grid_of(parents)) is None:
         return None
     columns, rows = (tracks([(grid[name][axis], sizes[name][axis]) for name in grid], gap) for axis in (0, 1))
     middles = {name: (fmean(columns[column]), fmean(rows[row])) for name, (column, row) in grid.items()}
@@ -24,7 +24,7 @@ def along_time(parents: Parents, sizes: Mapping[str, Size], gap: float) -> Layou
     return Layout(tops, arrows, columns[-1][1], rows[-1][1])
 
 
-def _grid(parents: Parents) -> dict[str, tuple[int, int]] | None:
+def grid_of(parents: Parents) -> dict[str, tuple[int, int]] | None:
     """The column and row of each node. None unless there is a chain, and each arrow joins neighbouring places."""
     elements = {name: element for name in parents if (element := element_named(name))}
     if len(elements) < len(parents):
