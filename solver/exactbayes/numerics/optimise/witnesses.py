@@ -59,7 +59,8 @@ def _along(term: Term, direction: dict[Symbol, fmpq]) -> NoMaximum | None:
         return None
     is_level = True
     for base, n in term.powers:
-        rise = sum(step * log_slope(base, n, x) for x, step in direction.items() if step)
+        rises: list[Scalar] = [step * log_slope(base, n, x) for x, step in direction.items() if step]
+        rise = total(rises)
         if not is_nonnegative(rise) or any(has_jumps([(base, n)], x) for x in direction):
             return None
         is_level = is_level and rise == 0
