@@ -88,10 +88,12 @@ class HypothesisMixture:
             return found
 
         number = self.number(ball)
-        return 0 if number.ball(bits_for(self.digits)).is_zero() else number
+        if not (first := number.ball(bits_for(self.digits))).is_finite():
+            raise NoGeneralFormulaError
+        return 0 if first.is_zero() else number
 
     def average(
-        self, chance: RationalFunction, at: Mapping[Symbol, Scalar], bits: int, *, depth: int = 0, repeats: int = 1
+        self, chance: Scalar, at: Mapping[Symbol, Scalar], bits: int, *, depth: int = 0, repeats: int = 1
     ) -> arb:
         """The average of a chance, with its other symbols `at` these values. It is wanted about `repeats` times."""
         bits += SPARE_BITS
@@ -103,12 +105,9 @@ class HypothesisMixture:
             if seconds > _MOST_SECONDS_IN_BALLS and (found := self.rounded(chance, at)) is not None:
                 self._roundings += 1
                 return found
-            found = (shares * balls.of(chance)).sum() + light.union(0)
-        if not found.is_finite():
-            raise NoGeneralFormulaError
-        return found
+            return (shares * balls.of(chance)).sum() + light.union(0)
 
-    def rounded(self, chance: RationalFunction, at: Mapping[Symbol, Scalar]) -> arb | None:
+    def rounded(self, chance: Scalar, at: Mapping[Symbol, Scalar]) -> arb | None:
         """The average in floats, unless a ball shows that they are wrong in the part that adds most."""
         if self.digits > _MOST_DIGITS_FROM_FLOATS:
             return None
@@ -119,7 +118,8 @@ class HypothesisMixture:
             return None
         place = int(np.argmax(shares * chances))
         slots = {slot: enclose(column[place], FLOAT_BITS) for slot, column in self._columns.items()}
-        radius = _ERROR_OF_UNDERFLOW if len(chance.top) == len(chance.bottom) == 1 else _ERROR_OF_CANCELLING
+        is_one_term = isinstance(chance, RationalFunction) and len(chance.top) == len(chance.bottom) == 1
+        radius = _ERROR_OF_UNDERFLOW if is_one_term else _ERROR_OF_CANCELLING
         expected = arb(chances[place], _RELATIVE_ERROR / 10 * chances[place] + radius)
         if not enclose(chance, FLOAT_BITS, slots | point).overlaps(expected):
             return None
@@ -153,7 +153,7 @@ def in_floats_over(formula: Scalar) -> Callable[[Mapping[Symbol, Array]], Any]:
     return values
 
 
-def _seconds_of_large_shapes(formula: RationalFunction, balls: BallArrays) -> float:
+def _seconds_of_large_shapes(formula: Scalar, balls: BallArrays) -> float:
     """The time of one ball, for the calls that are slow."""
     calls = [atom for atom in all_atoms(formula) if isinstance(atom, Call) and atom.function.costly]
     large = [call for call in calls if any(np.any(balls.of(shape) > _LARGE_SHAPE) for shape in call.arguments[:-1])]

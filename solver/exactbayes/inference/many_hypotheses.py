@@ -16,7 +16,7 @@ import numpy as np
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, divide, total
+from exactbayes.algebra.scalars import Scalar, derivative, divide, total
 from exactbayes.errors import LimitError, listing
 from exactbayes.inference.conditioned import Conditioned, require_proper
 from exactbayes.inference.engine import Request, WeightedSums
@@ -188,7 +188,10 @@ class Prediction:
         return self._given_a_hypothesis(holds(op.LESS, self._place, self._own))
 
     @cached_property
-    def mass(self) -> RationalFunction:
+    def density(self) -> Scalar:
+        """The density, or of a count the mass."""
+        if not self.x.whole:
+            return derivative(self.below, self.x)
         return self._given_a_hypothesis(holds(op.EQUAL, self._own, self._place))
 
     @property

@@ -3,7 +3,8 @@
 Each count is cut to a window of values. The mass outside the windows is 1 less the mass inside, and widens the ball.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from math import prod
 from typing import Any, NamedTuple
@@ -42,7 +43,7 @@ class Window(NamedTuple):
     outside: arb
 
 
-def window_of(count: Prediction, bits: int) -> Window:
+def _window_of(count: Prediction, bits: int) -> Window:
     """The window grows from the mean, at its higher end, until about 2^-bits is outside."""
     shares, slots, light = count.hypotheses.mixture.heavy(bits)
     columns = {slot: column[:, None] for slot, column in slots.items()}
@@ -64,7 +65,7 @@ def window_of(count: Prediction, bits: int) -> Window:
             if len(shares) * (high - low) > _MOST_MASSES:
                 raise _too_many_values(count)
             point = columns | {count.x: enclosed(np.array(new, dtype=object), bits)}
-            block = np.broadcast_to(BallArrays(point, bits).of(count.mass), (len(shares), len(new)))
+            block = np.broadcast_to(BallArrays(point, bits).of(count.density), (len(shares), len(new)))
             masses, unseen = np.hstack([block, masses] if is_down else [masses, block]), unseen - block.sum(axis=1)
         if not outside.is_finite():
             raise NoGeneralFormulaError
@@ -101,36 +102,26 @@ class CountFormula:
     def is_estimated(self) -> bool:
         return any(group[0].hypotheses.mixture.is_estimated for group in self.groups)
 
-    def _tables(self, bits: int) -> tuple[Any, list[Any], arb]:
-        """The formula over the windows, the masses of each group, and a bound on the probability of all else."""
-        windows = {count.variable: window_of(count, bits) for group in self.groups for count in group}
+    def masses(self, bits: int) -> tuple[dict[Any, arb], arb]:
+        """That of each value within the windows, and a bound on the probability of all else."""
+        windows = {count.variable: _window_of(count, bits) for group in self.groups for count in group}
         shape = [len(each.values) for each in windows.values()]
         if prod(shape) > limits.TABLE_CELLS:
             raise _too_many_values(self.groups[0][0])
         counts: Any = np.ix_(*(np.array(each.values, dtype=object) for each in windows.values()))
         values = np.broadcast_to(as_array(evaluate(self.formula, dict(zip(windows, counts, strict=True)))), shape)
-        masses = [
-            _joint_masses(group[0].hypotheses.mixture.heavy(bits).shares, [windows[each.variable] for each in group])
-            for group in self.groups
-        ]
-        return values, masses, sum(each.outside for each in windows.values())
+        found = defaultdict[Any, arb](arb)
+        with ctx.workprec(bits + GUARD_BITS):
+            masses = [_joint_masses(group, windows, bits) for group in self.groups]
+            for value, mass in zip(values.flat, reduce(np.multiply.outer, masses).flat, strict=True):
+                found[value] += mass
+            return found, sum(each.outside for each in windows.values())
 
     def probability(self, bits: int) -> arb:
         """That of a formula that is an event."""
-        with ctx.workprec(bits + SPARE_BITS + GUARD_BITS):
-            chance, masses, outside = self._tables(bits + SPARE_BITS)
-            for each in reversed(masses):
-                chance = np.tensordot(chance, each, each.ndim)
-            return chance.item() + outside
-
-    def masses(self, bits: int) -> dict[Any, arb]:
-        """That of each likely value, widened by the probability of all the others."""
+        masses, outside = self.masses(bits + SPARE_BITS)
         with ctx.workprec(bits + GUARD_BITS):
-            values, masses, outside = self._tables(bits)
-            found = dict.fromkeys(values.flat, outside)
-            for value, mass in zip(values.flat, reduce(np.multiply.outer, masses).flat, strict=True):
-                found[value] += mass
-            return found
+            return masses[True] + outside
 
 
 def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
@@ -156,9 +147,10 @@ def _is_defined(variable: Variable) -> bool:
     return type(variable.cpd) is Deterministic and not variable.states and not variable.faults
 
 
-def _joint_masses(shares: Any, windows: Sequence[Window]) -> Any:
+def _joint_masses(group: Sequence[Prediction], windows: Mapping[Variable, Window], bits: int) -> Any:
     """The masses of one count, or of each pair of values of two, averaged over the hypotheses."""
-    first, *others = windows
+    shares = group[0].hypotheses.mixture.heavy(bits).shares
+    first, *others = (windows[each.variable] for each in group)
     if not others:
         return shares @ first.masses
     weighted = arb_mat((first.masses * shares[:, None]).T.tolist())

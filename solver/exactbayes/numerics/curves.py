@@ -1,6 +1,7 @@
 """The CDF, density and quantile function of one variable, evaluated as balls."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from heapq import nsmallest
@@ -20,26 +21,34 @@ from exactbayes.numerics.budgets import ROUGH_BITS, SEARCH_BITS
 from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.interval_derivatives import Jet
 from exactbayes.numerics.evaluators.nodes import working_bits
-from exactbayes.numerics.pieces import Support
+from exactbayes.numerics.pieces import Support, limits_of
 from exactbayes.numerics.quadrature.adaptive import size_in_bits
 from exactbayes.numerics.quadrature.univariate import Univariate
 from exactbayes.numerics.roots import rising_root
 
 _MOST_TAIL_BITS = 1200
+_MOST_HINTS = 400
+_PICTURE_BITS = 17
 
 Bracket = tuple[Rational | None, Rational | None]
+
+
+def tail_bits(level: arb, step: int) -> int:
+    """The further bits that a CDF needs at a level near 0 or 1. They go in steps, so that levels share their work."""
+    return int(min(-min(size_in_bits(level), size_in_bits(1 - level)), _MOST_TAIL_BITS)) // step * step
 
 
 class Curve(ABC):
     """A univariate distribution that is known by its values, and holds no symbol but its own.
 
-    `landmarks` are the known places where it is not smooth, in order.
+    `landmarks` are the known places where it is not smooth, in order. Unless they are given, they are its ends.
     """
 
-    def __init__(self, symbol: Symbol, landmarks: list[Scalar]) -> None:
-        self.symbol, self.landmarks = symbol, landmarks
+    def __init__(self, symbol: Symbol, landmarks: list[Scalar] | None = None) -> None:
+        self.symbol = symbol
+        self.landmarks = [end for end in limits_of(symbol) if end is not None] if landmarks is None else landmarks
         self.estimated = False
-        self._seen: dict[fmpq, arb] = {}
+        self._seen = deque[tuple[fmpq, arb]](maxlen=_MOST_HINTS)
 
     @abstractmethod
     def cdf(self, x: Rational, bits: int) -> arb:
@@ -49,17 +58,33 @@ class Curve(ABC):
     def height(self, x: arb, bits: int) -> arb:
         """The density, or of a count the mass, times a fixed constant."""
 
-    @abstractmethod
     def total(self, bits: int) -> arb:
         """The constant that `height` is off by."""
+        return arb(1)
+
+    def heights(self, places: Sequence[float]) -> list[float]:
+        """The density or mass itself, to the few digits that a picture needs."""
+        with ctx.workprec(working_bits(SEARCH_BITS)):
+            return [float(self.height(arb(x), _PICTURE_BITS) / self.total(_PICTURE_BITS)) for x in places]
+
+    def support(self) -> Support:
+        """The ends between which it lies, where None is no bound."""
+        return limits_of(self.symbol)
 
     def over(self, low: arb, high: arb) -> Jet | None:
         """Enclosures of `height` and its derivatives between two places, if it has a formula."""
         return None
 
-    @abstractmethod
     def bracket(self, level: arb, bits: int) -> Bracket:
         """Places on the two sides of a quantile, where None is no bound."""
+        low, high = limits_of(self.symbol)
+        lows: list[Rational] = [x for x, chance in self._seen if chance < level]
+        highs: list[Rational] = [x for x, chance in self._seen if chance > level]
+        if low is not None:
+            lows.append(low - 1 if self.symbol.whole else low)
+        if high is not None:
+            highs.append(high)
+        return max(lows, default=None), min(highs, default=None)
 
     def attainable(self, bits: int) -> int:
         """As many of these bits as are worth aiming at."""
@@ -85,19 +110,19 @@ class Curve(ABC):
 
     def quantile(self, level: arb, bits: int) -> arb:
         """A ball around the quantile of a real variable."""
-        tail = min(size_in_bits(level), size_in_bits(1 - level))
         bits = self.attainable(bits)
-        finer = bits + 4 * int(min(-tail, _MOST_TAIL_BITS) // 4 + 1)
+        finer = bits + 4 + tail_bits(level, step=4)
 
         def excess(x: fmpq) -> arb:
             # Far from the quantile a rough value does as well.
-            self._seen[x] = self.cdf(x, ROUGH_BITS if self.estimated else finer)
-            if self.estimated and (self._seen[x] - level).rel_accuracy_bits() < ROUGH_BITS // 2:
-                self._seen[x] = self.cdf(x, finer)
-            return self._seen[x] - level
+            chance = self.cdf(x, ROUGH_BITS if self.estimated else finer)
+            if self.estimated and (chance - level).rel_accuracy_bits() < ROUGH_BITS // 2:
+                chance = self.cdf(x, finer)
+            self._seen.append((x, chance))
+            return chance - level
 
         with ctx.workprec(working_bits(finer)):
-            nearest = nsmallest(2, ((x, p - level) for x, p in self._seen.items()), key=lambda row: abs(row[1].mid()))
+            nearest = nsmallest(2, ((x, p - level) for x, p in self._seen), key=lambda row: abs(row[1].mid()))
             return rising_root(excess, *self.bracket(level, finer), bits, nearest[::-1])
 
 
@@ -110,7 +135,6 @@ class FormulaCurve(Curve):
         super().__init__(symbol, in_order([*ends, *(place for place, _ in masses)]))
 
     def support(self) -> Support:
-        """The least and the greatest possible value, where None is no bound."""
         pieces = self.line.pieces
         low = None if pieces and pieces[0].low is None else self.landmarks[0]
         return low, None if pieces and pieces[-1].high is None else self.landmarks[-1]

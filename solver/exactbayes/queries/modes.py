@@ -13,7 +13,7 @@ from exactbayes.inference.conditioned import Conditioned, require_proper
 from exactbayes.inference.engine import may_have_chain, may_have_counts, may_have_many_hypotheses
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.lowering.lowering import Lowering
-from exactbayes.inference.lowering.slots import NOT_GENERAL
+from exactbayes.inference.lowering.slots import NOT_GENERAL, NoGeneralFormulaError
 from exactbayes.language.formula.tree import Expr, Ref, evaluate, ref, replace, targets
 from exactbayes.language.formula.values import TRUTH, Undefined, Value, value_text
 from exactbayes.model.cpds import Deterministic, Weighted, leaves
@@ -67,16 +67,14 @@ def _modes_among_counts(conditioned: Conditioned, parts: Sequence[Subject]) -> S
     """The modes of one predicted count, or count or switch of a chain. A tie of decimals is left to elimination."""
     if len(parts) != 1 or type(only := parts[0].expr) is not Ref:
         return None
-    mixture = None if only.target.is_real else distribution_from_hypotheses(conditioned, only.target)
-    if mixture and (count := mixture.lone_mode()) is not None:
-        return StatesResult(({parts[0].name: str(count)},))
-    if not may_have_counts(conditioned):
-        return None
-    from exactbayes.queries.distributions.count_distribution import mode_labels
+    with suppress(UnresolvedError, NoGeneralFormulaError):
+        if not only.target.is_real and (mixture := distribution_from_hypotheses(conditioned, only.target)):
+            return StatesResult(tuple({parts[0].name: str(count)} for count in mixture.modes()))
+        if may_have_counts(conditioned):
+            from exactbayes.queries.distributions.count_distribution import mode_labels
 
-    with suppress(UnresolvedError):
-        if labels := mode_labels(conditioned, only.target):
-            return StatesResult(tuple({parts[0].name: label} for label in labels))
+            if labels := mode_labels(conditioned, only.target):
+                return StatesResult(tuple({parts[0].name: label} for label in labels))
     return None
 
 

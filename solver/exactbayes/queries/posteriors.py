@@ -33,7 +33,7 @@ from exactbayes.queries.tabulating import defined_rows, tabulation
 if TYPE_CHECKING:
     from exactbayes.queries.distributions.arm_distribution import ArmDistribution
     from exactbayes.queries.distributions.count_distribution import CountDistribution
-    from exactbayes.queries.distributions.mixture_distribution import WindowedDistribution
+    from exactbayes.queries.distributions.mixture_distribution import MixtureDistribution
     from exactbayes.queries.distributions.node_distribution import NodeDistribution
 
 _FEWEST_COUNTS_SEARCHED = 10
@@ -138,10 +138,11 @@ def _distribution_of(conditioned: Conditioned, variable: Variable) -> Distributi
 
 def distribution(conditioned: Conditioned, subject: Subject) -> Distribution:
     variable = variable_of(conditioned, subject)
-    if _is_extreme_of_many_counts(subject.expr):
-        from exactbayes.queries.distributions.extreme_count import ExtremeCount
+    if variable.symbol and _is_extreme_of_many_counts(subject.expr):
+        from exactbayes.queries.distributions.count_distribution import CountDistribution, ProbabilityCurve
 
-        return ExtremeCount(conditioned, subject.name, subject.expr, partial(_distribution_of, conditioned, variable))
+        curve = ProbabilityCurve(conditioned, subject.expr, variable.symbol)
+        return CountDistribution(subject.name, curve, lambda q: _distribution_of(conditioned, variable).quantile(q))
     found = distribution_from_hypotheses(conditioned, variable) or _from_pgfs(conditioned, variable)
     return found or _distribution_of(conditioned, variable)
 
@@ -153,7 +154,7 @@ def _is_extreme_of_many_counts(formula: Expr) -> bool:
     return len(counts) == len(formula.operands) >= _FEWEST_COUNTS_SEARCHED
 
 
-def distribution_from_hypotheses(conditioned: Conditioned, variable: Variable) -> "WindowedDistribution | None":
+def distribution_from_hypotheses(conditioned: Conditioned, variable: Variable) -> "MixtureDistribution | None":
     """The distribution of a real variable or an unbounded count, if it is a mixture over many hypotheses."""
     if variable.states or not may_have_many_hypotheses(conditioned, [variable]):
         return None

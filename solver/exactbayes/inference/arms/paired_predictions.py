@@ -10,7 +10,6 @@ from functools import cache
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from exactbayes.algebra.scalars import derivative
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ImpossibleError
 from exactbayes.inference.arms.arm_engine import estimated
@@ -76,7 +75,7 @@ class _Comparison:
     def __init__(self, x: Prediction, y: Prediction, bound: Expr, is_below: bool, digits: int) -> None:
         self._x, self._y, self._bound, self._is_below = x, y, bound, is_below
         self._mixture = MixtureVariable(x)
-        self._cdf, self._density = in_floats_over(x.below), in_floats_over(derivative(x.below, x.x))
+        self._cdf, self._density = in_floats_over(x.below), in_floats_over(x.density)
         self._tail = in_floats_over(y.below if is_below else y.above)
         self._tolerance = max(10.0 ** -(digits + _SPARE_DIGITS), _ROUNDING)
 

@@ -60,24 +60,29 @@ class HdiSearch:
 
     def candidates(self) -> HdiCandidates:
         """Candidates, among which is every shortest interval."""
-        low, high = self._support
-        candidates = HdiCandidates([], [] if low is None else [low], [] if high is None else [high])
+        starts: list[Scalar] = []
+        stops: list[Scalar] = []
+        valleys: list[tuple[fmpq, fmpq]] = []
         with ctx.workprec(working_bits(SEARCH_BITS)):
-            for start, stop in self._survivors():
+            for start, stop in sorted(self._survivors()):
                 (a1, b1), (a2, b2) = self._ends(start), self._ends(stop)
-                starts, stops = self._landmarks(a1, a2), self._landmarks(b1, b2)
+                lower, upper = self._landmarks(a1, a2), self._landmarks(b1, b2)
+                starts += lower
+                stops += upper
                 before, after = (self._excess(self._ends(share), SEARCH_BITS) for share in (start, stop))
-                if starts or stops:
-                    candidates.starts.extend(starts)
-                    candidates.stops.extend(stops)
-                elif not (before > 0 or after < 0) and (before < 0 or start) and (after > 0 or stop < 1):
-                    candidates.balanced.append(self._balanced(start, stop))
-                    # The interval at the very end is longer, though perhaps by too little to be seen.
-                    if start == 0:
-                        del candidates.starts[:1]
-                    if stop == 1:
-                        del candidates.stops[:1]
-        return candidates
+                if lower or upper or before > 0 or after < 0:
+                    continue
+                if (before < 0 or start > 0) and (after > 0 or stop < 1):
+                    # Where the sign at a cut is not known, the least width may lie on either side of it.
+                    is_joined = valleys and valleys[-1][1] == start
+                    valleys.append((valleys.pop()[0] if is_joined else start, stop))
+            # Beside a valley the interval at the very end is longer, though perhaps by too little to be seen.
+            for side, (end, landmarks) in enumerate(zip(self._support, (starts, stops), strict=True)):
+                share = fmpq(side)
+                is_beside_valley = any(share in each for each in valleys)
+                if end is not None and not is_beside_valley and not self._is_too_wide(share, share):
+                    landmarks.append(end)
+        return HdiCandidates([self._balanced(*each) for each in valleys], starts, stops)
 
     def _survivors(self) -> list[tuple[fmpq, fmpq]]:
         waiting = deque([(fmpq(0), _CUT), (_CUT, fmpq(1))])
@@ -111,13 +116,11 @@ class HdiSearch:
         """Whether the mass that each end passes over is what the heights at its two sides account for."""
         passed = (stop - start) * (1 - enclose(self._mass, _QUANTILE_BITS)) * self._curve.total(_QUANTILE_BITS)
         for near, far in zip(self._ends(start), self._ends(stop), strict=True):
-            heights = self._height(near).union(self._height(far))
-            if not (heights * _SLACK).overlaps(passed / (far - near)) or not heights > 0:
+            first, last = (self._curve.height(place, SEARCH_BITS) for place in (near, far))
+            is_positive = first.mid() > 0 and last.mid() > 0
+            if not is_positive or not (first.union(last) * _SLACK).overlaps(passed / (far - near)):
                 return False
         return True
-
-    def _height(self, place: arb) -> arb:
-        return self._curve.height(place, SEARCH_BITS)
 
     def _is_too_wide(self, start: fmpq, stop: fmpq) -> bool:
         (a1, b1), (a2, b2) = self._ends(start), self._ends(stop)

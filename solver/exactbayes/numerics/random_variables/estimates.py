@@ -1,18 +1,23 @@
-"""Probabilities, moments, quantiles and shortest intervals of random variables, as balls.
+"""Probabilities, moments, CDFs and densities of random variables, as balls.
 
 Each is found twice, from tables that share no nodes and cut the tails at different depths. Its radius is twice the
 difference, with what rounding and the lost tails can add. Where that leaves too few digits, the tails are followed.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from math import inf, isfinite
 from typing import TypeAlias
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq
 
-from exactbayes.errors import LimitError
-from exactbayes.numerics.evaluators.floats import EPSILON, logistic
+from exactbayes.algebra.approximate import fixed_number
+from exactbayes.algebra.atoms import Range, Symbol
+from exactbayes.algebra.rationals import Rational
+from exactbayes.numerics.curves import Curve
+from exactbayes.numerics.evaluators.floats import EPSILON, FLOAT_BITS, logistic
+from exactbayes.numerics.pieces import Support
 from exactbayes.numerics.random_variables.convolutions import Errors, RandomVariable, errors_of
 from exactbayes.numerics.random_variables.log_odds import Fineness, Floats, UnresolvedTableError
 
@@ -27,10 +32,8 @@ _STAGES = [
 _LEAST_ERROR = 2e-11
 _MOST_BITS = 27
 _NOISE_IN_A_TAIL = 100
-_SCAN = np.linspace(-25, 25, 201)
-_ZOOMS = 6
+_INNER_LOG_ODDS = 23.0
 _MOST_LOST = 1e-6
-_UNBOUNDED = 1e300
 
 
 def estimate(read: Reading, bits: int, depths: int) -> arb:
@@ -117,47 +120,56 @@ def moment(variable: RandomVariable, order: int, low: float, high: float) -> Rea
     return read
 
 
-def quantile(variable: RandomVariable, log_odds: float) -> Reading:
-    def read(fineness: Fineness) -> tuple[float, float]:
-        chance = float(logistic(np.array(-abs(log_odds))))
-        slack = 2 * _error_in(chance, errors_of([variable], fineness), fineness) / chance
-        place, below, above = variable.table(fineness).quantiles(log_odds + np.array([0, -slack, slack]))
-        # A level among the lost tails is known only to lie beyond the table.
-        return place, above - below + 4 * EPSILON * abs(place) if slack < 1 else _UNBOUNDED
+class TableCurve(Curve):
+    """The CDF and the density of a random variable, from the tables of one stage."""
 
-    return read
+    def __init__(self, name: str, variable: RandomVariable, *, follows_tails: bool = False) -> None:
+        low, high = (fmpq(*end.as_integer_ratio()) if isfinite(end) else None for end in (variable.low, variable.high))
+        super().__init__(Symbol(name, Range(low, high), random=True), landmarks=[])
+        self.estimated = True
+        self._variable, self._stage = variable, _STAGES[follows_tails]
+        with np.errstate(all="ignore"):
+            self._coarse, self._fine = map(variable.table, self._stage)
 
+    def cdf(self, x: Rational, bits: int) -> arb:
+        with np.errstate(all="ignore"):
+            odds = np.hstack([table.log_odds(np.array([float(arb(x))])) for table in (self._coarse, self._fine)])
+            coarse, fine = logistic(odds if odds[1] < 0 else -odds)
+        tail = arb(fine, 2 * abs(fine - coarse) + self._error(fine))
+        return tail if odds[1] < 0 else 1 - tail
 
-def shortest_interval(variable: RandomVariable, mass: float, end: int) -> Reading:
-    """One end of the shortest interval. As it slides up, it shrinks for as long as its upper end is the denser."""
+    def height(self, x: arb, bits: int) -> arb:
+        """At an end it is that just inside, where the tables still have some digits."""
+        place = np.array([float(x)])
+        if self._variable.low <= place[0] <= self._variable.high:
+            place = place.clip(*self._inner_ends)
+        with np.errstate(all="ignore"):
+            coarse, fine = (float(table.density(place)[0]) for table in (self._coarse, self._fine))
+            tail = float(np.min(self._fine.tails(place)))
+        return arb(fine, 2 * abs(fine - coarse) + (_NOISE_IN_A_TAIL * fine * self._error(tail) / tail if tail else 0))
 
-    def read(fineness: Fineness) -> tuple[float, float]:
-        table, shares = variable.table(fineness), _SCAN
-        for zoom in range(_ZOOMS):
-            below, above = (1 - mass) * logistic(shares), (1 - mass) * logistic(-shares)
-            odds = np.log([below / (above + mass), (below + mass) / above])
-            ends = table.quantiles(odds.ravel()).reshape(odds.shape)
-            shrinks = np.diff(table.density(ends), axis=0)[0] > 0
-            turn = int(shrinks.sum())
-            if zoom == 0 and not shrinks[:turn].all():
-                raise LimitError("several intervals may be the shortest", cure="ask for the `interval`")
-            if not 0 < turn < len(shares):
-                break
-            shares = np.linspace(shares[turn - 1], shares[turn], len(shares))
-        place = min(turn, len(shares) - 1)
-        if zoom == 0 and end == (turn > 0):
-            bound = variable.high if end else variable.low
-            return bound, abs(bound - ends[end, place])
-        found, error = quantile(variable, odds[end, place])(fineness)
-        return found, _NOISE_IN_A_TAIL * error
+    def heights(self, places: Sequence[float]) -> list[float]:
+        with np.errstate(all="ignore"):
+            return list(map(float, self._fine.density(np.array(places, dtype=float))))
 
-    return read
+    def support(self) -> Support:
+        """An end stands for all the places between it and the inner one."""
+        low, high = (
+            fixed_number(arb(end, abs(end - inner)), estimated=True) if isfinite(end) else None
+            for end, inner in zip((self._variable.low, self._variable.high), self._inner_ends, strict=True)
+        )
+        return low, high
 
+    def attainable(self, bits: int) -> int:
+        return min(bits, FLOAT_BITS - 3)
 
-def heights(variable: RandomVariable, places: Sequence[float]) -> Floats:
-    """The density, to no more digits than a picture needs."""
-    with np.errstate(all="ignore"):
-        return variable.table(_USUAL[1]).density(np.array(places, dtype=float))
+    @cached_property
+    def _inner_ends(self) -> Floats:
+        with np.errstate(all="ignore"):
+            return self._fine.quantiles(np.array([-_INNER_LOG_ODDS, _INNER_LOG_ODDS]))
+
+    def _error(self, tail: float) -> float:
+        return _error_in(tail, Errors(self._fine.noise, self._fine.lost), self._stage[1])
 
 
 def can_be_tabulated(variable: RandomVariable) -> bool:

@@ -1,8 +1,9 @@
 """The posterior distribution of one quantity, and the MAP estimate of several.
 
-A `Distribution` is read from whatever the engine left: a table (`finite_distribution`), a product of kernels
-(`kernel_distribution`), generating functions (`count_distribution`), a formula of arms (`arm_distribution`) or weighted
-nodes (`node_distribution`). `mixture_distribution` is the average over thousands of hypotheses.
+A `Distribution` is a table (`finite_distribution`), or else is searched through a `Curve`, which gives its CDF and its
+density as balls (`curve_distribution`). The curve comes from whatever the engine left: a product of kernels
+(`kernel_distribution`), single probabilities (`count_distribution`), a formula of arms (`arm_distribution`), thousands
+of hypotheses (`mixture_distribution`) or weighted nodes (`node_distribution`).
 
 A `KernelDistribution` splits its factors into point masses and a density (`summands`), takes expectations under them
 (`measure`), and tries `closed_forms` before the searches of `numerics`. `density_formula` writes it for people.

@@ -33,6 +33,10 @@ class Distribution(ABC):
     def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
         """The shortest interval that holds `mass`, and the lowest of equals."""
 
+    def cdf(self, x: Scalar) -> Scalar:
+        """P(X <= x), as a number that can settle a tie which balls leave open."""
+        raise UnresolvedError
+
     def heights(self, places: Sequence[float]) -> list[float]:
         """The density at some places, or of a count the mass, to the few digits that a picture needs."""
         raise LimitError("this distribution has no density")

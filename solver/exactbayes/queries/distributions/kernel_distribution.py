@@ -3,24 +3,23 @@
 Each summary is sought in closed form first, from the recognised family or the formula, and otherwise numerically.
 """
 
-from collections.abc import Sequence
-from functools import cached_property, partial, reduce
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from math import prod
 from typing import NamedTuple
 
 from flint import arb, ctx
 
 from exactbayes import limits
-from exactbayes.algebra.approximate import is_exact
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.elementary import exp, log
 from exactbayes.algebra.infinity import OO
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.piecewise import at_most, equal, floor, less
+from exactbayes.algebra.piecewise import at_most, equal, less
 from exactbayes.algebra.rational_function import RationalFunction
-from exactbayes.algebra.rationals import RATIONAL, whole_as_int
-from exactbayes.algebra.scalars import SCALAR, Scalar, divide, enclose, symbols_of, total
-from exactbayes.algebra.signs import UnresolvedError, sign
+from exactbayes.algebra.rationals import whole_as_int
+from exactbayes.algebra.scalars import SCALAR, Scalar, divide, enclose, symbols_of
+from exactbayes.algebra.signs import sign
 from exactbayes.algebra.simplify import simplify
 from exactbayes.errors import ImpossibleError, LimitError, NoAnswerError, UndecidedError
 from exactbayes.inference.conditioned import improper
@@ -33,17 +32,18 @@ from exactbayes.numerics.budgets import SEARCH_BITS
 from exactbayes.numerics.curves import Curve, FormulaCurve
 from exactbayes.numerics.evaluators.nodes import working_bits
 from exactbayes.numerics.evaluators.program import merged
-from exactbayes.numerics.optimise.hdi import HdiSearch
+from exactbayes.numerics.optimise.hdi import HdiCandidates
 from exactbayes.numerics.pieces import Support, limits_of
-from exactbayes.numerics.roots import least_whole, simplest_rational
+from exactbayes.numerics.roots import simplest_rational
 from exactbayes.queries.distributions import closed_forms
+from exactbayes.queries.distributions.curve_distribution import CurveDistribution, Ends
 from exactbayes.queries.distributions.density_formula import (
     DensityFormula,
     density_formula,
     in_one_piece,
     without_outer_bounds,
 )
-from exactbayes.queries.distributions.distribution import Distribution, reaches
+from exactbayes.queries.distributions.distribution import reaches
 from exactbayes.queries.distributions.finite_distribution import FiniteDistribution
 from exactbayes.queries.distributions.measure import MarginalCurve, Measure
 from exactbayes.queries.distributions.summands import kernels_of, summands_of
@@ -53,8 +53,6 @@ _MOST_RECOGNISED_TERMS = 200
 _COINCIDENCE_BITS = 10
 _FINITENESS_BITS = 4
 
-Interval = tuple[Scalar, Scalar]
-
 
 class _Formula(NamedTuple):
     """The factors of a density, and the place and weight of each point mass beside it."""
@@ -63,7 +61,7 @@ class _Formula(NamedTuple):
     masses: list[tuple[Scalar, Scalar]]
 
 
-class KernelDistribution(Distribution):
+class KernelDistribution(CurveDistribution):
     """The marginal distribution of `symbol` under a product of factors, in which other variables may remain.
 
     It may have a density, point masses or both, and is proper under its `assumptions`. Where the terms of its density
@@ -104,13 +102,7 @@ class KernelDistribution(Distribution):
         support = None if self._has_symbols else self._support
         return density_formula(*self._explicit, self.symbol, self._measure.of(1), support, self._settings.digits)
 
-    def heights(self, places: Sequence[float]) -> list[float]:
-        bits = SEARCH_BITS // 3
-        with ctx.workprec(working_bits(SEARCH_BITS)):
-            return [float(self._curve.height(arb(x), bits) / self._curve.total(bits)) for x in places]
-
     def cdf(self, x: Scalar) -> Scalar:
-        """P(X <= x)."""
         return self._measure.mean(at_most(self._own, x))
 
     def quantile(self, q: Scalar) -> Scalar:
@@ -126,40 +118,24 @@ class KernelDistribution(Distribution):
             if (place := self._solved_quantile(q, self._support, None)) is None:
                 raise UndecidedError
             return place
-        return self._count_quantile(q) if self.symbol.whole else self._real_quantile(q)
+        return super().quantile(q)
 
-    def hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
+    def hdi(self, mass: Scalar) -> Ends:
         if self.tabular:
             return self.tabular.hdi(mass)
         if mass == 1 or (self.family and FAMILIES[self.family.family].centre):
             return self.interval(mass)
-        if self.symbol.whole:
-            return self._count_hdi(mass)
-        if self._density and (trend := closed_forms.trend(self._density, self.symbol)):
+        if not self.symbol.whole and self._density and (trend := closed_forms.trend(self._density, self.symbol)):
             return (self._end(0), self.quantile(mass)) if trend < 0 else (self.quantile(1 - mass), self._end(1))
-        found = HdiSearch(self._curve, mass, self._support).candidates()
-        candidates = list(found.balanced)
+        return super().hdi(mass)
+
+    def _at_landmarks(self, found: HdiCandidates, mass: Scalar) -> Iterator[Ends]:
         for start in dict.fromkeys(found.starts):
             if reaches(1, level := self._measure.mean(less(self._own, start)) + mass):
-                candidates.append((start, self.quantile(_clamped_to_end(level))))
+                yield start, self.quantile(_clamped_to_end(level))
         for stop in dict.fromkeys(found.stops):
             if reaches(level := self.cdf(stop) - mass, 0) and (sign(level) or self._support[0] is not None):
-                candidates.append((self.quantile(_clamped_to_end(level)), stop))
-        return reduce(self._shorter, candidates)
-
-    def _shorter(self, first: Interval, second: Interval) -> Interval:
-        """The shorter of two intervals that hold the same mass, and the lower if they are proved equally long."""
-        with ctx.workprec(working_bits(SEARCH_BITS)):
-            (a1, b1), (a2, b2) = ([enclose(end, SEARCH_BITS) for end in each] for each in (first, second))
-            if a1.overlaps(a2) and b1.overlaps(b2):
-                # They are one interval, found from both its ends.
-                return max(first, second, key=lambda interval: sum(map(is_exact, interval)))
-            centre = whole_as_int(simplest_rational((a1 + b2) / 2))
-            is_mirror = (b1 + a2).contains(2 * centre) and self._is_mirrored(centre)
-        gap = 0 if is_mirror else sign(simplify(first[1] - first[0] - second[1] + second[0]))
-        if gap is None:
-            raise UnresolvedError("the widths of two intervals")
-        return first if gap < 0 or (gap == 0 and a1 < a2) else second
+                yield self.quantile(_clamped_to_end(level)), stop
 
     def _is_mirrored(self, centre: Scalar) -> bool:
         return self._density is not None and closed_forms.is_mirrored(self._density, self.symbol, centre)
@@ -265,7 +241,7 @@ class KernelDistribution(Distribution):
         return FormulaCurve(*self._explicit, self.symbol) if self._explicit and not self._has_symbols else None
 
     @cached_property
-    def _curve(self) -> Curve:
+    def curve(self) -> Curve:  # type: ignore[override]
         if self._has_symbols:
             raise UndecidedError
         curve = self._formula_curve
@@ -284,43 +260,20 @@ class KernelDistribution(Distribution):
             raise self._no_end(side, is_infinite=self._explicit is not None)
         return end
 
-    def _count_quantile(self, q: Scalar) -> int:
-        curve = self._curve
-        bits = SEARCH_BITS + 24
+    def _chance_of(self, value: int) -> Scalar:
+        curve = self._formula_curve or self.curve
+        return divide(curve.number(partial(curve.height, arb(value))), self._measure.of(1))
 
-        def is_reached(n: int) -> bool:
-            gap = curve.cdf(n, bits) - enclose(q, bits)
-            return reaches(self.cdf(n), q) if gap.contains(0) else bool(gap > 0)
-
-        with ctx.workprec(working_bits(bits)):
-            return least_whole(is_reached, *curve.bracket(enclose(q, bits), bits))
-
-    def _count_hdi(self, mass: Scalar) -> tuple[Scalar, Scalar]:
-        """No shortest interval reaches further from these quantiles than the one with equal tails is wide."""
-        if self._has_symbols:
-            raise UndecidedError
-        low, high = map(_whole, self.interval(mass))
-        first = _whole(self.quantile(mass)) - (high - low)
-        last = _whole(self.quantile(1 - mass)) + 1 + (high - low)
-        if self._support[0] is not None:
-            first = max(first, _whole(self._support[0]))
-        if last - first > limits.ANSWER_ROWS:
-            raise LimitError(
-                f"the shortest interval would have to be sought among more than {limits.ANSWER_ROWS:,} values"
-            )
-        curve = self._formula_curve or self._curve
-        values = range(first, last + 1)
-        weights = [curve.number(partial(curve.height, arb(n))) for n in values]
-        return FiniteDistribution(values, weights).hdi(divide(mass * self._measure.of(1), total(weights)))
+    def _curve_at(self, q: Scalar) -> Curve:
+        nodes = self._measure.node_curve
+        is_too_far = nodes and not nodes.resolves(float(enclose(q, SEARCH_BITS)))
+        return MarginalCurve(self._measure) if is_too_far else self.curve
 
     def _real_quantile(self, q: Scalar) -> Scalar:
-        curve, nodes = self._curve, self._measure.node_curve
-        if nodes and not nodes.resolves(float(enclose(q, SEARCH_BITS))):
-            curve = MarginalCurve(self._measure)
-        number = curve.number(lambda bits: curve.quantile(enclose(q, 2 * bits + 64), bits))
+        curve, number = self.curve, super()._real_quantile(q)
         if self._measure.has_many_data:
             return number
-        ball = number.ball(SEARCH_BITS)
+        ball = enclose(number, SEARCH_BITS)
         with ctx.workprec(working_bits(SEARCH_BITS)):
             near = [place for place in curve.landmarks if enclose(place, SEARCH_BITS).overlaps(ball)]
             guess = simplest_rational(ball)
@@ -362,20 +315,14 @@ class KernelDistribution(Distribution):
 
     def _is_quantile(self, place: Scalar, q: Scalar) -> bool:
         """Whether a place that is all but the quantile can be proved to be it."""
-        follows_gap = self._curve.is_gap(place, -1)
+        follows_gap = self.curve.is_gap(place, -1)
         if 2 * q == 1 and not follows_gap and self._is_mirrored(place):
             return True
         below = self.cdf(place)
         if self._measure.has_delta and (mass := self._measure.mean(equal(self._own, place))) != 0:
             return reaches(below, q) and sign(q - below + mass) in ((1,) if follows_gap else (0, 1))
         gap = simplify(below - q)
-        return not follows_gap and (gap == 0 or (self._curve.is_gap(place, 1) and sign(gap) == 0))
-
-
-def _whole(count: Scalar) -> int:
-    if not isinstance(count, RATIONAL):
-        raise UndecidedError
-    return floor(count)
+        return not follows_gap and (gap == 0 or (self.curve.is_gap(place, 1) and sign(gap) == 0))
 
 
 def _clamped_to_end(level: Scalar) -> Scalar:

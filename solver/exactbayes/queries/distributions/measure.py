@@ -24,9 +24,8 @@ from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic import Marginal, marginalise
 from exactbayes.inference.symbolic.kernel_cells import terms_in
 from exactbayes.numerics import integral
-from exactbayes.numerics.curves import Bracket, Curve
+from exactbayes.numerics.curves import Curve
 from exactbayes.numerics.evaluators.data_rows import holds_data
-from exactbayes.numerics.pieces import limits_of
 from exactbayes.numerics.quadrature.adaptive import size_in_bits
 from exactbayes.runtime import Settings
 
@@ -185,7 +184,7 @@ class MarginalCurve(Curve):
     """A variable whose density has no formula that can be proved with, so that each value costs an elimination."""
 
     def __init__(self, measure: Measure) -> None:
-        super().__init__(measure.symbol, [end for end in limits_of(measure.symbol) if end is not None])
+        super().__init__(measure.symbol)
         self._measure = measure
         self._evaluations = count()
 
@@ -218,16 +217,6 @@ class MarginalCurve(Curve):
                 return mass * arb(1, arb(2) ** -bits) / (2 * step)
             step /= 2 ** (int(min(excess, bits)) + 4)
         raise LimitError(f"the density of `{self.symbol.name}` has no closed form, and could not be found at a peak")
-
-    def bracket(self, level: arb, bits: int) -> Bracket:
-        low, high = limits_of(self.symbol)
-        lows: list[Rational] = [x for x, chance in self._seen.items() if chance < level]
-        highs: list[Rational] = [x for x, chance in self._seen.items() if chance > level]
-        if low is not None:
-            lows.append(low - 1 if self.symbol.whole else low)
-        if high is not None:
-            highs.append(high)
-        return max(lows, default=None), min(highs, default=None)
 
     def _ball(self, weight: Scalar, bits: int, counted: bool = True) -> arb:
         if counted and next(self._evaluations) > _MOST_ELIMINATIONS:
