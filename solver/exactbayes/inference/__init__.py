@@ -4,6 +4,8 @@
 turns the model into `factors`, which `discrete` sums and `symbolic` integrates. `derivation` does the same work one
 step at a time, for the `records` from which the steps are written.
 
+`independent_parts` divides the evidence first, so that each part goes to the engine that suits it.
+
 A finite network that is asked again goes to `compiled_network`, which keeps its `network_tables` and a circuit.
 
 `many_hypotheses` eliminates once for a whole grid, and averages over its `hypothesis_mixture`. `predicted_counts` and

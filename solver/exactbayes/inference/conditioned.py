@@ -48,7 +48,8 @@ class Conditioned:
     `findings` are the evidence as it was stated, by its key. `factory` makes the hidden variables that a query's
     formulas need. `marginals` keeps the weights of single variables that were found under this evidence,
     and `integrals` the weighted sums that were found numerically, which the steps need not find again.
-    `stand_ins` has the posterior that each query about a series was given by a shared pass.
+    `stand_ins` has the posterior that each query about a series was given by a shared pass. `set_aside` is the evidence
+    that was left out as independent of what is asked, for the steps to mention.
 
     `weights`, `total`, `expectations` and `prepare` go to an engine, and give its caveats to the `recorder`.
     """
@@ -62,6 +63,7 @@ class Conditioned:
     marginals: dict[Variable, list[Scalar]] = field(default_factory=dict)
     integrals: dict[tuple[Expr, ...], Marginal] = field(default_factory=dict)
     stand_ins: dict[Target, Any] = field(default_factory=dict)
+    set_aside: tuple[Evidence, ...] = ()
 
     @staticmethod
     def on(
@@ -98,6 +100,7 @@ class Conditioned:
             self.marginals,
             self.integrals,
             self.stand_ins,
+            self.set_aside,
         )
 
     def nested(self) -> "Conditioned":

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.scalars import Scalar, as_scalar
+from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.factors.factor import multiply
-from exactbayes.inference.symbolic import recognise
+from exactbayes.inference.symbolic.recognition import dirichlet_alphas
 from exactbayes.language.formula.tree import evaluate
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.evidence import DrawCounts, Draws, Observation, Summary
@@ -50,9 +48,4 @@ def _from_the_density(conditioned: Conditioned, shares: Sequence[Variable]) -> l
     symbols = [each.symbol for each in shares if each.symbol]
     if any(each in lowering.fixed for each in shares):
         return []
-    factors = conditioned.about(lowering, symbols)
-    if any(factor.scope or not set(factor.variables) <= set(symbols) for factor in factors):
-        return []
-    found = recognise(Kernel.of(multiply(factors).cells().item()), symbols)
-    alphas = found and found.parameters.get("alpha")
-    return list(map(as_scalar, alphas)) if isinstance(alphas, tuple) else []
+    return dirichlet_alphas(symbols, conditioned.about(lowering, symbols))

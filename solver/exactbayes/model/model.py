@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from exactbayes.algebra.atoms import Assumption
@@ -58,6 +58,15 @@ class Model:
     def is_coupled(self) -> bool:
         """Whether it has a cycle, an endless chain or a joint density, whose members depend on one another."""
         return bool(self.names.placeholders or self.names.endless or self.names.has_joint_density)
+
+    @cached_property
+    def is_solved_by_parts(self) -> bool:
+        """Whether its independent parts are taken one at a time.
+
+        Their arrows must show all that links them. A finite model gains nothing, and symbols need conditions on all.
+        """
+        is_plain = not (self.has_symbols or self.is_coupled or self.latent)
+        return is_plain and any(each.symbol for each in self.variables.values())
 
     @property
     def measured(self) -> list[Variable]:

@@ -109,7 +109,7 @@ def once_per_variable(compute: Callable[[Variable], _Kept]) -> Callable[[Variabl
     return memoised
 
 
-def ancestors(variables: Iterable[Variable], cut: Container[Variable] = ()) -> list[Variable]:
+def ancestors(variables: Iterable[Variable], cut: Container[object] = ()) -> list[Variable]:
     """The variables and all that they depend on, parents first. The parents of those in `cut` are not followed."""
     found = reached_from(variables, lambda variable: () if variable in cut else variable.parents)
     return sorted(found, key=attrgetter("order"))

@@ -38,7 +38,7 @@ from exactbayes.queries.query import (
     unfiltered,
 )
 from exactbayes.queries.results import NameSetsResult, NamesResult, NumberResult, NumbersResult, Result, TruthResult
-from exactbayes.queries.subjects import Subject
+from exactbayes.queries.subjects import Subject, subjects_in
 
 # Shared messages cost about as much as this many eliminations.
 _FEWEST_SHARED_MARGINALS = 3
@@ -158,10 +158,16 @@ def opened(conditioned: Conditioned, query: Query) -> tuple[Conditioned, list[An
         from exactbayes.queries.counterfactuals import entered
 
         inner = entered(inner, worlds)
-    return inner, [
+    arguments = [
         argument if takes is Takes.LOSS else with_answers(conditioned, argument)
         for takes, argument in zip(query.kind.takes, query.arguments, strict=True)
     ]
+    if inner.model.is_solved_by_parts and Trait.READS_POSTERIOR in query.kind.traits:
+        from exactbayes.inference.independent_parts import bearing_on
+
+        if asked := targets(tuple(each.expr for each in subjects_in(arguments))):
+            inner = bearing_on(inner, asked)
+    return inner, arguments
 
 
 def with_answers(conditioned: Conditioned, argument: Any) -> Any:

@@ -12,6 +12,7 @@ from exactbayes.algebra.scalars import total
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import may_have_chain
+from exactbayes.inference.independent_parts import bearing_on, independent_groups
 from exactbayes.inference.series_size import FEWEST_IN_A_SERIES
 from exactbayes.language.formula.tree import Expr, ref, targets
 from exactbayes.model.cpds import Deterministic
@@ -47,6 +48,15 @@ def posteriors_of(
 
     A series of fewer than `fewest` is left to variable elimination.
     """
+    found: dict[Variable, StandIn] = {}
+    for group in independent_groups(conditioned, variables):
+        found |= _in_one_part(bearing_on(conditioned, group), group, filtered, fewest)
+    return found
+
+
+def _in_one_part(
+    conditioned: Conditioned, variables: Sequence[Variable], filtered: bool, fewest: int
+) -> dict[Variable, StandIn]:
     found: dict[Variable, StandIn] = {}
     if may_have_chain(conditioned):
         from exactbayes.inference.chains.chain_engine import is_past_elimination, long_chain

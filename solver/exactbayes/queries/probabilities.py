@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exactbayes.algebra.atoms import ImproperScale
 from exactbayes.algebra.definedness import nonzero
-from exactbayes.algebra.scalars import Scalar, divide
+from exactbayes.algebra.scalars import Scalar, divide, product
 from exactbayes.errors import ImpossibleError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.symbolic import Marginal
@@ -65,7 +65,11 @@ def odds(conditioned: Conditioned, event: Subject) -> Scalar:
 
 
 def evidence(conditioned: Conditioned) -> Scalar:
-    return _with_scale(conditioned.proper_total(), "the evidence").cells[0]
+    from exactbayes.inference.independent_parts import independent_parts
+
+    parts = [conditioned] if conditioned.recorder.textbook else independent_parts(conditioned)
+    totals = [part.proper_total() for part in parts]
+    return product([_with_scale(each, "the evidence").cells[0] for each in totals])
 
 
 def bayes_factor(conditioned: Conditioned, first: Subject, second: Subject) -> Scalar:

@@ -51,6 +51,8 @@ class Trait(Flag):
     """Only the observations up to the latest step that it names are in force."""
     ARROWS_ONLY = auto()
     """The graph alone answers it, so a variable may be given with no value."""
+    READS_POSTERIOR = auto()
+    """It depends on the evidence only through the joint posterior of its subjects."""
     READS_MARGINAL = auto()
     """Asked about one finite variable, it needs only that variable's weights."""
     READS_DISTRIBUTION = auto()

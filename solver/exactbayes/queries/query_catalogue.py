@@ -19,44 +19,40 @@ def _call(module: str, function: str, *arguments: Any) -> Any:
     return getattr(import_module(f"{__package__}.{module}"), function)(*arguments)
 
 
+_summary = partial(QueryKind, traits=Trait.READS_POSTERIOR)
+_MARGINAL = Trait.READS_POSTERIOR | Trait.READS_MARGINAL
+_DISTRIBUTION = Trait.READS_POSTERIOR | Trait.READS_DISTRIBUTION
+
 KINDS = {
     kind.name: kind
     for kind in [
-        QueryKind(
-            "P", (Takes.SUBJECTS,), probabilities.probability, traits=Trait.READS_MARGINAL | Trait.TABULATES_VARIABLES
-        ),
-        QueryKind("odds", (Takes.EVENT,), probabilities.odds),
+        QueryKind("P", (Takes.SUBJECTS,), probabilities.probability, traits=_MARGINAL | Trait.TABULATES_VARIABLES),
+        _summary("odds", (Takes.EVENT,), probabilities.odds),
         QueryKind("evidence", (), probabilities.evidence),
-        QueryKind("bayes_factor", (Takes.EVENT, Takes.EVENT), probabilities.bayes_factor),
+        _summary("bayes_factor", (Takes.EVENT, Takes.EVENT), probabilities.bayes_factor),
         QueryKind(
             "p_value", (Takes.EVENTS,), probabilities.p_value, traits=Trait.IGNORES_OBSERVATIONS | Trait.FREQUENTIST
         ),
         QueryKind("prior", (Takes.SUBJECTS,), evaluate, traits=Trait.IGNORES_OBSERVATIONS | Trait.WRAPS_QUESTION),
         QueryKind("filtered", (Takes.SUBJECTS,), evaluate, traits=Trait.READS_THE_PAST | Trait.WRAPS_QUESTION),
+        QueryKind("posterior", (Takes.SUBJECTS,), posteriors.posterior, RESULT, _MARGINAL | _DISTRIBUTION),
+        QueryKind("median", (Takes.NUMBERS,), posteriors.median, traits=_DISTRIBUTION | Trait.IS_LIST_FUNCTION),
+        QueryKind("quantile", (Takes.NUMBERS, Takes.LEVEL), posteriors.quantile, traits=_DISTRIBUTION),
+        QueryKind("interval", (Takes.NUMBER, Takes.LEVEL), posteriors.interval, RESULT, _DISTRIBUTION),
+        QueryKind("hdi", (Takes.NUMBER, Takes.LEVEL), posteriors.hdi, RESULT, _DISTRIBUTION, "HDI"),
+        _summary("entropy", (Takes.SUBJECTS,), posteriors.entropy),
         QueryKind(
-            "posterior",
-            (Takes.SUBJECTS,),
-            posteriors.posterior,
-            RESULT,
-            Trait.READS_MARGINAL | Trait.READS_DISTRIBUTION,
+            "mean", (Takes.NUMBERS,), _deferred("moments.mean"), traits=Trait.READS_POSTERIOR | Trait.IS_LIST_FUNCTION
         ),
-        QueryKind(
-            "median", (Takes.NUMBERS,), posteriors.median, traits=Trait.READS_DISTRIBUTION | Trait.IS_LIST_FUNCTION
-        ),
-        QueryKind("quantile", (Takes.NUMBERS, Takes.LEVEL), posteriors.quantile, traits=Trait.READS_DISTRIBUTION),
-        QueryKind("interval", (Takes.NUMBER, Takes.LEVEL), posteriors.interval, RESULT, Trait.READS_DISTRIBUTION),
-        QueryKind("hdi", (Takes.NUMBER, Takes.LEVEL), posteriors.hdi, RESULT, Trait.READS_DISTRIBUTION, "HDI"),
-        QueryKind("entropy", (Takes.SUBJECTS,), posteriors.entropy),
-        QueryKind("mean", (Takes.NUMBERS,), _deferred("moments.mean"), traits=Trait.IS_LIST_FUNCTION),
-        QueryKind("E", (Takes.NUMBERS,), _deferred("moments.mean")),
-        QueryKind("variance", (Takes.NUMBERS,), _deferred("moments.variance")),
-        QueryKind("sd", (Takes.NUMBERS,), _deferred("moments.sd")),
-        QueryKind("covariance", (Takes.NUMBER, Takes.NUMBER), _deferred("moments.covariance")),
-        QueryKind("correlation", (Takes.NUMBER, Takes.NUMBER), _deferred("moments.correlation")),
-        QueryKind(
+        _summary("E", (Takes.NUMBERS,), _deferred("moments.mean")),
+        _summary("variance", (Takes.NUMBERS,), _deferred("moments.variance")),
+        _summary("sd", (Takes.NUMBERS,), _deferred("moments.sd")),
+        _summary("covariance", (Takes.NUMBER, Takes.NUMBER), _deferred("moments.covariance")),
+        _summary("correlation", (Takes.NUMBER, Takes.NUMBER), _deferred("moments.correlation")),
+        _summary(
             "normal_approximation", (Takes.SUBJECTS,), _deferred("normal_approximation.normal_approximation"), RESULT
         ),
-        QueryKind("mode", (Takes.ANY_SUBJECTS,), _deferred("modes.mode"), RESULT),
+        _summary("mode", (Takes.ANY_SUBJECTS,), _deferred("modes.mode"), RESULT),
         QueryKind("mle", (Takes.SUBJECTS,), _deferred("maximum_likelihood.mle"), RESULT, Trait.FREQUENTIST),
         QueryKind(
             "d_separated",

@@ -17,8 +17,8 @@ from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.engine import may_have_many_hypotheses
 from exactbayes.inference.factors.factor import Factor
-from exactbayes.inference.symbolic import Recognised, recognise
 from exactbayes.inference.symbolic.like_draws import standardised
+from exactbayes.inference.symbolic.recognition import Recognised, dirichlet_alphas, kernel_in, recognise
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula import tree
 from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, targets
@@ -148,10 +148,7 @@ def dirichlet_of(
     known, key = _known(conditioned), ("Dirichlet", *shares)
     if key not in known:
         symbols = [each.symbol for each in shares if each.symbol]
-        kernel = _kernel_in(symbols, _factors_about(conditioned.unrecorded(), shares))
-        found = recognise(kernel, symbols) if kernel else None
-        alpha = found.parameters.get("alpha") if found else None
-        known[key] = [as_scalar(each) for each in alpha] if isinstance(alpha, tuple) else []
+        known[key] = dirichlet_alphas(symbols, _factors_about(conditioned.unrecorded(), shares))
     return known[key] if len(known[key]) > len(shares) and all(map(has_value, known[key])) else None
 
 
@@ -198,14 +195,6 @@ def _factors_about(conditioned: Conditioned, variables: Sequence[Variable]) -> l
         return conditioned.about(lowering, [each.symbol for each in variables if each.symbol])
 
 
-def _kernel_in(symbols: Sequence[Symbol], factors: Sequence[Factor]) -> Kernel | None:
-    """The product of the factors that hold some symbols, if those hold no other unknown."""
-    own = [factor for factor in factors if any(symbol in factor.variables for symbol in symbols)]
-    if any(factor.scope or not set(factor.variables) <= set(symbols) for factor in own):
-        return None
-    return Kernel.product([Kernel.of(1), *(Kernel.of(each.cells().item()) for each in own)])
-
-
 def _posteriors(
     conditioned: Conditioned, variables: Sequence[Variable], others: Sequence[Variable], *, may_be_unnamed: bool
 ) -> dict[Variable, Arm | None]:
@@ -214,7 +203,7 @@ def _posteriors(
     found: dict[Variable, Arm | None] = {}
     for variable in [*variables, *others]:
         symbol = variable.symbol
-        kernel = _kernel_in([symbol], factors) if symbol else None
+        kernel = kernel_in([symbol], factors) if symbol else None
         recognised = recognise(kernel, [symbol]) if kernel and symbol else None
         found[variable] = _member(recognised) if recognised else None
         if variable in others and not found[variable]:

@@ -27,6 +27,7 @@ from exactbayes.algebra.scalars import (
 )
 from exactbayes.algebra.signs import is_nonnegative, is_positive, possible_signs, sign
 from exactbayes.algebra.simplify import simplify
+from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic.attempt import NO_FORMULA
 from exactbayes.inference.symbolic.beta import BetaKernel
 from exactbayes.inference.symbolic.gamma import GammaKernel
@@ -69,6 +70,22 @@ def recognise(kernel: Kernel, symbols: Sequence[Symbol]) -> Recognised | None:
     with suppress(*NO_FORMULA):
         return _of_one(kernel, symbols[0]) if len(symbols) == 1 else _of_several(kernel, symbols)
     return None
+
+
+def kernel_in(symbols: Sequence[Symbol], factors: Sequence[Factor]) -> Kernel | None:
+    """The product of the factors that hold some symbols, if those hold no other unknown."""
+    own = [factor for factor in factors if any(symbol in factor.variables for symbol in symbols)]
+    if any(factor.scope or not set(factor.variables) <= set(symbols) for factor in own):
+        return None
+    return Kernel.product([Kernel.of(1), *(Kernel.of(each.cells().item()) for each in own)])
+
+
+def dirichlet_alphas(symbols: Sequence[Symbol], factors: Sequence[Factor]) -> list[Scalar]:
+    """The alphas of some shares and of their rest. Empty unless the factors make those a Dirichlet."""
+    kernel = kernel_in(symbols, factors)
+    found = recognise(kernel, symbols) if kernel else None
+    alphas = found and found.parameters.get("alpha")
+    return list(map(as_scalar, alphas)) if isinstance(alphas, tuple) else []
 
 
 def _named(family: str, **parameters: Parameter) -> Recognised:

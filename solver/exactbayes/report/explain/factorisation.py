@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from exactbayes.errors import listing
 from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.derivation.factor_graph import FactorGroup
 from exactbayes.inference.lowering.counted import Counted
 from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import Unspecified
 from exactbayes.model.evidence import Draws, Evidence, Intervention, Weighting
-from exactbayes.model.variable import Variable
+from exactbayes.model.variable import Variable, ancestors
 from exactbayes.report.explain.abridging import (
     MOST_CASES,
     MOST_FACTORS,
@@ -60,8 +61,11 @@ def cut_graph(conditioned: Conditioned) -> list[Part]:
 
 
 def pruning(graph: GraphNotation) -> list[Step]:
-    relevant = set(graph.record.lowering.relevant)
-    relevant.update(e for each in graph.conditioned.evidence if isinstance(each, Draws) for e in each.elements)
+    aside = graph.conditioned.set_aside
+    relevant = {*graph.record.lowering.relevant, *ancestors(v for each in aside for v in each.variables)}
+    relevant.update(
+        e for each in (*graph.conditioned.evidence, *aside) if isinstance(each, Draws) for e in each.elements
+    )
     relevant.update(v for each in graph.record.lowering.by_source if isinstance(each, Counted) for v in each.replaced)
     barren = [
         each
@@ -73,6 +77,9 @@ def pruning(graph: GraphNotation) -> list[Step]:
         them = "them" if len(barren) > 1 else "it"
         why = f"Neither the question nor the evidence depends on {them}, so summing {them} out would only give"
         parts.append(Prose("Leave out ", *graph.names.sentence(barren), f". {why} a factor of 1."))
+    if aside:
+        facts = listing(dict.fromkeys(each.words for each in aside), MOST_CASES)
+        parts.append(Prose(f"No path links the question to {facts}, so that evidence cancels when we normalise."))
     # A list is one variable to the reader, so a constant part of its probability goes unmentioned.
     lists = set(_lists_of(graph, graph.factors))
     apart = [each for each in graph.record.apart if lists.isdisjoint(_lists_of(graph, [each]))]
