@@ -240,15 +240,43 @@ def rising(start: Scalar, steps: int) -> Scalar:
     return product([start + step for step in range(steps)])
 
 
-def choose(n: Scalar, k: Scalar) -> Scalar:
-    """The binomial coefficient, which is 0 for a whole k outside 0..n."""
+def choose_of_counts(n: Scalar, k: Scalar) -> Scalar:
+    """The binomial coefficient, where n is a count or is at least k. It is 0 for a whole k outside 0..n."""
     if isinstance(k, RATIONAL) and k.denominator == 1:
         if isinstance(n, RATIONAL) and n.denominator == 1 and n >= 0:
             return _whole_choose(int(n), min(int(k), int(n - k)))
         if k <= EXPANDED_POWER:
             return 0 if k < 0 else divide(rising(n - k + 1, int(k)), gamma(k + 1))
-    inside = at_most(0, k) * at_most(k, n) if is_whole(n) and is_whole(k) else 1
+    inside = at_most(0, k) * (at_most(k, n) if is_whole(n) else 1) if is_whole(k) else 1
     return inside * divide(gamma(n + 1), gamma(k + 1) * gamma(n - k + 1)) if inside else 0
+
+
+def choose(n: Scalar, k: Scalar) -> Scalar:
+    """The binomial coefficient of any scalars. For a whole k it is `n (n - 1) ... (n - k + 1) / k!`, or 0 below 0."""
+    if not is_whole(k):
+        above = signed_gamma(n + 1)
+        if is_whole(n - k) and not is_nonnegative(n - k):
+            return choose(n, n - k)
+        return divide(above, signed_gamma(k + 1) * signed_gamma(n - k + 1))
+    if (isinstance(k, RATIONAL) and k <= EXPANDED_POWER) or is_nonnegative(n if is_whole(n) else n - k):
+        return choose_of_counts(n, k)
+    if is_whole(n):
+        below = 1 - at_most(0, n)
+        negated = below * power(-1, k) * choose_of_counts(k - n - 1, k)
+        return negated if below == 1 else negated + (1 - below) * choose_of_counts(n, k)
+    if isinstance(n, RATIONAL):
+        past = at_most(max(0, whole_part(n) + 1), k)
+        negated = past and past * power(-1, k) * divide(gamma(k - n), gamma(k + 1) * gamma(-n))
+        within = at_most(k, n)
+        return negated + (within and within * choose_of_counts(n, k))
+    # Gamma functions would have poles here.
+    return applied(_CHOOSE, n, k, whole=is_whole(n))
+
+
+def _choose_in_balls(n: arb, k: arb) -> arb:
+    if k < 0:
+        return arb(0)
+    return (n - k + 1).rising(k) * (k + 1).rgamma()
 
 
 def _whole_choose(n: int, k: int) -> int:
@@ -313,6 +341,7 @@ _SIGNED_GAMMA = replace(
     floats=from_scipy("gamma"),
     range=EVERYWHERE,
 )
+_CHOOSE = Function("choose", choose, _choose_in_balls, lambda sympy, n, k: sympy.binomial(n, k, evaluate=False))
 _DIGAMMA = Function(
     "digamma",
     digamma,

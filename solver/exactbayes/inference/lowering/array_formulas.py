@@ -23,6 +23,7 @@ class UnsuitedError(ValueError):
     """A model or a formula is not of a kind that is summed over nodes."""
 
 
+_gamma = from_scipy("gamma")
 _SMOOTH: dict[str, Callable[..., Any]] = {
     "+": lambda *terms: reduce(np.add, terms),
     "*": lambda *factors: reduce(np.multiply, factors),
@@ -34,6 +35,9 @@ _SMOOTH: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "logistic": logistic,
     "normal_cdf": from_scipy("ndtr"),
+    "gamma": _gamma,
+    "factorial": lambda n: _gamma(n + 1),
+    "choose": from_scipy("binom"),
 }
 _IN_LOGS: dict[str, Callable[..., Any]] = {
     "exp": lambda x: x,
@@ -87,8 +91,6 @@ def in_floats(expr: Expr, values: Mapping[Any, Any]) -> Any:
     name = expr.operation.name
     if function := _SMOOTH.get(name) or _STEPS.get(name):
         return function(*[in_floats(operand, values) for operand in expr.operands])
-    if name in _IN_LOGS:
-        return np.exp(in_logs(expr, values))
     raise UnsuitedError
 
 

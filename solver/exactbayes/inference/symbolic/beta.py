@@ -6,7 +6,7 @@ The methods are Euler's Beta integral (DLMF 5.12), its incomplete form (DLMF 8.1
 import sys
 from typing import NamedTuple
 
-from exactbayes.algebra.elementary import EXPANDED_POWER, choose, gamma, log
+from exactbayes.algebra.elementary import EXPANDED_POWER, choose_of_counts, gamma, log
 from exactbayes.algebra.equations import NoClosedFormError
 from exactbayes.algebra.kernel import ZERO, Kernel
 from exactbayes.algebra.rational_function import RationalFunction
@@ -99,7 +99,7 @@ class BetaKernel(NamedTuple):
 
 def beta_function(a: Scalar, b: Scalar) -> Kernel:
     if isinstance(a, int) and isinstance(b, int):
-        return Kernel.of(divide(1, a * choose(a + b - 1, a)))
+        return Kernel.of(divide(1, a * choose_of_counts(a + b - 1, a)))
     if a == 1 or b == 1:
         return Kernel.of(a * b, -1)
     return Kernel.product([gamma(a), gamma(b), Kernel.of(gamma(a + b), -1)])

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from exactbayes.algebra import special
-from exactbayes.algebra.elementary import E, UndefinedError, gamma
+from exactbayes.algebra.elementary import E, UndefinedError, choose_of_counts, gamma
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import Scalar, as_scalar, divide
@@ -23,8 +23,10 @@ _Exprs = TypeVar("_Exprs")
 OWN = Target("x")
 """In a density, the variable's own value."""
 
+_CHOOSE = replace(op.CHOOSE, function=choose_of_counts)
 _PRIVATE_FUNCTIONS = {
-    # Within a family's support, the argument is positive.
+    # Within a family's support, the arguments are not negative.
+    "choose": (_CHOOSE, NUMBER),
     "gamma": (op.Operation("gamma", gamma, can_fail=True), NUMBER),
     "factorial": (op.Operation("factorial", lambda n: gamma(n + 1), can_fail=True), NUMBER),
     "whole": (op.IS_WHOLE, TRUTH),
@@ -39,7 +41,7 @@ class _FamilyResolver(Resolver):
         if node.name not in _PRIVATE_FUNCTIONS:
             return super().call(node)
         operation, type_ = _PRIVATE_FUNCTIONS[node.name]
-        return apply(operation, self.expression(node.arguments[0]), type_=type_)
+        return apply(operation, *map(self.expression, node.arguments), type_=type_)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ class Family:
     @property
     def has_long_masses(self) -> bool:
         """Whether the digits of each probability grow with the number of values."""
-        return op.CHOOSE in tree.operations_in(self.density)
+        return _CHOOSE in tree.operations_in(self.density)
 
     @cached_property
     def variants(self) -> dict[str, "Family"]:
