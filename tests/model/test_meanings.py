@@ -142,6 +142,59 @@ def test_a_draw_in_the_middle_of_a_chain_is_one_draw(chain):
     assert answer({"X": f"all({event} for i in [1, 1])"}, "P(X)") == Fraction(1, 9)
 
 
+def test_the_draws_in_a_list_are_as_the_elements_of_an_indexed_variable():
+    common = {"p": {"values": ["1/4", "3/4"]}, "y": "Bernoulli(0.9 if L[1] else 0.1)"}
+    listed, indexed = common | {"L": "[Bernoulli(p), Bernoulli(p)]"}, common | {"L[i in 1..2]": "Bernoulli(p)"}
+    for query in ("P(L[1])", "mean(p)", "P(y and L[2])"):
+        assert answer(listed, query, observe={"y": [True] * 3}) == answer(indexed, query, observe={"y": [True] * 3})
+    ranked = {"S": "sorted([DiscreteUniform(1, 3), DiscreteUniform(1, 3)])", "y": "Bernoulli(S[1]/3)"}
+    assert answer(ranked, "mean(S[1])", observe={"y": [True, True]}) == Fraction(28, 13)
+
+
+def test_a_list_does_not_take_in_a_variable_with_a_like_name():
+    problem = eb.load({"variables": {"L_a": "Beta(1, 1)", "L": "[L_a, 1 - L_a]", "M": "[L_a, L_a]"}})
+    assert list(problem.variables) == ["L_a"]
+    assert problem.ask("mean(L[2])").value == Fraction(1, 2)
+
+
+PLATEAUS = {
+    "u": "Uniform(0, 1)",
+    "x": "Uniform(-1, 1)",
+    "w": "max(x, 0)",
+    "n": "Poisson(1)",
+    "k": "Poisson(1)",
+    "s": "Uniform(1, 2) if x > 0 else 0",
+    "b": "Bernoulli(1/2)",
+    "mixed": "Uniform(0, 1) if b else Bernoulli(1/2)",
+    "gated": "b*u",
+}
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        *("1/floor(2*u)", "1/max(x, 0)", "log(w)", "1/s", "1/(n*u)", "n^(-k)", "1/mixed", "1/gated", "1/(w - x)"),
+        *("1/(abs(x) + x)", "1/(u^n - 1)", "1/(n/u)", "[1, 2, 3][floor(3*u)]", "[1, 2, 3][3*u]"),
+    ],
+)
+def test_a_formula_with_no_value_on_a_plateau_is_refused(formula):
+    with pytest.raises(eb.NoAnswerError, match="has no value"):
+        answer(PLATEAUS, f"P({formula} > 2)")
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("P(1/w > 2 | x > 0)", 0.5),
+        ("P(1/(w + x) > 2)", 0.125),
+        ("P(1/(1 + w) < 1)", 0.5),
+        ("mean([1, 2, 3][floor(3*u) + 1])", 2),
+    ],
+)
+def test_a_plateau_that_has_a_value(query, expected):
+    assert answer(PLATEAUS, query) == expected
+
+
 def test_an_unseen_cell_with_an_unknown_total_is_as_two_binomials():
     prior = {"N": {"values": "5..40"}, "p": "Uniform(0, 1)"}
     cells = prior | {"k": "Multinomial(N, [(1 - p)^2, p*(1 - p), p*(1 - p), p^2])"}

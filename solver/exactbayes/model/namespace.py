@@ -50,6 +50,7 @@ class Namespace:
         self.lists: dict[str, Callable[[], list[Nested]]] = {}
         self.constant_states: set[str] = set()
         self.mappings: set[str] = set()
+        self.lists_of_draws: set[str] = set()
         self.laws: dict[str, tuple[AnyLaw, dict[str, Expr]]] = {}
         self.has_joint_density = False
         self.used: set[str] = set()

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import (
-    ONE,
     TRUE,
     ZERO,
     Apply,
     Expr,
     apply,
     can_fail,
+    has_plateau,
     holds,
     is_finite,
     rational,
@@ -112,22 +112,23 @@ def _cells(expr: Expr) -> NDArray[Any]:
 
 def _outside_domain(operation: op.Operation, operands: Sequence[Expr]) -> Iterator[UndefinedRegion]:
     match operation, operands:
-        case op.DIVIDE | op.MOD, [_, below] if _is_count(below):
+        case op.DIVIDE | op.MOD, [_, below] if _can_hit_a_point(below):
             yield _region(holds(op.EQUAL, below, ZERO), op.DIVIDE(1, 0))
         case op.SQRT, [value]:
             yield _region(holds(op.LESS, value, ZERO), op.SQRT(-1))
         case op.LOG, [value]:
-            yield _region(holds(op.AT_MOST if _is_count(value) else op.LESS, value, ZERO), op.LOG(0))
-        case op.GAMMA | op.FACTORIAL, [value] if _is_count(value):
+            yield _region(holds(op.AT_MOST if _can_hit_a_point(value) else op.LESS, value, ZERO), op.LOG(0))
+        case op.GAMMA | op.FACTORIAL, [value] if _can_hit_a_point(value):
             is_low = holds(op.AT_MOST if operation is op.GAMMA else op.LESS, value, ZERO)
             yield _region(holds(op.AND, is_low, holds(op.IS_WHOLE, value)), op.GAMMA(0))
         case op.POWER, [base, exponent]:
             is_fractional = holds(op.NOT, holds(op.IS_WHOLE, exponent))
             if rational(is_fractional) != 0:
                 yield _region(holds(op.AND, holds(op.LESS, base, ZERO), is_fractional), op.POWER(-1, fmpq(1, 3)))
-            if (rational(exponent) or 0) < 0:
-                yield from _outside_domain(op.DIVIDE, [ONE, base])
-        case op.INDEX, [items, index, first, name] if _is_count(index):
+            is_negative = holds(op.LESS, exponent, ZERO)
+            if rational(is_negative) != 0 and has_plateau(base):
+                yield _region(holds(op.AND, is_negative, holds(op.EQUAL, base, ZERO)), op.DIVIDE(1, 0))
+        case op.INDEX, [items, index, first, name] if any(target.symbol for target in targets(index)):
             past_the_end = apply(op.ADD, first, apply(op.LENGTH, items))
             inside = holds(op.AT_MOST, first, index), holds(op.LESS, index, past_the_end), holds(op.IS_WHOLE, index)
             yield UndefinedRegion(holds(op.NOT, holds(op.AND, *inside)), f"`{name[0]}` has no such item")
@@ -139,7 +140,6 @@ def _region(where: Expr, example: Value) -> UndefinedRegion:
     return UndefinedRegion(where, example.reason)
 
 
-def _is_count(expr: Expr) -> bool:
-    """Whether a formula has symbols that can hit a single point, which real ones cannot."""
-    symbols = [target for target in targets(expr) if target.symbol]
-    return bool(symbols) and not any(each.is_real for each in symbols)
+def _can_hit_a_point(expr: Expr) -> bool:
+    """Whether a formula of symbols may give a single value some probability."""
+    return any(target.symbol for target in targets(expr)) and has_plateau(expr)

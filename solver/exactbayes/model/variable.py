@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.graphs import reached_from
 from exactbayes.errors import Span
-from exactbayes.language.formula.tree import Target
+from exactbayes.language.formula.tree import Target, has_plateau
 from exactbayes.language.formula.values import NUMBER, States
-from exactbayes.model.cpds import CPD, Unspecified
+from exactbayes.model.cpds import CPD, Deterministic, Parametric, Switch, Unspecified, Weighted
 
 _Kept = TypeVar("_Kept")
 _serials = count()
@@ -62,6 +62,7 @@ class Variable(Target):
         """The first element of the `Draw` that this is an element of."""
         self.order = next(_serials)
         self.is_real = self.symbol is not None and not self.symbol.whole
+        self.is_atomless = self.is_real and not _may_have_atoms(cpd)
         self.memo: dict[Callable[[Variable], Any], Any] = {}
 
     @property
@@ -95,6 +96,18 @@ class Variable(Target):
                 found[parent] = None
                 pending += parent.parents[::-1] if parent.hidden else ()
         return [parent for parent in found if not parent.hidden]
+
+
+def _may_have_atoms(cpd: CPD) -> bool:
+    """Whether the CPD of a real variable may give a single value some probability."""
+    match cpd:
+        case Parametric():
+            return cpd.family.kind != "real"
+        case Deterministic():
+            return has_plateau(cpd.value)
+        case Switch():
+            return any(map(_may_have_atoms, cpd.branches))
+    return cpd.states is not None or (type(cpd) is Weighted and cpd.whole)
 
 
 def once_per_variable(compute: Callable[[Variable], _Kept]) -> Callable[[Variable], _Kept]:

@@ -230,6 +230,7 @@ DISTINCT = Operation("distinct", _distinct, whole=True)
 MIN = Operation("min", piecewise.minimum, associative=True)
 MAX = Operation("max", piecewise.maximum, associative=True)
 FLOOR = Operation("floor", piecewise.floor, whole=True)
+ABS = Operation("abs", piecewise.absolute)
 EXP = Operation("exp", elementary.exp)
 SQRT = Operation("sqrt", elementary.sqrt, can_fail=True)
 LOG = Operation("log", elementary.log, can_fail=True)
@@ -244,7 +245,7 @@ MOD = Operation("mod", lambda a, b: a - b * piecewise.floor(divide(a, b)), can_f
 NUMERIC_FUNCTIONS: dict[str, tuple[Operation, int]] = {
     operation.name: (operation, operands)
     for operation, operands in [
-        (Operation("abs", piecewise.absolute), 1),
+        (ABS, 1),
         (SQRT, 1),
         (EXP, 1),
         (LOG, 1),

@@ -30,6 +30,8 @@ class Target:
     """What an expression refers to without knowing its value: a variable, a parameter or a query."""
 
     is_real = False
+    is_atomless = False
+    """Whether it is real, and no single value has any probability."""
     may_be_infinite = False
 
     def __init__(self, name: str, type_: Type = NUMBER, states: States | None = None) -> None:
@@ -258,6 +260,25 @@ def is_continuous(expr: Expr) -> bool:
     if type(expr) is not Apply:
         return type(expr) is Ref and expr.target.is_real
     return expr.type != TRUTH and not expr.operation.whole and any(map(is_continuous, expr.operands))
+
+
+def has_plateau(expr: Expr) -> bool:
+    """Whether an expression may keep one value over a stretch of its real variables, as `max(x, 0)` does."""
+    if type(expr) is not Apply:
+        return type(expr) is not Ref or not expr.target.is_atomless
+    operands = expr.operands[1:] if expr.operation is operations.IF else expr.operands
+    level = tuple(filter(has_plateau, operands))
+    if expr.type == TRUTH or expr.operation.whole or len(level) == len(operands):
+        return True
+    if expr.operation in (operations.IF, operations.MIN, operations.MAX, operations.LIST):
+        return bool(level)
+    # A count can shift a real but not flatten it. It can as a factor or an exponent, by being 0.
+    if any(each.is_real or expr.operation is not operations.ADD for each in targets(level)):
+        return True
+    if operations.ABS not in operations_in(expr):
+        return False
+    # Two operands may cancel on one side of a kink, as in `abs(x) + x`.
+    return len(targets(expr)) < sum(len(targets(operand)) for operand in operands)
 
 
 def with_operands(node: _Node, change: Callable[[Expr], Expr]) -> _Node:

@@ -71,6 +71,8 @@ class DefinitionContext:
             # A list is not a variable of its own: its formulas are written out wherever it is used.
             if next(islice(walk(cpd.value), limits.GENERATED_ITEMS, None), None):
                 raise LimitError(f"written out, `{self.name}` has more than {limits.GENERATED_ITEMS:,} parts")
+            if not hidden:
+                self._name_draws(cpd.value)
             return cpd.value
         if len(shapes) > 1 or any(isinstance(part, Deterministic) and part.value.type.depth for part in parts):
             raise InputError(f"`{self.name}` must be a list of the same length and kind on every branch")
@@ -102,6 +104,17 @@ class DefinitionContext:
         if simplex:
             return apply(op.SIMPLEX, *elements, subtract(ONE, apply(op.ADD, *elements)), type_=elements[0].type.listed)
         return apply(op.LIST, *elements, type_=elements[0].type.listed)
+
+    def _name_draws(self, formula: Expr) -> None:
+        """Give a name to each draw in a list. Left hidden, it would pass for a part of each law that uses it."""
+        items = items_of(formula) or ()
+        places = {item.target: place for place, item in enumerate(items, 1) if type(item) is Ref}
+        for number, draw in enumerate((each for each in targets(formula) if each.hidden), 1):
+            self.names.lists_of_draws.add(self.name)
+            draw.hidden = False
+            draw.name = f"{self.name}[{places[draw]}]" if draw in places else f"{self.name}_draw{number}"
+            if draw.symbol:
+                draw.symbol.name = draw.name
 
     def _hide(self, expr: Expr, states: States | None) -> Expr:
         return ref(self.factory.define(self.name, Deterministic(expr), self.span, states=states, hidden=True))
@@ -145,6 +158,7 @@ class Declarations:
         self.graph: Mapping[str, Sequence[Text]] = {}
         self.declared: list[str] = []
         self.seen: Container[str] = ()
+        self._spans: dict[str, Span | None] = {}
 
     def context(self, name: str, span: Span | None, bound: dict[str, Expr] | None = None) -> DefinitionContext:
         return DefinitionContext(name, span, self.names, self.factory, bound or {}, self.seen)
@@ -160,6 +174,7 @@ class Declarations:
         self.names.variables.add(name)
         full_name = self.names.declare(name, build, span, indices)
         self.declared.append(full_name)
+        self._spans[full_name] = span
 
     def define(self, names: Iterable[str]) -> None:
         """Build some names, and gather their mistakes."""
@@ -174,24 +189,17 @@ class Declarations:
         return found.target
 
     def variables(self) -> tuple[dict[str, Variable], dict[Variable, str]]:
-        """Every variable that was built, by name, and for each element of a list the name of that list."""
+        """Every variable that was built, by name, and for each part of a list-valued family the name of its list."""
         variables, lists = dict[str, Variable](), dict[Variable, str]()
         for name in self.declared:
             built = self.names.built(name)
             if type(built) is Ref:
                 variables[name] = built.target
-            elif built is not None and built.type.depth == 2 and _is_inverse_wishart(built):
-                for part in targets(built):
-                    if part.name.startswith(f"{name}_"):
-                        variables[part.name], lists[part] = part, name
-            elif built is not None and built.type.depth:
-                for item in items_of(built) or ():
-                    if type(item) is Ref and item.target.name.startswith(f"{name}["):
-                        variables[item.target.name], lists[item.target] = item.target, name
+                continue
+            for part in targets(built):
+                # A list of formulas may mention another variable whose name starts alike, from another place.
+                if part.name.startswith((f"{name}[", f"{name}_")) and part.span is self._spans[name]:
+                    variables[part.name] = part
+                    if name not in self.names.lists_of_draws:
+                        lists[part] = name
         return variables, lists
-
-
-def _is_inverse_wishart(matrix: Expr) -> bool:
-    from exactbayes.model.inverse_wishart import decomposed
-
-    return decomposed(matrix) is not None
