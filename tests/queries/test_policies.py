@@ -145,6 +145,32 @@ def test_the_value_of_a_real_reading():
 
 
 @pytest.mark.parametrize(
+    ("laws", "query", "worth"),
+    [
+        ({"y": "0 if c else Normal(0, 1)"}, "y, A, utility=A*(2*c - 1)", "3/10"),
+        ({"y": "Binomial(20, 1/2) if c else Uniform(0, 9)"}, "y, A, utility=A*(2*c - 1)", "3/10"),
+        ({"y": "max(t, 0)"}, "y, A, utility=A*t", "1/2"),
+        ({"y": "max(t, 0)"}, "y, A, utility=-A*t", "1/2"),
+        ({"y": "min(max(t, -1), 1)"}, "y, A, utility=A*(t - 1/2)", "9/32"),
+        ({"y": "min(t, 0)", "A": "Decision(range=[-2, 2])"}, "y, A, loss=(A - t)^2", "7/6"),
+        ({"y": "t", "z": "t if c else Uniform(-2, 2)"}, "[y, z], A, utility=A*(2*c - 1)", "3/10"),
+        ({"y": "max(t, 0)", "z": "0 if c else Uniform(0, 1)"}, "[y, z], A, utility=A*(2*c - 1)", "3/10"),
+        ({"z": "t > 0", "y": "0 if z else Uniform(0, 1 if c else 4)"}, "[y, z], A, utility=A*(2*c - 1)", "1/16"),
+        ({"w": "t if c else Uniform(-2, 2)"}, "t, A, utility=A*(2*c - 1) | w = 0", "3/10"),
+    ],
+)
+def test_the_value_of_a_reading_with_masses_and_a_density(laws, query, worth):
+    variables = {"c": "Bernoulli(0.3)", "t": "Uniform(-2, 2)", "A": "Decision([0, 1])"} | laws
+    assert eb.load({"variables": variables}).ask(f"value_of_information({query})").value == Fraction(worth)
+
+
+@pytest.mark.parametrize("event", ["y != 0", "y > 0"])
+def test_a_mass_that_the_evidence_rules_out_does_not_beat_a_density(event):
+    variables = {"c": "Bernoulli(0.3)", "y": "0 if c else Normal(0, 1)"}
+    assert eb.load({"symbols": {"s": "real"}, "variables": variables}).ask(f"P(c | y = s, {event})").value == 0
+
+
+@pytest.mark.parametrize(
     ("equation", "roots"),
     [
         ("exp(-r) = 1/2", [0.69314718]),

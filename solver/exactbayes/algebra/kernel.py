@@ -6,7 +6,7 @@ by its bases alone.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -171,6 +171,10 @@ class Kernel:
 
     def summands(self) -> Iterator[Kernel]:
         return (Kernel({term: coefficient}) for term, coefficient in self.terms.items())
+
+    def support(self) -> Kernel:
+        """The sum of the distinct bounds of the terms. It is positive within them, and 1 where they do not overlap."""
+        return Kernel({Term(bounds=term.bounds): 1 for term in self.terms})
 
     def without_markers(self) -> Kernel:
         return Kernel.sum(
@@ -341,7 +345,7 @@ def _factored(value: Symbolic, exponent: Symbolic) -> Kernel:
         primes = [(-1, 1), *prime_powers(-value)] if value < 0 else prime_powers(value)
         return Kernel.term(powers=((prime, n * exponent) for prime, n in primes))
     if tests := calls_in(value, *TESTS):
-        pieces = [(case, substitute(value, {tests[0]: truth})) for case, truth in outcomes_of(tests[0]) if case]
+        pieces = [(case, substitute(value, _decided(tests, truth))) for case, truth in outcomes_of(tests[0]) if case]
         # A divisor's piece of 0 lies outside the support of whatever it divides.
         kept = [(case, piece) for case, piece in pieces if piece != 0 or sign(exponent) != -1]
         return Kernel.sum(case * Kernel.of(piece, exponent) for case, piece in kept)
@@ -349,6 +353,16 @@ def _factored(value: Symbolic, exponent: Symbolic) -> Kernel:
     return Kernel.product(
         [Kernel.of(constant, exponent), *(_power_of_factor(base, n * exponent) for base, n in factors)]
     )
+
+
+def _decided(tests: Sequence[Call], truth: Scalar) -> dict[Call, Scalar]:
+    """The truth of the first test and, if that fixes its argument, of those whose argument is a shift of it."""
+    first, *others = tests
+    decided = {first: truth}
+    for other in others if truth and first.function.name == "zero" else ():
+        if isinstance(shift := other.arguments[0] - first.arguments[0], RATIONAL):
+            decided[other] = other.function.build(shift)
+    return decided
 
 
 def _positive_factors(value: RationalFunction, exponent: Scalar) -> tuple[Rational, list[tuple[Symbolic, int]]]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 from exactbayes.algebra.argmax import greatest_of
@@ -11,7 +12,7 @@ from exactbayes.algebra.elementary import UndefinedError, exp
 from exactbayes.algebra.equations import in_order, lies, range_sides, zeros
 from exactbayes.algebra.infinity import infinite_sign
 from exactbayes.algebra.kernel import Kernel
-from exactbayes.algebra.piecewise import TESTS, at_most
+from exactbayes.algebra.piecewise import TESTS, at_most, less
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import (
     Scalar,
@@ -31,7 +32,7 @@ from exactbayes.inference.conditioned import Conditioned
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.language.formula.operations import Operation
 from exactbayes.language.formula.tree import Expr, apply, ref
-from exactbayes.model.evidence import Intervention, Observation
+from exactbayes.model.evidence import Intervention, Observation, Weighting
 from exactbayes.model.state_grid import as_array
 from exactbayes.model.variable import Variable
 from exactbayes.queries import distributions
@@ -91,10 +92,8 @@ def means_by_formula(conditioned: Conditioned, decision: Variable, subject: Subj
 def _mean_in_action(
     conditioned: Conditioned, decision: Variable, subject: Subject
 ) -> tuple[Symbol, Scalar, list[Assumption]]:
-    [symbol], formula, needs = _in_symbols(
-        conditioned, Intervention, [decision], lambda acted: mean(acted, with_answers(acted, subject))
-    )
-    return symbol, formula, needs
+    acted, [symbol] = _given_symbols(conditioned, Intervention, [decision])
+    return symbol, *_in_symbols(acted, [symbol], lambda run: mean(run, with_answers(run, subject)))
 
 
 def _with_jumps(utility: Scalar, symbol: Symbol, peaks: list[Scalar]) -> list[Scalar]:
@@ -125,47 +124,79 @@ def mean_over_readings(
     conditioned: Conditioned, readings: Sequence[Variable], value: Callable[[Conditioned], Scalar]
 ) -> Scalar:
     """The mean, over some variables that are not finite, of a value that is found after seeing them."""
-    symbols, formula, needs = _in_symbols(conditioned, Observation, readings, value)
+    formula, worth = _formula_and_mean(conditioned.unrecorded(), readings, value)
     conditioned.recorder.add(RealReading(readings, formula))
-    conditioned = conditioned.unrecorded()
+    return worth
+
+
+def _formula_and_mean(
+    conditioned: Conditioned, readings: Sequence[Variable], value: Callable[[Conditioned], Scalar], past: float = -inf
+) -> tuple[Scalar, Scalar]:
+    """A value as a formula of the readings, and its mean.
+
+    A mass outweighs any density, so where the readings have masses the first formula is only for those. The rest is
+    found in the same way, given that the readings miss them. `past` is the order of the masses that were last taken.
+    """
+    seen, symbols = _given_symbols(conditioned, Observation, readings)
+    formula, needs = _in_symbols(seen, symbols, value)
     names = listing(f"`{each.name}`" for each in readings)
+    cause = f"no one formula gives the best action's worth for every value of {names}"
+    uncovered = LimitError(cause, cure="see a finite variable that is defined from it, such as a test against a level")
 
     def of_readings(scalar: Scalar) -> Expr:
         at = Operation("value", lambda *values: substitute(scalar, dict(zip(symbols, values, strict=True))))
         return apply(at, *map(ref, readings))
 
-    for need in needs:
-        if conditioned.expectations([of_readings(1 - at_most(0, need.positive))]) != [0]:
-            cause = f"no one formula gives the best action's worth for every value of {names}"
-            raise LimitError(
-                cause, cure="see a finite variable that is defined from it, such as a test against a level"
-            )
-    return mean(conditioned, Subject(f"the worth of seeing {names}", of_readings(formula)))
+    def mean_of(under: Conditioned, scalar: Scalar) -> Scalar:
+        return mean(under, Subject(f"the worth of seeing {names}", of_readings(scalar)))
+
+    def within(test: Scalar) -> Conditioned:
+        return conditioned.given([Weighting(f"some values of {names}", None, of_readings(test))])
+
+    def mean_of_formula(under: Conditioned) -> Scalar:
+        holding = ((less if need.strict else at_most)(0, need.positive) for need in needs)
+        if any(mean_of(under, 1 - holds) != 0 for holds in holding):
+            raise uncovered
+        return mean_of(under, formula)
+
+    weight, _ = seen.aside(lambda run: run.total(scaled=False))
+    if weight.order <= past:
+        raise uncovered
+    is_mass = Kernel.of(weight.cells[0]).support().scalar() if weight.order < 0 else 1
+    if is_mass == 1 or (rest := mean_of(conditioned, 1 - is_mass)) == 0:
+        return formula, mean_of_formula(conditioned)
+    at_masses = 0 if rest == 1 else mean_of_formula(within(is_mass))
+    other, elsewhere = _formula_and_mean(within(1 - is_mass), readings, value, weight.order)
+    return is_mass * formula + (1 - is_mass) * other, (1 - rest) * at_masses + rest * elsewhere
+
+
+def _given_symbols(
+    conditioned: Conditioned, kind: type[Observation], variables: Sequence[Variable]
+) -> tuple[Conditioned, list[Symbol]]:
+    """The model with each variable seen at, or set to, a symbol of its own; and those symbols."""
+    symbols = list(map(_stand_in, variables))
+    facts = [kind(v.name, None, v, RationalFunction.of(s)) for v, s in zip(variables, symbols, strict=True)]
+    return conditioned.with_settings(arithmetic="auto").given(facts), symbols
 
 
 def _in_symbols(
-    conditioned: Conditioned,
-    kind: type[Observation],
-    variables: Sequence[Variable],
-    value: Callable[[Conditioned], Scalar],
-) -> tuple[list[Symbol], Scalar, list[Assumption]]:
-    """A symbol for each variable, a value in terms of them, and what they must satisfy for that to hold."""
-    symbols = list(map(_stand_in, variables))
-    facts = [kind(v.name, None, v, RationalFunction.of(s)) for v, s in zip(variables, symbols, strict=True)]
+    given: Conditioned, symbols: Sequence[Symbol], value: Callable[[Conditioned], Scalar]
+) -> tuple[Scalar, list[Assumption]]:
+    """A value in terms of some symbols, and what they must satisfy for that to hold."""
     try:
-        formula, (assumptions, notes) = conditioned.with_settings(arithmetic="auto").given(facts).aside(value)
+        formula, (assumptions, notes) = given.aside(value)
         formula = simplify(formula)
     except UndecidedError:
-        if conditioned.model.has_symbols:
+        if given.model.has_symbols:
             raise
-        names = listing(f"`{each.name}`" for each in variables)
+        names = listing(f"`{each.name}`" for each in symbols)
         cause = f"no one formula gives the expected value for every value of {names}"
         raise LimitError(cause, cure="give each real decision a list of actions, such as `0..100 by 5`") from None
     needs = [each for each in assumptions if not each.positive.symbols.isdisjoint(symbols)]
-    conditioned.recorder.assume(each for each in assumptions if each not in needs)
+    given.recorder.assume(each for each in assumptions if each not in needs)
     for note in notes:
-        conditioned.recorder.note(note)
-    return symbols, formula, needs
+        given.recorder.note(note)
+    return formula, needs
 
 
 def _stand_in(variable: Variable) -> Symbol:

@@ -48,6 +48,7 @@ def totals(
         scoped = list(averaged(scoped, unknowns, keep, settings))
     left = integrated_numerically(eliminated_for_quadrature(scoped, keep, settings, is_unfinished), settings)
     left = [each.factor for each in eliminate_greedily(scoped_factors(left), keep, is_unfinished=is_unfinished)]
+    constants = [factor for factor in left if not factor.scope and not factor.is_rational]
     left, shared, conditions = _without_shared_parts(left)
     marked = [factor for factor in left if _is_marked(factor)]
     plain = [
@@ -64,7 +65,7 @@ def totals(
     if marked:
         sizes = sizes_of(left)
         rows = side_by_side([cell_by_cell(marked, Kernel.product)], {axis: sizes[axis] for axis in keep})
-        markers = [Kernel.of(cell) * shared_markers for (cell,) in rows]
+        markers = _beside(constants, [Kernel.of(cell) * shared_markers for (cell,) in rows])
     return _read_markers(cells, markers, _tightest_assumptions(conditions))
 
 
@@ -113,6 +114,14 @@ def _constant(shared: Kernel, scaled: bool) -> Scalar:
         powers = [pair for pair in powers if not isinstance(pair[0], int)]
         powers += [(radicand, settled(exponent)) for exponent, radicand in radicands.items()]
     return product([coefficient, *(power(base, exponent) for base, exponent in powers)])
+
+
+def _beside(constants: Sequence[Factor], markers: list[Kernel]) -> list[Kernel]:
+    """The terms that the bounds of some factors on the symbols allow. A mass that they rule out beats no density."""
+    if len({order_of(term) for kernel in markers for term in kernel.terms}) < 2:
+        return markers
+    allowed = Kernel.product(Kernel.of(factor.cells().item()).support() for factor in constants)
+    return [Kernel({t: c for t, c in each.terms.items() if allowed * Kernel.term(bounds=t.bounds)}) for each in markers]
 
 
 def _read_markers(cells: list[Scalar], markers: list[Kernel], assumptions: tuple[Assumption, ...]) -> Marginal:
