@@ -6,6 +6,7 @@ by its bases alone.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
@@ -356,12 +357,20 @@ def _factored(value: Symbolic, exponent: Symbolic) -> Kernel:
 
 
 def _decided(tests: Sequence[Call], truth: Scalar) -> dict[Call, Scalar]:
-    """The truth of the first test and, if that fixes its argument, of those whose argument is a shift of it."""
+    """The truth of the first test, and of the others that it settles as thresholds on the same line.
+
+    Without these, n thresholds would split a formula into 2^n cases, and not n + 1.
+    """
     first, *others = tests
+    passing = TESTS[first.function.name]
+    signs = passing if truth else ANY_SIGN - passing
     decided = {first: truth}
-    for other in others if truth and first.function.name == "zero" else ():
-        if isinstance(shift := other.arguments[0] - first.arguments[0], RATIONAL):
-            decided[other] = other.function.build(shift)
+    for other, slope in itertools.product(others, (1, -1)):
+        shift = other.arguments[0] - slope * first.arguments[0]
+        if isinstance(shift, RATIONAL) and not any(slope * each * shift < 0 for each in signs):
+            outcomes = {sign(slope * each + shift) in TESTS[other.function.name] for each in signs}
+            if len(outcomes) == 1:
+                decided[other] = int(outcomes.pop())
     return decided
 
 
