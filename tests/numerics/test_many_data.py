@@ -112,3 +112,18 @@ def test_a_prior_that_pulls_the_mode_of_laplace_data_away_from_their_median():
     prior = {"range": ["-inf", "inf"], "density": "exp(20*m)"}
     model = problem({"m": prior, "y": "Laplace(m, 1)"}, {"y": data.tolist()})
     assert float(model.ask("mode(m)").result.ties[0]["m"]) == np.sort(data)[110]
+
+
+@pytest.mark.parametrize(
+    ("law", "family", "fixed"),
+    [
+        ("Weibull(shape=a, scale=s)", stats.weibull_min(1.5, scale=2), {"floc": 0}),
+        ("Logistic(m, s)", stats.logistic(3, 2), {}),
+        ("Cauchy(m, s)", stats.cauchy(1, 2), {}),
+    ],
+)
+def test_maximum_likelihood_agrees_with_scipy(law, family, fixed):
+    data = family.rvs(300, random_state=0).round(4)
+    model = problem({"a": "Exponential(1)", "m": "Normal(0, 1)", "s": "Exponential(1)", "y": law}, {"y": data.tolist()})
+    [found] = model.ask("mle(s)").result.ties
+    assert float(found["s"]) == pytest.approx(family.dist.fit(data, **fixed)[-1], rel=1e-4)

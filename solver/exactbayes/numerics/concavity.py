@@ -14,7 +14,17 @@ from exactbayes.algebra.elementary import E, log
 from exactbayes.algebra.kernel import Kernel, Power, Term
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, atom_of, call_of, collect, enclose, is_random, is_whole, total
+from exactbayes.algebra.scalars import (
+    Scalar,
+    atom_of,
+    call_of,
+    collect,
+    enclose,
+    is_random,
+    is_whole,
+    symbols_of,
+    total,
+)
 from exactbayes.algebra.signs import is_nonnegative, is_positive, sign
 
 _PIVOT_BITS = 512
@@ -22,7 +32,10 @@ _LOG_CONCAVE_CDFS = ("logistic", "normal_cdf")
 
 
 def is_log_concave(factors: Sequence[Kernel]) -> bool:
-    """Whether a product of kernels in real variables is log-concave, on a support that is convex."""
+    """Whether a product of kernels in real variables is log-concave, on a support that is convex.
+
+    It must be so at every value of the symbols that are not random.
+    """
     varying = [factor for factor in factors if factor.variables]
     if any(len(factor.terms) != 1 or any(x.whole for x in factor.variables) for factor in varying):
         return False
@@ -51,12 +64,12 @@ def is_quasi_concave(factors: Sequence[Kernel]) -> bool:
 def _is_log_concave_power(base: Scalar, exponent: Scalar, constraints: Sequence[Scalar]) -> bool:
     if is_random(exponent):
         return False
-    if not is_positive(exponent):
-        return _is_log_convex(base)
+    if not is_nonnegative(exponent):
+        return is_nonnegative(-exponent) and _is_log_convex(base)
     for cdf in (call_of(base, *_LOG_CONCAVE_CDFS), call_of(1 - base, *_LOG_CONCAVE_CDFS)):
         if cdf:
             return _is_affine(cdf.arguments[0])
-    if not is_whole(exponent) or _is_kept_positive(base, constraints):
+    if not (is_whole(exponent) or symbols_of(exponent)) or _is_kept_positive(base, constraints):
         return _is_convex(-base)
     return _is_kept_positive(-base, constraints) and _is_convex(base)
 
@@ -114,7 +127,7 @@ def _is_convex(value: Scalar) -> bool:
             quadratic[atoms[0][0], atoms[-1][0]] = coefficient
         elif _degree(atoms) not in (0, 1) and not _bends(atoms, sign(coefficient)):
             return False
-    return _is_semidefinite(quadratic)
+    return not any(map(symbols_of, quadratic.values())) and _is_semidefinite(quadratic)
 
 
 def _bends(atoms: list[tuple[Atom, int]], side: int | None) -> bool:

@@ -7,6 +7,7 @@ from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb, ctx
 
 from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import Call, Function, Symbol
@@ -37,9 +38,17 @@ class DataRows:
         self.floats = np.array([[int(x.numerator) / int(x.denominator) for x in column] for column in columns])
         self.weights = np.array(counts, dtype=float)
         self._bins: dict[int, Bins] = {}
+        self._balls: dict[int, dict[Symbol, Any]] = {}
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    def balls(self) -> dict[Symbol, Any]:
+        """The column of each slot, as an array of balls at the working precision."""
+        if ctx.prec not in self._balls:
+            arrays = (np.array(list(map(arb, column))) for column in self.columns)
+            self._balls[ctx.prec] = dict(zip(self.slots, arrays, strict=True))
+        return self._balls[ctx.prec]
 
     def binned(self, size: int) -> Bins:
         """About so many bins, by halving the one whose count times its squared width is greatest."""
@@ -97,6 +106,12 @@ class LogLikelihood(Function):
 def log_likelihoods_in(kernel: Kernel) -> list[Call]:
     atoms = (atom for term in kernel.terms for _, exponent in term.powers for atom in all_atoms(exponent))
     return [atom for atom in atoms if isinstance(atom, Call) and isinstance(atom.function, LogLikelihood)]
+
+
+def row_kernel(call: Call) -> Kernel:
+    """The kernel of one row of a log-likelihood, at the arguments of a call."""
+    assert isinstance(call.function, LogLikelihood)
+    return call.function.kernel.substitute(dict(zip(call.function.parameters, call.arguments, strict=True)))
 
 
 def holds_data(kernel: Kernel) -> bool:

@@ -1,11 +1,17 @@
-"""Evaluation at one point, in ball arithmetic (Johansson, "Arb", 2017).
+"""Evaluation at one point or at arrays of them, in ball arithmetic (Johansson, "Arb", 2017).
 
 The exponent of a ball has no bound, so a likelihood of 1e-3000 does not underflow.
 """
 
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from operator import add, mul
+from typing import Any
+
+import numpy as np
 from flint import arb
 
-from exactbayes.algebra.atoms import Point, Range
+from exactbayes.algebra.atoms import Range, Symbol
 from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.rational_function import RationalFunction, ball_power
 from exactbayes.algebra.rationals import Rational
@@ -45,12 +51,19 @@ def ball_of_range(within: Range) -> arb:
     return NAN if within.low is None or within.high is None else arb(within.low).union(arb(within.high))
 
 
+def _real_power(base: arb, exponent: arb) -> arb:
+    return base if base.is_zero() and exponent > 0 else base**exponent
+
+
 class BallEvaluator(Evaluator[arb]):
     """The evaluator in balls, at one point and at the working precision."""
 
-    def __init__(self, point: Point, decided: Decided) -> None:
+    def __init__(self, point: Mapping[Symbol, Any], decided: Decided) -> None:
         super().__init__(decided)
         self._point = point
+
+    def _apply(self, function: Callable[..., arb], *balls: Any) -> Any:
+        return function(*balls)
 
     def constant(self, node: nodes.Constant) -> arb:
         return node.ball()
@@ -71,34 +84,32 @@ class BallEvaluator(Evaluator[arb]):
         return value
 
     def polynomial(self, node: nodes.Polynomial) -> arb:
-        return node.polynomial.at(self(node.argument))
+        return self._apply(node.polynomial.at, self(node.argument))
 
     def exp(self, node: nodes.Exp) -> arb:
-        return self(node.argument).exp()
+        return self._apply(arb.exp, self(node.argument))
 
     def power(self, node: nodes.Power) -> arb:
-        base, exponent = self(node.base), self(node.exponent)
-        return base if base.is_zero() and exponent > 0 else base**exponent
+        return self._apply(_real_power, self(node.base), self(node.exponent))
 
     def log(self, node: nodes.Log) -> arb:
-        return self(node.argument).log()
+        return self._apply(arb.log, self(node.argument))
 
     def logistic(self, node: nodes.Logistic) -> arb:
-        return 1 / (1 + (-self(node.argument)).exp())
+        return 1 / (1 + self._apply(arb.exp, -self(node.argument)))
 
     def gamma(self, node: nodes.Gamma) -> arb:
-        return self(node.argument).gamma()
+        return self._apply(arb.gamma, self(node.argument))
 
     def rising(self, node: nodes.Rising) -> arb:
         start = self(node.argument)
-        return (start + node.steps).gamma() * start.rgamma()
+        return self._apply(arb.gamma, start + arb(node.steps)) * self._apply(arb.rgamma, start)
 
     def pooled(self, node: nodes.Pooled) -> arb:
-        rows, total = node.rows, arb(0)
-        for count, *row in zip(rows.counts, *rows.columns, strict=True):
-            point = {**self._point, **dict(zip(rows.slots, map(arb, row), strict=True))}
-            total += count * BallEvaluator(point, self.decided)(node.argument).log()
-        return total
+        rows = node.rows
+        point = {x: np.asarray(balls)[..., None] for x, balls in self._point.items()}
+        each_row = BallArrayEvaluator(point | rows.balls(), self.decided)
+        return (each_row.log(nodes.Log(node.argument)) * np.array(rows.counts, dtype=object)).sum(axis=-1)
 
     def special(self, node: nodes.Special) -> arb:
         value = node.call.function.ball(*map(self, node.arguments))
@@ -124,3 +135,39 @@ class BallEvaluator(Evaluator[arb]):
             return substitute(formula, {symbol: ball.fmpq() for symbol, ball in self._point.items()})
         except (ZeroDivisionError, UndefinedError):
             return None
+
+
+class BallArrayEvaluator(BallEvaluator):
+    """The evaluator in balls, where each variable has an array of them.
+
+    The arrays broadcast, so a part of a formula is evaluated only along the axes that it depends on.
+    """
+
+    def _apply(self, function: Callable[..., arb], *balls: Any) -> Any:
+        return np.frompyfunc(function, len(balls), 1)(*balls)
+
+    def sum(self, node: nodes.Sum) -> Any:
+        terms = [self(term) if factor.value == 1 else self(term) * factor.ball() for factor, term in node.terms]
+        return _smallest_first(add, terms if terms and node.start.value == 0 else [node.start.ball(), *terms])
+
+    def product(self, node: nodes.Product) -> Any:
+        powers = (self(base) if n == 1 else self._apply(raised, self(base), n) for base, n in node.powers)
+        return _smallest_first(mul, powers)
+
+    def special(self, node: nodes.Special) -> Any:
+        return self._apply(node.call.function.ball, *map(self, node.arguments))
+
+    def signs(self, test: nodes.Node, form: Scalar) -> Signs:
+        return frozenset([-1, 0, 1])
+
+    def either(self, node: nodes.Cases) -> Any:
+        def chosen(test: arb, yes: arb, no: arb) -> arb:
+            signs = signs_in(test)
+            return yes if signs <= node.passing else no if signs.isdisjoint(node.passing) else yes.union(no)
+
+        return self._apply(chosen, self(node.test), self(node.yes), self(node.no))
+
+
+def _smallest_first(operation: Callable[[Any, Any], Any], parts: Iterable[Any]) -> Any:
+    """A sum or product in which the fewest operations are on large arrays."""
+    return reduce(operation, sorted(parts, key=np.size))

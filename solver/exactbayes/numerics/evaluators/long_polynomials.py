@@ -24,10 +24,9 @@ class LongPolynomial:
         """The value on a narrow ball."""
         if x.is_exact():
             return self._accurately(x)
-        if self._precision == ctx.prec:
-            value = self._local(x - self._centre)
-            if value.rel_accuracy_bits() >= min(x.rel_accuracy_bits(), ctx.prec) - _MOST_LOST_BITS:
-                return value
+        value = self.around(self._centre)(x - self._centre)
+        if value.rel_accuracy_bits() >= min(x.rel_accuracy_bits(), ctx.prec) - _MOST_LOST_BITS:
+            return value
         return self.around(x.mid())(x - x.mid())
 
     def rate(self, box: arb | acb) -> arb | acb:

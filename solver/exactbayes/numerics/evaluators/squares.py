@@ -4,6 +4,8 @@ Multiplied out, -(x - 10^6)^2 cancels in floats, and has no upper bound in inter
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import compress
 
 from flint import fmpq_mpoly
 
@@ -42,7 +44,8 @@ class SquaredProgram(Program):
             scale = 1 / bottom.factor()[0]
             for coefficient, weight, root in _squares(top, value.atoms):
                 powers: list[tuple[Node, Rational]] = [(self.scalar(root), 2)] if root != 1 else []
-                powers += [(self.scalar(RationalFunction.of(x)), n) for x, n in zip(value.atoms, weight, strict=True)]
+                pairs = zip(value.atoms, weight, strict=True)
+                powers += [(self.scalar(RationalFunction.of(x)), n) for x, n in pairs if n]
                 terms.append((coefficient * scale, self._product([*powers, *below])))
         return self._sum(0, terms)
 
@@ -62,20 +65,29 @@ def _fractions(value: RationalFunction) -> Iterator[tuple[fmpq_mpoly, fmpq_mpoly
 def _squares(rest: fmpq_mpoly, atoms: Sequence[Atom]) -> Iterator[tuple[Rational, _Monomial, Scalar]]:
     """Terms `coefficient * weight * root^2` that add up to a polynomial."""
     context, steps = rest.context(), 2 * len(rest)
+    is_varying = [bool(x.symbols) for x in atoms]
+    rank = cache(lambda monomial: (sum(compress(monomial, is_varying)), sum(monomial), monomial))
+    monomials = set(_monomials(rest))
     while rest:
-        terms = {tuple(map(int, monomial)): c for monomial, c in rest.terms()}
-        lead = max(terms, key=lambda m: (sum(n for n, x in zip(m, atoms, strict=True) if x.symbols), sum(m), m))
-        half = tuple(n // 2 if x.symbols else 0 for n, x in zip(lead, atoms, strict=True))
+        lead = max(monomials, key=rank)
+        half = tuple(n // 2 if varies else 0 for n, varies in zip(lead, is_varying, strict=True))
         weight = tuple(n - 2 * h for n, h in zip(lead, half, strict=True))
-        root = {half: terms[lead] / terms[lead]}
+        coefficient, root = rest[lead], context.from_dict({half: 1})
+        scale = context.from_dict({weight: coefficient})
         steps -= 1
-        for monomial, coefficient in terms.items() if steps > 0 and any(half) else ():
-            other = tuple(n - w - h for n, w, h in zip(monomial, weight, half, strict=True))
-            if monomial != lead and min(other) >= 0:
-                root[other] = coefficient / (2 * terms[lead])
-        polynomial = context.from_dict(root)
-        rest -= context.from_dict({weight: terms[lead]}) * polynomial**2
-        yield terms[lead], weight, _written(polynomial, atoms)
+        if steps > 0 and any(half):
+            # The quotient has the terms that are multiples of the divisor.
+            root = (root + rest // (scale * root)) / 2
+        square = scale * root**2
+        rest -= square
+        changed = _monomials(square)
+        monomials.update(changed)
+        monomials.difference_update(each for each in changed if not rest[each])
+        yield coefficient, weight, _written(root, atoms)
+
+
+def _monomials(polynomial: fmpq_mpoly) -> list[_Monomial]:
+    return [tuple(map(int, monomial)) for monomial in polynomial.monoms()]
 
 
 def _written(polynomial: fmpq_mpoly, atoms: Sequence[Atom]) -> Scalar:

@@ -15,6 +15,7 @@ from exactbayes.algebra.rationals import RATIONAL, Rational
 from exactbayes.algebra.scalars import Scalar, atom_of, divide, powers_of, symbols_of, total
 from exactbayes.algebra.signs import is_nonnegative
 from exactbayes.numerics.evaluators import nodes
+from exactbayes.numerics.evaluators.data_rows import log_likelihoods_in, row_kernel
 from exactbayes.numerics.evaluators.nodes import Node
 from exactbayes.numerics.evaluators.rising_factorials import Shifts, gammas_in, linear_factors
 from exactbayes.numerics.evaluators.squares import SquaredProgram
@@ -35,7 +36,8 @@ def locations_of(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> list
 
 def scales_of(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> list[Symbol]:
     """The reals that suit a logarithmic scale: those from 0 that are raised to a power, and concentrations."""
-    bases = {atom_of(base) for factor in factors for term in factor.terms for base, _ in term.powers}
+    kernels = [*factors, *(row_kernel(call) for factor in factors for call in log_likelihoods_in(factor))]
+    bases = {atom_of(base) for kernel in kernels for term in kernel.terms for base, _ in term.powers}
     concentrations = {_concentration(start) for start in rising_starts(factors)}
     return [x for x in variables if not x.whole and ((x.range.low == 0 and x in bases) or x in concentrations)]
 

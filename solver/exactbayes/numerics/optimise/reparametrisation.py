@@ -6,12 +6,13 @@ from contextlib import suppress
 from exactbayes.algebra.approximate import all_atoms
 from exactbayes.algebra.atoms import EVERYWHERE, Atom, Range, Symbol
 from exactbayes.algebra.elementary import UndefinedError, exp, log
-from exactbayes.algebra.kernel import Kernel
+from exactbayes.algebra.kernel import Kernel, exponential
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, base_and_exponent, divide, substitute
 from exactbayes.algebra.signs import is_positive
 from exactbayes.errors import LimitError
 from exactbayes.numerics.concavity import is_log_concave
+from exactbayes.numerics.evaluators.data_rows import LogLikelihood, log_likelihoods_in, row_kernel
 from exactbayes.numerics.optimise.coordinates import scales_of
 
 _MOST_POWERS = 300
@@ -22,7 +23,8 @@ def is_unimodal(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> bool:
     """Whether a product is log-concave in the logarithms of its scales, or in its natural parameters."""
     scales = scales_of(factors, variables)
     changes = [_logarithms(scales), *_natural_parameters(variables, scales)]
-    return any(_is_log_concave_after(factors, change) for change in changes)
+    averaged = list(map(_with_one_row, factors))
+    return any(_is_log_concave_after(averaged, change) for change in changes)
 
 
 def has_unimodal_marginal(factors: Sequence[Kernel], symbol: Symbol, others: Sequence[Symbol]) -> bool:
@@ -30,6 +32,20 @@ def has_unimodal_marginal(factors: Sequence[Kernel], symbol: Symbol, others: Seq
     scales = scales_of(factors, [symbol, *others])
     jacobians = [Kernel.of(RationalFunction.of(x)) for x in scales if x != symbol]
     return _is_log_concave_after([*factors, *jacobians], _logarithms(scales))
+
+
+def _with_one_row(kernel: Kernel) -> Kernel:
+    """A kernel in which all the rows of each log-likelihood are one unknown row.
+
+    The true logarithm is an average of its logarithms over the rows, and so is concave if each of those is.
+    """
+    for call in log_likelihoods_in(kernel):
+        function, rest = call.function, kernel.substitute({call: 0})
+        if isinstance(function, LogLikelihood) and kernel == rest * exponential(RationalFunction.of(call)):
+            row = {x: RationalFunction.of(Symbol(x.name, x.range)) for x in function.rows.slots}
+            if len((one := row_kernel(call).substitute(row)).terms) == 1:
+                kernel = rest * one ** sum(function.rows.counts)
+    return kernel
 
 
 def _coordinate(symbol: Symbol, within: Range = EVERYWHERE) -> RationalFunction:

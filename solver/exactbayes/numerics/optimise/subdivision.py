@@ -27,6 +27,8 @@ _BOX_OPERATIONS = 40_000_000
 _OPERATIONS_PER_BOX = 60
 _MOST_CELLS_AT_ONCE = 400_000
 _WIDE_RATIO = 16
+_FIRST_BINS = 54
+"""A spread falls off toward 0 only where no bin holds much of the data."""
 
 
 class Boxes(NamedTuple):
@@ -173,7 +175,7 @@ class Subdivision:
     def _evaluated(self, node: Node, lows: Array, highs: Array) -> BoxBounds:
         share = 1 if node is self._program.root else len(self._parts)
         self._left -= (len(lows) + BOXES_PER_CALL) * (self._program.size + _OPERATIONS_PER_BOX) // share
-        return box_bounds(node, self._variables, lows, highs, self.anchors(lows, highs), self.floor)
+        return box_bounds(node, self._variables, lows, highs, self.anchors(lows, highs), self.floor, _FIRST_BINS)
 
     @property
     def most_at_once(self) -> int:
