@@ -88,7 +88,7 @@ def test_no_two_source_files_share_a_name():
     assert [name for name, count in counts.items() if count > 1] == []
 
 
-REWRITERS = {"report.explain.number_format", "report.explain.kernel_notation", "report.explain.series_steps"}
+REWRITERS = {"report.explain.number_format", "report.explain.kernel_notation"}
 """These round a number or complete a square, and so show a recorded value in another form."""
 FORMATTERS = [name for name in MODULES if name.startswith("report.explain.") and name not in REWRITERS]
 READERS = """

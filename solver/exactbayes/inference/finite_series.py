@@ -53,7 +53,7 @@ def filtered_weights(conditioned: Conditioned, wanted: Sequence[Variable]) -> We
         return {}
     variables = [step.variable for step in series.steps if isinstance(step, Readout)]
     settings = _suiting(conditioned.settings, factors, len(variables))
-    found = zip(variables, running_marginals(factors, readouts, settings), strict=True)
+    found = zip(variables, running_marginals(factors, readouts, settings, scaled=False), strict=True)
     return {variable: weights for variable, weights in found if _is_possible(weights)}
 
 

@@ -5,11 +5,11 @@ The work is still linear. But each number then passes through only log n steps, 
 are long.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cache
-from itertools import accumulate
-from typing import Any, NamedTuple
+from bisect import bisect_left
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import accumulate, starmap
+from typing import NamedTuple
 
 from flint import arb, ctx, fmpq
 
@@ -18,10 +18,18 @@ from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rationals import RATIONAL, whole_as_int
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.linear_gaussian import CanonicalForm, NotLinearGaussianError, Residual, pooled, residual_of
+from exactbayes.inference.linear_gaussian import (
+    CanonicalForm,
+    Entry,
+    NotLinearGaussianError,
+    Residual,
+    pooled,
+    residual_of,
+)
 from exactbayes.inference.series_pass import Readout, SeriesPass, series_pass
 from exactbayes.inference.series_size import are_fractions_too_long
 from exactbayes.model.variable import Variable
+from exactbayes.runtime import Settings
 
 _MOST_UNKNOWNS_AT_ONCE = 16
 _MOST_COEFFICIENTS = 64
@@ -36,7 +44,7 @@ class Gaussian(NamedTuple):
     variance: Scalar
 
 
-class _Slice(NamedTuple):
+class Slice(NamedTuple):
     """A leaf of the tree: some CPDs, and the variable whose posterior is read there."""
 
     residuals: list[Residual]
@@ -52,43 +60,48 @@ def gaussians(
     """
     with suppress(NotLinearGaussianError):
         if series := series_pass(conditioned, wanted, filtered=filtered):
-            tree = _Tree(_slices(series), filtered)
-            if fewest <= len(tree.spans) and (
-                len(tree.spans) <= _MOST_COEFFICIENTS or tree.width <= _MOST_UNKNOWNS_AT_ONCE
-            ):
+            kalman = KalmanFilter(slices := _slices(series))
+            unknowns = len(kalman.spans)
+            if fewest <= unknowns and (unknowns <= _MOST_COEFFICIENTS or kalman.width <= _MOST_UNKNOWNS_AT_ONCE):
+                read_at = {each.variable: place for place, each in enumerate(slices)}
+                places = {each: read_at[each] for each in wanted if each not in series.known}
+                found = kalman.posteriors(list(places.values()), conditioned.settings, filtered=filtered)
                 values = {each: series.known.get(each) for each in wanted}
-                found = _solved(conditioned, tree, [each for each, value in values.items() if value is None])
-                return found | {each: Gaussian(x, 0) for each, x in values.items() if isinstance(x, RATIONAL)}
+                fixed = {each: Gaussian(x, 0) for each, x in values.items() if isinstance(x, RATIONAL)}
+                return {each: found[place] for each, place in places.items()} | fixed
     return {}
 
 
-def _slices(series: SeriesPass) -> list[_Slice]:
-    slices: list[_Slice] = []
+def _slices(series: SeriesPass) -> list[Slice]:
+    slices: list[Slice] = []
     for step in series.steps:
         if isinstance(step, Readout):
-            slices.append(_Slice([], step.variable))
+            slices.append(Slice([], step.variable))
         elif step in series.known and slices and slices[-1].residuals:
             slices[-1].residuals.append(residual_of(step, series.known))
         else:
-            slices.append(_Slice([residual_of(step, series.known)], None if step in series.known else step))
+            slices.append(Slice([residual_of(step, series.known)], None if step in series.known else step))
     return slices
 
 
-class _Tree:
-    """The slices of a series. `spans` has the first and the last slice that needs each unknown."""
+class KalmanFilter:
+    """The tree over some slices. `spans` has the first and the last slice that needs each unknown.
 
-    def __init__(self, slices: Sequence[_Slice], filtered: bool) -> None:
-        self._slices, self._filtered = slices, filtered
-        self._read_at = {each.variable: place for place, each in enumerate(slices)}
+    It keeps the product of each stretch, so that one more posterior costs only a walk down the tree.
+    """
+
+    def __init__(self, slices: Sequence[Slice]) -> None:
+        self._slices = slices
         self.spans: dict[Variable, tuple[int, int]] = {}
-        self.bits = 0
         self._factors = [pooled(each.residuals, _MOST_COEFFICIENTS) for each in slices]
+        self._products: dict[tuple[int, int, int | None], CanonicalForm] = {}
+        self._bits = 0
         for place, (residuals, gram) in enumerate(self._factors):
             for key in filter(None, [slices[place].variable, *gram, *(key for each in residuals for key in each.form)]):
                 self.spans[key] = self.spans.get(key, (place,))[0], place
             for form, variance in residuals:
-                self.bits += variance.height_bits() + sum(form[key].height_bits() for key in form if key)
-            self.bits += sum(max(map(fmpq.height_bits, row.values())) for row in gram.values())
+                self._bits += variance.height_bits() + sum(form[key].height_bits() for key in form if key)
+            self._bits += sum(max(map(fmpq.height_bits, row.values())) for row in gram.values())
 
     @property
     def width(self) -> int:
@@ -99,57 +112,75 @@ class _Tree:
             changes[last + 1] -= 1
         return max(accumulate(changes))
 
-    def moments(self, wanted: Sequence[Variable], number: Callable[[fmpq], Any]) -> list[list[Any]]:
-        """The mean and the variance of each variable, in fractions or balls."""
-        spans = self.spans
-        found = {}
-        places = {self._read_at[variable] for variable in wanted}
-        wanted_before = list(accumulate((place in places for place in range(len(self._slices))), initial=0))
+    def posteriors(self, places: Sequence[int], settings: Settings, *, filtered: bool) -> dict[int, Gaussian]:
+        """That of the variable of each of some slices, given all the slices or, under `filtered`, no later one.
 
-        @cache
-        def inside(start: int, stop: int) -> CanonicalForm:
-            """The product of a stretch of slices, over the variables that it shares with the rest."""
-            if stop - start == 1:
-                return CanonicalForm.of(*self._factors[start], number)
-            middle = (start + stop) // 2
-            halves = inside(start, middle), inside(middle, stop)
-            return CanonicalForm.product(halves, lambda each: spans[each][0] < start or spans[each][1] >= stop)
+        They are fractions unless those would be too long.
+        """
+        is_exact = settings.arithmetic != "numeric" and not are_fractions_too_long(settings, len(places), self._bits)
+        bits = None if is_exact else bits_for(settings.digits)
+        # The whole product shows any exact observations that conflict.
+        with _working_at(bits):
+            self._product(0, len(self._slices), bits)
+        return self._exactly(places, filtered) if bits is None else self._in_balls(places, filtered, bits)
+
+    def _exactly(self, places: Sequence[int], filtered: bool) -> dict[int, Gaussian]:
+        rows = self._moments(places, filtered, None)
+        return {place: Gaussian(*map(whole_as_int, row)) for place, row in rows.items()}
+
+    def _in_balls(self, places: Sequence[int], filtered: bool, bits: int) -> dict[int, Gaussian]:
+        def balls(bits: int) -> list[list[arb]]:
+            rows = self._moments(places, filtered, bits)
+            with _working_at(bits):
+                return [list(map(arb, rows[place])) for place in places]
+
+        first = balls(bits)
+        found = dict(zip(places, starmap(Gaussian, approximates(first, Approximate(balls))), strict=True))
+        # Only its fraction can show that a mean which has cancelled is 0.
+        cancelled = [place for place, (mean, _) in zip(places, first, strict=True) if mean.contains(0)]
+        return found | self._exactly(cancelled, filtered)
+
+    def _product(self, start: int, stop: int, bits: int | None) -> CanonicalForm:
+        """That of a stretch of slices, over the variables that it shares with the rest. With no `bits` it is exact."""
+        if found := self._products.get((start, stop, bits)):
+            return found
+        if stop - start == 1:
+            found = CanonicalForm.of(*self._factors[start], fmpq if bits is None else arb)
+        else:
+            middle, spans = (start + stop) // 2, self.spans
+            halves = self._product(start, middle, bits), self._product(middle, stop, bits)
+            found = CanonicalForm.product(halves, lambda each: spans[each][0] < start or spans[each][1] >= stop)
+        self._products[start, stop, bits] = found
+        return found
+
+    def _moments(self, places: Sequence[int], filtered: bool, bits: int | None) -> dict[int, tuple[Entry, Entry]]:
+        """The mean and the variance at each place."""
+        spans, rising = self.spans, sorted(places)
+        found = {}
+
+        def is_wanted(start: int, stop: int) -> bool:
+            return bisect_left(rising, start) < bisect_left(rising, stop)
 
         def descend(start: int, stop: int, around: Sequence[CanonicalForm]) -> None:
             """`around` is all that lies outside a stretch or, for the filter, all that lies before it."""
             if stop - start == 1:
                 variable = self._slices[start].variable
                 assert variable
-                own = CanonicalForm.product([*around, inside(start, stop)], lambda each: each is variable)
-                found[variable] = list(own.mean_and_variance(variable))
+                own = CanonicalForm.product([*around, self._product(start, stop, bits)], lambda each: each is variable)
+                found[start] = own.mean_and_variance(variable)
                 return
             outside = CanonicalForm.product(around, lambda each: spans[each][0] < stop and spans[each][1] >= start)
             middle = (start + stop) // 2
-            if wanted_before[middle] > wanted_before[start]:
-                descend(start, middle, [outside] if self._filtered else [outside, inside(middle, stop)])
-            if wanted_before[stop] > wanted_before[middle]:
-                descend(middle, stop, [outside, inside(start, middle)])
+            if is_wanted(start, middle):
+                descend(start, middle, [outside] if filtered else [outside, self._product(middle, stop, bits)])
+            if is_wanted(middle, stop):
+                descend(middle, stop, [outside, self._product(start, middle, bits)])
 
-        # The whole product shows any exact observations that conflict.
-        inside(0, len(self._slices))
-        if wanted:
-            descend(0, len(self._slices), [])
-        return [found[variable] for variable in wanted]
+        if places:
+            with _working_at(bits):
+                descend(0, len(self._slices), [])
+        return found
 
 
-def _solved(conditioned: Conditioned, tree: _Tree, wanted: Sequence[Variable]) -> dict[Variable, Gaussian]:
-    def exactly(variables: Sequence[Variable]) -> dict[Variable, Gaussian]:
-        rows = zip(variables, tree.moments(variables, fmpq), strict=True)
-        return {variable: Gaussian(*map(whole_as_int, row)) for variable, row in rows}
-
-    def balls(bits: int) -> list[list[arb]]:
-        with ctx.workprec(bits + GUARD_BITS + _SPARE_BITS):
-            return [list(map(arb, row)) for row in tree.moments(wanted, arb)]
-
-    settings = conditioned.settings
-    if settings.arithmetic != "numeric" and not are_fractions_too_long(settings, len(wanted), tree.bits):
-        return exactly(wanted)
-    first = balls(bits_for(settings.digits))
-    found = {v: Gaussian(*row) for v, row in zip(wanted, approximates(first, Approximate(balls)), strict=True)}
-    # Only its fraction can show that a mean which has cancelled is 0.
-    return found | exactly([v for v, (mean, _) in zip(wanted, first, strict=True) if mean.rad() and mean.contains(0)])
+def _working_at(bits: int | None) -> AbstractContextManager[object]:
+    return nullcontext() if bits is None else ctx.workprec(bits + GUARD_BITS + _SPARE_BITS)

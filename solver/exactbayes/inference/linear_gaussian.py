@@ -1,9 +1,9 @@
 """Linear Gaussian networks, and their factors in canonical form (Koller and Friedman, sections 7.2 and 14.2)."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from flint import fmpq, fmpq_mat
+from flint import arb, fmpq, fmpq_mat
 
 from exactbayes.algebra.rationals import RATIONAL
 from exactbayes.algebra.scalars import as_rational
@@ -15,6 +15,9 @@ from exactbayes.model.variable import Variable
 
 LinearForm: TypeAlias = dict[Variable | None, fmpq]
 """The nonzero coefficient of each unknown, with the constant term under None."""
+
+Entry: TypeAlias = fmpq | arb
+"""A number of a factor: a fraction or a ball."""
 
 Gram: TypeAlias = dict[Variable | None, LinearForm]
 """A symmetric matrix by rows. That of some residuals is the sum of their outer products, each over its variance."""
@@ -90,15 +93,15 @@ def _added(form: LinearForm, other: LinearForm, multiple: fmpq) -> LinearForm:
 class CanonicalForm:
     """The factor `exp(-x'Kx / 2)`, where some linear `constraints` are 0. The vector x holds a 1 under None.
 
-    The entries of K are fractions or balls. Those of the constraints are always fractions.
+    The coefficients of the constraints are always fractions.
     """
 
     def __init__(self) -> None:
-        self.rows: dict[Variable | None, dict[Variable | None, Any]] = {}
+        self.rows: dict[Variable | None, dict[Variable | None, Entry]] = {}
         self.constraints: list[LinearForm] = []
 
     @staticmethod
-    def of(residuals: Iterable[Residual], gram: Gram, number: Callable[[fmpq], Any]) -> "CanonicalForm":
+    def of(residuals: Iterable[Residual], gram: Gram, number: Callable[[fmpq], Entry]) -> "CanonicalForm":
         factor = CanonicalForm()
         factor.rows = {key: {other: number(entry) for other, entry in row.items()} for key, row in gram.items()}
         for form, variance in residuals:
@@ -123,7 +126,7 @@ class CanonicalForm:
                 result._integrate_out(variable)
         return result
 
-    def mean_and_variance(self, variable: Variable) -> tuple[Any, Any]:
+    def mean_and_variance(self, variable: Variable) -> tuple[Entry, Entry]:
         """Of the only variable that is left."""
         if self.constraints:
             form, *others = self.constraints
@@ -158,7 +161,7 @@ class CanonicalForm:
             raise NotLinearGaussianError
         self.constraints.append(form)
 
-    def _add_outer(self, left: Mapping[Variable | None, Any], right: Mapping[Variable | None, Any]) -> None:
+    def _add_outer(self, left: Mapping[Variable | None, Entry], right: Mapping[Variable | None, Entry]) -> None:
         for key, weight in left.items():
             row = self.rows.setdefault(key, {})
             for other, entry in right.items():

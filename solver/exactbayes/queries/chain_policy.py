@@ -21,8 +21,8 @@ def by_recursion(conditioned: Conditioned, query: Query) -> Any | None:
         return None
     conditioned.recorder.add(run)
     if isinstance(run, ForwardBackward):
-        return StandIn(element.target, run.posterior).answer(conditioned, query)
-    return StandIn(element.target, run.smoothed[0], "Normal").answer(conditioned, query)
+        return StandIn(element.target, run.smoothed.weights).answer(conditioned, query)
+    return StandIn(element.target, run.smoothed(run.links[run.asked]), "Normal").answer(conditioned, query)
 
 
 def _most_probable_path(conditioned: Conditioned, query: Query) -> StatesResult | None:
@@ -41,5 +41,5 @@ def _most_probable_path(conditioned: Conditioned, query: Query) -> StatesResult 
 
 
 def _labelled(run: ViterbiRun) -> dict[str, str]:
-    states = [step.model.link.state for step in run.steps]
+    states = [each.link.state for each in run.chain]
     return {state.name: state.finite.labels[place] for state, place in zip(states, run.path, strict=True)}

@@ -1,26 +1,32 @@
 """The recursions along a simple chain, as a textbook sets them out: predict and update, smoothing, and Viterbi's.
 
-See Russell and Norvig, *Artificial Intelligence: A Modern Approach*, on probabilistic reasoning over time.
+The beliefs are those of the solver's own forward pass and Kalman filter, read after each move and each reading. See
+Russell and Norvig, *Artificial Intelligence: A Modern Approach*, on probabilistic reasoning over time.
 """
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.rationals import RATIONAL
-from exactbayes.algebra.scalars import Scalar, as_rational, divide, enclose, total
+from exactbayes.algebra.scalars import Scalar, as_scalar, divide, enclose
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.derivation.linear_models import Vector
-from exactbayes.inference.factors.factor import multiply
+from exactbayes.inference.derivation.linear_models import Line, Matrix, Vector
+from exactbayes.inference.derivation.weight_table import WeightTable, times
+from exactbayes.inference.discrete.forward import running_marginals
+from exactbayes.inference.factors.factor import Factor, multiply
 from exactbayes.inference.finite_series import with_numbers
-from exactbayes.inference.kalman import Gaussian
+from exactbayes.inference.kalman import Gaussian, KalmanFilter, Slice
 from exactbayes.inference.linear_gaussian import NotLinearGaussianError, residual_of
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.series_pass import series_pass
 from exactbayes.language.formula.values import Value
 from exactbayes.model.time_steps import element_of
 from exactbayes.model.variable import Variable
+from exactbayes.runtime import Settings
 
 _MOST_STATES = 8
 _MOST_PRODUCTS = 20_000
@@ -39,80 +45,81 @@ class FiniteLink(NamedTuple):
     """A link with its numbers. `transition` has a row for each state before; the first link's one row is its prior."""
 
     link: Link
-    transition: Sequence[Vector]
+    transition: Matrix
     likelihood: Vector
 
 
-class FiniteStep(NamedTuple):
-    """One step of the forward algorithm."""
-
-    model: FiniteLink
-    predicted: Vector
-    updated: Vector
-
-
 class ForwardBackward(NamedTuple):
-    """The record of a hidden Markov model. `backward` has the messages from the `asked` step on, up to a constant."""
+    """The record of a hidden Markov model: the update of each step up to the one asked about, and the `backward`
+    message of each step from there on."""
 
-    steps: Sequence[FiniteStep]
-    asked: int
+    chain: Sequence[FiniteLink]
+    updates: Sequence[WeightTable]
     backward: Sequence[Vector]
-    posterior: Vector
-
-
-class LinearNormal(NamedTuple):
-    """A Normal around `slope * x + shift`."""
-
-    slope: Scalar
-    shift: Scalar
-    variance: Scalar
-
-
-class Correction(NamedTuple):
-    """The update of a Kalman filter by one reading."""
-
-    reading: Variable
-    value: Value
-    line: LinearNormal
-    before: Gaussian
-    gain: Scalar
-    after: Gaussian
-
-
-class KalmanStep(NamedTuple):
-    """One step of a Kalman filter."""
-
-    link: Link
-    motion: LinearNormal
-    predicted: Gaussian
-    corrections: Sequence[Correction]
-    updated: Gaussian
-
-
-class KalmanRun(NamedTuple):
-    """The record of a Kalman filter, and of the Rauch-Tung-Striebel smoother from the `asked` step on."""
-
-    steps: Sequence[KalmanStep]
-    asked: int
-    smoothed: Sequence[Gaussian]
+    smoothed: WeightTable
 
 
 class ViterbiStep(NamedTuple):
-    """For each state, the probability of the best path to it, and the state before it on that path.
+    """The probability of each best path, extended to each state; the best one into each state; and the new `scores`.
 
-    Where the state before is summed out, there are no `pointers`.
+    The first step has only scores.
     """
 
-    model: FiniteLink
+    paths: Matrix
+    pointers: Sequence[int]
     scores: Vector
-    pointers: Sequence[int] | None
 
 
 class ViterbiRun(NamedTuple):
     """The record of Viterbi's algorithm. `path` has the best state of each step."""
 
+    chain: Sequence[FiniteLink]
     steps: Sequence[ViterbiStep]
     path: Sequence[int]
+
+
+class KalmanRun:
+    """The record of a Kalman filter, and of the smoother from the `asked` step on.
+
+    Only a few steps of a long chain are shown, so each belief is found when it is wanted.
+    """
+
+    def __init__(self, links: Sequence[Link], known: Mapping[Variable, Value], asked: int, settings: Settings) -> None:
+        self.links, self.asked, self._settings = links, asked, settings
+        states = {each: link.state for link in links for each in (link.state, *link.seen)}
+        self._places = {each: place for place, each in enumerate(states)}
+        self._residuals = {each: residual_of(each, known) for each in states}
+        self._known = known
+        if not all(each.variance for each in self._residuals.values()):
+            raise NotLinearGaussianError
+        self._filter = KalmanFilter([Slice([self._residuals[each]], state) for each, state in states.items()])
+
+    def line(self, variable: Variable) -> Line:
+        """The CPD of a state or a reading, in the state that it hangs on."""
+        form, variance = self._residuals[variable]
+        offset = form.get(None, 0) + as_scalar(self._known.get(variable, 0))
+        return Line(offset, [form.get(each, 0) for each in variable.parents if each not in self._known], variance)
+
+    def after(self, variable: Variable) -> Gaussian:
+        """The filter's belief just after the move to a state, or just after a reading."""
+        if variable is self.links[0].state:
+            mean, _, variance = self.line(variable)
+            return Gaussian(mean, variance)
+        return self._belief(variable, filtered=True)
+
+    def updated(self, link: Link) -> Gaussian:
+        return self.after([link.state, *link.seen][-1])
+
+    def smoothed(self, link: Link) -> Gaussian:
+        return self._belief(link.state, filtered=False)
+
+    def gain(self, reading: Variable) -> Scalar:
+        _, [slope], noise = self.line(reading)
+        return self.after(reading).variance * divide(slope, noise)
+
+    def _belief(self, variable: Variable, *, filtered: bool) -> Gaussian:
+        place = self._places[variable]
+        return self._filter.posteriors([place], self._settings, filtered=filtered)[place]
 
 
 def filter_and_smooth(conditioned: Conditioned, variable: Variable) -> ForwardBackward | KalmanRun | None:
@@ -121,11 +128,12 @@ def filter_and_smooth(conditioned: Conditioned, variable: Variable) -> ForwardBa
     states = [link.state for link in links]
     if variable not in states:
         return None
+    asked, settings = states.index(variable), _suiting(conditioned.settings, links)
     if variable.states:
-        models = _finite_links(links, known)
-        return _forward_backward(models, states.index(variable)) if models else None
+        chain = _finite_links(links, known)
+        return _forward_backward(chain, asked, settings) if chain else None
     with suppress(NotLinearGaussianError):
-        return _kalman(links, known, states.index(variable))
+        return KalmanRun(links, known, asked, settings)
     return None
 
 
@@ -135,19 +143,19 @@ def viterbi(conditioned: Conditioned, variables: Sequence[Variable]) -> ViterbiR
     first = len(links) - len(variables)
     if len(variables) < 2 or {link.state for link in links[first:]} != set(variables):
         return None
-    steps: list[ViterbiStep] = []
-    scores: Vector = [_one(links)]
-    for place, model in enumerate(_finite_links(links, known)):
-        columns = [_times(scores, column) for column in zip(*model.transition, strict=True)]
-        pointers = list(map(_greatest, columns)) if place > first else None
-        reached = [each[k] for each, k in zip(columns, pointers, strict=True)] if pointers else map(total, columns)
-        scores = _times(list(reached), model.likelihood)
-        steps.append(ViterbiStep(model, scores, pointers))
-    path = [_greatest(scores)]
-    for step in reversed(steps):
-        if step.pointers:
-            path.append(step.pointers[path[-1]])
-    return ViterbiRun(steps[first:], path[::-1]) if steps else None
+    if not (chain := _finite_links(links, known)):
+        return None
+    start = _updates(chain[: first + 1], _suiting(conditioned.settings, links))[-1]
+    steps = [ViterbiStep([], [], start.weights)]
+    for _, transition, likelihood in chain[first + 1 :]:
+        paths = [times([score] * len(row), row) for score, row in zip(steps[-1].scores, transition, strict=True)]
+        pointers = list(map(_greatest, zip(*paths, strict=True)))
+        reached = [paths[best][state] for state, best in enumerate(pointers)]
+        steps.append(ViterbiStep(paths, pointers, times(reached, likelihood)))
+    path = [_greatest(steps[-1].scores)]
+    for step in reversed(steps[1:]):
+        path.append(step.pointers[path[-1]])
+    return ViterbiRun(chain[first:], steps, path[::-1])
 
 
 def _chain(conditioned: Conditioned, wanted: Sequence[Variable]) -> tuple[list[Link], Mapping[Variable, Value]]:
@@ -173,32 +181,24 @@ def _chain(conditioned: Conditioned, wanted: Sequence[Variable]) -> tuple[list[L
     return links if is_chain and len(links) <= _MOST_PRODUCTS // 4 else [], series.known
 
 
-def _one(links: Sequence[object]) -> Scalar:
-    """The number 1, such that all that is made from it along a long chain is a decimal."""
-    return 1 if len(links) <= _MOST_EXACT_STEPS else _as_decimal(1)
-
-
-def _as_decimal(value: Scalar) -> Scalar:
-    return Approximate(lambda _, ball: ball, value)
+def _suiting(settings: Settings, links: Sequence[Link]) -> Settings:
+    """A short chain is worked in fractions, and a long one in decimals."""
+    return replace(settings, arithmetic="auto" if len(links) <= _MOST_EXACT_STEPS else "numeric")
 
 
 def _finite_links(links: Sequence[Link], known: Mapping[Variable, Value]) -> list[FiniteLink]:
     sizes = [link.state.states.size if link.state.states else _MOST_STATES + 1 for link in links]
-    if max(sizes, default=0) > _MOST_STATES or sum(size * size for size in sizes) > _MOST_PRODUCTS:
+    if max(sizes) > _MOST_STATES or sum(size * size for size in sizes) > _MOST_PRODUCTS:
         return []
-    found: list[FiniteLink] = []
-    for link in links:
-        before = [each.link.state for each in found[-1:]]
-        transition = _rows(link.state, [*before, link.state], known)
-        likelihood: Vector = [1] * link.state.finite.size
-        for reading in link.seen:
-            if not (rows := _rows(reading, [link.state], known)):
-                return []
-            likelihood = _times(likelihood, rows[0])
-        if not transition:
+    chain: list[FiniteLink] = []
+    for link, size in zip(links, sizes, strict=True):
+        transition = _rows(link.state, [*(each.link.state for each in chain[-1:]), link.state], known)
+        readings = [_rows(reading, [link.state], known) for reading in link.seen]
+        if not transition or not all(readings):
             return []
-        found.append(FiniteLink(link, transition, likelihood))
-    return found
+        certain: Vector = [1] * size
+        chain.append(FiniteLink(link, transition, reduce(times, (row for [row] in readings), certain)))
+    return chain
 
 
 def _rows(variable: Variable, axes: Sequence[Variable], known: Mapping[Variable, Value]) -> list[Vector]:
@@ -210,72 +210,37 @@ def _rows(variable: Variable, axes: Sequence[Variable], known: Mapping[Variable,
     return [[cell if isinstance(cell, RATIONAL) else _as_decimal(cell) for cell in row] for row in cells.tolist()]
 
 
-def _forward_backward(models: Sequence[FiniteLink], asked: int) -> ForwardBackward:
-    """The messages are carried on as they are, since normalising them would widen their balls at each step."""
-    steps = []
-    forward: list[Vector] = [[_one(models)]]
-    for model in models:
-        predicted = [total(_times(forward[-1], column)) for column in zip(*model.transition, strict=True)]
-        forward.append(_times(predicted, model.likelihood))
-        steps.append(FiniteStep(model, _normalised(predicted), _normalised(forward[-1])))
-    backward: list[Vector] = [[_one(models)] * len(forward[-1])]
-    for model in reversed(models[asked + 1 :]):
-        weights = _times(model.likelihood, backward[-1])
-        backward.append([total(_times(row, weights)) for row in model.transition])
-    return ForwardBackward(steps, asked, backward[::-1], _normalised(_times(forward[asked + 1], backward[-1])))
+def _as_decimal(value: Scalar) -> Scalar:
+    return Approximate(lambda _, ball: ball, value)
 
 
-def _kalman(links: Sequence[Link], known: Mapping[Variable, Value], asked: int) -> KalmanRun:
-    steps: list[KalmanStep] = []
-    belief = Gaussian(0, 0)
-    for link in links:
-        motion = _line(link.state, steps[-1].link.state if steps else None, known)
-        spread = motion.variance if steps else motion.variance * _one(links)
-        belief = predicted = Gaussian(
-            motion.slope * belief.mean + motion.shift, motion.slope**2 * belief.variance + spread
-        )
-        corrections = []
-        for reading, value in link.seen.items():
-            corrections.append(_corrected(belief, reading, value, _line(reading, link.state, known)))
-            belief = corrections[-1].after
-        steps.append(KalmanStep(link, motion, predicted, corrections, belief))
-    smoothed = [belief]
-    for place in reversed(range(asked, len(steps) - 1)):
-        (mean, variance), following, later = steps[place].updated, steps[place + 1], smoothed[-1]
-        gain = divide(variance * following.motion.slope, following.predicted.variance)
-        mean += gain * (later.mean - following.predicted.mean)
-        smoothed.append(Gaussian(mean, variance + gain * gain * (later.variance - following.predicted.variance)))
-    return KalmanRun(steps, asked, smoothed[::-1])
+def _factors(chain: Sequence[FiniteLink]) -> list[Factor]:
+    """Two for each link: its transition, or at the start its prior, and then its likelihood."""
+    factors: list[Factor] = []
+    for (state, _), transition, likelihood in chain:
+        move = Factor.of([*factors[-1].scope, state], transition) if factors else Factor.of([state], transition[0])
+        factors += [move, Factor.of([state], likelihood)]
+    return factors
 
 
-def _line(variable: Variable, parent: Variable | None, known: Mapping[Variable, Value]) -> LinearNormal:
-    form, variance = residual_of(variable, {each: known[each] for each in variable.parents if each in known})
-    if not variance:
-        raise NotLinearGaussianError
-    return LinearNormal(form.get(parent, 0) if parent else 0, form.get(None, 0), variance)
+def _updates(chain: Sequence[FiniteLink], settings: Settings) -> list[WeightTable]:
+    """At each step, the probability of each state with the earlier readings, times the likelihood of its own."""
+    readouts = [(2 * place + 1, each.link.state) for place, each in enumerate(chain)]
+    predicted = running_marginals(_factors(chain), readouts, settings, scaled=True)
+    return [WeightTable.updating(weights, each.likelihood) for weights, each in zip(predicted, chain, strict=True)]
 
 
-def _corrected(before: Gaussian, reading: Variable, value: Value, line: LinearNormal) -> Correction:
-    """In a form that uses the old mean only once, which keeps balls tight."""
-    if not isinstance(value, RATIONAL):
-        raise NotLinearGaussianError
-    variance = divide(1, divide(1, before.variance) + divide(line.slope**2, line.variance))
-    gain = variance * divide(line.slope, line.variance)
-    mean = (1 - gain * line.slope) * before.mean + gain * (value - line.shift)
-    return Correction(reading, value, line, before, gain, Gaussian(mean, variance))
-
-
-def _times(left: Vector, right: Vector) -> list[Scalar]:
-    return [a * b for a, b in zip(left, right, strict=True)]
-
-
-def _normalised(weights: Vector) -> Vector:
-    whole = total(weights)
-    return [divide(each, whole) for each in weights]
+def _forward_backward(chain: Sequence[FiniteLink], asked: int, settings: Settings) -> ForwardBackward:
+    """The backward pass is a forward one over the later factors, from the last."""
+    updates = _updates(chain[: asked + 1], settings)
+    readouts = [(2 * place + 2, each.link.state) for place, each in enumerate(chain[asked:-1][::-1])]
+    later = _factors(chain)[: 2 * asked + 1 : -1]
+    messages: list[Vector] = [[1] * len(chain[-1].likelihood)]
+    if readouts:
+        messages += running_marginals(later, readouts, settings, scaled=True)
+    return ForwardBackward(chain, updates, messages[::-1], WeightTable.updating(updates[-1].weights, messages[-1]))
 
 
 def _greatest(values: Vector) -> int:
-    """The place of the greatest. Between decimals this is only a suggestion, which the caller checks."""
-    if all(isinstance(each, RATIONAL) for each in values):
-        return max(range(len(values)), key=lambda place: as_rational(values[place]))
+    """The place of the greatest. Between close values this is only a suggestion, which the caller checks."""
     return max(range(len(values)), key=lambda place: enclose(values[place], _COMPARED_BITS).mid())

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from flint import arb, ctx, fmpq
+from flint import arb, ctx
 
 from exactbayes import limits
 from exactbayes.algebra.approximate import GUARD_BITS, Approximate, approximates, has_value, is_estimated, is_exact
 from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rational_function import FormulaTooLongError
-from exactbayes.algebra.scalars import Scalar, settled
+from exactbayes.algebra.rationals import Rational
+from exactbayes.algebra.scalars import Scalar, divide, settled
 from exactbayes.algebra.signs import UnresolvedError, sign
 from exactbayes.inference.discrete.arithmetic import Arithmetic, Outputs
 from exactbayes.inference.discrete.cost import CostModel, cheapest_plan, require
@@ -93,14 +94,17 @@ class SumProduct:
             slicing = self._planned(arithmetic)
             seconds, memory = slicing.cost
             if mode == "exact" or (seconds <= limits.REASONABLE_SECONDS and memory <= self._settings.max_memory):
-                denominator = common_denominator(cell_arrays) if scaled else 1
-                return [quotients(cells, denominator) for cells in self._run(arithmetic, slicing)]
+                return list(map(quotients, self._run(arithmetic, slicing), self._denominators(scaled)))
         elif self._joint.is_symbolic:
             return self._formulas(FormulaArithmetic(cell_arrays), scaled)
         elif mode != "numeric" and all(map(may_have_closed_form, cell_arrays)):
             with suppress(FormulaTooLongError):
                 return self._formulas(FormulaArithmetic(cell_arrays, optional=True), scaled)
         return self._approximates()
+
+    def _denominators(self, scaled: bool) -> list[Rational]:
+        """For each output, what undoes the scaling of its factors to whole numbers."""
+        return [common_denominator(self._joint.cell_arrays) if scaled else 1] * len(self._targets)
 
     def _build(self, order: list[int]) -> Plan:
         plan = plan_elimination(self._joint.scopes, self._joint.sizes, order)
@@ -126,8 +130,8 @@ class SumProduct:
         slicing = self._planned(arithmetic)
         if slicing.cost.seconds > limits.FORMULA_SECONDS:
             raise FormulaTooLongError
-        unit = fmpq(1) / common_denominator(self._joint.cell_arrays) if scaled else 1
-        return [[_tidy(constant_of(cell) * unit) for cell in cells] for cells in self._run(arithmetic, slicing)]
+        outputs = zip(self._run(arithmetic, slicing), self._denominators(scaled), strict=True)
+        return [[_tidy(constant_of(cell) * divide(1, below)) for cell in cells] for cells, below in outputs]
 
     def _approximates(self) -> Outputs:
         """Each cell starts with a ball, so that zeros are known. Tighter ones come from a run that all cells share."""
@@ -187,10 +191,9 @@ class SumProduct:
         if not self._rational:
             return outputs
         exact = exact_arithmetic(self._joint.cell_arrays)
-        outputs = self._run(exact, self._planned(exact))
-        denominator = common_denominator(self._joint.cell_arrays)
+        fractions = zip(self._run(exact, self._planned(exact)), self._denominators(scaled=True), strict=True)
         with ctx.workprec(bits + GUARD_BITS):
-            return [[arb(cell) / denominator for cell in cells] for cells in outputs]
+            return [[arb(cell) / denominator for cell in cells] for cells, denominator in fractions]
 
 
 class _BallArithmetic(Arithmetic):
