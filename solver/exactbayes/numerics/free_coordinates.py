@@ -59,7 +59,7 @@ def from_free(free: Array, low: Array | float, high: Array | float) -> Image:
     )
 
 
-def to_free(values: Array, low: Array | float, high: Array | float, margins: Array) -> Array:
+def to_free(values: Array, low: Array | float, high: Array | float, margins: Array | float = 0) -> Array:
     """The free coordinates of some values. Each is first moved inside the ends, by a margin or a quarter of the way."""
     margins = np.minimum(margins, (high - low) / 4)
     values = np.clip(values, low + margins, high - margins)

@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from exactbayes import limits
-from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import LimitError, listing
 from exactbayes.inference.chains.chain_grid import ChainGrid
 from exactbayes.inference.chains.chain_posterior import ChainLayout, ChainPosterior
@@ -18,18 +17,16 @@ from exactbayes.inference.chains.hidden_chain import MOST_DEGREE, HiddenChain, K
 from exactbayes.inference.chains.hidden_markov import HiddenMarkovModel
 from exactbayes.inference.chains.state_space import StateSpaceModel
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
-from exactbayes.inference.lowering.array_formulas import UnsuitedError, is_smooth
+from exactbayes.inference.engine import Request
+from exactbayes.inference.lowering.array_formulas import UnsuitedError
 from exactbayes.inference.multilevel.node_posterior import NodePosterior
 from exactbayes.inference.multilevel.node_record import SummedOverNodes
-from exactbayes.inference.multilevel.real_line import chance_below
+from exactbayes.inference.multilevel.node_requests import answered
 from exactbayes.inference.symbolic import Marginal
-from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, holds, ref, rewrite, targets
-from exactbayes.language.formula.values import TRUTH
+from exactbayes.language.formula.tree import Const, Expr
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.domains import can_be
-from exactbayes.model.evidence import Evidence, Observation, conjuncts
+from exactbayes.model.evidence import Evidence, Observation
 from exactbayes.model.namespace import Namespace
 from exactbayes.model.variable import Variable, ancestors
 from exactbayes.numerics.budgets import SAMPLER
@@ -64,7 +61,7 @@ class _Candidate(NamedTuple):
 
 
 def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
-    return over_chain(conditioned, partial(_marginal, request), lambda grid: grid.marginal(request))
+    return over_chain(conditioned, partial(answered, request, _has_mean), lambda grid: grid.marginal(request))
 
 
 def over_chain(
@@ -203,33 +200,6 @@ def _terms(known: Known, unknowns: int) -> float:
     return len(known) ** unknowns if all(each.states for each in known) else np.inf
 
 
-def _marginal(request: Request, posterior: NodePosterior) -> Marginal:
+def _has_mean(posterior: NodePosterior, formula: Expr) -> bool:
     assert isinstance(posterior, ChainPosterior)
-    match request:
-        case WeightedSums(formulas):
-            return Marginal([1, *(_expectation(posterior, each) for each in formulas)])
-        case JointWeights([variable]):
-            values = [Const(value, variable.type) for value in variable.finite.values]
-            return Marginal([_expectation(posterior, holds(op.EQUAL, ref(variable), each)) for each in values])
-        case TotalWeight():
-            return Marginal([posterior.total()])
-    raise UnsuitedError
-
-
-def _expectation(posterior: ChainPosterior, formula: Expr) -> Scalar:
-    formula = posterior.layout.expanded(formula, targets(formula))
-    # Steps in a finite state are no steps in the unknowns.
-    if is_smooth(rewrite(formula, lambda leaf: Const(1) if type(leaf) is Ref and not leaf.target.is_real else leaf)):
-        if degree(posterior.chain, formula) > MOST_DEGREE:
-            raise UnsuitedError
-        return posterior.mean(formula)
-    match conjuncts(formula):
-        case [Apply(op.NOT, [event])]:
-            return 1 - _expectation(posterior, event)
-        case [Apply(op.LESS | op.AT_MOST, [left, right])]:
-            return chance_below(posterior, left, right)
-        case [Apply(op.LESS | op.AT_MOST, [Const() as low, x]), Apply(op.LESS | op.AT_MOST, [y, Const() as high])] if (
-            x == y and holds(op.LESS, low, high) == Const(True, TRUTH)
-        ):
-            return chance_below(posterior, x, high) - chance_below(posterior, x, low)
-    raise UnsuitedError
+    return degree(posterior.chain, formula) <= MOST_DEGREE

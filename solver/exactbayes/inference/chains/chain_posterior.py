@@ -16,7 +16,6 @@ from exactbayes.inference.chains.hidden_chain import (
     Boxes,
     HiddenChain,
     Known,
-    Smoother,
     degree,
     distinct_rows,
 )
@@ -24,7 +23,7 @@ from exactbayes.inference.lowering.array_formulas import UnsuitedError, in_float
 from exactbayes.inference.lowering.cpd_factors import cpd_factors
 from exactbayes.inference.multilevel.groups import NODES_AT_UNIT_STEP
 from exactbayes.inference.multilevel.model_layout import Layout
-from exactbayes.inference.multilevel.node_posterior import LEAST_CHANCE, NodePosterior
+from exactbayes.inference.multilevel.node_posterior import NodePosterior
 from exactbayes.inference.multilevel.surveys import Survey, fitted_peak
 from exactbayes.language.formula.tree import Const, Expr, ref, replace, targets
 from exactbayes.model.variable import Variable
@@ -32,8 +31,8 @@ from exactbayes.numerics.evaluators.boxes import BOXES_PER_CALL
 from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes
-from exactbayes.numerics.quadrature.node_rules import DEPTH, Lattice, NodeRule, Nodes, UnsettledError
-from exactbayes.numerics.quadrature.several_peaks import SeveralLattices
+from exactbayes.numerics.quadrature.node_rules import DEPTH, Nodes, UnsettledError
+from exactbayes.numerics.quadrature.node_sums import LEAST_CHANCE
 
 _MOST_BOX_OPERATIONS = 8e8
 _FEWEST_AFFORDED_BOXES = 20_000
@@ -149,26 +148,21 @@ class ChainPosterior(NodePosterior):
         peaks = _peaks(layout, seeds, heights[order], (boxes.highs - boxes.lows)[order])
         if not covering.log_left_out < max(peak.log_mass for peak in peaks) - DEPTH:
             raise UnsettledError
-        lattice = (
-            SeveralLattices(layout.height, peaks, seeds, layout.operations)
-            if len(peaks) > 1
-            else Lattice(layout.height, peaks[0], seeds, layout.operations)
-        )
-        super().__init__(layout, Survey(peaks[0], seeds, "filtered"), lattice)
         self.chain = layout.chain
-        self._rounding += max(self.chain.rounding(layout.values(peak.point[None])[0]) for peak in peaks)
-        self._smoothers: dict[float, tuple[Array, Smoother]] = {}
+        super().__init__(layout, Survey(peaks[0], seeds, "filtered", peaks[1:]))
+        self._smoother = cache(lambda nodes: self.chain.smoother(layout.values(nodes.points)[0]))
         self._far = self._far_nodes(covering)
-        if not self._far.weights.sum() < _MOST_FAR_MASS:
+        if not (far_mass := self._far.weights.sum()) < _MOST_FAR_MASS:
             raise UnsettledError
-        self._rounding += _FAR_MARGIN * self._far.weights.sum() / LEAST_CHANCE
+        rounding = max(self.chain.rounding(layout.values(peak.point[None])[0]) for peak in peaks)
+        self.sums = self.sums.off_by(rounding + _FAR_MARGIN * far_mass / LEAST_CHANCE)
 
     def _far_nodes(self, covering: _ChainCovering) -> Nodes:
         """Nodes for the mass that is far out and too low for the lattice. What they sum to counts as an error.
 
         Where a state is never entered, the likelihood has a plateau as wide as the prior of that state's unknowns.
         """
-        layout, nodes = self.layout, self.rule.stage(0)[-1]
+        layout, nodes = self.layout, self.sums.first_nodes()
         values = layout.values(nodes.points)[0]
         means = nodes.weights @ values
         spreads = np.sqrt(nodes.weights @ (values - means) ** 2)
@@ -179,7 +173,7 @@ class ChainPosterior(NodePosterior):
         )
         weights = np.exp(logs - nodes.log_total)
         is_unseen = (weights > 0) & (layout.height(points) < self.survey.peak.height - DEPTH)
-        return nodes._replace(points=points[is_unseen], weights=weights[is_unseen], step=0.0)
+        return Nodes(points[is_unseen], weights[is_unseen], nodes.log_total)
 
     def with_extreme(self, groups: Sequence[Variable], side: int) -> NodePosterior:
         """The states are not independent given the unknowns, as groups are."""
@@ -192,9 +186,9 @@ class ChainPosterior(NodePosterior):
             raise UnsuitedError
         return states
 
-    def mean(self, formula: Expr, rule: NodeRule | None = None) -> Approximate:
+    def mean(self, formula: Expr) -> Approximate:
         """Of a formula that is a polynomial in any real state."""
-        found = self._mean(lambda nodes: self._weighed(formula, nodes, None), self.rule)
+        found = self.sums.mean(lambda _, nodes: self._weighed(formula, nodes, None))
         error = UNDERFLOW
         if len(self._far.points):
             values, weights = self._weighed(formula, self._far, None)
@@ -203,18 +197,14 @@ class ChainPosterior(NodePosterior):
 
     def _sample(self, formula: Expr, nodes: Nodes) -> tuple[Array, Array]:
         if self.draws_behind(formula) and len(nodes.weights) * NODES_AT_UNIT_STEP / nodes.step > _MOST_VALUES:
-            raise UnsuitedError
+            raise UnsettledError
         return self._weighed(formula, nodes, nodes.step)
 
     def _weighed(self, formula: Expr, nodes: Nodes, step: float | None) -> tuple[Array, Array]:
+        values = self.layout.values(nodes.points)[0]
         if not (states := self.draws_behind(formula)):
-            values = self.layout.values(nodes.points)[0]
             return in_floats(formula, dict(zip(self.layout.shared, values.T, strict=True))), nodes.weights
-        if nodes.step not in self._smoothers:
-            values = self.layout.values(nodes.points)[0]
-            self._smoothers[nodes.step] = values, self.chain.smoother(values)
-        values, smoother = self._smoothers[nodes.step]
-        own, chances = smoother(states[0], step)
+        own, chances = self._smoother(nodes)(states[0], step)
         return _at_each_value(formula, states[0], own, self.layout.shared, values), nodes.weights[:, None] * chances
 
 

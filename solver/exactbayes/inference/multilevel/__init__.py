@@ -6,7 +6,7 @@
 - `groups` and `conjugate_groups` integrate each group out.
 - `surveys`, `spread_scan` and `variance_components` show where the posterior of the rest has its mass.
 - `warps` make a regression nearly Normal where its priors have kinks or ends.
-- `node_posterior` sums over weighted nodes of that posterior, and `real_line` reads a distribution from them.
+- `node_posterior` lays weighted nodes over that posterior, and gives the values of formulas at them.
 - `growth` tells which means exist, and `rankings` reads formulas that compare groups.
-- `node_engine` answers requests, and leaves a `node_record`.
+- `node_engine` finds whether a model is of this kind, has `node_requests` answer, and leaves a `node_record`.
 """

@@ -167,10 +167,9 @@ class Layout:
 
     def unfreed(self, variable: Variable, free: Array) -> Image:
         """The values of a shared unknown at its coordinates, which may be warped."""
-        if variable not in self.warps:
-            return unfreed(variable, free)
-        free, log_slopes = self.warps[variable].at(free)
-        image = unfreed(variable, free)
+        assert variable.symbol
+        free, log_slopes = self.warps[variable].at(free) if variable in self.warps else (free, 0)
+        image = from_free(free, *float_ends(*variable.symbol.range[:2]))
         return image._replace(log_slopes=image.log_slopes + log_slopes)
 
     def settle_at(self, point: Array) -> None:
@@ -198,6 +197,13 @@ class Layout:
             if self.groups:
                 total[alive] += self.groups.log_likelihood(values[alive], step)
         return total
+
+    def weighed(self, points: Array, step: float) -> tuple[Array, float, float]:
+        """The posterior as the integrand of a lattice."""
+        return self.height(points, step), 1, 0
+
+    def cost(self, step: float) -> float:
+        return self.operations / step
 
     def gradient(self, peak: LocalMaximum, points: Array) -> tuple[Array, Array]:
         """The height of a regression at each point, and its gradient, by differences that suit the width of a peak."""
@@ -277,12 +283,6 @@ def linked(variable: Variable, effect: Expr) -> Expr:
     assert isinstance(variable.cpd, Parametric)
     link = GROUP_LAWS[variable.cpd.family.name].link
     return apply(link, effect) if link else effect
-
-
-def unfreed(variable: Variable, free: Array) -> Image:
-    """The values of a variable at its free coordinates."""
-    assert variable.symbol
-    return from_free(free, *float_ends(*variable.symbol.range[:2]))
 
 
 def _is_group(variable: Variable) -> bool:

@@ -8,31 +8,29 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from exactbayes import limits
-from exactbayes.algebra.scalars import Scalar
 from exactbayes.errors import LimitError
 from exactbayes.inference.conditioned import Conditioned
-from exactbayes.inference.engine import JointWeights, Request, TotalWeight, WeightedSums
+from exactbayes.inference.engine import Request, WeightedSums
 from exactbayes.inference.lowering.array_formulas import UnsuitedError, is_rounded, is_smooth
 from exactbayes.inference.lowering.lowering import Lowering
 from exactbayes.inference.multilevel.growth import has_mean
 from exactbayes.inference.multilevel.model_layout import Layout
-from exactbayes.inference.multilevel.node_posterior import NodePosterior, unsettled
+from exactbayes.inference.multilevel.node_posterior import NodePosterior
 from exactbayes.inference.multilevel.node_record import SummedOverNodes
-from exactbayes.inference.multilevel.rankings import ranking_of, through_extreme
-from exactbayes.inference.multilevel.real_line import chance_below
+from exactbayes.inference.multilevel.node_requests import answered
 from exactbayes.inference.multilevel.spread_scan import BetaScan, GammaScan, NormalScan
 from exactbayes.inference.multilevel.stacks import is_affine
 from exactbayes.inference.multilevel.surveys import Survey, by_concavity, by_covering, is_concave, unknowns_in
 from exactbayes.inference.multilevel.variance_components import VarianceComponents
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, holds, operations_in, ref, rewrite, targets, walk
+from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, operations_in, targets, walk
 from exactbayes.language.formula.values import TRUTH
 from exactbayes.model.cpds import Parametric
-from exactbayes.model.evidence import Evidence, conjuncts
+from exactbayes.model.evidence import Evidence
 from exactbayes.model.variable import Variable
 from exactbayes.numerics.budgets import SAMPLER
-from exactbayes.numerics.quadrature.node_rules import Lattice, UnsettledError
+from exactbayes.numerics.quadrature.node_rules import UnsettledError
 from exactbayes.runtime import Settings
 
 _Found = TypeVar("_Found")
@@ -44,7 +42,6 @@ _MOST_ROWS_FOR_A_PROOF = 40
 _LIGHT_TAILED = {"Normal", "Uniform", "HalfNormal", "Exponential", "Gamma"}
 _FEWEST_ROWS = {1: 400, 2: 40, 3: 20}
 _MANY_ROWS = 200
-_MOST_TABULATED_STATES = 200
 _UNSUITED = "this has no closed form, and is not among the summaries that are found numerically for such a model"
 
 
@@ -59,7 +56,7 @@ def marginal(conditioned: Conditioned, request: Request) -> Marginal | None:
     asked = request.formulas if isinstance(request, WeightedSums) else ()
     is_ranking = any(len(targets(each)) > 1 and not is_smooth(each) for each in asked)
     means_of = None if is_ranking else targets(tuple(asked))
-    return over_nodes(conditioned, partial(_marginal, request), means_of)
+    return over_nodes(conditioned, partial(answered, request, _is_suited), means_of)
 
 
 def over_nodes(
@@ -80,14 +77,12 @@ def over_nodes(
             with suppress(UnsuitedError, UnsettledError):
                 found = answer(posterior.to_digits(conditioned.settings.digits))
                 names = [each.name for each in layout.shared]
-                is_lattice = isinstance(posterior.rule, Lattice)
-                conditioned.recorder.add(
-                    SummedOverNodes(names, len(layout.members), posterior.survey.reason, is_lattice)
-                )
+                reason = posterior.survey.reason
+                conditioned.recorder.add(SummedOverNodes(names, len(layout.members), reason, layout.suits_lattice))
                 return found
     # Elimination would take long to refuse these.
     if len(layout.shared) + len(layout.members) > limits.NUMERIC_DIMENSIONS and _is_past_elimination(layout):
-        raise unsettled() if posterior is None else LimitError(_UNSUITED, cure=SAMPLER)
+        raise UnsettledError() if posterior is None else LimitError(_UNSUITED, cure=SAMPLER)
     return None
 
 
@@ -199,51 +194,16 @@ def _noises(layout: Layout) -> set[Variable]:
     return {each for stack in layout.groups.likelihoods for each in unknowns_in(stack, stack.parts[1], layout.shared)}
 
 
-def _marginal(request: Request, posterior: NodePosterior) -> Marginal:
-    match request:
-        case WeightedSums(formulas):
-            return Marginal([1, *(_expectation(posterior, in_unknowns(posterior, each)) for each in formulas)])
-        case JointWeights([variable]) if variable.finite.size <= _MOST_TABULATED_STATES:
-            events = [holds(op.EQUAL, ref(variable), Const(value)) for value in variable.finite.values]
-            return Marginal([_expectation(posterior, in_unknowns(posterior, event)) for event in events])
-        case TotalWeight() if not posterior.layout.weights:
-            return Marginal([posterior.total()])
-    raise UnsuitedError
+def bears_on(posterior: NodePosterior, formula: Expr) -> bool:
+    """Whether the data bear on a formula of what is drawn. Any other is left to elimination."""
+    layout, drawn = posterior.layout, posterior.draws_behind(formula)
+    sources = targets((formula, *(posterior.cpd_of(each).arguments for each in drawn if each not in layout.members)))
+    return any(each in layout.members or each in layout.shared for each in sources)
 
 
-def in_unknowns(posterior: NodePosterior, formula: Expr) -> Expr:
-    """A formula in terms of what is drawn. One that the data do not bear on is left to elimination."""
-    layout = posterior.layout
-    expanded: Expr = layout.expanded(formula, targets(formula))
-    drawn = posterior.draws_behind(expanded)
-    sources = targets((expanded, *(posterior.cpd_of(each).arguments for each in drawn if each not in layout.members)))
-    if not any(each in layout.members or each in layout.shared for each in sources):
-        raise UnsuitedError
-    return expanded
-
-
-def _expectation(posterior: NodePosterior, formula: Expr) -> Scalar:
-    posterior, formula = through_extreme(posterior, formula)
-    if not has_mean(posterior, formula) or any(map(_may_be_a_rounded_tie, walk(formula))):
-        raise UnsuitedError
-    # Steps in a new count are no steps in the unknowns.
-    if is_smooth(rewrite(formula, lambda leaf: Const(1) if type(leaf) is Ref and not leaf.target.is_real else leaf)):
-        return posterior.mean(formula)
-    if ranking := ranking_of(posterior, formula):
-        return posterior.chance_of_greatest(*ranking)
-    match formula:
-        case Apply(op.NOT, [event]):
-            return 1 - _expectation(posterior, event)
-        case Apply(op.LESS | op.AT_MOST, [left, right]) if is_smooth(left) and is_smooth(right):
-            return chance_below(posterior, left, right)
-    if not posterior.layout.groups:
-        return posterior.mean(formula, posterior.rule_for_steps())
-    match conjuncts(formula):
-        case [Apply(op.LESS | op.AT_MOST, [Const() as low, x]), Apply(op.LESS | op.AT_MOST, [y, Const() as high])] if (
-            x == y and is_smooth(x) and holds(op.LESS, low, high) == Const(True, formula.type)
-        ):
-            return chance_below(posterior, x, high) - chance_below(posterior, x, low)
-    raise UnsuitedError
+def _is_suited(posterior: NodePosterior, formula: Expr) -> bool:
+    has_tie = any(map(_may_be_a_rounded_tie, walk(formula)))
+    return bears_on(posterior, formula) and has_mean(posterior, formula) and not has_tie
 
 
 def _may_be_a_rounded_tie(part: Expr) -> bool:

@@ -35,6 +35,8 @@ class Survey(NamedTuple):
     peak: LocalMaximum
     seeds: Array
     reason: Reason
+    other_peaks: Sequence[LocalMaximum] = ()
+    """Those that are worth a lattice of their own."""
 
 
 class SpreadTable(NamedTuple):

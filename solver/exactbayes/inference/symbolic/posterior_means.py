@@ -7,21 +7,19 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 
-from flint import arb
-
 from exactbayes import limits
-from exactbayes.algebra.approximate import Approximate
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.bounds import Bound
+from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.kernel import Cell, Kernel
-from exactbayes.algebra.scalars import Scalar, is_random
+from exactbayes.algebra.scalars import Scalar, enclose, is_random
 from exactbayes.inference.symbolic.divergence import divergent_variable
 from exactbayes.inference.symbolic.elimination import eliminate_greedily, scoped_factors
 from exactbayes.inference.symbolic.elimination_graph import Node, ScopedFactor, connected, variables_of
 from exactbayes.inference.symbolic.kernel_cells import cell_by_cell, constant_and_rest, factor_of
 from exactbayes.inference.symbolic.markers import marker_of
+from exactbayes.numerics.evaluators.floats import float_ends
 from exactbayes.numerics.evaluators.program import merged
-from exactbayes.numerics.node_curves import NodeCurve
 from exactbayes.numerics.quadrature.cubature import cubature_of
 from exactbayes.numerics.quadrature.node_rules import UnsettledError
 from exactbayes.numerics.quadrature.shared_nodes import SharedNodes
@@ -90,10 +88,7 @@ def _mean(nodes: SharedNodes, density: Sequence[Kernel], digits: int, cells: Seq
 def _chance(nodes: SharedNodes, bound: Bound, digits: int) -> Scalar:
     """The probability that a formula lies in an interval."""
     form, (low, high, _, _) = bound
-    if not nodes.is_smooth(Kernel.of(form)):
+    chance = nodes.marginal(form, digits).chance(*float_ends(low, high))
+    if enclose(chance, bits_for(digits)).rel_accuracy_bits() < _LEAST_BITS:
         raise UnsettledError
-    curve = NodeCurve(nodes, form, digits, for_chances=True)
-    ball = (arb(1) if high is None else curve.cdf(high, 0)) - (0 if low is None else curve.cdf(low, 0))
-    if ball.rel_accuracy_bits() < _LEAST_BITS:
-        raise UnsettledError
-    return Approximate(lambda _: ball, estimated=True)
+    return chance

@@ -25,7 +25,7 @@ _TOLERANCE_OVER_KINKS = 0.05
 _PROBES = 40
 _NEGLIGIBLE_LOG = 42
 _CUT_COST = 2
-_OVERHEAD = 50
+_OVERHEAD = 80
 """Operations per point besides the formula."""
 
 
@@ -34,10 +34,14 @@ class CellIntegrand:
 
     def __init__(self, program: Program, decomposition: CellDecomposition, cell: tuple[int, ...]) -> None:
         self.program, self.decomposition, self._cell = program, decomposition, cell
-        self.cost = program.size + program.row_operations + _OVERHEAD + _CUT_COST * sum(map(len, decomposition.cuts))
+        self._size = program.size + program.row_operations + _OVERHEAD + _CUT_COST * sum(map(len, decomposition.cuts))
+        self.has_kinks = not decomposition.complete
         self._guide = program.product(without_weights(program.factors))
 
-    def values(self, free: Array) -> tuple[Array, Array, Array]:
+    def cost(self, step: float) -> float:
+        return self._size
+
+    def weighed(self, free: Array, step: float) -> tuple[Array, Array, Array]:
         """The logarithm of the size, the sign and the blur at each row. What floats cannot evaluate is bounded."""
         points, log_volume, blur = self.image(free)
         logs, signs = self._evaluated(self.program.root, points)
@@ -116,7 +120,7 @@ class CellIntegrand:
         return image(self.program, self.decomposition, self._cell, free)
 
     def _evaluated(self, node: Node, points: Array) -> tuple[Array, Array]:
-        return logs_and_signs(node, self.cost, self.decomposition.variables, points, {})
+        return logs_and_signs(node, self._size, self.decomposition.variables, points, {})
 
     def _near(self, peak: LocalMaximum) -> Array:
         return np.asarray(peak.point + self._probes()[:4].clip(-1, 1) @ peak.basis.T)

@@ -12,7 +12,6 @@ import numpy as np
 
 from exactbayes.numerics.evaluators.floats import Array
 from exactbayes.numerics.quadrature.node_rules import REPLICATES, Nodes, QuasiMonteCarlo, weighed
-from exactbayes.numerics.quadrature.proposals import Proposal
 
 Gradient = Callable[[Array], tuple[Array, Array]]
 """The logarithm of a density at each row of an array, and its gradient there."""
@@ -27,14 +26,18 @@ _RIDGE = 1e-12
 class ControlledRule(QuasiMonteCarlo):
     """Quasi-Monte Carlo with corrected means. Each set takes its coefficients from the others, to stay unbiased."""
 
-    def __init__(self, gradient: Gradient, proposal: Proposal, operations: float) -> None:
-        size = len(proposal.centre)
+    def __init__(self, plain: QuasiMonteCarlo, gradient: Gradient) -> None:
+        self._plain, self._gradient = plain, gradient
+        size = len(plain.peak.point)
         self._degree = max(n for n in range(1, _MOST_DEGREE + 1) if comb(size + n, n) <= _MOST_VARIATES)
         variates = comb(size + self._degree, size)
-        super().__init__(lambda points: gradient(points)[0], proposal, 2 * (operations + variates))
-        self._gradient = gradient
+        super().__init__(plain.height, plain.peak, 2 * (plain.operations + variates), plain.proposal)
         self._gradients = [np.zeros((0, size))] * REPLICATES
         self._corrections: dict[int, Array] = {}
+
+    @property
+    def plain(self) -> QuasiMonteCarlo:
+        return self._plain
 
     def means(self, number: int, shares: Sequence[Array]) -> Array:
         if number not in self._corrections:
@@ -43,7 +46,7 @@ class ControlledRule(QuasiMonteCarlo):
         return np.asarray(super().means(number, shares) - fitted @ self._corrections[number])
 
     def _replicate(self, seed: int, size: int) -> Nodes:
-        points, logs = self._proposal.drawn(seed, size)
+        points, logs = self.proposal.drawn(seed, size)
         heights, gradients = self._gradient(points[len(self._heights[seed]) :])
         self._heights[seed] = np.concatenate([self._heights[seed], heights])
         self._gradients[seed] = np.concatenate([self._gradients[seed], gradients])
@@ -72,7 +75,7 @@ class ControlledRule(QuasiMonteCarlo):
 
     def _weighted_terms(self, points: Array, weights: Array, gradients: Array) -> Array:
         """A column of the weights, and then one for each monomial: its control variate times the weights."""
-        centre, basis = self._proposal.centre, self._proposal.basis
+        centre, basis = self.proposal.centre, self.proposal.basis
         steps = np.linalg.solve(basis, (points - centre).T)
         slopes = np.where(weights > _NEGLIGIBLE_WEIGHT, basis.T @ gradients.T, 0)
         monomials: dict[tuple[int, ...], Array] = {(): weights}

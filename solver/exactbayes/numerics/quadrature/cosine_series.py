@@ -24,12 +24,12 @@ class CosineSeries:
     def __init__(self, sets: Sequence[tuple[Array, Array]], combined: Callable[[Array], tuple[Array, Array]]) -> None:
         self._combined = combined
         values, weights = sets[-1]
-        self._centre, self._scale = 0.0, 1.0
+        self.centre, self._scale = 0.0, 1.0
         for reach in (np.inf, 3, 3):
             # The clip keeps heavy tails from setting the scale.
-            steps = np.clip((values - self._centre) / self._scale, -reach, reach)
+            steps = np.clip((values - self.centre) / self._scale, -reach, reach)
             middle = float(weights @ steps)
-            self._centre += self._scale * middle
+            self.centre += self._scale * middle
             self._scale *= float(np.sqrt(weights @ (steps - middle) ** 2))
         # The weights of a spike that the nodes do not resolve may be negative, and leave no variance.
         if not self._scale > 0:
@@ -37,50 +37,26 @@ class CosineSeries:
         kept = [values[np.abs(weights) > _LEFT_OUT / len(values)] for values, weights in sets]
         self._low = self._stretched(min(each.min() for each in kept)) - 0.1
         self._width = self._stretched(max(each.max() for each in kept)) + 0.1 - self._low
+        self.reach = self.centre + _STRETCH * self._scale * np.sinh(self._low + np.array([0, self._width]))
         self._terms = np.array([self._coefficients(*each) for each in sets])
         self._cut()
 
-    def cdf(self, x: float) -> tuple[float, float]:
-        """The probability up to a place, and its error."""
-        value, error = self._combined(self._cdfs(self._share(x)))
-        return float(value), float(max(error, self._noise / 2) + self._truncation)
+    def chance(self, x: float, side: int) -> tuple[float, float]:
+        """The probability below a place (-1) or above it (1), and its error."""
+        orders, share = np.pi * np.arange(1, self._terms.shape[1] + 1), self._share(x)
+        below, error = self._combined(share + self._terms @ (2 * np.sin(orders * share) / orders))
+        return float(below if side < 0 else 1 - below), float(max(error, self._noise / 2) + self._truncation)
 
-    def density(self, x: float) -> float:
-        return max(float(self._combined(self._densities(x))[0]), 0.0)
-
-    def density_error(self, x: float) -> float:
-        """An error of the CDF may wave as fast as the last cosine does."""
-        waving = np.pi * self._terms.shape[1] * (self._noise / 2 + self._truncation) * self._slope(x)
-        return float(self._combined(self._densities(x))[1] + waving)
-
-    def _slope(self, x: float) -> float:
-        return float(1 / (self._width * np.hypot(_STRETCH * self._scale, x - self._centre)))
-
-    def _densities(self, x: float) -> Array:
-        share, orders = self._share(x), np.arange(1, self._terms.shape[1] + 1)
-        series = 1 + 2 * self._terms @ np.cos(np.pi * share * orders)
-        return np.asarray(series * self._slope(x) if 0 < share < 1 else 0 * series)
-
-    def quantile(self, level: float) -> tuple[float, float]:
-        """A quantile and its error, which is infinite if the level is lost in the error of the CDF."""
-        place = self.place_of(level)
-        error = self.cdf(place)[1]
-        if not 2 * error < level < 1 - 2 * error:
-            return place, np.inf
-        return place, max(self.place_of(level + error) - place, place - self.place_of(level - error))
-
-    def place_of(self, level: float) -> float:
-        """A quantile, with no error."""
-        low, high = 0.0, 1.0
-        for _ in range(7):
-            shares = np.linspace(low, high, 65)
-            below = self._combined(self._cdfs(shares))[0] < level
-            last = min(int(np.count_nonzero(below[1:])), 63)
-            low, high = shares[last], shares[last + 1]
-        return float(self._centre + _STRETCH * self._scale * np.sinh(self._low + self._width * (low + high) / 2))
+    def density(self, x: float) -> tuple[float, float]:
+        """The density and its error. An error of the CDF may wave as fast as the last cosine does."""
+        orders, share = np.pi * np.arange(1, self._terms.shape[1] + 1), self._share(x)
+        value, error = self._combined(1 + 2 * self._terms @ np.cos(orders * share))
+        slope = 1 / (self._width * np.hypot(_STRETCH * self._scale, x - self.centre))
+        waving = orders[-1] * (self._noise / 2 + self._truncation)
+        return (float(max(value, 0) * slope) if 0 < share < 1 else 0.0), float((error + waving) * slope)
 
     def _stretched(self, x: Array | float) -> Array:
-        return np.asarray(np.arcsinh((x - self._centre) / (_STRETCH * self._scale)))
+        return np.asarray(np.arcsinh((x - self.centre) / (_STRETCH * self._scale)))
 
     def _share(self, x: Array | float) -> Array:
         return np.clip((self._stretched(x) - self._low) / self._width, 0, 1)
@@ -93,10 +69,6 @@ class CosineSeries:
         binned = np.bincount(below, weights - upper, _BINS + 2) + np.bincount(below + 1, upper, _BINS + 2)
         orders = np.arange(1, _MOST_TERMS + 1)
         return np.asarray(np.fft.rfft(binned, 2 * _BINS).real[orders] / np.sinc(orders / (2 * _BINS)) ** 2)
-
-    def _cdfs(self, shares: Array) -> Array:
-        orders = np.pi * np.arange(1, self._terms.shape[1] + 1)
-        return np.asarray(shares + (2 * self._terms / orders) @ np.sin(np.multiply.outer(orders, shares)))
 
     def _cut(self) -> None:
         """Keep as many terms as make the error least. The last third of them bound those that are dropped."""

@@ -1,13 +1,12 @@
 """Cubature: estimated integrals over up to three real variables.
 
-Each cell of the region is mapped onto all of space, where the integrand is smooth and dies away. There the trapezoid
-rule converges exponentially, once it is centred and scaled on a peak (Trefethen and Weideman, The Exponentially
-Convergent Trapezoidal Rule, 2014). Several peaks share the integrand by a partition of unity. That no peak is
-missed is proved: by log-concavity, or else by a covering.
+Each cell of the region is mapped onto all of space, where the integrand is smooth and dies away, and each of its peaks
+gets a lattice. That no peak is missed is proved: by log-concavity, or else by a covering.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import product
 from math import prod
@@ -32,20 +31,68 @@ from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.cell_decomposition import decompose
 from exactbayes.numerics.quadrature.change_of_variables import CellIntegrand, without_weights
 from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes, up_to
-from exactbayes.numerics.quadrature.trapezoid import TrapezoidGrid
+from exactbayes.numerics.quadrature.node_rules import UnsettledError
+from exactbayes.numerics.quadrature.trapezoid import Lattice, Mesh
 
 _MOST_COMPONENTS = 32
 _BITS = 88
 _LEAST_RELATIVE_ERROR = 2e-14
 _MOST_RELATIVE_ERROR = 0.03
+_MESH = Mesh(depth=36.0, stretch=2.0, block_nodes=64, most_nodes=4_000_000, is_bent=True)
+_TRIAL_STAGE = 3
+_MOST_TRIAL_ERROR = 1e-3
+
+
+class _Share:
+    """The integral of one peak's share of a cell, as a `ball`, from the last stage of a lattice."""
+
+    def __init__(self, cell: CellIntegrand, lattice: Lattice) -> None:
+        self._cell, self.lattice = cell, lattice
+        self._rounding = 2 * cell.rounding(lattice.peak)
+        self._stage = -1
+        self.ball, self.size, self.next_cost = NAN, arb(0), np.inf
+        self.spent = 0.0
+        self._may_turn = len(lattice.peak.point) > 1
+        self._refine()
+
+    def improved(self) -> "_Share":
+        """The next stage or, if it converges badly, the better of this lattice and one along the axes.
+
+        Heavy tails run along the axes, whichever way the peak lies.
+        """
+        is_slow = self._stage >= _TRIAL_STAGE and self.ball.rad() > _MOST_TRIAL_ERROR * self.size
+        if not (self._may_turn and (is_slow or not self.ball.is_finite())):
+            self._refine()
+            return self
+        basis = self.lattice.peak.basis
+        upright = np.diag(np.sqrt(np.abs(basis).max(axis=1) / np.abs(np.linalg.pinv(basis)).max(axis=0)))
+        rival = _Share(self._cell, self.lattice.turned(upright, _MESH._replace(is_bent=False)))
+        while rival._stage < _TRIAL_STAGE and rival.next_cost < 4 * self.spent:
+            rival._refine()
+        best = rival if rival.ball.rad() < self.ball.rad() else self
+        best._may_turn, best.spent = False, self.spent + rival.spent
+        return best
+
+    def _refine(self) -> None:
+        before, self.next_cost = self.lattice.spent, 0 if self._may_turn and not self.ball.is_finite() else np.inf
+        with suppress(UnsettledError):
+            sets = self.lattice.stage(self._stage + 1)
+            self._stage += 1
+            sums = np.array([each.weights.sum() * np.exp(each.log_total - sets[-1].log_total) for each in sets])
+            value, error = self.lattice.combined(np.nan_to_num(sums))
+            floor = sets[-1].lost + self._rounding
+            self.size = arb(sets[-1].log_total).exp()
+            self.ball = self.size * arb(float(value), float(error) + floor)
+            self.next_cost = self.lattice.cost(self._stage + 1) if error > floor else np.inf
+        self.spent += self.lattice.spent - before
 
 
 class Cubature:
-    """The integral of a product of kernels. The peaks are found once, and each grid is summed once."""
+    """The integral of a product of kernels. The peaks are found once, and each lattice is summed once."""
 
     def __init__(self, factors: Sequence[Kernel], variables: Sequence[Symbol]) -> None:
         self.peaks: dict[CellIntegrand, list[LocalMaximum]] = {}
-        self.seeds: dict[CellIntegrand, Array] = defaultdict(lambda: np.zeros((0, len(variables))))
+        self._seeds: dict[CellIntegrand, Array] = defaultdict(lambda: np.zeros((0, len(variables))))
         """The middles of the boxes that may hold a peak, in the free coordinates of each cell."""
         self.coverings: list[Covering] = []
         self.has_uncut_jumps = False
@@ -60,8 +107,16 @@ class Cubature:
             self.peaks |= self._peaks(program, cells) if cells else {}
 
     @cached_property
-    def _grids(self) -> list[TrapezoidGrid]:
-        return [TrapezoidGrid(cell, peak, peaks) for cell, peaks in self.peaks.items() for peak in peaks]
+    def _shares(self) -> list[_Share]:
+        return [_Share(*each) for each in self.lattices(_MESH)]
+
+    def lattices(self, mesh: Mesh) -> list[tuple[CellIntegrand, Lattice]]:
+        """A lattice for each peak, with its cell."""
+        return [
+            (cell, Lattice(cell, peak, peaks, self._seeds[cell], mesh))
+            for cell, peaks in self.peaks.items()
+            for peak in peaks
+        ]
 
     def is_empty(self) -> bool:
         """Whether the integrand is proved to be zero everywhere."""
@@ -87,25 +142,26 @@ class Cubature:
         if not len(covering.kept.lows):
             return {}
         places, widths = _middles(boxes, variables)
-        self.seeds |= {cell: cell.preimage(places, widths) for cell in cells}
+        self._seeds |= {cell: cell.preimage(places, widths) for cell in cells}
         found = {cell: cell.peaks(places, widths) for cell in cells if len(places)}
         if None in found.values() or not any(found.values()):
             self.left_out = NAN
         return {cell: peaks for cell, peaks in found.items() if peaks}
 
+    @np.errstate(all="ignore")
     def ball(self, bits: int) -> arb:
-        """The integral, with a radius that the differences between ever finer grids support."""
-        while self._grids and self.left_out.is_finite():
-            size = sum((grid.size for grid in self._grids if grid.size.is_finite()), arb(0))
-            goal = size * max(2.0**-bits, _LEAST_RELATIVE_ERROR) / len(self._grids)
-            left = FLOAT_OPERATIONS - sum(grid.spent for grid in self._grids)
-            unsettled = [grid for grid in self._grids if not grid.is_settled(goal) and grid.next_cost() < left]
-            if not unsettled:
-                ball = sum((grid.ball() for grid in self._grids), self.left_out)
+        """The integral. The share with the greatest error is refined, until all are settled or too dear."""
+        if not (self.left_out.is_finite() and (shares := self._shares)):
+            return NAN
+        while True:
+            size = sum(share.size for share in shares)
+            goal = size * max(2.0**-bits, _LEAST_RELATIVE_ERROR) / len(shares)
+            left = FLOAT_OPERATIONS - sum(share.spent for share in shares)
+            if not (unsettled := [each for each in shares if not each.ball.rad() <= goal and each.next_cost < left]):
+                ball = sum((share.ball for share in shares), self.left_out)
                 return ball if ball.rad() < size * _MOST_RELATIVE_ERROR else NAN
-            worst = max(unsettled, key=lambda grid: grid.ball().rad())
-            self._grids[self._grids.index(worst)] = worst.improved()
-        return NAN
+            worst = max(unsettled, key=lambda share: share.ball.rad())
+            shares[shares.index(worst)] = worst.improved()
 
 
 @lru_cache(maxsize=4)

@@ -3,26 +3,25 @@
 Its logarithm is nearly a parabola, and so is interpolated well. The error is then relative, in the tails too.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from exactbayes.algebra.atoms import from_scipy
 from exactbayes.numerics.evaluators.floats import EPSILON, Array
-from exactbayes.numerics.newton import Height, LocalMaximum, newton_ascent
+from exactbayes.numerics.newton import LocalMaximum, newton_ascent
 from exactbayes.numerics.quadrature.node_rules import (
     DEPTH,
+    GROWTH,
     REPLICATES,
-    STEP_RATIO,
-    STRETCH,
-    Lattice,
+    NodeRule,
+    Nodes,
+    QuasiMonteCarlo,
     UnsettledError,
-    over_replicates,
 )
 from exactbayes.numerics.quadrature.proposals import Proposal
+from exactbayes.numerics.quadrature.trapezoid import STEP_RATIO, Lattice, Mesh
 
 _FEWEST_KNOTS = 8
 _MOST_KNOTS = 10
@@ -31,18 +30,16 @@ _BEST = -4
 _SWING_MARGIN = 50.0
 _CELLS_PER_SLICE = 6
 _GAUSS_PLACES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(6)
-_NEWTON_STEPS = 4
-_LAST_EXCESS = 1e-4
 _WHOLE_DEPTH = DEPTH - 4
 """Deeper than this, a lattice holds only part of a slice."""
 _FIRST_STEP = 0.9
 _FIRST_NODES = 16
-_MOST_NODES = 1 << 14
+_MOST_DOUBT = 0.1
+_USUAL_SLICES = 16
 _MOST_SLICES = 200
+_MOST_BEND = 1e-8
 _LEAST_EFFECTIVE_SHARE = 0.3
 _HEIGHT_TOLERANCE = 1e-3
-
-_normal_quantile = from_scipy("ndtri")
 
 _Combination = Callable[[Array], tuple[Array, Array]]
 _Slices = tuple[Array, Array]
@@ -60,6 +57,7 @@ class InterpolatedDensity:
         self._curves = [partial(_interpolated, *each, count) for each in estimates[:-1]]
         self._curves.append(partial(_with_checks, places, logs, count))
         self._top = logs.max()
+        self.centre, self.reach = float(places[logs[:, -1].argmax()]), places[[0, -1]]
         self._edges = np.interp(np.arange(0, len(places) - 0.99, 1 / _CELLS_PER_SLICE), range(len(places)), places)
         cells = self._masses(self._edges[:-1], self._edges[1:])
         self._totals, none = cells.sum(axis=0), np.zeros_like(cells[:1])
@@ -73,43 +71,18 @@ class InterpolatedDensity:
         reaches = np.diff(places)[[0, -1]] / (inner - ends)
         self._left_out = float(3 * reaches @ np.exp(ends - self._top) / self._totals[_BEST])
 
-    def cdf(self, x: float) -> tuple[float, float]:
-        """The probability up to a place, and its error."""
+    def chance(self, x: float, side: int) -> tuple[float, float]:
+        """The probability below a place (-1) or above it (1), and its error."""
         x, cell = self._within(x)
-        return self._share(self._below[cell] + self._masses(self._edges[cell : cell + 1], np.array([x]))[0])
-
-    def tail(self, x: float) -> tuple[float, float]:
-        """The probability beyond a place, and its error."""
-        x, cell = self._within(x)
+        if side < 0:
+            return self._share(self._below[cell] + self._masses(self._edges[cell : cell + 1], np.array([x]))[0])
         return self._share(self._above[cell + 1] + self._masses(np.array([x]), self._edges[cell + 1 : cell + 2])[0])
 
-    def density(self, x: float) -> float:
-        return self._share(self._heights(np.array([x]))[0])[0] if self._edges[0] < x < self._edges[-1] else 0.0
-
-    def density_error(self, x: float) -> float:
-        return self._share(self._heights(np.array([self._within(x)[0]]))[0])[1]
-
-    def quantile(self, level: float) -> tuple[float, float]:
-        """A quantile and its error, which is infinite if the level is lost in the error of the CDF."""
-        place = self.place_of(level)
-        found, error = self.cdf(place)
-        error += abs(found - level)
-        if not 4 * error < level < 1 - 4 * error:
-            return place, np.inf
-        return place, 1.5 * error / self.density(place)
-
-    def place_of(self, level: float) -> float:
-        """A quantile, with no error."""
-        # Against Normal scores the places lie nearly on a line.
-        scores = _normal_quantile(np.clip(self._below[:, _BEST] / self._totals[_BEST], EPSILON, 1 - EPSILON))
-        place = float(np.interp(_normal_quantile(level), scores, self._edges))
-        for _ in range(_NEWTON_STEPS):
-            excess = self.cdf(place)[0] - level
-            if density := self.density(place):
-                place = self._within(place - excess / density)[0]
-            if abs(excess) < _LAST_EXCESS * min(level, 1 - level):
-                break
-        return place
+    def density(self, x: float) -> tuple[float, float]:
+        """The density and its error."""
+        within = self._within(x)[0]
+        value, error = self._share(self._heights(np.array([within]))[0])
+        return value if within == x else 0.0, error
 
     def _within(self, x: float) -> tuple[float, int]:
         """The nearest place that the slices reach, and its cell."""
@@ -174,29 +147,21 @@ class Line(NamedTuple):
         return points @ self.direction + self.offset
 
 
-class Slicing(ABC):
-    """Ever finer slices of a density, across a linear function."""
-
-    @abstractmethod
-    def density(self, number: int) -> InterpolatedDensity:
-        """The marginal at one stage."""
-
-    @abstractmethod
-    def cost(self, number: int) -> float:
-        """About how many operations a stage takes, once those before it are done."""
-
-
-class LatticeSlicing(Slicing):
-    """The layers of a lattice of which only the first axis moves the function."""
+class LatticeSlicing:
+    """The layers of a lattice of which only the first axis moves a function."""
 
     def __init__(self, lattice: Lattice, line: Line) -> None:
-        self._lattice, self._line = lattice.along(line.direction), line
+        moves = line.direction @ lattice.peak.basis
+        is_along = np.linalg.norm(moves[1:]) < 1e-9 * abs(moves[0])
+        self._lattice = lattice if is_along else lattice.turned(_turned(lattice.peak, line), lattice.mesh)
+        self._line, self.cost = line, self._lattice.cost
 
-    def density(self, number: int) -> InterpolatedDensity:
+    def at(self, stage: int) -> InterpolatedDensity:
         estimates = []
-        for nodes in self._lattice.stage(number):
+        for nodes in self._lattice.stage(stage):
             layers, firsts, owners = np.unique(nodes.layers, return_index=True, return_inverse=True)
-            logs = np.log(np.bincount(owners, nodes.weights) / (nodes.step * np.cosh(layers / STRETCH)))
+            widths = nodes.step * np.cosh(layers / self._lattice.mesh.stretch)
+            logs = np.log(np.bincount(owners, nodes.weights) / widths)
             kept = np.flatnonzero(logs > logs.max() - _WHOLE_DEPTH)
             if np.ptp(layers[kept]) > (len(kept) - 0.5) * nodes.step:
                 raise UnsettledError
@@ -205,35 +170,36 @@ class LatticeSlicing(Slicing):
             estimates.append((places[order], logs[kept][order, None]))
         return InterpolatedDensity(estimates, self._lattice.combined)
 
-    def cost(self, number: int) -> float:
-        return self._lattice.cost(number)
 
-
-class SampledSlicing(Slicing):
+class SampledSlicing:
     """Importance sampling of each slice of a log-concave density, from its own Laplace approximation.
 
     All slices take the same quasi-random numbers, so most of the error is common to them, and cancels.
     """
 
-    def __init__(self, height: Height, peak: LocalMaximum, line: Line, operations: float) -> None:
-        self._height, self._line, self._operations = height, line, operations
-        turn = np.linalg.qr((line.direction @ peak.basis)[:, None], mode="complete")[0]
-        basis = peak.basis @ turn
-        self._top = peak.height
-        self._centre, self._across = peak.point, basis[:, 1:]
-        self._along = basis[:, 0] * np.sign(line.direction @ basis[:, 0])
+    def __init__(self, rule: QuasiMonteCarlo, line: Line) -> None:
+        self._rule, self._line, self._top = rule, line, rule.peak.height
+        basis = _turned(rule.peak, line)
+        self._along, self._across = basis[:, 0] * np.sign(line.direction @ basis[:, 0]), basis[:, 1:]
         self._standard = Proposal(np.zeros(len(basis) - 1), np.eye(len(basis) - 1))
+        self.at = cache(self._at)
+        # These are too dear to be made fine enough for a wall, as that of separated outcomes is.
+        if not any(self.at(stage).doubt < _MOST_DOUBT for stage in (0, 1)):
+            raise UnsettledError
 
-    def density(self, number: int) -> InterpolatedDensity:
-        drawn = [self._standard.drawn(seed, _FIRST_NODES * 4**number) for seed in range(REPLICATES)]
+    def cost(self, stage: int) -> float:
+        return float(_USUAL_SLICES * STEP_RATIO**stage * self._rule.cost_of(_FIRST_NODES * GROWTH**stage))
+
+    def _at(self, stage: int) -> InterpolatedDensity:
+        drawn = [self._standard.drawn(seed, _FIRST_NODES * GROWTH**stage) for seed in range(REPLICATES)]
         steps, proposal = map(np.concatenate, zip(*drawn, strict=True))
-        peaks = self._peaks(_FIRST_STEP / STEP_RATIO**number)
+        peaks = self._peaks(_FIRST_STEP / STEP_RATIO**stage)
         logs = []
         for peak in peaks:
             # The triangular basis changes smoothly from one slice to the next.
             shape = np.linalg.lstsq(self._across, peak.basis)[0]
             shape = np.linalg.cholesky(shape @ shape.T)
-            ratios = self._height(peak.point + steps @ (self._across @ shape).T) - proposal
+            ratios = self._rule.height(peak.point + steps @ (self._across @ shape).T) - proposal
             weights = np.exp(ratios - ratios.max())
             if not weights.mean() ** 2 > _LEAST_EFFECTIVE_SHARE * (weights**2).mean() * np.exp(peak.height - self._top):
                 raise UnsettledError
@@ -241,22 +207,20 @@ class SampledSlicing(Slicing):
             sums = weights.reshape(REPLICATES, -1).sum(axis=1)
             logs.append(np.log(sums.sum() - sums) + ratios.max() + np.linalg.slogdet(shape)[1])
         places = self._line.at(np.array([peak.point for peak in peaks]))
-        return InterpolatedDensity([(places, np.array(logs))], _jackknife)
+        return InterpolatedDensity([(places, np.array(logs))], self._jackknife)
 
-    def cost(self, number: int) -> float:
-        size, slices = _FIRST_NODES * 4**number, 16 * STEP_RATIO**number
-        return (
-            slices * REPLICATES * size * (self._operations + 8 * len(self._centre)) if size <= _MOST_NODES else np.inf
-        )
+    def _jackknife(self, values: Array) -> tuple[Array, Array]:
+        value, error = self._rule.combined(values)
+        return value, error * (len(values) - 1)
 
     def _peaks(self, step: float) -> list[LocalMaximum]:
         """The peak of each slice, outwards in both directions until the density has died away."""
-        ascent = partial(newton_ascent, self._height, tolerance=_HEIGHT_TOLERANCE)
-        found = {0: ascent(self._centre, self._across)}
+        ascent, stretch = partial(newton_ascent, self._rule.height, tolerance=_HEIGHT_TOLERANCE), Mesh().stretch
+        found = {0: ascent(self._rule.peak.point, self._across)}
         for side in (1, -1):
             slope, index = self._along, 0
             while (last := found[index]).height > self._top - DEPTH:
-                gap = STRETCH * (np.sinh((index + side) * step / STRETCH) - np.sinh(index * step / STRETCH))
+                gap = stretch * (np.sinh((index + side) * step / stretch) - np.sinh(index * step / stretch))
                 index += side
                 found[index] = ascent(last.point + gap * slope, last.basis)
                 if not found[index].is_strict or len(found) > _MOST_SLICES:
@@ -265,6 +229,21 @@ class SampledSlicing(Slicing):
         return [found[index] for index in sorted(found)]
 
 
-def _jackknife(values: Array) -> tuple[Array, Array]:
-    value, error = over_replicates(values)
-    return value, error * (len(values) - 1)
+def slicing(rule: NodeRule, nodes: Nodes, values: Array) -> LatticeSlicing | SampledSlicing:
+    """Ever finer slices of a rule's density across a function, if its values at some nodes are linear in them."""
+    peak, roots = rule.peak, np.sqrt(nodes.weights)
+    design = np.vstack([np.ones(len(roots)), np.linalg.solve(peak.basis, (nodes.points - peak.point).T)]).T
+    fit = np.linalg.lstsq(design * roots[:, None], values * roots)[0]
+    if not np.linalg.norm(roots * (design @ fit - values)) < _MOST_BEND * np.linalg.norm(fit[1:]):
+        raise UnsettledError
+    direction = np.linalg.solve(peak.basis.T, fit[1:])
+    line = Line(direction, fit[0] - direction @ peak.point)
+    if isinstance(rule, QuasiMonteCarlo):
+        return SampledSlicing(rule, line)
+    assert isinstance(rule, Lattice)
+    return LatticeSlicing(rule, line)
+
+
+def _turned(peak: LocalMaximum, line: Line) -> Array:
+    """A basis of a peak, of which only the first step moves a function."""
+    return np.asarray(peak.basis @ np.linalg.qr((line.direction @ peak.basis)[:, None], mode="complete")[0])

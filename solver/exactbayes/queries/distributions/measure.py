@@ -74,23 +74,20 @@ class Measure:
         """The total weight, which may be infinite."""
         if (self.has_many_data or entangled_unknowns(self.factors)) and self._over_nodes:
             constant, nodes = self._over_nodes
-            return marginalise([Factor.of((), constant * nodes.total(_FIRST_DIGITS))], {}, [], self._settings)
+            return marginalise([Factor.of((), constant * nodes.total(self._digits))], {}, [], self._settings)
         return marginalise(self.factors, {}, [], self._settings, variables=[self.symbol])
 
     @cached_property
     def node_curve(self) -> "NodeCurve | None":
         """The marginal from one set of nodes, where each value of its CDF would be a long integral."""
-        own = RationalFunction.of(self.symbol)
-        if not (self.has_many_data or self._is_sharp()):
+        if not (self.has_many_data or self._is_sharp()) or not self._over_nodes:
             return None
-        if not self._over_nodes or not self._over_nodes[1].is_smooth(Kernel.of(own)):
-            return None
-        from exactbayes.numerics.node_curves import NodeCurve
         from exactbayes.numerics.quadrature.node_rules import UnsettledError
 
         with suppress(UnsettledError):
-            curve = NodeCurve(self._over_nodes[1], own, self._digits)
-            return curve if curve.is_settled or self.has_many_data or entangled_unknowns(self.factors) else None
+            curve = self._over_nodes[1].marginal(RationalFunction.of(self.symbol), self._digits).settled(self._digits)
+            if self.has_many_data or entangled_unknowns(self.factors) or curve.has_digits(self._digits):
+                return curve
         return None
 
     def _is_sharp(self) -> bool:
