@@ -61,7 +61,7 @@ def test_a_given_encoding_is_for_files_that_are_not_utf8():
         (b'<?xml version="1.0" encoding="zlib"?>', "not a known encoding"),
         (b'<?xml version="1.0" encoding="UTF-8"?>\xe9 ', "its encoding is not UTF-8"),
         (b"PK\x03\x04\x14\0", "Excel"),
-        (gzip.compress(b"a: 1" * 50)[:-9], "cut short"),
+        (gzip.compress(b"a: 1" * 50, mtime=0)[:-9], "cut short"),
         (b"\x1f\x8b not really", "damaged"),
     ],
 )

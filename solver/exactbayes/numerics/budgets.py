@@ -6,7 +6,7 @@ Work is counted in operations, so that an answer never depends on the load of th
 from collections.abc import Sequence
 
 from exactbayes.algebra.atoms import Symbol
-from exactbayes.errors import listing
+from exactbayes.errors import LimitError, listing
 
 BALL_OPERATIONS = 6_000_000
 """For one proved integral, sum or maximum. Past it fewer digits are given, or none."""
@@ -43,3 +43,12 @@ class Budget:
 def names_of(variables: Sequence[Symbol]) -> str:
     """The variables as a message lists them."""
     return listing(f"`{symbol.name}`" for symbol in variables)
+
+
+class UnsettledTotalError(LimitError):
+    """No method of quadrature gave a value for an integral or a sum, in so many variables as its `dimension`."""
+
+    def __init__(self, variables: Sequence[Symbol]) -> None:
+        cause = f"the total over {names_of(variables)} has no closed form, and its numerical value does not settle"
+        super().__init__(cause, cure=UNSETTLED_CURE)
+        self.dimension = len(variables)

@@ -17,6 +17,7 @@ from exactbayes.algebra.decimals import bits_for
 from exactbayes.algebra.rationals import Rational
 from exactbayes.algebra.scalars import Scalar
 from exactbayes.numerics.curves import Curve
+from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.floats import Array, float_ends
 from exactbayes.numerics.free_coordinates import from_free, to_free
 from exactbayes.numerics.quadrature.cosine_series import CosineSeries
@@ -52,7 +53,8 @@ class NodeCurve(Curve):
     @np.errstate(all="ignore")
     def height(self, x: arb, bits: int) -> arb:
         if not self._ends[0] < float(x) < self._ends[1]:
-            return arb(0)
+            # No node tells whether the density has a pole at an end.
+            return NAN if float(x) in self._ends else arb(0)
         free = to_free(np.array(float(x)), *self._ends)
         value, error = self._density(float(free))
         return arb(value, error + value * self._error) / np.exp(from_free(free, *self._ends).log_slopes)
@@ -77,9 +79,9 @@ class NodeCurve(Curve):
         (first, first_error), (second, second_error) = self._tail(low, side), self._tail(high, side)
         return Estimate(side * (first - second), first_error + second_error, LEAST_CHANCE)
 
-    def has_digits(self, digits: int) -> bool:
-        """Whether its usual quantiles have so many. One near 0, or very far from it, is judged beside their spread."""
-        found = map(self.estimated_quantile, _USUAL_LEVELS)
+    def has_digits(self, digits: int, levels: Sequence[float] = _USUAL_LEVELS) -> bool:
+        """Whether some quantiles have so many. One near 0, or very far from it, is judged beside their spread."""
+        found = map(self.estimated_quantile, levels)
         return all(error < 10.0**-digits * np.clip(abs(value), scale / 3, scale * 100) for value, error, scale in found)
 
     def resolves(self, level: float) -> bool:

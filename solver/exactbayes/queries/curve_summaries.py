@@ -28,11 +28,12 @@ def curve(conditioned: Conditioned, subject: Subject, found: Distribution, is_co
     decimals = 0 if is_count else _TABLE_DIGITS - int(np.floor(np.log10(margin)))
     places = np.unique(np.linspace(low - margin, high + margin, found.curve_points).round(decimals)).tolist()
     try:
-        heights = [float(f"{height:.{_TABLE_DIGITS}g}") for height in found.heights(places)]
+        rows = zip(places, found.heights(places), strict=True)
+        table = {place: float(f"{height:.{_TABLE_DIGITS}g}") for place, height in rows if np.isfinite(height)}
     except LimitError:
         conditioned.recorder.note(f"The density of {subject.name} is out of reach, so it has no table.")
-        places, heights = [], []
-    return CurveResult(subject.name, mean, sd, quantiles, tuple(places), tuple(heights), not is_count)
+        table = {}
+    return CurveResult(subject.name, mean, sd, quantiles, tuple(table), tuple(table.values()), not is_count)
 
 
 def _moment(

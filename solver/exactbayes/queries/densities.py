@@ -18,6 +18,7 @@ from exactbayes.inference.symbolic.recognition import Parameter
 from exactbayes.language.formula.values import value_text
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.variable import Variable
+from exactbayes.numerics.budgets import UnsettledTotalError
 from exactbayes.queries import covariance_matrices
 from exactbayes.queries.distributions import FiniteDistribution, KernelDistribution
 from exactbayes.queries.distributions.density_formula import joint_formula, needed_for_density
@@ -51,10 +52,8 @@ def distribution_of(conditioned: Conditioned, variable: Variable) -> FiniteDistr
         else:
             try:
                 found = KernelDistribution(factors, symbol, conditioned.settings)
-            except LimitError:
-                # The masses of a rounded variable are differences of a CDF, which cancel in a heavy tail.
-                if not (symbol.whole and any(each.is_real for each in variable.parents)):
-                    raise
+            except UnsettledTotalError:
+                # A closed form may cancel unseen, as the differences of a CDF do in a heavy tail.
                 found = _unreduced(lowering, symbol, conditioned.settings)
     conditioned.recorder.assume(found.assumptions)
     return found

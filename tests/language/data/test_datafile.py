@@ -35,7 +35,7 @@ def cells(data):
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r").encode("cp1252"),
         CLEAN.replace(",", "\t").encode("utf-16"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         "kind;mass\ncafé;1,5\ntea;2,25",
         "sep=;\nkind;mass\ncafé;1,5\ntea;2,25\n",
         'kind,mass\ncafé,"1,5"\ntea,"2,25"\n',

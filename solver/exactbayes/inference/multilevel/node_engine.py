@@ -24,8 +24,7 @@ from exactbayes.inference.multilevel.surveys import Survey, by_concavity, by_cov
 from exactbayes.inference.multilevel.variance_components import VarianceComponents
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
-from exactbayes.language.formula.tree import Apply, Const, Expr, Ref, operations_in, targets, walk
-from exactbayes.language.formula.values import TRUTH
+from exactbayes.language.formula.tree import Apply, Const, Expr, has_plateau, operations_in, targets, walk
 from exactbayes.model.cpds import Parametric
 from exactbayes.model.evidence import Evidence
 from exactbayes.model.variable import Variable
@@ -210,7 +209,7 @@ def _may_be_a_rounded_tie(part: Expr) -> bool:
     """Whether the sides of a comparison are equal with some probability, and floats may round them apart."""
     if type(part) is not Apply or part.operation not in (op.LESS, op.AT_MOST, op.EQUAL):
         return False
-    return all(map(_has_plateau, part.operands)) and not all(map(_is_rounded_once, part.operands))
+    return all(map(has_plateau, part.operands)) and not all(map(_is_rounded_once, part.operands))
 
 
 def _is_rounded_once(side: Expr) -> bool:
@@ -223,12 +222,3 @@ def _is_whole(formula: Expr) -> bool:
     if isinstance(formula, Apply):
         return formula.operation in (op.ADD, op.MULTIPLY, op.NEGATE) and all(map(_is_whole, formula.operands))
     return isinstance(formula.value, int) if isinstance(formula, Const) else not formula.target.is_real
-
-
-def _has_plateau(formula: Expr) -> bool:
-    """Whether a formula may keep one value over a stretch of its real unknowns."""
-    if type(formula) is not Apply or formula.type == TRUTH:
-        return type(formula) is not Ref or not formula.target.is_real
-    if formula.operation is op.IF:
-        return any(map(_has_plateau, formula.operands[1:]))
-    return (any if formula.operation.name in ("max", "min") else all)(map(_has_plateau, formula.operands))

@@ -30,26 +30,76 @@ _MOST_UNCANCELLED_VARIABLES = 2
 _NEAR = fmpq(1, 10**9)
 
 
-def eliminated_for_quadrature(
-    factors: Sequence[ScopedFactor],
-    keep: Collection[Node],
-    settings: Settings,
-    is_unfinished: Callable[[ScopedFactor], bool] = lambda _: True,
-) -> list[ScopedFactor]:
-    """What the rules leave. Where that would cancel at a pole, one more variable is left to quadrature instead."""
-    eliminate = partial(eliminate_greedily, is_unfinished=is_unfinished, settings=settings)
-    left = eliminate(factors, keep)
-    if any(map(_cancels_at_a_pole, left)):
-        plainer = eliminate(factors, keep, is_unwanted=_cancels_at_a_pole)
-        if all(len(variables_of(group)) <= _MOST_UNCANCELLED_VARIABLES for group in connected(plainer)):
-            return plainer
-    return left
+class Quadrature:
+    """The rules of elimination, and then the integrals of what they leave, case by case. Too many cases are refused.
+
+    A closed form in one real variable may cancel, where the formula that it came from does not. If it is seen to, or if
+    it `is_distrusted`, one more variable is left to quadrature instead.
+    """
+
+    def __init__(self, settings: Settings, *, is_distrusted: bool = False) -> None:
+        self._settings, self._count = settings, 0
+        self._is_unwanted = _is_in_one_real if is_distrusted else _cancels_at_a_pole
+
+    def eliminated(
+        self,
+        factors: Sequence[ScopedFactor],
+        keep: Collection[Node] = (),
+        is_unfinished: Callable[[ScopedFactor], bool] = lambda _: True,
+    ) -> list[ScopedFactor]:
+        """What the rules leave."""
+        eliminate = partial(eliminate_greedily, is_unfinished=is_unfinished, settings=self._settings)
+        left = eliminate(factors, keep)
+        if any(map(self._is_unwanted, left)):
+            plainer = eliminate(factors, keep, is_unwanted=self._is_unwanted)
+            if all(len(variables_of(group)) <= _MOST_UNCANCELLED_VARIABLES for group in connected(plainer)):
+                return plainer
+        return left
+
+    def integrated(self, factors: Sequence[ScopedFactor]) -> list[Factor]:
+        """The factors, with each group that shares variables replaced by the factor of its integrals."""
+        done = [scoped.factor for scoped in factors if not scoped.variables]
+        for group in connected(factors):
+            members, variables = [scoped.factor for scoped in group], variables_of(group)
+            cells = prod(sizes_of(members).values())
+            if cells > limits.NUMERIC_INTEGRALS:
+                raise _refusal(variables, f"it would take {cells if cells < 10**9 else 'billions of'} integrals")
+            self._count = 0
+            # A single cell has already been through the rules.
+            integrate = self._by_rules if cells > 1 else self._by_quadrature
+            done.append(cell_by_cell(members, partial(integrate, variables=variables)))
+        return done
+
+    def _by_rules(self, cells: Sequence[Cell], variables: Sequence[Symbol]) -> Kernel:
+        """The rules may do for one cell or term what they could not do for all."""
+        self._count += 1
+        if self._count > limits.NUMERIC_INTEGRALS:
+            raise _refusal(variables, "there are too many cases to integrate one by one")
+        factors = scoped_factors([factor_of({}, [cell]) for cell in cells], variables)
+        left = self.eliminated(factors)
+        if not all(each.cell for each in left):
+            return ZERO
+        constants = [each.cell for each in left if not each.variables]
+        values = [self._by_quadrature([each.cell for each in group], variables_of(group)) for group in connected(left)]
+        return Kernel.product([*constants, *values])
+
+    def _by_quadrature(self, cells: Sequence[Cell], variables: Sequence[Symbol]) -> Kernel:
+        constants, kernels = zip(*(constant_and_rest(Kernel.of(cell)) for cell in cells), strict=True)
+        constant = Kernel.product(constants)
+        if cases := _split(kernels, len(variables)):
+            return constant * Kernel.sum(self._by_rules(case, variables) for case in cases)
+        return constant * _integral(kernels, variables, any(map(divergence_of, constant.terms)))
+
+
+def _is_in_one_real(scoped: ScopedFactor) -> bool:
+    return len(scoped.variables) == 1 and not scoped.variables[0].whole and not scoped.factor.is_rational
 
 
 def _cancels_at_a_pole(scoped: ScopedFactor) -> bool:
     """Whether a factor in one real variable has terms of both signs that are infinite at an end of its range."""
-    if len(scoped.variables) != 1 or (x := scoped.variables[0]).whole or scoped.factor.is_rational:
+    if not _is_in_one_real(scoped):
         return False
+    [x] = scoped.variables
     own = RationalFunction.of(x)
     for cell, end in product(scoped.factor.cells().flat, [end for end in x.range[:2] if end is not None]):
         poles = [
@@ -63,52 +113,9 @@ def _cancels_at_a_pole(scoped: ScopedFactor) -> bool:
     return False
 
 
-def integrated_numerically(factors: Sequence[ScopedFactor], settings: Settings) -> list[Factor]:
-    """The factors, with each group that shares variables replaced by the factor of its integrals."""
-    done = [scoped.factor for scoped in factors if not scoped.variables]
-    for group in connected(factors):
-        members, variables = [scoped.factor for scoped in group], variables_of(group)
-        cells = prod(sizes_of(members).values())
-        if cells > limits.NUMERIC_INTEGRALS:
-            raise _refusal(variables, f"it would take {cells if cells < 10**9 else 'billions of'} integrals")
-        cases = _Cases(settings)
-        # A single cell has already been through the rules.
-        integrate = cases.by_rules if cells > 1 else cases.by_quadrature
-        done.append(cell_by_cell(members, partial(integrate, variables=variables)))
-    return done
-
-
 def _refusal(variables: Sequence[Symbol], reason: str, cure: str = SAMPLER) -> LimitError:
     names = listing(dict.fromkeys(f"`{variable.name}`" for variable in variables))
     return LimitError(f"no closed form removes {names}, and {reason}", cure=cure)
-
-
-class _Cases:
-    """The integrals of one group of factors, taken case by case. Too many cases are refused."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._count = 0
-
-    def by_rules(self, cells: Sequence[Cell], variables: Sequence[Symbol]) -> Kernel:
-        """The rules may do for one cell or term what they could not do for all."""
-        self._count += 1
-        if self._count > limits.NUMERIC_INTEGRALS:
-            raise _refusal(variables, "there are too many cases to integrate one by one")
-        factors = scoped_factors([factor_of({}, [cell]) for cell in cells], variables)
-        left = eliminated_for_quadrature(factors, (), self._settings)
-        if not all(each.cell for each in left):
-            return ZERO
-        constants = [each.cell for each in left if not each.variables]
-        values = [self.by_quadrature([each.cell for each in group], variables_of(group)) for group in connected(left)]
-        return Kernel.product([*constants, *values])
-
-    def by_quadrature(self, cells: Sequence[Cell], variables: Sequence[Symbol]) -> Kernel:
-        constants, kernels = zip(*(constant_and_rest(Kernel.of(cell)) for cell in cells), strict=True)
-        constant = Kernel.product(constants)
-        if cases := _split(kernels, len(variables)):
-            return constant * Kernel.sum(self.by_rules(case, variables) for case in cases)
-        return constant * _integral(kernels, variables, any(map(divergence_of, constant.terms)))
 
 
 def _split(kernels: Sequence[Kernel], dimension: int) -> list[list[Kernel]]:

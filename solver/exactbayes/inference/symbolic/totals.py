@@ -19,7 +19,8 @@ from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, variab
 from exactbayes.inference.symbolic.kernel_cells import cell_by_cell, factor_of, shared_constant, side_by_side
 from exactbayes.inference.symbolic.marginal import Marginal, holds_kernels
 from exactbayes.inference.symbolic.markers import divergence_of, marker_of, order_of
-from exactbayes.inference.symbolic.numeric_fallback import eliminated_for_quadrature, integrated_numerically
+from exactbayes.inference.symbolic.numeric_fallback import Quadrature
+from exactbayes.numerics.budgets import UnsettledTotalError
 from exactbayes.numerics.evaluators.data_rows import holds_data
 from exactbayes.runtime import Settings
 
@@ -36,17 +37,32 @@ def totals(
     variables: Sequence[Symbol],
 ) -> Marginal:
     """`marginalise`, for factors that hold kernels."""
-
-    def is_unfinished(each: ScopedFactor) -> bool:
-        return bool(each.variables) or (not set(each.factor.scope) <= set(keep) and _is_marked(each.factor))
-
     dropped = {axis: state for axis, state in observed.items() if axis not in keep}
     scoped = [ScopedFactor(each.factor.fixed(dropped), each.variables) for each in scoped_factors(factors, variables)]
     if not scaled and (unknowns := variables_of([each for each in scoped if _holds_data(each)])):
         from exactbayes.inference.symbolic.posterior_means import averaged
 
         scoped = list(averaged(scoped, unknowns, keep, settings))
-    left = integrated_numerically(eliminated_for_quadrature(scoped, keep, settings, is_unfinished), settings)
+    try:
+        return _totals(Quadrature(settings), scoped, observed, keep, settings, scaled)
+    except UnsettledTotalError as error:
+        if error.dimension > 1 or len(variables_of(scoped)) < 2:
+            raise
+    return _totals(Quadrature(settings, is_distrusted=True), scoped, observed, keep, settings, scaled)
+
+
+def _totals(
+    quadrature: Quadrature,
+    scoped: Sequence[ScopedFactor],
+    observed: Mapping[Axis, int],
+    keep: Sequence[Axis],
+    settings: Settings,
+    scaled: bool,
+) -> Marginal:
+    def is_unfinished(each: ScopedFactor) -> bool:
+        return bool(each.variables) or (not set(each.factor.scope) <= set(keep) and _is_marked(each.factor))
+
+    left = quadrature.integrated(quadrature.eliminated(scoped, keep, is_unfinished))
     left = [each.factor for each in eliminate_greedily(scoped_factors(left), keep, is_unfinished=is_unfinished)]
     constants = [factor for factor in left if not factor.scope and not factor.is_rational]
     left, shared, conditions = _without_shared_parts(left)

@@ -18,6 +18,7 @@ from exactbayes.numerics.evaluators.vectorised import log_error, logs_and_signs
 from exactbayes.numerics.newton import LocalMaximum, newton_ascent, noise, scattered
 from exactbayes.numerics.quadrature.cell_decomposition import CellDecomposition, CellPoints, image, preimage
 
+_MOST_DISTANCES = 50_000_000
 _MOST_ASCENTS = 60
 _PATH = np.array([0, 0.003, 0.02, 0.08, 0.25, 0.5, 0.75, 1])
 _DEEP_VALLEY = 1.0
@@ -135,8 +136,11 @@ class CellIntegrand:
         starts, steps = starts[order], steps[order]
         kept = self._dips(starts, starts[:1]) > 0
         rows = np.flatnonzero(kept[1:]) + 1
+        # Any higher start will do, so among very many only some are looked at.
+        stride = 1 + int(rows.sum()) // _MOST_DISTANCES
         with np.errstate(all="ignore"):
-            nearest = [(((starts[:row] - starts[row]) / steps[row]) ** 2).sum(axis=1).argmin() for row in rows]
+            distances = ((((starts[:row:stride] - starts[row]) / steps[row]) ** 2).sum(axis=1) for row in rows)
+            nearest = [stride * each.argmin() for each in distances]
         kept[rows], kept[:1] = self._dips(starts[rows], starts[nearest]) > 0, True
         return starts[kept], steps[kept]
 

@@ -11,7 +11,7 @@ from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.scalars import Scalar, product
 from exactbayes.errors import LimitError
-from exactbayes.numerics.budgets import SAMPLER, UNSETTLED_CURE, names_of
+from exactbayes.numerics.budgets import SAMPLER, UnsettledTotalError, names_of
 from exactbayes.numerics.evaluators.data_rows import holds_data
 from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.nodes import working_bits
@@ -49,7 +49,7 @@ def integral(factors: Sequence[Kernel], variables: Sequence[Symbol]) -> Scalar:
     if cubature.is_empty():
         return 0
     if any(map(holds_data, factors)) and cubature.is_hopeless():
-        raise _unsettled(variables)  # At once, since the next integral would take as long to fail.
+        raise UnsettledTotalError(variables)  # At once, since the next integral would take as long to fail.
     return _number(lambda bits: (cubature.ball(bits), True), variables, [])
 
 
@@ -75,13 +75,8 @@ def _number(method: _Enclosure, variables: Sequence[Symbol], operands: Sequence[
         with ctx.workprec(working_bits(bits)):
             ball, number.estimated = method(bits)
         if not ball.is_finite():
-            raise _unsettled(variables)
+            raise UnsettledTotalError(variables)
         return ball
 
     number = Approximate(enclose, *operands)
     return number
-
-
-def _unsettled(variables: Sequence[Symbol]) -> LimitError:
-    cause = f"the total over {names_of(variables)} has no closed form, and its numerical value does not settle"
-    return LimitError(cause, cure=UNSETTLED_CURE)

@@ -265,8 +265,7 @@ class KernelDistribution(CurveDistribution):
         return divide(curve.number(partial(curve.height, arb(value))), self._measure.of(1))
 
     def _curve_at(self, q: Scalar) -> Curve:
-        nodes = self._measure.node_curve
-        is_too_far = nodes and not nodes.resolves(float(enclose(q, SEARCH_BITS)))
+        is_too_far = self._measure.is_past_nodes(float(enclose(q, SEARCH_BITS)))
         return MarginalCurve(self._measure) if is_too_far else self.curve
 
     def _real_quantile(self, q: Scalar) -> Scalar:

@@ -11,6 +11,7 @@ from flint import arb, fmpq
 
 from exactbayes.algebra.approximate import is_estimated
 from exactbayes.algebra.atoms import Symbol
+from exactbayes.algebra.elementary import UndefinedError
 from exactbayes.algebra.kernel import Cell, Kernel
 from exactbayes.algebra.piecewise import at_most, less
 from exactbayes.algebra.rational_function import RationalFunction
@@ -26,6 +27,8 @@ from exactbayes.inference.symbolic.kernel_cells import terms_in
 from exactbayes.numerics import integral
 from exactbayes.numerics.curves import Curve
 from exactbayes.numerics.evaluators.data_rows import holds_data
+from exactbayes.numerics.evaluators.enclosures import NAN
+from exactbayes.numerics.pieces import inner_point, limits_of
 from exactbayes.numerics.quadrature.adaptive import size_in_bits
 from exactbayes.runtime import Settings
 
@@ -79,8 +82,8 @@ class Measure:
 
     @cached_property
     def node_curve(self) -> "NodeCurve | None":
-        """The marginal from one set of nodes, where each value of its CDF would be a long integral."""
-        if not (self.has_many_data or self._is_sharp()) or not self._over_nodes:
+        """The marginal from one set of nodes, where each value of its CDF would be slow or prove nothing."""
+        if not (self._has_slow_cdf or self._has_estimated_cdf()) or not self._over_nodes:
             return None
         from exactbayes.numerics.quadrature.node_rules import UnsettledError
 
@@ -90,14 +93,31 @@ class Measure:
                 return curve
         return None
 
-    def _is_sharp(self) -> bool:
-        """Whether other variables remain behind so many data that the integrals of a CDF are slow, or prove nothing."""
-        if len({x for factor in self.factors for x in factor.variables}) < 2:
+    def is_past_nodes(self, level: float) -> bool:
+        """Whether a quantile is too far out for the `node_curve`, or has more digits from integrals that are quick."""
+        if not (curve := self.node_curve):
             return False
+        return not (curve.resolves(level) and (self._has_slow_cdf or curve.has_digits(self._digits - 1, [level])))
+
+    @cached_property
+    def _has_slow_cdf(self) -> bool:
+        """Whether other variables remain behind so many data that each integral of the CDF is slow."""
+        if self.has_many_data or not self._has_others:
+            return self.has_many_data
         powers = [pair for factor in self.factors for term in terms_in(factor) for pair in term.powers]
         size = sum(magnitude(n) for base, n in powers if is_random(base) and isinstance(n, RATIONAL))
         has_shape = any(is_random(base) and call_of(base, "gamma") for base, _ in powers)
         return size >= (_FEW_DATA if has_shape or is_estimated(self.of(1)) else _MANY_DATA)
+
+    def _has_estimated_cdf(self) -> bool:
+        if self.symbol.whole or not self._has_others:
+            return False
+        below = at_most(RationalFunction.of(self.symbol), inner_point(*limits_of(self.symbol), self.symbol))
+        return is_estimated(self.of(1)) or is_estimated(self.roughly(below))
+
+    @property
+    def _has_others(self) -> bool:
+        return len({x for factor in self.factors for x in factor.variables}) > 1
 
     @cached_property
     def _over_nodes(self) -> "tuple[Kernel, SharedNodes] | None":
@@ -202,7 +222,10 @@ class MarginalCurve(Curve):
         place = x.mid().fmpq()
         self.estimated = self.estimated or not self.symbol.whole
         if not self._measure.has_delta:
-            return self._ball(self._measure.at(whole_as_int(place)), bits)
+            try:
+                return self._ball(self._measure.at(whole_as_int(place)), bits)
+            except (ZeroDivisionError, UndefinedError):
+                return NAN  # The formula has a pole here, as it may at an end of the range.
         # The mass of a short stretch, whose error is of second order in its length.
         step = fmpq(1, 2) if self.symbol.whole else (abs(place) or fmpq(1, 16)) / 2 ** (bits // 2 + 4)
         for _ in range(_MOST_NARROWINGS):
