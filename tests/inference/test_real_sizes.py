@@ -16,7 +16,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.inference.symbolic.elimination import scoped_factors
 from exactbayes.inference.symbolic.kernel_cells import factor_of
-from exactbayes.inference.symbolic.numeric_fallback import Quadrature
+from exactbayes.inference.symbolic.numeric_fallback import NumericFallback
 from exactbayes.runtime import Settings
 
 
@@ -194,7 +194,7 @@ def test_the_settings_reach_an_integral_that_is_taken_case_by_case(arithmetic, i
     x = RationalFunction.of(Symbol("x", POSITIVE, random=True))
     cells = [Kernel.of(exp(-rate * x)) + Kernel.of(exp(-5 * x)) for rate in (2, 3)]
     factors = scoped_factors([factor_of({"case": 2}, cells)])
-    [integrals] = Quadrature(Settings(arithmetic=arithmetic)).integrated(factors)
+    [integrals] = NumericFallback(Settings(arithmetic=arithmetic)).integrated(factors)
     assert [is_exact(cell) for cell in integrals.cells()] == [is_fraction] * 2
 
 

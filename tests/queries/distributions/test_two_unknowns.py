@@ -1,4 +1,4 @@
-"""Two unknowns behind a few data, where the closed form in one of them cancels. The oracle is nested quadrature."""
+"""Two unknowns behind a few data, against plain quadrature."""
 
 import numpy as np
 import pytest
@@ -42,3 +42,13 @@ def test_the_shortest_interval_starts_at_a_pole():
     assert low == 0
     found = chance_below(float(high), lambda a, b: stats.cauchy.pdf(a) / np.sqrt(b), lambda a, b: a**2 + b)
     assert found == pytest.approx(0.8, rel=1e-4)
+
+
+def test_one_peak_at_the_head_of_a_long_curved_ridge():
+    variables = {"a": "StudentT(5, 2, 1)", "b": "Normal(abs(a) - 1, sd=2)", "y": "Cauchy(2*a - b, 1)"}
+    found = eb.load({"variables": variables, "observe": {"y": [1.1, 1.2]}}).ask("mean(a)")
+    a, noise = np.linspace(-60, 60, 12_001)[:, None], np.linspace(-16, 16, 321)
+    centres = 2 * a - abs(a) + 1 - noise
+    likelihood = 1 / (1 + (1.1 - centres) ** 2) / (1 + (1.2 - centres) ** 2)
+    weights = stats.t.pdf(a, 5, 2) * stats.norm.pdf(noise, scale=2) * likelihood
+    assert float(found.value) == pytest.approx((a * weights).sum() / weights.sum(), rel=1e-4)

@@ -30,7 +30,7 @@ _MOST_UNCANCELLED_VARIABLES = 2
 _NEAR = fmpq(1, 10**9)
 
 
-class Quadrature:
+class NumericFallback:
     """The rules of elimination, and then the integrals of what they leave, case by case. Too many cases are refused.
 
     A closed form in one real variable may cancel, where the formula that it came from does not. If it is seen to, or if

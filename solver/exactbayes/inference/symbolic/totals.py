@@ -19,7 +19,7 @@ from exactbayes.inference.symbolic.elimination_graph import ScopedFactor, variab
 from exactbayes.inference.symbolic.kernel_cells import cell_by_cell, factor_of, shared_constant, side_by_side
 from exactbayes.inference.symbolic.marginal import Marginal, holds_kernels
 from exactbayes.inference.symbolic.markers import divergence_of, marker_of, order_of
-from exactbayes.inference.symbolic.numeric_fallback import Quadrature
+from exactbayes.inference.symbolic.numeric_fallback import NumericFallback
 from exactbayes.numerics.budgets import UnsettledTotalError
 from exactbayes.numerics.evaluators.data_rows import holds_data
 from exactbayes.runtime import Settings
@@ -44,15 +44,15 @@ def totals(
 
         scoped = list(averaged(scoped, unknowns, keep, settings))
     try:
-        return _totals(Quadrature(settings), scoped, observed, keep, settings, scaled)
+        return _totals(NumericFallback(settings), scoped, observed, keep, settings, scaled)
     except UnsettledTotalError as error:
         if error.dimension > 1 or len(variables_of(scoped)) < 2:
             raise
-    return _totals(Quadrature(settings, is_distrusted=True), scoped, observed, keep, settings, scaled)
+    return _totals(NumericFallback(settings, is_distrusted=True), scoped, observed, keep, settings, scaled)
 
 
 def _totals(
-    quadrature: Quadrature,
+    fallback: NumericFallback,
     scoped: Sequence[ScopedFactor],
     observed: Mapping[Axis, int],
     keep: Sequence[Axis],
@@ -62,7 +62,7 @@ def _totals(
     def is_unfinished(each: ScopedFactor) -> bool:
         return bool(each.variables) or (not set(each.factor.scope) <= set(keep) and _is_marked(each.factor))
 
-    left = quadrature.integrated(quadrature.eliminated(scoped, keep, is_unfinished))
+    left = fallback.integrated(fallback.eliminated(scoped, keep, is_unfinished))
     left = [each.factor for each in eliminate_greedily(scoped_factors(left), keep, is_unfinished=is_unfinished)]
     constants = [factor for factor in left if not factor.scope and not factor.is_rational]
     left, shared, conditions = _without_shared_parts(left)

@@ -36,7 +36,7 @@ class CellIntegrand:
     def __init__(self, program: Program, decomposition: CellDecomposition, cell: tuple[int, ...]) -> None:
         self.program, self.decomposition, self._cell = program, decomposition, cell
         self._size = program.size + program.row_operations + _OVERHEAD + _CUT_COST * sum(map(len, decomposition.cuts))
-        self.has_kinks = not decomposition.complete
+        self.has_kinks, self.has_untried_starts = not decomposition.complete, False
         self._guide = program.product(without_weights(program.factors))
 
     def cost(self, step: float) -> float:
@@ -74,18 +74,21 @@ class CellIntegrand:
         return peak if peak.is_strict else None
 
     def peaks(self, places: Array, widths: Array) -> list[LocalMaximum] | None:
-        """The peaks that lie uphill of the middles of some boxes, or None if they are too many."""
+        """The peaks that lie uphill of the middles of some boxes, or None if they are too many.
+
+        Along a curved ridge, hundreds of starts would all climb to one peak. Only the highest are tried, and
+        `has_untried_starts` says whether there were more.
+        """
         behind, starts, ahead = (self.preimage(places + side * widths / 2, widths) for side in (-1, 0, 1))
         steps = np.abs(ahead - behind)
         starts, steps = self._summits(starts, np.where(steps > 0, steps, 1.0))
         found: list[LocalMaximum] = []
-        while len(starts):
-            if len(found) == _MOST_ASCENTS:
-                return None
+        while len(starts) and len(found) < _MOST_ASCENTS:
             found.append(self._climbed(starts[0], np.diag(steps[0])))
             elsewhere = self._dips(starts, found[-1].point[None]) > 0
             elsewhere[0] = False
             starts, steps = starts[elsewhere], steps[elsewhere]
+        self.has_untried_starts = len(starts) > 0
         peaks: list[LocalMaximum] = []
         for peak in sorted(found, key=lambda peak: (-peak.height, not peak.is_strict)):
             if not peaks or self._is_new(peak, peaks):

@@ -20,7 +20,7 @@ from exactbayes.algebra.kernel import Kernel
 from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import Scalar, call_of
 from exactbayes.algebra.signs import is_positive
-from exactbayes.numerics.budgets import FLOAT_OPERATIONS
+from exactbayes.numerics.budgets import FLOAT_OPERATIONS, MOST_PEAKS
 from exactbayes.numerics.concavity import is_log_concave
 from exactbayes.numerics.evaluators.enclosures import NAN
 from exactbayes.numerics.evaluators.floats import Array, float_ends
@@ -30,8 +30,8 @@ from exactbayes.numerics.free_coordinates import from_free
 from exactbayes.numerics.newton import LocalMaximum
 from exactbayes.numerics.quadrature.cell_decomposition import decompose
 from exactbayes.numerics.quadrature.change_of_variables import CellIntegrand, without_weights
-from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes, up_to
-from exactbayes.numerics.quadrature.node_rules import UnsettledError
+from exactbayes.numerics.quadrature.covering import Covering, WeighedBoxes, log_of_sum, up_to
+from exactbayes.numerics.quadrature.node_rules import DEPTH, UnsettledError
 from exactbayes.numerics.quadrature.trapezoid import Lattice, Mesh
 
 _MOST_COMPONENTS = 32
@@ -146,6 +146,10 @@ class Cubature:
         found = {cell: cell.peaks(places, widths) for cell in cells if len(places)}
         if None in found.values() or not any(found.values()):
             self.left_out = NAN
+        elif any(cell.has_untried_starts for cell in cells):
+            # No lattice is believed that passes over a seed, unless that is too low to count as one.
+            heights = np.max([cell.height(self._seeds[cell]) for cell in cells], axis=0)
+            self.left_out += up_to(log_of_sum(boxes.log_mass[~(heights > heights.max() - DEPTH + np.log(MOST_PEAKS))]))
         return {cell: peaks for cell, peaks in found.items() if peaks}
 
     @np.errstate(all="ignore")
