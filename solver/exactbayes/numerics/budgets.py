@@ -24,7 +24,9 @@ SEARCH_BITS = 52
 """The accuracy at which a search compares heights and places. Its result is refined when more digits are wanted."""
 
 SAMPLER = "a sampler such as PyMC or Stan can handle such a model"
-UNSETTLED_CURE = f"if a prior is improper, check that the posterior is proper; otherwise {SAMPLER}"
+UNSETTLED_CURE = (
+    f"if a prior is improper, check that the posterior is proper; otherwise bounded priors may help, or {SAMPLER}"
+)
 
 
 class Budget:

@@ -22,24 +22,30 @@ from exactbayes.inference.symbolic.elimination import eliminate_greedily, scoped
 from exactbayes.inference.symbolic.elimination_graph import Node, ScopedFactor, connected, variables_of
 from exactbayes.inference.symbolic.kernel_cells import cell_by_cell, constant_and_rest, factor_of
 from exactbayes.inference.symbolic.markers import divergence_of, markers_and_deltas
-from exactbayes.numerics.budgets import SAMPLER
+from exactbayes.numerics.budgets import SAMPLER, UnsettledTotalError
 from exactbayes.runtime import Settings
 
 _MOST_OPTIONAL_CASES = 64
-_MOST_UNCANCELLED_VARIABLES = 2
 _NEAR = fmpq(1, 10**9)
 
 
 class NumericFallback:
     """The rules of elimination, and then the integrals of what they leave, case by case. Too many cases are refused.
 
-    A closed form in one real variable may cancel, where the formula that it came from does not. If it is seen to, or if
-    it `is_distrusted`, one more variable is left to quadrature instead.
+    A closed form may cancel, where the formula that it came from does not. One more variable is then left to
+    quadrature: if it is seen to cancel, or if it is in no more reals than are `distrusted`.
     """
 
-    def __init__(self, settings: Settings, *, is_distrusted: bool = False) -> None:
+    def __init__(self, settings: Settings, distrusted: int = 0) -> None:
         self._settings, self._count = settings, 0
-        self._is_unwanted = _is_in_one_real if is_distrusted else _cancels_at_a_pole
+        self._is_unwanted = partial(_is_in_few_reals, most=distrusted) if distrusted else _cancels_at_a_pole
+        self._most_left = 1 + max(distrusted, 1)
+
+    @staticmethod
+    def after(error: UnsettledTotalError, variables: Sequence[Symbol], settings: Settings) -> "NumericFallback | None":
+        """The fallback for a second try, if one more of the variables can be afforded. A count makes them dearer."""
+        most = limits.NUMERIC_DIMENSIONS - any(each.whole for each in variables)
+        return NumericFallback(settings, error.dimension) if error.dimension < min(len(variables), most) else None
 
     def eliminated(
         self,
@@ -52,7 +58,7 @@ class NumericFallback:
         left = eliminate(factors, keep)
         if any(map(self._is_unwanted, left)):
             plainer = eliminate(factors, keep, is_unwanted=self._is_unwanted)
-            if all(len(variables_of(group)) <= _MOST_UNCANCELLED_VARIABLES for group in connected(plainer)):
+            if all(len(variables_of(group)) <= self._most_left for group in connected(plainer)):
                 return plainer
         return left
 
@@ -91,13 +97,14 @@ class NumericFallback:
         return constant * _integral(kernels, variables, any(map(divergence_of, constant.terms)))
 
 
-def _is_in_one_real(scoped: ScopedFactor) -> bool:
-    return len(scoped.variables) == 1 and not scoped.variables[0].whole and not scoped.factor.is_rational
+def _is_in_few_reals(scoped: ScopedFactor, most: int) -> bool:
+    is_real = not any(each.whole for each in scoped.variables)
+    return is_real and 0 < len(scoped.variables) <= most and not scoped.factor.is_rational
 
 
 def _cancels_at_a_pole(scoped: ScopedFactor) -> bool:
     """Whether a factor in one real variable has terms of both signs that are infinite at an end of its range."""
-    if not _is_in_one_real(scoped):
+    if not _is_in_few_reals(scoped, 1):
         return False
     [x] = scoped.variables
     own = RationalFunction.of(x)

@@ -46,9 +46,9 @@ def totals(
     try:
         return _totals(NumericFallback(settings), scoped, observed, keep, settings, scaled)
     except UnsettledTotalError as error:
-        if error.dimension > 1 or len(variables_of(scoped)) < 2:
+        if (fallback := NumericFallback.after(error, variables_of(scoped), settings)) is None:
             raise
-    return _totals(NumericFallback(settings, is_distrusted=True), scoped, observed, keep, settings, scaled)
+    return _totals(fallback, scoped, observed, keep, settings, scaled)
 
 
 def _totals(
