@@ -119,7 +119,7 @@ def test_a_finite_spec_does_not_import_the_methods_of_other_problems(spec):
     imported = subprocess.check_output([sys.executable, "-c", script, "solve", spec], encoding="utf-8").split()
     assert "exactbayes.inference.discrete" in imported
     assert "exactbayes.inference.symbolic.rules" not in imported
-    unused = ["queries.strategies", "queries.structure", "queries.endless_sums", "workflows.parallel"]
+    unused = ["queries.strategies", "queries.structure", "queries.endless_sums", "workflows.parallel", "numerics"]
     assert [name for name in unused if f"exactbayes.{name}" in imported] == []
 
 

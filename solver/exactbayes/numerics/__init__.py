@@ -14,6 +14,12 @@ In one dimension the balls are proved. In more they are estimated, and no tighte
 - `random_variables` tabulates formulas of independent variables.
 """
 
-from exactbayes.numerics.quadrature.methods import integral
+from typing import TYPE_CHECKING
 
+from exactbayes.runtime import on_first_use
+
+if TYPE_CHECKING:
+    from exactbayes.numerics.quadrature.methods import integral
+
+__getattr__ = on_first_use(__name__, integral="quadrature.methods")
 __all__ = ["integral"]

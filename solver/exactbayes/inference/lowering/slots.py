@@ -20,7 +20,6 @@ from exactbayes.algebra.rationals import RATIONAL, bit_size
 from exactbayes.algebra.scalars import CLOSED_FORM_ATOMS, Scalar, calls_in, substitute, symbols_of
 from exactbayes.algebra.signs import is_nonnegative, is_positive
 from exactbayes.errors import ExactBayesError, LimitError
-from exactbayes.inference.lowering.ball_arrays import computable_cells
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula.values import NUMBER, Value
 from exactbayes.model.state_grid import StateGrid, as_array
@@ -99,6 +98,8 @@ class Slots:
         is_short = isinstance(sample, RATIONAL) and bit_size(sample) * prod(self.grid.shape) < _MOST_GRID_BITS
         if is_short and may_be_fractions:
             return self.grid.filled(np.frompyfunc(exact, len(slots), 1)(*values.values()))
+        from exactbayes.inference.lowering.ball_arrays import computable_cells  # Fractions never load the evaluators.
+
         return self.grid.filled(computable_cells(formula, values, exact))
 
 
@@ -120,6 +121,8 @@ def enclosed_cells(
     )
     if not (_is_smooth_exponential(kernel) and kernel.symbols <= set(slots)):
         return None
+    from exactbayes.inference.lowering.ball_arrays import computable_cells
+
     return computable_cells(kernel, dict(zip(slots, arrays, strict=True)), likelihood)
 
 

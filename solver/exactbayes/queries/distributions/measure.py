@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from flint import arb, fmpq
 
+from exactbayes import numerics
 from exactbayes.algebra.approximate import is_estimated
 from exactbayes.algebra.atoms import Symbol
 from exactbayes.algebra.elementary import UndefinedError
@@ -24,7 +25,6 @@ from exactbayes.inference.conditioned import improper
 from exactbayes.inference.factors.factor import Factor
 from exactbayes.inference.symbolic import Marginal, marginalise
 from exactbayes.inference.symbolic.kernel_cells import terms_in
-from exactbayes.numerics import integral
 from exactbayes.numerics.curves import Curve
 from exactbayes.numerics.evaluators.data_rows import holds_data
 from exactbayes.numerics.evaluators.enclosures import NAN
@@ -151,7 +151,7 @@ class Measure:
         """The same as `of`, for a search, which has no use for a fraction that takes long to find."""
         if self._high_degree_pair is None:
             return self.of(factor)
-        return integral([self._high_degree_pair, Kernel.of(factor)], self._high_degree_pair.variables)
+        return numerics.integral([self._high_degree_pair, Kernel.of(factor)], self._high_degree_pair.variables)
 
     def at(self, value: Scalar) -> Scalar:
         """The density or mass at one value of the variable, if no delta holds it."""
@@ -161,7 +161,7 @@ class Measure:
             return 0
         if self._high_degree_pair is not None:
             others = [other for other in self._high_degree_pair.variables if other != self.symbol]
-            return integral([self._high_degree_pair.substitute({self.symbol: value})], others)
+            return numerics.integral([self._high_degree_pair.substitute({self.symbol: value})], others)
 
         def fixed(cell: Cell) -> Kernel:
             return Kernel.of(cell).substitute({self.symbol: value})
