@@ -270,7 +270,7 @@ def choose(n: Scalar, k: Scalar) -> Scalar:
         within = at_most(k, n)
         return negated + (within and within * choose_of_counts(n, k))
     # Gamma functions would have poles here.
-    return applied(_CHOOSE, n, k, whole=is_whole(n))
+    return applied(_CHOOSE, n, k)
 
 
 def _choose_in_balls(n: arb, k: arb) -> arb:

@@ -54,6 +54,8 @@ def distribution_of(conditioned: Conditioned, variable: Variable) -> FiniteDistr
                 found = KernelDistribution(factors, symbol, conditioned.settings)
             except UnsettledTotalError:
                 # A closed form may cancel unseen, as the differences of a CDF do in a heavy tail.
+                if all(each == symbol for factor in lowering.factors for each in factor.variables):
+                    raise
                 found = _unreduced(lowering, symbol, conditioned.settings)
     conditioned.recorder.assume(found.assumptions)
     return found

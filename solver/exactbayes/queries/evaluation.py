@@ -14,6 +14,7 @@ from exactbayes.algebra.scalars import symbols_of
 from exactbayes.algebra.signs import UnresolvedError
 from exactbayes.errors import ExactBayesError, InputError, LimitError, NoAnswerError, listing
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.independent_parts import bearing_on
 from exactbayes.inference.records import Record, Recorder, Textbook
 from exactbayes.inference.series_size import FEWEST_IN_A_SERIES
 from exactbayes.inference.variable_elimination import DivergentMeanError
@@ -163,10 +164,8 @@ def opened(conditioned: Conditioned, query: Query) -> tuple[Conditioned, list[An
         for takes, argument in zip(query.kind.takes, query.arguments, strict=True)
     ]
     if inner.model.is_solved_by_parts and Trait.READS_POSTERIOR in query.kind.traits:
-        from exactbayes.inference.independent_parts import bearing_on
-
-        if asked := targets(tuple(each.expr for each in subjects_in(arguments))):
-            inner = bearing_on(inner, asked)
+        asked = targets(tuple(each.expr for each in subjects_in(arguments)))
+        inner = bearing_on(inner, asked) if asked else inner
     return inner, arguments
 
 

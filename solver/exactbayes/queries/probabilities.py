@@ -9,6 +9,7 @@ from exactbayes.algebra.definedness import nonzero
 from exactbayes.algebra.scalars import Scalar, divide, product
 from exactbayes.errors import ImpossibleError, NoAnswerError
 from exactbayes.inference.conditioned import Conditioned
+from exactbayes.inference.independent_parts import independent_parts
 from exactbayes.inference.symbolic import Marginal
 from exactbayes.language.formula import operations as op
 from exactbayes.language.formula.tree import Expr, holds, targets
@@ -65,8 +66,6 @@ def odds(conditioned: Conditioned, event: Subject) -> Scalar:
 
 
 def evidence(conditioned: Conditioned) -> Scalar:
-    from exactbayes.inference.independent_parts import independent_parts
-
     parts = [conditioned] if conditioned.recorder.textbook else independent_parts(conditioned)
     totals = [part.proper_total() for part in parts]
     return product([_with_scale(each, "the evidence").cells[0] for each in totals])

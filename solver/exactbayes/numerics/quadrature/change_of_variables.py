@@ -63,7 +63,7 @@ class CellIntegrand:
         if not self.decomposition.complete:
             return False
         points, log_volume, _ = self.image(self._probes())
-        support = [Kernel.sum((Term((), term.bounds), 1) for term in factor.terms) for factor in self.program.factors]
+        support = [factor.support() for factor in self.program.factors]
         logs, _ = self._evaluated(self.program.product(support), points)
         return bool(np.all((logs == -np.inf) | (log_volume == -np.inf)))
 

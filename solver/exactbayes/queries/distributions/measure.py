@@ -102,8 +102,10 @@ class Measure:
     @cached_property
     def _has_slow_cdf(self) -> bool:
         """Whether other variables remain behind so many data that each integral of the CDF is slow."""
-        if self.has_many_data or not self._has_others:
-            return self.has_many_data
+        if self.has_many_data:
+            return True
+        if not self._has_others:
+            return False
         powers = [pair for factor in self.factors for term in terms_in(factor) for pair in term.powers]
         size = sum(magnitude(n) for base, n in powers if is_random(base) and isinstance(n, RATIONAL))
         has_shape = any(is_random(base) and call_of(base, "gamma") for base, _ in powers)

@@ -10,7 +10,7 @@ from exactbayes.algebra.rational_function import RationalFunction
 from exactbayes.algebra.scalars import AnyAtom, Scalar, divide, is_random, powers_of, product, symbols_of
 from exactbayes.algebra.signs import sign
 from exactbayes.inference.derivation.density_shapes import without_constants
-from exactbayes.numerics.evaluators.data_rows import LogLikelihood, log_likelihoods_in
+from exactbayes.numerics.evaluators.data_rows import LogLikelihood, log_likelihoods_in, row_kernel
 from exactbayes.report.explain.abridging import LONGEST_FORMULA, MOST_CASES
 from exactbayes.report.explain.model_notation import typed
 from exactbayes.report.explain.names import Names
@@ -61,8 +61,7 @@ def _row_sum(call: Call, names: Names) -> Math:
     assert isinstance(function, LogLikelihood)
     slots, data = function.rows.slots, n.subscript(names.word("data"), i)
     cells = {slot: n.subscript(data, place) if slots[1:] else data for place, slot in enumerate(slots, 1)}
-    row = function.kernel.substitute(dict(zip(function.parameters, call.arguments, strict=True)))
-    term = _with_stand_ins(row, cells, _logarithm) or n.ELLIPSIS
+    term = _with_stand_ins(row_kernel(call), cells, _logarithm) or n.ELLIPSIS
     return n.big("∑", term, n.related(i, "=", 1), sum(function.rows.counts))
 
 
